@@ -1,0 +1,12 @@
+# Writes OUTPUT, a C file that holds each file of ASSETS as a NUL-terminated array.
+set(arrays "")
+set(rows "")
+set(index 0)
+foreach(asset IN LISTS ASSETS)
+  file(READ ${asset} bytes HEX)
+  string(REGEX REPLACE "(..)" "0x\\1," bytes "${bytes}")
+  string(APPEND arrays "static const unsigned char asset_${index}[] = {${bytes}0};\n")
+  string(APPEND rows "    {\"${asset}\", (const char *)asset_${index}},\n")
+  math(EXPR index "${index} + 1")
+endforeach()
+file(WRITE ${OUTPUT} "#include \"base/asset.h\"\n${arrays}const struct asset assets[] = {\n${rows}    {0, 0},\n};\n")

@@ -1,0 +1,58 @@
+/* Exact decimals of up to 38 digits. Arithmetic that would not fit returns false; nothing wraps. */
+#ifndef BASE_DECIMAL_H
+#define BASE_DECIMAL_H
+
+#include "base/buffer.h"
+
+__extension__ typedef __int128 int128;
+__extension__ typedef unsigned __int128 uint128;
+
+enum { DECIMAL_DIGITS_MAX = 38 };
+
+/* units / 10^scale. A negative scale is SQL's NULL, which only the functions that say so accept. */
+struct decimal {
+    int128 units;
+    int scale;
+};
+
+#define DECIMAL_NULL ((struct decimal){0, -1})
+
+enum decimal_parse { DECIMAL_OK, DECIMAL_INVALID, DECIMAL_TOO_LONG };
+
+static inline bool decimal_is_null(struct decimal value)
+{
+    return value.scale < 0;
+}
+
+static inline struct decimal decimal_of(int64_t value)
+{
+    return (struct decimal){value, 0};
+}
+
+/* Takes a sign, a point and an exponent. "12.50" keeps its scale of 2. */
+enum decimal_parse decimal_parse(struct span text, struct decimal *out);
+
+/* The same, but digits after the point that do not fit are cut off. For published figures only. */
+bool decimal_parse_nearest(struct span text, struct decimal *out);
+
+MUST_USE bool decimal_add(struct decimal a, struct decimal b, struct decimal *out);
+MUST_USE bool decimal_subtract(struct decimal a, struct decimal b, struct decimal *out);
+MUST_USE bool decimal_multiply(struct decimal a, struct decimal b, struct decimal *out);
+
+enum decimal_rounding { ROUND_HALF_AWAY, ROUND_TOWARD_ZERO, ROUND_DOWN };
+
+/* value / divisor at this scale. Requires divisor > 0. */
+MUST_USE bool decimal_divide(struct decimal value, int64_t divisor, int scale, enum decimal_rounding rounding, struct decimal *out);
+MUST_USE bool decimal_rescale(struct decimal value, int scale, struct decimal *out);
+
+int decimal_compare(struct decimal a, struct decimal b);
+struct decimal decimal_abs(struct decimal value);
+
+/* Without zeros at the end of its fraction, so that equal values are written alike. */
+struct decimal decimal_trim(struct decimal value);
+long double decimal_approximate(struct decimal value);
+
+/* Plain notation, never an exponent; "null" for null. */
+void decimal_write(struct buffer *out, struct decimal value);
+
+#endif

@@ -1,0 +1,133 @@
+#include "base/file.h"
+
+#include <errno.h>
+#include <ftw.h>
+#include <stdio.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+bool file_read(struct buffer *out, const char *path, size_t limit_bytes, struct error *error)
+{
+    enum { STEP = 64 * 1024 };
+    bool standard_input = strcmp(path, "-") == 0;
+    FILE *file = standard_input ? stdin : fopen(path, "rbe");
+    if (file == NULL) {
+        return error_set(error, "cannot open %s: %s", path, strerror(errno));
+    }
+    size_t total = 0;
+    for (size_t got = STEP; got == STEP && total <= limit_bytes; total += got) {
+        got = fread(buffer_reserve(out, STEP), 1, STEP, file);
+        out->length += got;
+    }
+    bool ok = true;
+    if (ferror(file)) {
+        ok = error_set(error, "cannot read %s: %s", path, strerror(errno));
+    } else if (total > limit_bytes) {
+        ok = error_set(error, "%s is larger than the limit of %zu MiB", path, limit_bytes >> 20);
+    }
+    if (!standard_input) {
+        (void)fclose(file);
+    }
+    return ok;
+}
+
+bool file_write(const char *path, struct span content, struct error *error)
+{
+    struct buffer temporary = {0};
+    buffer_printf(&temporary, "%s.%d.tmp", path, (int)getpid());
+    FILE *file = fopen(buffer_text(&temporary), "wbe");
+    bool ok = file != NULL;
+    if (ok) {
+        ok = content.length == 0 || fwrite(content.data, 1, content.length, file) == content.length;
+        ok = fclose(file) == 0 && ok && rename(temporary.data, path) == 0;
+    }
+    if (!ok) {
+        error_write(error, ERROR_ENVIRONMENT, "cannot write %s: %s", path, strerror(errno));
+        (void)unlink(temporary.data);
+    }
+    buffer_free(&temporary);
+    return ok;
+}
+
+bool file_exists(const char *path)
+{
+    return access(path, F_OK) == 0;
+}
+
+bool file_make_folder(const char *path, struct error *error)
+{
+    struct buffer prefix = {0};
+    bool ok = true;
+    for (struct span rest = span_of(path); ok && rest.data != NULL;) {
+        buffer_add(&prefix, span_split(&rest, '/'));
+        buffer_add_char(&prefix, '/');
+        if (mkdir(buffer_text(&prefix), 0777) != 0 && errno != EEXIST && !file_exists(prefix.data)) {
+            ok = error_environment(error, "cannot make the folder %s: %s", prefix.data, strerror(errno));
+        }
+    }
+    buffer_free(&prefix);
+    return ok;
+}
+
+const char *file_temporary_folder(void)
+{
+    const char *folder = getenv("TMPDIR");
+    return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
+}
+
+bool file_make_scratch(const char **path, struct arena *arena, struct error *error)
+{
+    struct buffer pattern = {0};
+    buffer_printf(&pattern, "%s/paritydrill-XXXXXX", file_temporary_folder());
+    bool ok = mkdtemp(pattern.data) != NULL;
+    if (ok) {
+        *path = file_absolute(arena, pattern.data);
+    } else {
+        error_write(error, ERROR_ENVIRONMENT, "cannot make a folder in %s: %s", file_temporary_folder(), strerror(errno));
+    }
+    buffer_free(&pattern);
+    return ok;
+}
+
+static int remove_entry(const char *path, const struct stat *status, int type, struct FTW *walk)
+{
+    (void)status;
+    (void)type;
+    (void)walk;
+    (void)remove(path);
+    return 0;
+}
+
+void file_remove_tree(const char *path)
+{
+    if (path != NULL) {
+        (void)nftw(path, remove_entry, 16, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    }
+}
+
+const char *file_folder(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    return slash == NULL ? "." : slash == path ? "/" : arena_text(arena, span_between(path, slash));
+}
+
+const char *file_join(struct arena *arena, const char *folder, const char *path)
+{
+    bool as_is = path[0] == '/' || strcmp(folder, ".") == 0 || strcmp(path, "-") == 0;
+    return as_is ? arena_text(arena, span_of(path)) : arena_printf(arena, "%s/%s", folder, path);
+}
+
+const char *file_absolute(struct arena *arena, const char *path)
+{
+    char *resolved = realpath(path, NULL);
+    const char *copy = arena_text(arena, span_of(resolved != NULL ? resolved : path));
+    free(resolved);
+    return copy;
+}
+
+const char *file_stem(struct arena *arena, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    struct span name = span_of(slash == NULL ? path : slash + 1);
+    return arena_text(arena, span_split(&name, '.'));
+}

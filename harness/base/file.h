@@ -1,0 +1,36 @@
+/* Whole files, folders and paths. */
+#ifndef BASE_FILE_H
+#define BASE_FILE_H
+
+#include "base/arena.h"
+#include "base/buffer.h"
+
+/* Appends the file, or standard input for "-". A longer file than the limit is refused. */
+MUST_USE bool file_read(struct buffer *out, const char *path, size_t limit_bytes, struct error *error);
+
+/* Readers see the old file or the whole new one. */
+MUST_USE bool file_write(const char *path, struct span content, struct error *error);
+bool file_exists(const char *path);
+
+/* Makes the folder and any missing parents. */
+MUST_USE bool file_make_folder(const char *path, struct error *error);
+
+/* A new private folder under $TMPDIR, by its absolute path. */
+MUST_USE bool file_make_scratch(const char **path, struct arena *arena, struct error *error);
+
+/* Removes a folder that we made, with all in it. Follows no links. */
+void file_remove_tree(const char *path);
+
+const char *file_folder(struct arena *arena, const char *path);
+
+/* `path` as seen from `folder`; an absolute one stays as it is. */
+const char *file_join(struct arena *arena, const char *folder, const char *path);
+const char *file_absolute(struct arena *arena, const char *path);
+
+/* The last component, up to its first dot. */
+const char *file_stem(struct arena *arena, const char *path);
+
+/* $TMPDIR, or /tmp. */
+const char *file_temporary_folder(void);
+
+#endif

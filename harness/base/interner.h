@@ -1,0 +1,37 @@
+/* A hash table that numbers distinct byte strings 0, 1, 2... Callers keep their values in a parallel list.
+ * A zeroed interner is empty. */
+#ifndef BASE_INTERNER_H
+#define BASE_INTERNER_H
+
+#include "base/arena.h"
+#include "base/memory.h"
+
+#define INTERNER_ABSENT UINT32_MAX
+
+struct interner {
+    LIST(struct span) keys;
+    struct interner_slot *slots;
+    size_t slot_count;
+    struct arena arena;
+};
+
+/* The key's number. A new key is copied, and gets the count of keys before it. */
+uint32_t interner_add(struct interner *interner, struct span key);
+uint32_t interner_find(const struct interner *interner, struct span key);
+void interner_free(struct interner *interner);
+
+static inline size_t interner_count(const struct interner *interner)
+{
+    return interner->keys.count;
+}
+
+/* NUL-terminated, and valid as long as the interner. */
+static inline struct span interner_key(const struct interner *interner, uint32_t number)
+{
+    return interner->keys.items[number];
+}
+
+/* The bytes of a value with no padding, as a key. */
+#define INTERNER_KEY(value) ((struct span){(const char *)&(value), sizeof(value)})
+
+#endif

@@ -1,0 +1,124 @@
+/* A compact binary form for integers, bytes and decimals: LEB128, zigzag for signed numbers. */
+#ifndef BASE_PACK_H
+#define BASE_PACK_H
+
+#include "base/buffer.h"
+#include "base/decimal.h"
+
+/* Reading past the end gives zeros and sets `failed`, so a caller checks once, after a whole row. */
+struct unpacker {
+    const char *at;
+    const char *end;
+    bool failed;
+};
+
+static inline struct unpacker unpacker_of(struct span span)
+{
+    const char *data = span.data != NULL ? span.data : "";
+    return (struct unpacker){data, data + span.length, false};
+}
+
+static inline bool unpacker_more(const struct unpacker *in)
+{
+    return in->at < in->end && !in->failed;
+}
+
+static inline void pack_unsigned(struct buffer *out, uint64_t value)
+{
+    char *at = buffer_reserve(out, 10);
+    for (; value >= 0x80; value >>= 7) {
+        *at++ = (char)(value | 0x80);
+    }
+    *at++ = (char)value;
+    out->length = (size_t)(at - out->data);
+}
+
+static inline uint64_t unpack_unsigned(struct unpacker *in)
+{
+    uint64_t value = 0;
+    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
+        unsigned char byte = (unsigned char)*in->at++;
+        value |= (uint64_t)(byte & 0x7f) << shift;
+        if (byte < 0x80) {
+            return value;
+        }
+    }
+    in->failed = true;
+    return 0;
+}
+
+static inline void pack_signed(struct buffer *out, int64_t value)
+{
+    pack_unsigned(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+}
+
+static inline int64_t unpack_signed(struct unpacker *in)
+{
+    uint64_t value = unpack_unsigned(in);
+    return (int64_t)((value >> 1) ^ (0 - (value & 1)));
+}
+
+/* The difference from the value before, which wraps so that any two values have one. */
+static inline void pack_delta(struct buffer *out, int64_t value, int64_t *previous)
+{
+    pack_signed(out, (int64_t)((uint64_t)value - (uint64_t)*previous));
+    *previous = value;
+}
+
+static inline int64_t unpack_delta(struct unpacker *in, int64_t *previous)
+{
+    *previous = (int64_t)((uint64_t)*previous + (uint64_t)unpack_signed(in));
+    return *previous;
+}
+
+/* The length plus one, then the bytes; zero for null. */
+static inline void pack_span(struct buffer *out, struct span span)
+{
+    pack_unsigned(out, span.data == NULL ? 0 : span.length + 1);
+    buffer_add(out, span);
+}
+
+static inline struct span unpack_raw(struct unpacker *in, uint64_t length)
+{
+    if (length > (uint64_t)(in->end - in->at)) {
+        in->failed = true;
+        return (struct span){0};
+    }
+    struct span span = {in->at, (size_t)length};
+    in->at += length;
+    return span;
+}
+
+static inline struct span unpack_span(struct unpacker *in)
+{
+    uint64_t size = unpack_unsigned(in);
+    return size == 0 ? (struct span){0} : unpack_raw(in, size - 1);
+}
+
+/* A tag (0 for null, else the scale and whether the units need more than 64 bits), then the units. */
+static inline void pack_decimal(struct buffer *out, struct decimal value)
+{
+    if (decimal_is_null(value)) {
+        pack_unsigned(out, 0);
+        return;
+    }
+    bool wide = value.units != (int64_t)value.units;
+    pack_unsigned(out, 1 + (uint64_t)value.scale * 2 + wide);
+    pack_signed(out, (int64_t)value.units);
+    if (wide) {
+        pack_unsigned(out, (uint64_t)((uint128)value.units >> 64));
+    }
+}
+
+static inline struct decimal unpack_decimal(struct unpacker *in)
+{
+    uint64_t tag = unpack_unsigned(in);
+    if (tag-- == 0) {
+        return DECIMAL_NULL;
+    }
+    int64_t low = unpack_signed(in);
+    int128 units = tag % 2 == 0 ? low : (int128)((uint128)unpack_unsigned(in) << 64 | (uint64_t)low);
+    return (struct decimal){units, (int)(tag / 2)};
+}
+
+#endif

@@ -1,0 +1,59 @@
+/* Borrowed bytes, not NUL-terminated. A NULL `data` is Kafka's null, which differs from empty. */
+#ifndef BASE_SPAN_H
+#define BASE_SPAN_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+struct span {
+    const char *data;
+    size_t length;
+};
+
+/* Arguments for "%.*s". The short form is for quoting a user's value in a message. */
+#define SPAN_ARGS(span) (int)(span).length, (span).data != NULL ? (span).data : ""
+#define SPAN_SHORT(span) (int)((span).length < 160 ? (span).length : 160), (span).data != NULL ? (span).data : ""
+
+static inline struct span span_of(const char *text)
+{
+    return (struct span){text, text == NULL ? 0 : strlen(text)};
+}
+
+static inline struct span span_between(const char *begin, const char *end)
+{
+    return (struct span){begin, (size_t)(end - begin)};
+}
+
+static inline struct span span_after(struct span span, size_t skipped)
+{
+    return (struct span){span.data + skipped, span.length - skipped};
+}
+
+static inline bool span_equal(struct span a, struct span b)
+{
+    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+}
+
+static inline bool span_is(struct span span, const char *text)
+{
+    return span_equal(span, span_of(text));
+}
+
+/* Ignores ASCII case. */
+bool span_is_folded(struct span span, const char *text);
+bool span_starts(struct span span, const char *prefix);
+bool span_contains(struct span span, struct span part);
+int span_compare(struct span a, struct span b);
+struct span span_trim(struct span span);
+
+/* Takes what precedes the next separator off `rest`. After the last piece, rest->data is NULL. */
+struct span span_split(struct span *rest, char separator);
+
+/* True if the whole span is a decimal integer that fits. */
+bool span_to_integer(struct span span, int64_t *out);
+
+uint64_t span_hash(struct span span);
+
+#endif

@@ -1,0 +1,114 @@
+#include "base/spool.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "base/file.h"
+
+enum { BLOCK_BYTES = 64 * 1024 };
+
+struct spool_block {
+    char *data; /* NULL if the block is in the file */
+    int64_t position;
+    size_t length;
+};
+
+static bool open_file(struct spool_pool *pool)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/paritydrill-spool-XXXXXX", file_temporary_folder());
+    pool->file = mkstemp(path.data);
+    pool->has_file = pool->file >= 0;
+    if (pool->has_file) {
+        (void)unlink(path.data);
+    }
+    buffer_free(&path);
+    return pool->has_file;
+}
+
+static bool spill(struct spool_pool *pool, struct span bytes, struct error *error)
+{
+    bool ok = pool->has_file || open_file(pool);
+    while (ok && bytes.length > 0) {
+        ssize_t written = pwrite(pool->file, bytes.data, bytes.length, pool->file_bytes);
+        ok = written > 0;
+        if (ok) {
+            pool->file_bytes += written;
+            bytes = span_after(bytes, (size_t)written);
+        }
+    }
+    return ok || error_environment(error, "cannot write a temporary file in %s: %s; set TMPDIR to a larger disk",
+                                   file_temporary_folder(), strerror(errno));
+}
+
+bool spool_end_row(struct spool *spool, struct error *error)
+{
+    if (spool->open.length < BLOCK_BYTES) {
+        return true;
+    }
+    struct spool_pool *pool = spool->pool;
+    struct spool_block block = {.position = pool->file_bytes, .length = spool->open.length};
+    if (pool->used_bytes + block.length <= pool->budget_bytes) {
+        block.data = malloc(block.length);
+    }
+    if (block.data != NULL) {
+        memcpy(block.data, spool->open.data, block.length);
+        pool->used_bytes += block.length;
+    } else if (!spill(pool, buffer_span(&spool->open), error)) {
+        return false;
+    }
+    LIST_PUSH(spool->blocks, block);
+    spool->open.length = 0;
+    return true;
+}
+
+void spool_clear(struct spool *spool)
+{
+    for (size_t i = 0; i < spool->blocks.count; i++) {
+        if (spool->blocks.items[i].data != NULL) {
+            spool->pool->used_bytes -= spool->blocks.items[i].length;
+            free(spool->blocks.items[i].data);
+        }
+    }
+    free(spool->blocks.items);
+    buffer_free(&spool->open);
+    *spool = (struct spool){.pool = spool->pool};
+}
+
+void spool_pool_close(struct spool_pool *pool)
+{
+    if (pool->has_file) {
+        (void)close(pool->file);
+        pool->has_file = false;
+    }
+}
+
+enum read_result spool_next_row(struct spool_reader *reader, struct error *error)
+{
+    const struct spool *spool = reader->spool;
+    while (reader->in.at == reader->in.end) {
+        size_t index = reader->next_block++;
+        if (index > spool->blocks.count) {
+            return READ_END;
+        }
+        if (index == spool->blocks.count) {
+            reader->in = unpacker_of(buffer_span(&spool->open));
+            continue;
+        }
+        struct spool_block block = spool->blocks.items[index];
+        if (block.data == NULL) {
+            block.data = buffer_reserve(&reader->scratch, block.length);
+            if (pread(spool->pool->file, block.data, block.length, block.position) != (ssize_t)block.length) {
+                error_write(error, ERROR_ENVIRONMENT, "cannot read a temporary file back: %s", strerror(errno));
+                return READ_FAILED;
+            }
+        }
+        reader->in = unpacker_of((struct span){block.data, block.length});
+    }
+    return READ_OK;
+}
+
+void spool_reader_close(struct spool_reader *reader)
+{
+    buffer_free(&reader->scratch);
+}

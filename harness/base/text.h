@@ -1,0 +1,33 @@
+/* Users' text: UTF-8, safe display, and "did you mean". */
+#ifndef BASE_TEXT_H
+#define BASE_TEXT_H
+
+#include "base/buffer.h"
+
+/* The length of the well-formed UTF-8 character at `at`, or 0. Requires at < end. */
+size_t text_character_length(const char *at, const char *end);
+bool text_is_utf8(struct span text);
+void text_add_code_point(struct buffer *out, uint32_t code_point);
+
+/* Control characters and invalid bytes become \xNN, so that text cannot drive a terminal. */
+void text_add_printable(struct buffer *out, struct span text);
+
+/* Converts by iconv's name for an encoding. False if the bytes are not in it. */
+MUST_USE bool text_add_converted(struct buffer *out, struct span text, const char *encoding);
+
+/* Standard base64. False if the text is not. */
+MUST_USE bool text_add_unbase64(struct buffer *out, struct span text);
+
+/* Zero it, set `word`, offer each valid name, and read `best`. */
+struct nearest {
+    const char *word;
+    const char *best;
+    size_t distance;
+};
+
+void nearest_offer(struct nearest *nearest, const char *name);
+
+/* "s" unless the count is one. */
+const char *text_plural(int64_t count);
+
+#endif

@@ -1,0 +1,14 @@
+/* The end of every command that fills a packet: a folder to write it in, then judging and reporting. */
+#ifndef CLI_OUTCOME_H
+#define CLI_OUTCOME_H
+
+#include "cli/command.h"
+
+/* Makes DIR/<name>, or <name>-2 and so on if it is taken, and gives the path for the packet in it. */
+MUST_USE bool outcome_make_folder(struct invocation *invocation, const char *name, const char **packet_path, struct error *error);
+
+/* Judges a packet that was just written, stores the findings in it, writes the reports beside it, prints the
+ * summary (or the report, for --json), and returns the exit code. */
+int outcome_deliver(struct invocation *invocation, const char *packet_path);
+
+#endif

@@ -1,0 +1,155 @@
+#include "codec/arrival.h"
+
+#include "base/arena.h"
+#include "base/clock.h"
+
+enum { MEMORY_BYTES = 256 << 20 };
+
+struct entry {
+    struct record record;
+    int64_t position; /* among all the records added */
+};
+
+struct queue {
+    struct spool spool;
+    struct record_trail written, read;
+    int64_t last_offset;
+    bool unsorted;
+    struct spool_reader reader;
+    struct entry head;
+};
+
+struct arrival {
+    struct spool_pool pool;
+    LIST(struct queue) queues;
+    int64_t count;
+    int64_t last_timestamp_ms;
+    bool reordered;
+};
+
+struct arrival *arrival_new(void)
+{
+    struct arrival *arrival = memory_new(1, sizeof *arrival);
+    arrival->pool.budget_bytes = MEMORY_BYTES;
+    arrival->last_timestamp_ms = TIME_NONE;
+    return arrival;
+}
+
+void arrival_free(struct arrival *arrival)
+{
+    if (arrival == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < arrival->queues.count; i++) {
+        spool_reader_close(&arrival->queues.items[i].reader);
+        spool_clear(&arrival->queues.items[i].spool);
+    }
+    spool_pool_close(&arrival->pool);
+    free(arrival->queues.items);
+    free(arrival);
+}
+
+static bool enqueue(struct queue *queue, const struct entry *entry, struct error *error)
+{
+    pack_signed(&queue->spool.open, entry->position);
+    record_pack(&queue->spool.open, &entry->record, &queue->written);
+    return spool_end_row(&queue->spool, error);
+}
+
+static enum read_result advance(struct queue *queue, struct error *error)
+{
+    queue->reader.spool = &queue->spool;
+    enum read_result result = spool_next_row(&queue->reader, error);
+    if (result == READ_OK) {
+        queue->head.position = unpack_signed(&queue->reader.in);
+        record_unpack(&queue->reader.in, &queue->head.record, &queue->read);
+    }
+    return result;
+}
+
+bool arrival_add(struct arrival *arrival, const struct record *record, struct error *error)
+{
+    while (arrival->queues.count <= (size_t)record->partition) {
+        LIST_PUSH(arrival->queues, (struct queue){.spool.pool = &arrival->pool, .last_offset = -1});
+    }
+    struct queue *queue = &arrival->queues.items[record->partition];
+    queue->unsorted |= record->offset <= queue->last_offset;
+    queue->last_offset = record->offset;
+    arrival->reordered |= queue->unsorted || record->timestamp_ms < arrival->last_timestamp_ms;
+    arrival->last_timestamp_ms = record->timestamp_ms;
+    return enqueue(queue, &(struct entry){*record, arrival->count++}, error);
+}
+
+static int by_offset(const void *left, const void *right)
+{
+    const struct entry *a = left;
+    const struct entry *b = right;
+    return a->record.offset != b->record.offset ? ORDER(a->record.offset, b->record.offset) : ORDER(a->position, b->position);
+}
+
+static bool sort_queue(struct queue *queue, int64_t *repeated, struct error *error)
+{
+    LIST(struct entry) entries = {0};
+    struct arena arena = {0};
+    enum read_result result;
+    while ((result = advance(queue, error)) == READ_OK) {
+        struct record *record = &queue->head.record;
+        record->key = arena_span(&arena, record->key);
+        record->value = arena_span(&arena, record->value);
+        record->headers = arena_span(&arena, record->headers);
+        LIST_PUSH(entries, queue->head);
+    }
+    LIST_SORT(entries, by_offset);
+    spool_reader_close(&queue->reader);
+    spool_clear(&queue->spool);
+    *queue = (struct queue){.spool = queue->spool};
+    bool ok = result == READ_END;
+    for (size_t i = 0; ok && i < entries.count; i++) {
+        const struct record *record = &entries.items[i].record;
+        if (i == 0 || record->offset != entries.items[i - 1].record.offset) {
+            ok = enqueue(queue, &entries.items[i], error);
+        } else if (span_equal(record->value, entries.items[i - 1].record.value)) {
+            ++*repeated;
+        } else {
+            ok = error_set(error, "two different records have partition %d, offset %lld", record->partition, (long long)record->offset);
+        }
+    }
+    free(entries.items);
+    arena_free(&arena);
+    return ok;
+}
+
+static bool comes_first(const struct arrival *arrival, const struct queue *a, const struct queue *b)
+{
+    if (!arrival->reordered) {
+        return a->head.position < b->head.position;
+    }
+    const struct record *left = &a->head.record;
+    const struct record *right = &b->head.record;
+    return left->timestamp_ms != right->timestamp_ms ? left->timestamp_ms < right->timestamp_ms : left->partition < right->partition;
+}
+
+bool arrival_drain(struct arrival *arrival, struct record_sink sink, int64_t *repeated, struct error *error)
+{
+    struct queue **live = memory_new(arrival->queues.count, sizeof *live);
+    size_t count = 0;
+    enum read_result result = READ_OK;
+    for (size_t i = 0; result != READ_FAILED && i < arrival->queues.count; i++) {
+        struct queue *queue = &arrival->queues.items[i];
+        result = queue->unsorted && !sort_queue(queue, repeated, error) ? READ_FAILED : advance(queue, error);
+        live[count] = queue;
+        count += result == READ_OK;
+    }
+    while (result != READ_FAILED && count > 0) {
+        size_t first = 0;
+        for (size_t i = 1; i < count; i++) {
+            first = comes_first(arrival, live[i], live[first]) ? i : first;
+        }
+        result = clock_check(error) && sink.take(sink.context, &live[first]->head.record, error) ? advance(live[first], error) : READ_FAILED;
+        if (result == READ_END) {
+            live[first] = live[--count];
+        }
+    }
+    free(live);
+    return result != READ_FAILED;
+}

@@ -1,0 +1,23 @@
+/* Splits delimited text into rows and cells (RFC 4180, with any line ending). */
+#ifndef CODEC_CSV_H
+#define CODEC_CSV_H
+
+#include "base/arena.h"
+#include "base/memory.h"
+
+/* Zero it and set the delimiter. */
+struct csv_row {
+    char delimiter;
+    LIST(struct span) cells; /* without their quotes, or the spaces around them */
+    size_t length;           /* of the row's text, with its line ending */
+    bool ended;              /* by a line ending, not by the end of the text */
+    bool open_quote;         /* the text ended inside quotes */
+    struct arena arena;
+};
+
+/* Reads the row that begins the text. */
+void csv_split(struct csv_row *row, struct span text);
+size_t csv_count_filled(const struct csv_row *row);
+void csv_row_free(struct csv_row *row);
+
+#endif

@@ -1,0 +1,102 @@
+#include "codec/dump.h"
+
+#include "codec/arrival.h"
+
+extern const struct dump_format dump_console, dump_json, dump_table;
+
+/* The first that recognises a file reads it. */
+static const struct dump_format *const formats[] = {&dump_console, &dump_json, &dump_table};
+
+static const struct {
+    const char *magic;
+    const char *advice;
+} foreign_files[] = {
+    {"Obj\x01", "an Avro container file, and Avro is not supported; convert it to JSON Lines"},
+    {"PAR1", "a Parquet file; export it as CSV or JSON Lines"},
+    {"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
+    {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
+    {"SQLite format 3", "an SQLite database; export its rows as CSV"},
+};
+
+void dump_request_free(struct dump_request *request)
+{
+    free(request->columns.items);
+    buffer_free(&request->notes);
+}
+
+void dump_request_events(struct dump_request *request, const struct contract *contract)
+{
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        const struct field *field = &contract->fields[i];
+        if (field->lookup < 0) {
+            LIST_PUSH(request->columns, (struct column){field->path, field->type, &field->format, i == contract->time || i == contract->id});
+        }
+    }
+}
+
+bool dump_is_chatter(struct span line)
+{
+    if (line.length > 0 && line.data[0] == '{') {
+        return false;
+    }
+    line = span_trim(line);
+    return line.length == 0 || span_is(line, "\x1a") || span_starts(line, "% Reached end of topic") || span_starts(line, "% Auto-selecting") ||
+           span_starts(line, "Processed a total of ");
+}
+
+struct span dump_next_line(struct span *sample)
+{
+    struct span line = {0};
+    char newline = span_contains(*sample, span_of("\n")) ? '\n' : '\r';
+    while (sample->data != NULL && dump_is_chatter(line)) {
+        line = span_split(sample, newline);
+    }
+    return dump_is_chatter(line) ? span_of("") : line;
+}
+
+struct ordering {
+    struct record_sink sink;
+    struct arrival *arrival;
+};
+
+static bool take_record(void *context, const struct record *record, struct error *error)
+{
+    struct ordering *ordering = context;
+    return record->partition == PARTITION_NONE ? ordering->sink.take(ordering->sink.context, record, error) : arrival_add(ordering->arrival, record, error);
+}
+
+static bool read_records(struct dump_request *request, struct source *source, struct record_sink sink, struct error *error)
+{
+    struct span sample;
+    if (!source_peek(source, DUMP_SAMPLE_BYTES, &sample, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < COUNT_OF(foreign_files); i++) {
+        if (span_starts(sample, foreign_files[i].magic)) {
+            return error_set(error, "%s is %s", source_name(source), foreign_files[i].advice);
+        }
+    }
+    size_t format = 0;
+    while (format + 1 < COUNT_OF(formats) && !formats[format]->recognises(span_trim(sample))) {
+        format++;
+    }
+    return formats[format]->read(request, source, sink, error);
+}
+
+bool dump_read(struct dump_request *request, struct record_sink sink, struct error *error)
+{
+    struct source *source = NULL;
+    if (!source_open(&source, request->path, request->content, error)) {
+        return false;
+    }
+    struct ordering ordering = {sink, arrival_new()};
+    int64_t repeated = 0;
+    bool ok = read_records(request, source, (struct record_sink){take_record, &ordering}, error) &&
+              (arrival_drain(ordering.arrival, sink, &repeated, error) || error_prefix(error, "%s", source_name(source)));
+    if (repeated > 0) {
+        buffer_printf(&request->notes, "%s: %lld records are in the dump twice, at the same offset; each was read once\n", source_name(source), (long long)repeated);
+    }
+    arrival_free(ordering.arrival);
+    source_close(source);
+    return ok;
+}

@@ -1,0 +1,250 @@
+#include "codec/encoder.h"
+
+#include <ctype.h>
+
+#include "codec/filter.h"
+#include "codec/json_write.h"
+
+const char *const damage_names[] = {"truncated", "not_json", "invalid_utf8", "empty", "tombstone", "missing_field", "wrong_type", "unknown_schema", NULL};
+
+/* A JSON object with holes: each piece is fixed text, then a field's value. */
+struct piece {
+    struct span text;
+    int field;
+};
+
+struct template {
+    LIST(struct piece) pieces;
+    struct buffer out;
+};
+
+struct placed_field {
+    struct span path;
+    int field;
+};
+
+struct event_encoder {
+    const struct contract *contract;
+    struct template value, key;
+    struct buffer headers;
+    LIST(int) header_fields;
+    int key_field;
+    struct arena arena;
+};
+
+/* Writes the members for these paths, each nested object once, and uses the paths up. */
+static void lay_out(struct template *template, struct arena *arena, struct placed_field *fields, size_t count)
+{
+    bool first = true;
+    buffer_add_char(&template->out, '{');
+    for (size_t i = 0; i < count; i++) {
+        if (fields[i].path.data == NULL) {
+            continue;
+        }
+        struct span rest = fields[i].path;
+        struct span name = span_split(&rest, '.');
+        struct placed_field *nested = arena_new(arena, count, sizeof *nested);
+        size_t nested_count = 0;
+        for (size_t j = i; j < count; j++) {
+            rest = fields[j].path;
+            if (rest.data != NULL && span_equal(span_split(&rest, '.'), name)) {
+                nested[nested_count] = (struct placed_field){rest, fields[j].field};
+                nested_count += rest.data != NULL;
+                fields[j].path.data = NULL;
+            }
+        }
+        buffer_add_text(&template->out, first ? "" : ",");
+        first = false;
+        json_write_string(&template->out, name);
+        buffer_add_char(&template->out, ':');
+        if (nested_count > 0) {
+            lay_out(template, arena, nested, nested_count);
+        } else {
+            LIST_PUSH(template->pieces, (struct piece){arena_span(arena, buffer_span(&template->out)), fields[i].field});
+            template->out.length = 0;
+        }
+    }
+    buffer_add_char(&template->out, '}');
+}
+
+static void build_template(struct event_encoder *encoder, struct template *template, const char *prefix, bool takes_bare_paths)
+{
+    const struct contract *contract = encoder->contract;
+    struct placed_field *fields = arena_new(&encoder->arena, contract->field_count, sizeof *fields);
+    size_t count = 0;
+    for (size_t i = 0; i < contract->field_count; i++) {
+        struct span path = span_of(contract->fields[i].path);
+        if (span_starts(path, prefix)) {
+            fields[count++] = (struct placed_field){span_after(path, strlen(prefix)), (int)i};
+        } else if (takes_bare_paths && path.data[0] != '@' && contract->fields[i].lookup < 0) {
+            fields[count++] = (struct placed_field){path, (int)i};
+        }
+    }
+    if (count > 0 || takes_bare_paths) {
+        lay_out(template, &encoder->arena, fields, count);
+        LIST_PUSH(template->pieces, (struct piece){arena_span(&encoder->arena, buffer_span(&template->out)), FIELD_NONE});
+    }
+}
+
+struct event_encoder *event_encoder_new(const struct contract *contract)
+{
+    struct event_encoder *encoder = memory_new(1, sizeof *encoder);
+    encoder->contract = contract;
+    encoder->key_field = contract->key;
+    build_template(encoder, &encoder->value, "@value.", true);
+    build_template(encoder, &encoder->key, "@key.", false);
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        if (span_starts(span_of(contract->fields[i].path), "@header.")) {
+            LIST_PUSH(encoder->header_fields, i);
+        } else if (strcmp(contract->fields[i].path, "@key") == 0) {
+            encoder->key_field = i;
+        }
+    }
+    return encoder;
+}
+
+void event_encoder_free(struct event_encoder *encoder)
+{
+    if (encoder != NULL) {
+        free(encoder->value.pieces.items);
+        free(encoder->key.pieces.items);
+        free(encoder->header_fields.items);
+        buffer_free(&encoder->value.out);
+        buffer_free(&encoder->key.out);
+        buffer_free(&encoder->headers);
+        arena_free(&encoder->arena);
+        free(encoder);
+    }
+}
+
+static struct span fill(struct template *template, const struct value *values)
+{
+    template->out.length = 0;
+    for (size_t i = 0; i < template->pieces.count; i++) {
+        const struct piece *piece = &template->pieces.items[i];
+        buffer_add(&template->out, piece->text);
+        if (piece->field != FIELD_NONE) {
+            json_write_value(&template->out, &values[piece->field]);
+        }
+    }
+    return buffer_span(&template->out);
+}
+
+void event_encode(struct event_encoder *encoder, const struct value *values, struct record *record)
+{
+    record->value = fill(&encoder->value, values);
+    record->key = (struct span){0};
+    if (encoder->key.pieces.count > 0) {
+        record->key = fill(&encoder->key, values);
+    } else if (encoder->key_field != FIELD_NONE && !value_is_null(&values[encoder->key_field])) {
+        record->key = values[encoder->key_field].text;
+    }
+    encoder->headers.length = 0;
+    for (size_t i = 0; i < encoder->header_fields.count; i++) {
+        int field = encoder->header_fields.items[i];
+        if (!value_is_null(&values[field])) {
+            record_add_header(&encoder->headers, span_of(encoder->contract->fields[field].path + strlen("@header.")), values[field].text);
+        }
+    }
+    record->headers = (struct span){encoder->headers.data, encoder->headers.length};
+}
+
+/* Widens a member's value to the whole member and one of the commas beside it. */
+static struct span whole_member(struct span json, struct span value)
+{
+    const char *begin = value.data;
+    const char *end = value.data + value.length;
+    for (int quotes = 0; begin > json.data + 1 && quotes < 2;) {
+        begin--;
+        quotes += *begin == '"' && begin[-1] != '\\';
+    }
+    while (isspace((unsigned char)*end)) {
+        end++;
+    }
+    if (*end == ',') {
+        return span_between(begin, end + 1);
+    }
+    while (isspace((unsigned char)begin[-1])) {
+        begin--;
+    }
+    return span_between(begin - (begin[-1] == ','), end);
+}
+
+bool event_replace(const struct event *event, int field, const struct value *replacement, struct record *record, struct buffer *out)
+{
+    struct span json = record->value;
+    struct span old = field == FIELD_NONE ? (struct span){0} : event->values[field].raw;
+    if ((uintptr_t)old.data <= (uintptr_t)json.data || (uintptr_t)old.data >= (uintptr_t)json.data + json.length) {
+        return false;
+    }
+    old = replacement->kind == VALUE_ABSENT ? whole_member(json, old) : old;
+    out->length = 0;
+    buffer_add(out, span_between(json.data, old.data));
+    if (replacement->kind != VALUE_ABSENT) {
+        json_write_value(out, replacement);
+    }
+    buffer_add(out, span_between(old.data + old.length, json.data + json.length));
+    record->value = buffer_span(out);
+    return true;
+}
+
+struct value event_time_value(const struct field *field, int64_t time_ms, struct buffer *text)
+{
+    text->length = 0;
+    timestamp_write(text, &field->format, time_ms);
+    return (struct value){.kind = timestamp_is_number(&field->format) ? VALUE_NUMBER : VALUE_STRING, .text = buffer_span(text)};
+}
+
+static bool give_wrong_type(const struct contract *contract, const struct event *event, struct record *record, struct buffer *out)
+{
+    const struct value word = {VALUE_STRING, span_of("n/a")};
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        if (field_is_numeric(&contract->fields[i]) && i != contract->id && event_replace(event, i, &word, record, out)) {
+            return true;
+        }
+    }
+    return event_replace(event, contract->time, &word, record, out);
+}
+
+static bool give_unknown_schema(const struct contract *contract, const struct event *event, struct record *record, struct buffer *out)
+{
+    if (contract->schema == FIELD_NONE) {
+        return false;
+    }
+    struct value version = {event->values[contract->schema].kind, span_of("999999")};
+    return event_replace(event, contract->schema, &version, record, out);
+}
+
+bool event_damage(const struct contract *contract, const struct event *event, enum damage damage, struct record *record, struct buffer *out)
+{
+    const struct value absent = {0};
+    const char *quote = memchr(record->value.data, '"', record->value.length);
+    out->length = 0;
+    switch (damage) {
+    case DAMAGE_TRUNCATED:
+        buffer_add(out, (struct span){record->value.data, record->value.length * 2 / 3});
+        break;
+    case DAMAGE_NOT_JSON:
+        buffer_add_text(out, "502 Bad Gateway at ");
+        calendar_write(out, event->time_ms, true);
+        break;
+    case DAMAGE_INVALID_UTF8:
+        if (quote == NULL) {
+            return false;
+        }
+        buffer_add(out, span_between(record->value.data, quote + 1));
+        buffer_add_text(out, "\xc3\x28\xff");
+        buffer_add(out, span_between(quote + 1, record->value.data + record->value.length));
+        break;
+    case DAMAGE_MISSING_FIELD:
+        return event_replace(event, contract->time, &absent, record, out) || event_replace(event, contract->id, &absent, record, out);
+    case DAMAGE_WRONG_TYPE:
+        return give_wrong_type(contract, event, record, out);
+    case DAMAGE_UNKNOWN_SCHEMA:
+        return give_unknown_schema(contract, event, record, out);
+    default:
+        break;
+    }
+    record->value = damage == DAMAGE_TOMBSTONE ? (struct span){0} : buffer_span(out);
+    return true;
+}

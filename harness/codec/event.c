@@ -1,0 +1,204 @@
+#include "codec/event.h"
+
+#include "codec/filter.h"
+#include "codec/lookup.h"
+#include "codec/selector.h"
+
+struct event_decoder {
+    const struct contract *contract;
+    struct selector *selector;
+    struct decimal *numbers;
+    struct lookup_table **lookups;
+    bool needs_kafka_time;
+};
+
+bool event_decoder_new(struct event_decoder **out, const struct contract *contract, struct error *error)
+{
+    struct event_decoder *decoder = memory_new(1, sizeof *decoder);
+    *decoder = (struct event_decoder){contract, selector_new(0), memory_new(contract->field_count, sizeof *decoder->numbers),
+                                      memory_new(contract->lookup_count, sizeof *decoder->lookups), contract_uses_kafka_time(contract)};
+    for (size_t i = 0; i < contract->field_count; i++) {
+        (void)selector_add(decoder->selector, contract->fields[i].path);
+    }
+    for (size_t i = 0; i < contract->lookup_count; i++) {
+        if (!lookup_table_load(&decoder->lookups[i], contract, &contract->lookups[i], error)) {
+            event_decoder_free(decoder);
+            return false;
+        }
+    }
+    *out = decoder;
+    return true;
+}
+
+void event_decoder_free(struct event_decoder *decoder)
+{
+    if (decoder == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < decoder->contract->lookup_count; i++) {
+        lookup_table_free(decoder->lookups[i]);
+    }
+    selector_free(decoder->selector);
+    free(decoder->lookups);
+    free(decoder->numbers);
+    free(decoder);
+}
+
+enum decimal_parse event_type_value(const struct field *field, const struct value *value, struct decimal *number)
+{
+    *number = DECIMAL_NULL;
+    if (value_is_null(value) || field->type == FIELD_ANY) {
+        return DECIMAL_OK;
+    }
+    bool fits = value->kind == VALUE_STRING;
+    if (field->type == FIELD_BOOLEAN) {
+        fits = span_is(value->text, "true") || span_is(value->text, "false");
+    } else if (field->type == FIELD_TIMESTAMP) {
+        int64_t time_ms = 0;
+        fits = value_is_scalar(value) && timestamp_parse(&field->format, value->text, &time_ms);
+        *number = fits ? decimal_of(time_ms) : DECIMAL_NULL;
+    } else if (field->type != FIELD_STRING) {
+        /* Money often travels as "12.50", to keep it from being rounded. */
+        enum decimal_parse parsed = decimal_parse(value->text, number);
+        if (parsed != DECIMAL_OK) {
+            return parsed;
+        }
+        fits = field->type == FIELD_DECIMAL || decimal_trim(*number).scale == 0;
+        *number = !fits ? DECIMAL_NULL : field->type == FIELD_INTEGER ? decimal_trim(*number) : *number;
+    }
+    return fits ? DECIMAL_OK : DECIMAL_INVALID;
+}
+
+static void blame(struct event *event, int field, const char *problem)
+{
+    if (event->class != EVENT_MALFORMED) {
+        event->class = EVENT_MALFORMED;
+        event->bad_field = field;
+        event->problem = problem;
+    }
+}
+
+static bool refuse(const struct record *record, struct error *error)
+{
+    struct buffer place = {0};
+    record_write_place(&place, record);
+    error_add_prefix(error, "the record at %s", buffer_text(&place));
+    buffer_free(&place);
+    return false;
+}
+
+static bool type_fields(struct event_decoder *decoder, struct event *event, struct error *error)
+{
+    const struct contract *contract = decoder->contract;
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        const struct value *value = &event->values[i];
+        if (contract->fields[i].lookup >= 0) {
+            continue;
+        }
+        enum decimal_parse typed = event_type_value(&contract->fields[i], value, &decoder->numbers[i]);
+        if (typed == DECIMAL_TOO_LONG) {
+            return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits", contract->fields[i].path, SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
+        }
+        if ((i == contract->id || i == contract->time) && value_is_null(value)) {
+            blame(event, i, "is missing");
+        } else if (typed != DECIMAL_OK || (i == contract->id && !value_is_scalar(value))) {
+            blame(event, i, "has the wrong type");
+        }
+    }
+    return true;
+}
+
+bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event, struct error *error)
+{
+    const struct contract *contract = decoder->contract;
+    struct value *values = NULL;
+    const char *problem = NULL;
+    enum selection selection = selector_read(decoder->selector, record, &values, &problem);
+    *event = (struct event){EVENT_ACCEPTED, TIME_NONE, values, decoder->numbers, NULL, FIELD_NONE};
+    if (selection == SELECTED_FOREIGN) {
+        error_write(error, ERROR_INPUT, "%s", problem);
+        return refuse(record, error);
+    }
+    if (decoder->needs_kafka_time && (record->timestamp_ms < TIME_FIRST_MS || record->timestamp_ms > TIME_LAST_MS)) {
+        error_write(error, ERROR_INPUT, "the contract cuts windows by the Kafka timestamp, and it has none; dump the topic with kcat -J");
+        return refuse(record, error);
+    }
+    if (selection == SELECTED_NOTHING) {
+        blame(event, FIELD_NONE, problem);
+    } else if (selector_root(decoder->selector)->kind != VALUE_OBJECT && values[contract->time].kind == VALUE_ABSENT) {
+        blame(event, FIELD_NONE, "not a JSON object");
+    }
+    if (!type_fields(decoder, event, error)) {
+        return refuse(record, error);
+    }
+    for (size_t i = 0; i < contract->lookup_count; i++) {
+        lookup_table_apply(decoder->lookups[i], values, decoder->numbers);
+    }
+    if (!decimal_is_null(decoder->numbers[contract->time])) {
+        event->time_ms = (int64_t)decoder->numbers[contract->time].units;
+    }
+    if (event->class == EVENT_ACCEPTED && contract->schema != FIELD_NONE &&
+        !filter_is_listed(contract, event, contract->schema, &contract->accepted_schemas)) {
+        event->class = EVENT_REJECTED_SCHEMA;
+        event->bad_field = contract->schema;
+        event->problem = "is not an accepted version";
+    }
+    return true;
+}
+
+void event_write_name(struct buffer *out, const struct contract *contract, const struct event *event, const struct record *record)
+{
+    if (contract->id != FIELD_NONE && value_is_scalar(&event->values[contract->id])) {
+        buffer_add(out, event->values[contract->id].text);
+    } else {
+        record_write_place(out, record);
+    }
+}
+
+void event_write_problem(struct buffer *out, const struct contract *contract, const struct event *event)
+{
+    if (event->bad_field == FIELD_NONE) {
+        buffer_add_text(out, event->problem);
+        return;
+    }
+    const struct field *field = &contract->fields[event->bad_field];
+    const struct value *value = &event->values[event->bad_field];
+    if (value_is_null(value) || event->class == EVENT_REJECTED_SCHEMA || field->type == FIELD_ANY) {
+        buffer_printf(out, "%s %s", field->path, event->problem);
+    } else if (field->type == FIELD_TIMESTAMP) {
+        buffer_printf(out, "%s is not a time in the format %s", field->path, timestamp_format_name(&field->format));
+    } else {
+        buffer_printf(out, "%s is not of the type %s", field->path, field_type_names[field->type]);
+    }
+    if (!value_is_null(value)) {
+        buffer_printf(out, ": %.*s", SPAN_SHORT(value->raw.data != NULL ? value->raw : value->text));
+    }
+}
+
+void event_pack_value(struct buffer *out, const struct field *field, const struct value *value, struct decimal number)
+{
+    if (decimal_is_null(number) && value->kind == VALUE_NUMBER && field->type == FIELD_ANY) {
+        (void)decimal_parse(value->text, &number);
+    }
+    if (decimal_is_null(number)) {
+        pack_span(out, value_is_null(value) ? (struct span){0} : value->text);
+        return;
+    }
+    /* Either text is short enough for a length of one byte. */
+    size_t length_at = out->length;
+    buffer_add_char(out, 0);
+    if (field->type == FIELD_TIMESTAMP) {
+        calendar_write(out, (int64_t)number.units, false);
+    } else {
+        decimal_write(out, decimal_trim(number));
+    }
+    out->data[length_at] = (char)(out->length - length_at);
+}
+
+void event_pack_fields(struct buffer *out, const struct contract *contract, const struct event *event, const struct field_list *fields)
+{
+    for (size_t i = 0; i < fields->count; i++) {
+        int field = fields->items[i];
+        event_pack_value(out, &contract->fields[field], &event->values[field], event->numbers[field]);
+    }
+}

@@ -1,0 +1,345 @@
+#include "codec/json.h"
+
+#include <strings.h>
+
+#include "base/text.h"
+
+struct json_step {
+    struct span name;
+    size_t slot_plus_one;
+    struct json_step *children;
+    struct json_step *sibling;
+};
+
+struct scanner {
+    const char *at;
+    const char *end;
+    unsigned options;
+    struct value *slots;
+    struct arena *scratch;
+    const char *problem;
+};
+
+static struct json_step *add_step(struct json_query *query, struct json_step *parent, struct span name)
+{
+    const char *text = arena_text(&query->arena, name);
+    struct json_step **link = &parent->children;
+    while (*link != NULL && !((query->options & JSON_FOLD_CASE) != 0 ? span_is_folded((*link)->name, text) : span_equal((*link)->name, name))) {
+        link = &(*link)->sibling;
+    }
+    if (*link == NULL) {
+        *link = arena_new(&query->arena, 1, sizeof **link);
+        (*link)->name = (struct span){text, name.length};
+    }
+    return *link;
+}
+
+size_t json_query_add(struct json_query *query, struct span path)
+{
+    if (query->root == NULL) {
+        query->root = arena_new(&query->arena, 1, sizeof *query->root);
+    }
+    struct json_step *step = query->root;
+    for (struct span rest = path; path.length > 0 && rest.data != NULL;) {
+        step = add_step(query, step, span_split(&rest, '.'));
+    }
+    if (step->slot_plus_one == 0) {
+        step->slot_plus_one = ++query->slot_count;
+    }
+    if (path.length > 0) {
+        add_step(query, query->root, path)->slot_plus_one = step->slot_plus_one;
+    }
+    return step->slot_plus_one - 1;
+}
+
+void json_query_free(struct json_query *query)
+{
+    arena_free(&query->arena);
+}
+
+static bool reject(struct scanner *scanner, const char *problem)
+{
+    scanner->problem = scanner->at >= scanner->end ? "the JSON is cut short" : problem;
+    return false;
+}
+
+/* The next byte that is not white space, or NUL at the end. */
+static inline char peek(struct scanner *scanner)
+{
+    for (; scanner->at < scanner->end; scanner->at++) {
+        char byte = *scanner->at;
+        if ((unsigned char)byte > ' ' || (byte != ' ' && byte != '\n' && byte != '\r' && byte != '\t')) {
+            return byte;
+        }
+    }
+    return '\0';
+}
+
+/* Past the bytes that need no thought, eight at a time: none is a quote, a backslash, a control or high byte. */
+static inline const char *skip_plain(const char *at, const char *end)
+{
+#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
+    const uint64_t ones = UINT64_MAX / 255;
+    for (uint64_t word = 0; end - at >= 8; at += 8) {
+        memcpy(&word, at, sizeof word);
+        uint64_t special = (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * ' ') | word) & (ones * 0x80);
+        if (special != 0) {
+            return at + __builtin_ctzll(special) / 8;
+        }
+    }
+#endif
+    while (at < end && *at != '"' && *at != '\\' && (signed char)*at >= ' ') {
+        at++;
+    }
+    return at;
+}
+
+static int32_t hex_unit(const char *at, const char *end)
+{
+    if (end - at < 6 || at[0] != '\\' || at[1] != 'u') {
+        return -1;
+    }
+    int32_t unit = 0;
+    for (int i = 2; i < 6; i++) {
+        int letter = at[i] | 0x20;
+        if (at[i] >= '0' && at[i] <= '9') {
+            unit = unit * 16 + (at[i] - '0');
+        } else if (letter >= 'a' && letter <= 'f') {
+            unit = unit * 16 + (letter - 'a' + 10);
+        } else {
+            return -1;
+        }
+    }
+    return unit;
+}
+
+static const char ESCAPES[] = "\"\\/bfnrt";
+static const char ESCAPED[] = "\"\\/\b\f\n\r\t";
+
+static struct span unescape(struct span text, struct arena *scratch)
+{
+    /* No escape is shorter than what it stands for, so the buffer never grows out of the arena. */
+    struct buffer out = {.data = arena_new(scratch, text.length + 2, 1), .capacity = text.length + 2};
+    for (const char *at = text.data, *end = at + text.length; at < end;) {
+        if (*at != '\\') {
+            out.data[out.length++] = *at++;
+        } else if (at[1] != 'u') {
+            out.data[out.length++] = ESCAPED[strchr(ESCAPES, at[1]) - ESCAPES];
+            at += 2;
+        } else {
+            int32_t unit = hex_unit(at, end);
+            at += 6;
+            int32_t low = unit >= 0xd800 && unit < 0xdc00 ? hex_unit(at, end) : -1;
+            if (low >= 0xdc00 && low < 0xe000) {
+                unit = 0x10000 + ((unit - 0xd800) << 10) + (low - 0xdc00);
+                at += 6;
+            }
+            text_add_code_point(&out, unit >= 0xd800 && unit < 0xe000 ? 0xfffd : (uint32_t)unit);
+        }
+    }
+    return buffer_span(&out);
+}
+
+/* Steps over one escape, high byte or control byte of a string. */
+static bool scan_special(struct scanner *scanner)
+{
+    const char *at = scanner->at;
+    size_t length = 0;
+    if (at == scanner->end || (unsigned char)*at < ' ') {
+        return reject(scanner, "a string holds a control character");
+    }
+    if (*at == '\\') {
+        length = scanner->end - at > 1 && at[1] != '\0' && strchr(ESCAPES, at[1]) != NULL ? 2 : hex_unit(at, scanner->end) >= 0 ? 6 : 0;
+    } else {
+        length = (scanner->options & JSON_RAW_BYTES) != 0 ? 1 : text_character_length(at, scanner->end);
+    }
+    scanner->at += length;
+    return length > 0 || reject(scanner, *at == '\\' ? "a string holds a bad escape" : "invalid UTF-8");
+}
+
+static inline bool scan_string(struct scanner *scanner, bool wanted, struct span *text)
+{
+    const char *start = ++scanner->at;
+    bool escaped = false;
+    for (;;) {
+        scanner->at = skip_plain(scanner->at, scanner->end);
+        if (scanner->at < scanner->end && *scanner->at == '"') {
+            break;
+        }
+        escaped |= scanner->at < scanner->end && *scanner->at == '\\';
+        if (!scan_special(scanner)) {
+            return false;
+        }
+    }
+    *text = span_between(start, scanner->at++);
+    if (escaped && wanted) {
+        *text = unescape(*text, scanner->scratch);
+    }
+    return true;
+}
+
+static inline bool take(struct scanner *scanner, char byte)
+{
+    bool found = scanner->at < scanner->end && *scanner->at == byte;
+    scanner->at += found;
+    return found;
+}
+
+static inline bool take_digits(struct scanner *scanner)
+{
+    const char *start = scanner->at;
+    while (scanner->at < scanner->end && (unsigned)(*scanner->at - '0') < 10) {
+        scanner->at++;
+    }
+    return scanner->at > start;
+}
+
+static bool scan_number(struct scanner *scanner)
+{
+    (void)take(scanner, '-');
+    bool ok = (take(scanner, '0') || take_digits(scanner)) && (!take(scanner, '.') || take_digits(scanner));
+    if (ok && (take(scanner, 'e') || take(scanner, 'E'))) {
+        (void)(take(scanner, '+') || take(scanner, '-'));
+        ok = take_digits(scanner);
+    }
+    return ok || reject(scanner, "not JSON");
+}
+
+static bool scan_word(struct scanner *scanner, const char *word)
+{
+    if (!span_starts(span_between(scanner->at, scanner->end), word)) {
+        return reject(scanner, "not JSON");
+    }
+    scanner->at += strlen(word);
+    return true;
+}
+
+static inline const struct json_step *find_step(const struct scanner *scanner, const struct json_step *step, struct span name)
+{
+    bool fold = (scanner->options & JSON_FOLD_CASE) != 0;
+    for (; step != NULL; step = step->sibling) {
+        if (step->name.length == name.length &&
+            (fold ? strncasecmp(step->name.data, name.data, name.length) : memcmp(step->name.data, name.data, name.length)) == 0) {
+            break;
+        }
+    }
+    return step;
+}
+
+static bool scan_value(struct scanner *scanner, const struct json_step *step, int depth);
+
+static bool scan_container(struct scanner *scanner, const struct json_step *children, int depth)
+{
+    char closer = *scanner->at == '{' ? '}' : ']';
+    if (depth >= JSON_DEPTH_MAX) {
+        return reject(scanner, "nested deeper than the limit of 128 levels");
+    }
+    scanner->at++;
+    for (bool more = peek(scanner) != closer; more; more = peek(scanner) == ',' && take(scanner, ',')) {
+        const struct json_step *child = NULL;
+        if (closer == '}') {
+            struct span name;
+            if (peek(scanner) != '"') {
+                return reject(scanner, "not JSON");
+            }
+            if (!scan_string(scanner, children != NULL, &name)) {
+                return false;
+            }
+            if (peek(scanner) != ':') {
+                return reject(scanner, "not JSON");
+            }
+            scanner->at++;
+            child = find_step(scanner, children, name);
+        }
+        if (!scan_value(scanner, child, depth + 1)) {
+            return false;
+        }
+    }
+    return take(scanner, closer) || reject(scanner, "not JSON");
+}
+
+static bool scan_value(struct scanner *scanner, const struct json_step *step, int depth)
+{
+    char first = peek(scanner);
+    const char *start = scanner->at;
+    bool wanted = step != NULL && step->slot_plus_one != 0;
+    struct span text = {0};
+    enum value_kind kind = VALUE_NUMBER;
+    bool ok = false;
+    if (first == '"') {
+        kind = VALUE_STRING;
+        ok = scan_string(scanner, wanted, &text);
+    } else if (first == '{' || first == '[') {
+        kind = first == '{' ? VALUE_OBJECT : VALUE_ARRAY;
+        ok = scan_container(scanner, step != NULL ? step->children : NULL, depth);
+    } else if (first == 't' || first == 'f' || first == 'n') {
+        kind = first == 'n' ? VALUE_NULL : VALUE_BOOLEAN;
+        ok = scan_word(scanner, first == 't' ? "true" : first == 'f' ? "false" : "null");
+    } else {
+        ok = scan_number(scanner);
+    }
+    if (ok && wanted) {
+        struct span raw = span_between(start, scanner->at);
+        scanner->slots[step->slot_plus_one - 1] = (struct value){kind, kind == VALUE_STRING ? text : raw, raw};
+    }
+    return ok;
+}
+
+const char *json_scan(const struct json_query *query, struct span text, struct value *slots, struct arena *scratch)
+{
+    for (size_t i = 0; i < query->slot_count; i++) {
+        slots[i] = (struct value){0};
+    }
+    if (text.length == 0) {
+        return "empty";
+    }
+    struct scanner scanner = {text.data, text.data + text.length, query->options, slots, scratch, NULL};
+    if (!scan_value(&scanner, query->root, 0)) {
+        return scanner.problem;
+    }
+    (void)peek(&scanner);
+    return scanner.at == scanner.end ? NULL : "text follows the JSON value";
+}
+
+const char *json_parse(struct span text, unsigned options, struct value *out, struct arena *scratch)
+{
+    struct json_step root = {.slot_plus_one = 1};
+    const char *problem = json_scan(&(struct json_query){.options = options, .root = &root, .slot_count = 1}, text, out, scratch);
+    if (problem != NULL) {
+        *out = (struct value){0};
+    }
+    return problem;
+}
+
+struct json_items json_items_of(const struct value *container)
+{
+    return (struct json_items){container->kind >= VALUE_OBJECT ? container->text : span_of(""), container->kind == VALUE_OBJECT};
+}
+
+bool json_items_next(struct json_items *items, struct span *name, struct value *item, struct arena *scratch)
+{
+    struct scanner scanner = {items->rest.data, items->rest.data + items->rest.length, JSON_RAW_BYTES, item, scratch, NULL};
+    char opener = peek(&scanner);
+    if (opener != '{' && opener != '[' && opener != ',') {
+        return false;
+    }
+    scanner.at++;
+    *name = (struct span){0};
+    if (items->named && (peek(&scanner) != '"' || !scan_string(&scanner, true, name) || peek(&scanner) != ':' || !take(&scanner, ':'))) {
+        return false;
+    }
+    bool ok = scan_value(&scanner, &(struct json_step){.slot_plus_one = 1}, 0);
+    items->rest = span_between(scanner.at, scanner.end);
+    return ok;
+}
+
+struct value json_member(const struct value *object, const char *name, struct arena *scratch)
+{
+    struct json_items items = json_items_of(object);
+    struct value found = {0};
+    struct value item;
+    for (struct span key; items.named && json_items_next(&items, &key, &item, scratch);) {
+        found = span_is(key, name) ? item : found;
+    }
+    return found;
+}

@@ -1,0 +1,20 @@
+/* A contract's static lookup table: a left join on one field. */
+#ifndef CODEC_LOOKUP_H
+#define CODEC_LOOKUP_H
+
+#include "codec/value.h"
+#include "spec/contract.h"
+
+struct lookup_table;
+
+/* Refuses a table in which a key has two rows, since the join would be a guess. */
+MUST_USE bool lookup_table_load(struct lookup_table **out, const struct contract *contract, const struct lookup *lookup, struct error *error);
+void lookup_table_free(struct lookup_table *table);
+
+/* Sets the table's fields among an event's; they are null if it has no row for the event. */
+void lookup_table_apply(struct lookup_table *table, struct value *values, struct decimal *numbers);
+
+size_t lookup_table_count(const struct lookup_table *table);
+struct span lookup_table_key(const struct lookup_table *table, size_t row);
+
+#endif

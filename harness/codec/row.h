@@ -1,0 +1,47 @@
+/* Result records as rows: which cell, which figures. A record holds no row, one, or (in a changelog) several. */
+#ifndef CODEC_ROW_H
+#define CODEC_ROW_H
+
+#include "codec/dump.h"
+#include "spec/pipeline.h"
+
+enum row_status { STATUS_UNSTATED, STATUS_PROVISIONAL, STATUS_STALE, STATUS_FINAL };
+
+extern const char *const row_status_names[];
+
+enum row_kind {
+    ROW_SET,
+    ROW_DELETE,
+    ROW_DELETE_BY_KEY, /* a tombstone whose key does not say which cell it means */
+    ROW_UNREADABLE,
+};
+
+/* Valid for the length of the visit. */
+struct row {
+    enum row_kind kind;
+    int64_t start_ms;
+    struct span group;                   /* as event_pack_fields packs it */
+    struct decimal values[MEASURES_MAX]; /* null where the row has none */
+    enum row_status status;
+    struct decimal version;
+    const char *problem;   /* of an unreadable row */
+    const char *key_to_fix; /* the layout's key that bears on the problem */
+    uint32_t measures_present;
+    uint64_t groups_present; /* a bit for each of the first 64 */
+};
+
+struct row_decoder;
+
+struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric, const struct layout *layout, const struct engine *engine);
+void row_decoder_free(struct row_decoder *decoder);
+
+typedef void row_visitor(void *context, const struct row *row, const struct record *record);
+
+/* Rows whose `metric` field names another of the contract's metrics are passed over. Fails only on a format
+ * that we do not read. */
+MUST_USE bool row_decode(struct row_decoder *decoder, const struct record *record, row_visitor *visit, void *context, struct error *error);
+
+/* The columns of a table of these rows. */
+void row_request_columns(struct dump_request *request, const struct contract *contract, const struct metric *metric, const struct layout *layout);
+
+#endif

@@ -1,0 +1,190 @@
+#include "codec/selector.h"
+
+enum origin { FROM_VALUE, FROM_VALUE_BYTES, FROM_KEY, FROM_KEY_BYTES, FROM_TIMESTAMP, FROM_HEADER };
+
+struct wanted {
+    enum origin origin;
+    size_t slot;
+    struct span header;
+};
+
+/* The key or the value. */
+struct part {
+    struct json_query query;
+    LIST(struct value) slots;
+    struct value schema;
+};
+
+enum { ROOT_SLOT, SCHEMA_SLOT, PAYLOAD_SLOT, FIXED_SLOTS, FRAME_BYTES = 5 };
+
+struct selector {
+    struct part value, key;
+    LIST(struct wanted) wanted;
+    LIST(struct value) values;
+    bool reads_key;
+    struct arena scratch;
+};
+
+static size_t add_slot(struct part *part, struct span path)
+{
+    size_t slot = json_query_add(&part->query, path);
+    if (slot == part->slots.count) {
+        LIST_PUSH(part->slots, (struct value){0});
+    }
+    return slot;
+}
+
+struct selector *selector_new(unsigned json_options)
+{
+    static const char *const fixed[FIXED_SLOTS] = {"", "schema", "payload"};
+    struct selector *selector = memory_new(1, sizeof *selector);
+    selector->value.query.options = selector->key.query.options = json_options;
+    for (size_t i = 0; i < FIXED_SLOTS; i++) {
+        (void)add_slot(&selector->value, span_of(fixed[i]));
+        (void)add_slot(&selector->key, span_of(fixed[i]));
+    }
+    return selector;
+}
+
+void selector_free(struct selector *selector)
+{
+    if (selector == NULL) {
+        return;
+    }
+    json_query_free(&selector->value.query);
+    json_query_free(&selector->key.query);
+    free(selector->value.slots.items);
+    free(selector->key.slots.items);
+    free(selector->wanted.items);
+    free(selector->values.items);
+    arena_free(&selector->scratch);
+    free(selector);
+}
+
+size_t selector_add(struct selector *selector, const char *path)
+{
+    struct span text = span_of(path);
+    struct wanted wanted = {0};
+    if (span_is(text, "@key") || span_is(text, "@value") || span_is(text, "@timestamp")) {
+        wanted.origin = path[1] == 'k' ? FROM_KEY_BYTES : path[1] == 'v' ? FROM_VALUE_BYTES : FROM_TIMESTAMP;
+    } else if (span_starts(text, "@header.")) {
+        wanted.origin = FROM_HEADER;
+        wanted.header = arena_span(&selector->value.query.arena, span_after(text, strlen("@header.")));
+    } else if (span_starts(text, "@key.")) {
+        wanted = (struct wanted){FROM_KEY, add_slot(&selector->key, span_after(text, strlen("@key.")))};
+        selector->reads_key = true;
+    } else {
+        wanted.slot = add_slot(&selector->value, span_after(text, span_starts(text, "@value.") ? strlen("@value.") : 0));
+    }
+    LIST_PUSH(selector->wanted, wanted);
+    LIST_PUSH(selector->values, (struct value){0});
+    return selector->values.count - 1;
+}
+
+/* A zero byte and a schema ID. IDs are small and never 0, which tells a frame from most binary junk. */
+static bool is_framed(struct span bytes)
+{
+    return bytes.length > FRAME_BYTES && bytes.data[0] == 0 && bytes.data[1] == 0 && (bytes.data[2] | bytes.data[3] | bytes.data[4]) != 0;
+}
+
+static bool is_connect_envelope(const struct value *slots, struct arena *scratch)
+{
+    if (slots[PAYLOAD_SLOT].kind == VALUE_ABSENT) {
+        return false;
+    }
+    return slots[SCHEMA_SLOT].kind == VALUE_NULL || json_member(&slots[SCHEMA_SLOT], "type", scratch).kind == VALUE_STRING;
+}
+
+static const char *scan_part(struct part *part, struct span bytes, struct arena *scratch)
+{
+    struct value *slots = part->slots.items;
+    const char *problem = json_scan(&part->query, is_framed(bytes) ? span_after(bytes, FRAME_BYTES) : bytes, slots, scratch);
+    part->schema.kind = VALUE_ABSENT;
+    if (problem == NULL && is_connect_envelope(slots, scratch)) {
+        part->schema = slots[SCHEMA_SLOT];
+        problem = json_scan(&part->query, slots[PAYLOAD_SLOT].raw, slots, scratch);
+    }
+    if (problem != NULL) {
+        memset(slots, 0, part->slots.count * sizeof *slots);
+    }
+    return bytes.data == NULL ? "a tombstone (null value)" : problem;
+}
+
+static struct value as_string(struct span bytes)
+{
+    return (struct value){bytes.data == NULL ? VALUE_ABSENT : VALUE_STRING, bytes, bytes};
+}
+
+static struct value pick(struct selector *selector, const struct wanted *wanted, const struct record *record)
+{
+    struct value value = {0};
+    switch (wanted->origin) {
+    case FROM_VALUE:
+        return selector->value.slots.items[wanted->slot];
+    case FROM_KEY:
+        return selector->key.slots.items[wanted->slot];
+    case FROM_VALUE_BYTES:
+        value = *selector_root(selector);
+        return value.kind != VALUE_ABSENT ? value : as_string(record->value);
+    case FROM_KEY_BYTES:
+        /* A JSON serialiser puts quotes around a string key. */
+        if (span_starts(record->key, "\"") && json_parse(record->key, 0, &value, &selector->scratch) == NULL) {
+            return value;
+        }
+        return as_string(record->key);
+    case FROM_HEADER:
+        return as_string(record_header(record, wanted->header));
+    case FROM_TIMESTAMP:
+        if (record->timestamp_ms != TIME_NONE) {
+            value = (struct value){VALUE_NUMBER, span_of(arena_printf(&selector->scratch, "%lld", (long long)record->timestamp_ms))};
+        }
+        break;
+    }
+    return value;
+}
+
+/* Bytes alone cannot prove which it is, but a Protobuf frame goes on with a zero and a low field's tag. */
+static const char *name_foreign_format(struct span bytes)
+{
+    bool protobuf = bytes.length > FRAME_BYTES + 1 && bytes.data[FRAME_BYTES] == 0 && (bytes.data[FRAME_BYTES + 1] & 0xf8) == 0x08;
+    return protobuf ? "it looks like schema-registry Protobuf (or Avro), and only JSON is supported"
+                    : "it looks like schema-registry Avro (or Protobuf), and only JSON is supported";
+}
+
+enum selection selector_read(struct selector *selector, const struct record *record, struct value **values, const char **problem)
+{
+    arena_reset(&selector->scratch);
+    *problem = scan_part(&selector->value, record->value, &selector->scratch);
+    if (selector->reads_key) {
+        (void)scan_part(&selector->key, record->key, &selector->scratch);
+    }
+    for (size_t i = 0; i < selector->wanted.count; i++) {
+        const struct wanted *wanted = &selector->wanted.items[i];
+        selector->values.items[i] = wanted->origin == FROM_VALUE ? selector->value.slots.items[wanted->slot] : pick(selector, wanted, record);
+    }
+    *values = selector->values.items;
+    if (*problem == NULL) {
+        return SELECTED;
+    }
+    bool framed_binary = is_framed(record->value) && record->value.data[FRAME_BYTES] != '{';
+    if (framed_binary || record_header(record, span_of("__value_schema_id")).data != NULL) {
+        *problem = name_foreign_format(record->value);
+        return SELECTED_FOREIGN;
+    }
+    return SELECTED_NOTHING;
+}
+
+const struct value *selector_root(const struct selector *selector)
+{
+    return &selector->value.slots.items[ROOT_SLOT];
+}
+
+const struct value *selector_schema(const struct selector *selector)
+{
+    return &selector->value.schema;
+}
+
+struct arena *selector_scratch(struct selector *selector)
+{
+    return &selector->scratch;
+}

@@ -1,0 +1,109 @@
+/* What a packet records beside its streams of records. Instants are wall time unless they say otherwise. */
+#ifndef PACKET_FACTS_H
+#define PACKET_FACTS_H
+
+#include "base/calendar.h"
+#include "base/memory.h"
+
+/* The names of streams. Results and baselines add the metric's name. */
+#define STREAM_INPUT "input"             /* the snapshot, in arrival order */
+#define STREAM_ABORTED "aborted"         /* input records of aborted transactions */
+#define STREAM_LATE "late"
+#define STREAM_DEAD_LETTER "dead_letter"
+#define STREAM_RESULTS "results:"
+#define STREAM_BASELINE "baseline:"
+
+/* Named values. One that was never set is NULL. */
+#define META_KIND "kind"                         /* run, reconcile or replay */
+#define META_NAME "name"
+#define META_CLUSTER "cluster"                   /* embedded, local or external; unset for files */
+#define META_SEED "seed"
+#define META_STARTED "started_ms"
+#define META_PIPELINE_FOLDER "pipeline_folder"
+#define META_VERSION "version."                  /* + harness, pipeline, contract, contract_sha256, librdkafka, broker, tzdata */
+#define META_SINCE "since_ms"                    /* event time: only windows that begin at or after it are selected */
+#define META_UNTIL "until_ms"                    /* event time: only windows that begin before it are selected */
+#define META_COMPLETE "complete"                 /* set if every window is to be judged */
+#define META_SAMPLE "sample_ppm"                 /* the share of groups that is judged, in millionths */
+#define META_UNDRAINED "undrained"               /* why the pipeline may have had more to publish */
+#define META_HOLE "hole"                         /* which records we failed to record, and why */
+#define META_DIED "died"                         /* how the pipeline ended after it was ready: "exited with status 1" */
+#define META_STOPPED "stopped"                   /* why the run stopped before its end */
+#define META_SENDS "sends."                      /* + acknowledged, failed, unknown */
+
+/* One of the scenario's faults. Record.faults has a bit for each, by index. */
+struct fault_fact {
+    const char *kind;
+    int64_t partition; /* -1 for any */
+    int64_t hits;      /* the events that count which it touched */
+    const char *note;  /* why it touched none, or could not apply in full; may be NULL */
+    int64_t began_ms;  /* 0 if it never began */
+    int64_t ended_ms;  /* 0 if it never ended */
+    int64_t pauses;    /* 1 if a partition was silent for its length */
+};
+
+/* Something that the driver did between two sends, and that a replay must do at the same place. */
+struct step_fact {
+    int64_t position; /* how many sends came before it */
+    const char *kind;
+    int64_t argument;
+    int64_t at_ms;
+};
+
+struct partition_fact {
+    int64_t partition;
+    int64_t start_offset; /* of the snapshot */
+    int64_t end_offset;
+    int64_t committed; /* the pipeline's group offset at the end; -1 if not observed */
+    int64_t whole;     /* 1 if no record of interest lies before start_offset */
+};
+
+struct checkpoint_fact {
+    int64_t at_ms;
+    const char *reason;  /* "before duplicate_burst", "end" */
+    const char *offsets; /* the group's, as a JSON object by partition: {"0":412} */
+    const char *id;      /* the pipeline's own; may be NULL */
+};
+
+struct lag_fact {
+    int64_t at_ms;
+    const char *signal; /* producer_to_broker, consumer_backlog, watermark or publication */
+    int64_t partition;
+    int64_t value; /* records for the backlog, else milliseconds */
+};
+
+struct log_fact {
+    int64_t at_ms;
+    const char *source; /* "pipeline", or "harness" for a note that the report shows */
+    const char *line;
+};
+
+struct meta_fact {
+    const char *name;
+    const char *value;
+};
+
+/* A stream that was watched, even if nothing came. */
+struct stream_fact {
+    const char *name;
+    const char *source; /* its topic or file */
+};
+
+struct facts {
+    LIST(struct meta_fact) meta;
+    LIST(struct stream_fact) streams;
+    LIST(struct fault_fact) faults;
+    LIST(struct step_fact) steps;
+    LIST(struct partition_fact) partitions;
+    LIST(struct checkpoint_fact) checkpoints;
+    LIST(struct lag_fact) lags;
+    LIST(struct log_fact) logs;
+};
+
+const char *facts_text(const struct facts *facts, const char *name);
+int64_t facts_integer(const struct facts *facts, const char *name, int64_t otherwise);
+
+/* NULL if it was not watched. */
+const struct stream_fact *facts_stream(const struct facts *facts, const char *name);
+
+#endif

@@ -1,0 +1,44 @@
+/* Filling a packet. It is written as the run goes: one that is never finished still opens, and says so.
+ *
+ * The functions that return nothing remember a failure, which the next flush or finish reports. */
+#ifndef PACKET_WRITER_H
+#define PACKET_WRITER_H
+
+#include "codec/record.h"
+#include "packet/facts.h"
+#include "spec/setup.h"
+
+struct packet_writer;
+
+/* Records the setup's documents and library, the kind and name, and the versions of the harness, the contract
+ * and tzdata. */
+MUST_USE bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind, const char *name, const struct setup *setup, struct error *error);
+
+/* Closes the file, unfinished unless packet_writer_finish came first. */
+void packet_writer_free(struct packet_writer *writer);
+
+/* Declares that a stream is watched. The sink takes its records, in order, as long as the writer lives. */
+struct record_sink packet_add_stream(struct packet_writer *writer, const char *name, const char *source);
+
+void packet_set_text(struct packet_writer *writer, const char *name, const char *value);
+void packet_set_integer(struct packet_writer *writer, const char *name, int64_t value);
+
+/* These two replace what was set for the same index or partition. */
+void packet_set_fault(struct packet_writer *writer, size_t index, const struct fault_fact *fault);
+void packet_set_partition(struct packet_writer *writer, const struct partition_fact *partition);
+
+void packet_add_step(struct packet_writer *writer, const struct step_fact *step);
+void packet_add_checkpoint(struct packet_writer *writer, const struct checkpoint_fact *checkpoint);
+void packet_add_lag(struct packet_writer *writer, const struct lag_fact *lag);
+void packet_add_log(struct packet_writer *writer, const struct log_fact *log);
+
+/* Each line of the text as a note from the harness. */
+void packet_add_notes(struct packet_writer *writer, int64_t at_ms, struct span lines);
+
+/* Commits all that was added so far. */
+MUST_USE bool packet_writer_flush(struct packet_writer *writer, struct error *error);
+
+/* Flushes, and seals the packet as whole. Nothing may be added afterwards. */
+MUST_USE bool packet_writer_finish(struct packet_writer *writer, struct error *error);
+
+#endif

@@ -1,0 +1,195 @@
+/* The contract: what the right numbers are. Immutable once read; it lives in the reader's arena. */
+#ifndef SPEC_CONTRACT_H
+#define SPEC_CONTRACT_H
+
+#include "spec/expression.h"
+#include "spec/grid.h"
+#include "spec/keys.h"
+
+enum { FIELDS_MAX = 256, METRICS_MAX = 64, MEASURES_MAX = 32, FIELD_NONE = -1 };
+
+enum field_type { FIELD_STRING, FIELD_INTEGER, FIELD_DECIMAL, FIELD_BOOLEAN, FIELD_TIMESTAMP, FIELD_ANY };
+
+/* The types that a contract may declare, then NULL. */
+extern const char *const field_type_names[];
+
+/* A value written in a contract. */
+struct literal {
+    struct span text;      /* null for YAML's null */
+    struct decimal number; /* null unless the text is a number, or a time in a timestamp field */
+    bool quoted;
+};
+
+struct literal_list {
+    struct literal *items;
+    size_t count;
+};
+
+/* Every path that the contract mentions, declared or not. Everything else refers to one by its index. */
+struct field {
+    const char *path;
+    enum field_type type;
+    bool declared;
+    struct time_format format; /* of a timestamp */
+    int lookup;                /* the index of the lookup that supplies it, or -1 */
+    /* Hints for the generator. */
+    struct literal_list values;
+    int64_t distinct;
+    struct decimal least, most; /* null if not given */
+};
+
+struct field_list {
+    int *items;
+    size_t count;
+};
+
+struct condition {
+    int field;
+    struct literal_list any_of; /* no restriction if empty */
+    struct literal_list none_of;
+    struct literal least, most; /* inclusive */
+    bool tests_existence;
+    bool exists;
+};
+
+/* All must hold. */
+struct filter {
+    struct condition *items;
+    size_t count;
+};
+
+enum keep { KEEP_FIRST, KEEP_LAST, KEEP_HIGHEST };
+
+struct dedup {
+    struct field_list by; /* empty if copies count */
+    enum keep keep;
+    int rank;          /* the field of KEEP_HIGHEST */
+    int64_t within_ms; /* 0 for no limit */
+};
+
+struct lookup {
+    const char *file;
+    struct span content;
+    int on;                   /* the event's field */
+    const char *key;          /* the file's column */
+    struct field_list fields; /* columns that become fields of the event */
+};
+
+enum measure_kind { MEASURE_COUNT, MEASURE_SUM, MEASURE_MIN, MEASURE_MAX, MEASURE_AVG, MEASURE_COUNT_DISTINCT };
+
+extern const char *const measure_kind_names[];
+
+struct measure {
+    const char *name;
+    enum measure_kind kind;
+    int field;                    /* of a count; FIELD_NONE counts events */
+    struct expression expression; /* of the other kinds, over field indexes */
+    struct amount tolerance;
+    struct filter where;
+};
+
+enum lateness_policy { LATENESS_DROP, LATENESS_RESTATE, LATENESS_SIDE_OUTPUT };
+
+extern const char *const lateness_policy_names[];
+
+struct lateness {
+    int64_t allowed_ms;
+    enum lateness_policy policy;
+    struct amount max_dropped;
+    int64_t horizon_ms; /* under restate; 0 for none */
+};
+
+/* left OP right, over measure indexes. */
+struct assertion {
+    const char *text;
+    struct expression left, right;
+    bool when_less, when_equal, when_greater;
+};
+
+enum backpressure { BACKPRESSURE_SPILL, BACKPRESSURE_DROP, BACKPRESSURE_SAMPLE, BACKPRESSURE_UNSTATED };
+
+struct sla {
+    bool given;
+    int64_t freshness_ms;
+    struct amount correctness;
+    double availability;
+    int64_t restatement_ms;
+};
+
+enum window_clock { CLOCK_EVENT, CLOCK_PROCESSING };
+
+struct metric {
+    const char *name;
+    const char *definition;
+    const char *class_name;
+    struct grid grid;
+    enum window_clock clock; /* processing time is the Kafka timestamp */
+    struct field_list group_by;
+    struct filter where;
+    struct measure *measures;
+    size_t measure_count;
+    struct lateness lateness;
+    struct assertion *asserts;
+    size_t assert_count;
+    enum backpressure backpressure;
+    struct sla sla;
+    struct text_list upstream, downstream;
+};
+
+struct alert {
+    const char *name;
+    const char *signal;
+    const char *above; /* a count or a duration, as written */
+    int64_t for_ms;
+    const char *owner;
+    struct text_list diagnose;
+    const char *action;
+};
+
+enum on_malformed { MALFORMED_SKIP, MALFORMED_DEAD_LETTER };
+
+struct contract {
+    const char *name;
+    const char *version;
+    const char *owner_team;
+    const char *owner_contact;
+    struct field *fields;
+    size_t field_count;
+    int id, time, key, schema; /* fields; all but the time may be FIELD_NONE */
+    struct literal_list accepted_schemas;
+    struct dedup dedup;
+    struct filter where;
+    enum on_malformed on_malformed;
+    struct lookup *lookups;
+    size_t lookup_count;
+    struct metric *metrics;
+    size_t metric_count;
+    struct alert *alerts;
+    size_t alert_count;
+};
+
+extern const struct key contract_keys[];
+
+MUST_USE bool contract_read(struct contract *contract, const struct node *root, struct reader *reader);
+
+/* -1 if there is none of that name. */
+int contract_find_metric(const struct contract *contract, struct span name);
+
+/* The largest window and the smallest allowed lateness. */
+struct scale contract_scale(const struct contract *contract);
+
+/* Whether any window is cut by the Kafka timestamp. */
+bool contract_uses_kafka_time(const struct contract *contract);
+
+static inline bool field_is_numeric(const struct field *field)
+{
+    return field->type == FIELD_INTEGER || field->type == FIELD_DECIMAL;
+}
+
+/* How long after a window's end the pipeline must still count its events; INT64_MAX for ever. */
+static inline int64_t lateness_limit_ms(const struct lateness *lateness)
+{
+    return lateness->policy != LATENESS_RESTATE ? lateness->allowed_ms : lateness->horizon_ms > 0 ? lateness->horizon_ms : INT64_MAX;
+}
+
+#endif

@@ -1,0 +1,15 @@
+#include "spec/engine.h"
+
+const struct engine engines[] = {
+    /* An unknown consumer most likely keeps the greatest time that it has seen. */
+    {"generic", SCOPE_MAX, .mode = MODE_UPSERT, .settle_ms = 2000},
+    {"reference", SCOPE_MIN, .mode = MODE_UPSERT, .settle_ms = 100},
+    {"flink-sql", SCOPE_MIN, .closes_early_ms = 1, .mode = MODE_APPEND, .settle_ms = 3000, .closing_pause_ms = 300},
+    {"flink", SCOPE_MIN, .mode = MODE_APPEND, .settle_ms = 3000, .closing_pause_ms = 300},
+    {"kafka-streams", SCOPE_PARTITION, .mode = MODE_UPSERT, .key_format = KEY_WINDOWED, .lone_measure = "@value",
+     .group_in_key = true, .settle_ms = 3000, .closing_pause_ms = 1100},
+    {"ksqldb", SCOPE_PARTITION, .mode = MODE_UPSERT, .key_format = KEY_WINDOWED, .group_in_key = true, .settle_ms = 3000, .closing_pause_ms = 1100},
+    {"spark", SCOPE_MAX, .mode = MODE_APPEND, .window_start = "window.start", .commits_no_offsets = true, .settle_ms = 5000},
+    {"quix", SCOPE_KEY, .mode = MODE_APPEND, .window_start = "start", .lone_measure = "value", .group_in_key = true, .settle_ms = 6000},
+    {0},
+};

@@ -1,0 +1,30 @@
+/* What we know about each stream engine: the defaults behind `engine:` in a pipeline file. */
+#ifndef SPEC_ENGINE_H
+#define SPEC_ENGINE_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whose event times make up the clock that closes a window. */
+enum watermark_scope { SCOPE_MIN, SCOPE_PARTITION, SCOPE_KEY, SCOPE_MAX };
+enum result_mode { MODE_APPEND, MODE_UPSERT, MODE_CHANGELOG };
+enum key_format { KEY_PLAIN, KEY_WINDOWED };
+
+struct engine {
+    const char *name;
+    enum watermark_scope scope;
+    int64_t closes_early_ms; /* Flink SQL closes a window when its clock is at the last millisecond. */
+    enum result_mode mode;
+    enum key_format key_format;
+    const char *window_start; /* where its rows hold it, if not in window_start */
+    const char *lone_measure; /* where its rows hold a metric's only measure, if not under its name */
+    bool group_in_key;        /* a lone group is the Kafka key */
+    bool commits_no_offsets;
+    int64_t settle_ms;        /* longer than its default commit interval */
+    int64_t closing_pause_ms; /* between rounds of closing events */
+};
+
+/* Ends with a zeroed row. The first is the default. */
+extern const struct engine engines[];
+
+#endif

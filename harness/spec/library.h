@@ -1,0 +1,33 @@
+/* Everything outside the YAML files that an answer depends on: zone rules and lookup tables, by name.
+ * A packet keeps the library, so that it is judged alike on a machine with other files. */
+#ifndef SPEC_LIBRARY_H
+#define SPEC_LIBRARY_H
+
+#include "base/interner.h"
+#include "base/zone.h"
+
+/* A zeroed library is empty, and reads what it lacks from disk. */
+struct library {
+    struct interner names;
+    LIST(struct span) contents;
+    bool sealed; /* refuse to read a file that the YAML names: the YAML came from a packet */
+    struct arena arena;
+};
+
+void library_put(struct library *library, const char *name, struct span content);
+
+/* Null if there is none. */
+struct span library_get(const struct library *library, const char *name);
+
+/* The entry `name`, read from `path` if the library lacks it. */
+MUST_USE bool library_file(struct library *library, const char *name, const char *path, struct span *content, struct error *error);
+
+/* An IANA name, an offset, or UTC (which gives NULL). */
+MUST_USE bool library_zone(struct library *library, const char *name, const struct zone **zone, struct error *error);
+
+/* The whole library as bytes, and back, to hand it to a child process. */
+void library_pack(const struct library *library, struct buffer *out);
+void library_unpack(struct library *library, struct span packed);
+void library_free(struct library *library);
+
+#endif

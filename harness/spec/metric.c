@@ -1,0 +1,266 @@
+#include "spec/metric.h"
+
+#include "base/text.h"
+#include "spec/fields.h"
+
+const char *const measure_kind_names[] = {"count", "sum", "min", "max", "avg", "count_distinct", NULL};
+const char *const lateness_policy_names[] = {"drop", "restate", "side_output", NULL};
+static const char *const clock_names[] = {"event", "processing", NULL};
+static const char *const backpressure_names[] = {"spill", "drop", "sample", NULL};
+
+static int resolve_operand(void *context, const char *name, struct error *error)
+{
+    struct contract *contract = context;
+    int index = fields_intern(contract, name, error);
+    if (index < 0) {
+        return -1;
+    }
+    struct field *field = &contract->fields[index];
+    field->type = field->type == FIELD_ANY ? FIELD_DECIMAL : field->type;
+    if (!field_is_numeric(field)) {
+        error_write(error, ERROR_INPUT, "%s is a %s, and this measure needs a number", name, field_type_names[field->type]);
+        return -1;
+    }
+    return index;
+}
+
+static bool is_declared(const struct contract *contract, struct span path)
+{
+    for (size_t i = 0; i < contract->field_count; i++) {
+        if (contract->fields[i].declared && span_is(path, contract->fields[i].path)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_aggregate(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct measure *measure = target;
+    const char *text = NULL;
+    if (!read_text(reader, node, key, &text) ||
+        !read_choice(reader, node->name, &(struct key){.name = "measure", .choices = measure_kind_names}, &measure->kind)) {
+        return false;
+    }
+    if (measure->kind == MEASURE_COUNT || measure->kind == MEASURE_COUNT_DISTINCT) {
+        bool every_event = measure->kind == MEASURE_COUNT && (span_is(node->text, "*") || span_is(node->text, "true"));
+        return every_event || read_field(reader, node, key, &measure->field);
+    }
+    /* A declared field stands for itself, even if its name would read as a subtraction. */
+    text = is_declared(reader->context, node->text) ? arena_printf(reader->arena, "`%s`", text) : text;
+    return expression_parse(&measure->expression, reader->arena, span_of(text), resolve_operand, reader->context, reader->error) ||
+           node_error(node, reader->error, "%s", reader->error->message);
+}
+
+static const struct key measure_keys[] = {
+    {"count", read_aggregate, 0, "count the events where this field is not null; \"*\" counts all"},
+    {"sum", read_aggregate, 0, "the exact sum of a field or an expression"},
+    {"min", read_aggregate, 0, "the least value of a field or an expression"},
+    {"max", read_aggregate, 0, "the greatest value of a field or an expression"},
+    {"avg", read_aggregate, 0, "the mean of a field or an expression"},
+    {"count_distinct", read_aggregate, 0, "how many different values a field has"},
+    {"tolerance", read_amount, offsetof(struct measure, tolerance), "the difference allowed in each cell"},
+    {"where", read_filter, offsetof(struct measure, where), "a filter for this measure alone"},
+    {0},
+};
+
+static bool read_measure(struct reader *reader, const struct node *node, struct measure *measure)
+{
+    *measure = (struct measure){.field = FIELD_NONE};
+    if (!read_text(reader, node->name, NULL, &measure->name)) {
+        return false;
+    }
+    if (node->kind != NODE_MAP) {
+        return span_is(node->text, "count") || node_error(node, reader->error, "a measure is `count`, or a mapping such as {sum: amount}");
+    }
+    int kinds = 0;
+    for (const char *const *kind = measure_kind_names; *kind != NULL; kind++) {
+        const struct node *operand = node_find(node, *kind);
+        kinds += operand != NULL && (operand->kind != NODE_NULL || kind == measure_kind_names);
+    }
+    return keys_read(reader, node, measure_keys, measure) &&
+           (kinds == 1 || node_error(node, reader->error, "a measure needs exactly one of count, sum, min, max, avg and count_distinct"));
+}
+
+static bool read_measures(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    (void)key;
+    struct metric *metric = target;
+    if (!keys_expect(reader, node, NODE_MAP)) {
+        return false;
+    }
+    if (node->count == 0 || node->count > MEASURES_MAX) {
+        return node_error(node, reader->error, "a metric needs at least one measure, and the limit is %d", MEASURES_MAX);
+    }
+    metric->measures = arena_new(reader->arena, node->count, sizeof *metric->measures);
+    for (const struct node *value = node->first; value != NULL; value = value->next) {
+        if (!read_measure(reader, value, &metric->measures[metric->measure_count++])) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static int resolve_measure(void *context, const char *name, struct error *error)
+{
+    const struct metric *metric = context;
+    struct nearest nearest = {.word = name};
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        if (strcmp(metric->measures[i].name, name) == 0) {
+            return (int)i;
+        }
+        nearest_offer(&nearest, metric->measures[i].name);
+    }
+    error_write(error, ERROR_INPUT, "unknown measure '%s'; did you mean '%s'?", name, nearest.best);
+    return -1;
+}
+
+static bool parse_assertion(struct reader *reader, struct metric *metric, struct assertion *assertion)
+{
+    const char *text = assertion->text;
+    const char *sign = text + strcspn(text, "<>=!");
+    struct span symbol = {sign, strspn(sign, "<>=!")};
+    bool differs = span_is(symbol, "!=") || span_is(symbol, "<>");
+    bool equals = span_is(symbol, "=") || span_is(symbol, "==");
+    assertion->when_less = differs || span_is(symbol, "<") || span_is(symbol, "<=");
+    assertion->when_greater = differs || span_is(symbol, ">") || span_is(symbol, ">=");
+    assertion->when_equal = equals || span_is(symbol, "<=") || span_is(symbol, ">=");
+    if (!assertion->when_less && !assertion->when_greater && !assertion->when_equal) {
+        return error_set(reader->error, "an assert compares two sides with < <= = != >= or >, as in revenue >= 0");
+    }
+    return expression_parse(&assertion->left, reader->arena, span_between(text, sign), resolve_measure, metric, reader->error) &&
+           expression_parse(&assertion->right, reader->arena, span_of(sign + symbol.length), resolve_measure, metric, reader->error);
+}
+
+static bool read_asserts(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct metric *metric = target;
+    metric->asserts = arena_new(reader->arena, node->count + 1, sizeof *metric->asserts);
+    for (const struct node *item = keys_first(node); item != NULL; item = keys_next(node, item)) {
+        struct assertion *assertion = &metric->asserts[metric->assert_count++];
+        if (!read_text(reader, item, key, &assertion->text)) {
+            return false;
+        }
+        if (!parse_assertion(reader, metric, assertion)) {
+            return node_error(item, reader->error, "%s", reader->error->message);
+        }
+    }
+    return true;
+}
+
+#define METRIC(member) offsetof(struct metric, member)
+static const struct key window_keys[] = {
+    {"size", read_duration, METRIC(grid.size_ms), "how long a window is", .required = true, .least = 1},
+    {"every", read_duration, METRIC(grid.every_ms), "how often a hopping window begins", .least = 1},
+    {"zone", read_zone, METRIC(grid.zone), "the zone whose clocks cut the windows"},
+    {"offset", read_duration, METRIC(grid.offset_ms), "shifts the grid, for days that begin at 06:00", .least = -1},
+    {"time", read_choice, METRIC(clock), "event time, or processing time (the Kafka timestamp)", .choices = clock_names},
+    {0},
+};
+
+static bool read_window(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct grid *grid = &((struct metric *)target)->grid;
+    if (node_find(node, "gap") != NULL || node_find(node, "session") != NULL || span_is(node->text, "session")) {
+        return node_error(node, reader->error, "session windows are not supported; use size, and every for hopping");
+    }
+    if (!(node->kind == NODE_SCALAR ? read_duration(reader, node, &window_keys[0], &grid->size_ms) : read_mapping(reader, node, key, target))) {
+        return false;
+    }
+    grid->every_ms = grid->every_ms == 0 ? grid->size_ms : grid->every_ms;
+    if (grid->every_ms > grid->size_ms) {
+        return node_error(node, reader->error, "every is longer than size, which would leave events in no window");
+    }
+    if (grid->size_ms / grid->every_ms > WINDOWS_PER_EVENT_MAX) {
+        return node_error(node, reader->error, "each event would be in more than the limit of %d windows", WINDOWS_PER_EVENT_MAX);
+    }
+    return true;
+}
+
+#define LATENESS(member) offsetof(struct lateness, member)
+static const struct key lateness_keys[] = {
+    {"allowed", read_duration, LATENESS(allowed_ms), "how long a window waits for events after its end"},
+    {"policy", read_choice, LATENESS(policy), "what happens to later events", .choices = lateness_policy_names},
+    {"max_dropped", read_amount, LATENESS(max_dropped), "how many may be dropped: a count or a share"},
+    {"horizon", read_duration, LATENESS(horizon_ms), "under restate, how long after its end a window is still corrected", .least = 1},
+    {0},
+};
+
+static bool read_lateness(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    const struct lateness *lateness = target;
+    if (!read_mapping(reader, node, key, target)) {
+        return false;
+    }
+    if (lateness->horizon_ms > 0 && (lateness->policy != LATENESS_RESTATE || lateness->horizon_ms < lateness->allowed_ms)) {
+        return node_error(node, reader->error, "a horizon needs policy: restate, and cannot be shorter than allowed");
+    }
+    if (!lateness->max_dropped.relative && decimal_trim(lateness->max_dropped.value).scale > 0) {
+        return node_error(node, reader->error, "max_dropped is a whole count of events, or a share with a %% sign");
+    }
+    return true;
+}
+
+static const struct key sla_keys[] = {
+    {"freshness", read_duration, offsetof(struct sla, freshness_ms), "how old the newest result may be", .least = 1},
+    {"correctness", read_amount, offsetof(struct sla, correctness), "how far results may be from the truth"},
+    {"availability", read_share, offsetof(struct sla, availability), "the share of time with fresh results"},
+    {"restatement", read_duration, offsetof(struct sla, restatement_ms), "how soon a correction must appear", .least = 1},
+    {0},
+};
+
+static bool read_sla(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    ((struct sla *)target)->given = true;
+    return read_mapping(reader, node, key, target);
+}
+
+static bool refuse_join(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    (void)key;
+    (void)target;
+    return node_error(node->name, reader->error, "stream joins are not supported; events.lookup joins a static file");
+}
+
+const struct key metric_keys[] = {
+    {"name", read_name, METRIC(name), "the metric's name", .required = true},
+    {"definition", read_text, METRIC(definition), "what it means, in words"},
+    {"class", read_text, METRIC(class_name), "its class of service"},
+    {"window", read_window, 0, "its windows, such as {size: 1h}", .required = true, .keys = window_keys},
+    {"group_by", read_field_list, METRIC(group_by), "the fields that split a window into cells"},
+    {"where", read_filter, METRIC(where), "a filter for this metric alone", .keys = condition_keys},
+    {"measures", read_measures, 0, "what is computed, such as {orders: count}", .required = true, .keys = measure_keys},
+    {"lateness", read_lateness, METRIC(lateness), "what late events may do", .keys = lateness_keys},
+    {"asserts", read_asserts, 0, "rules that every published row must keep, such as revenue >= 0"},
+    {"backpressure", read_choice, METRIC(backpressure), "what happens under overload", .choices = backpressure_names},
+    {"sla", read_sla, METRIC(sla), "its service levels", .keys = sla_keys},
+    {"upstream", read_texts, METRIC(upstream), "where its events come from"},
+    {"downstream", read_texts, METRIC(downstream), "who reads it"},
+    {"join", refuse_join, 0, "not supported"},
+    {0},
+};
+
+static void prepare_metric(void *item)
+{
+    ((struct metric *)item)->backpressure = BACKPRESSURE_UNSTATED;
+}
+
+bool read_metrics(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct contract *contract = target;
+    void *metrics = NULL;
+    if (node->kind == NODE_LIST && (node->count == 0 || node->count > METRICS_MAX)) {
+        return node_error(node, reader->error, "a contract needs at least one metric, and the limit is %d", METRICS_MAX);
+    }
+    if (!keys_read_list(reader, node, key->keys, sizeof(struct metric), prepare_metric, &metrics)) {
+        return false;
+    }
+    contract->metrics = metrics;
+    for (const struct node *item = node->first; item != NULL; item = item->next, contract->metric_count++) {
+        const char *name = contract->metrics[contract->metric_count].name;
+        if (contract_find_metric(contract, span_of(name)) >= 0) {
+            return node_error(item, reader->error, "there are two metrics named %s", name);
+        }
+    }
+    return true;
+}

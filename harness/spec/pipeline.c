@@ -1,0 +1,125 @@
+#include "spec/pipeline.h"
+
+#include "spec/layout.h"
+
+#define PIPELINE(member) offsetof(struct pipeline, member)
+
+const char *const defect_names[] = {"none", "no_dedup", "drop_late", "false_zero", "crash_on_malformed", "processing_time", "half_lateness", NULL};
+const char *const watermark_scope_names[] = {"min", "partition", "key", "max", NULL};
+
+static const struct key ready_keys[] = {
+    {"log", read_text, PIPELINE(ready.log), "text, or a regular expression, that its log shows when it is ready"},
+    {"command", read_text, PIPELINE(ready.command), "a command that succeeds once it is ready"},
+    {"group", read_boolean, PIPELINE(ready.group), "ready once its consumer group is stable"},
+    {"timeout", read_duration, PIPELINE(ready.timeout_ms), "how long to wait", .least = 1},
+    {0},
+};
+
+static const struct key watermark_keys[] = {
+    {"scope", read_choice, PIPELINE(scope), "whose event times close a window", .choices = watermark_scope_names},
+    {"idle_timeout", read_duration, PIPELINE(idle_timeout_ms), "after how long a silent partition stops holding the clock back", .least = 1},
+    {0},
+};
+
+static const struct key drain_keys[] = {
+    {"settle", read_duration, PIPELINE(settle_ms), "how long results must be quiet; more than the commit interval", .least = 1},
+    {"timeout", read_duration, PIPELINE(drain_timeout_ms), "the longest wait for the pipeline", .least = 1},
+    {"offsets", read_boolean, PIPELINE(commits_offsets), "whether it commits offsets to its consumer group"},
+    {0},
+};
+
+static const struct key hook_keys[] = {
+    {"command", read_text, 0, "a command that prints it", .required = true},
+    {0},
+};
+
+static bool read_input_topic(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    if (node->kind == NODE_LIST) {
+        return node_error(node, reader->error, "a second input topic is not supported; name one");
+    }
+    return read_name(reader, node, key, target);
+}
+
+static const struct key topic_keys[] = {
+    {"input", read_input_topic, PIPELINE(input_topic), "the topic of the events"},
+    {"dead_letter", read_name, PIPELINE(dead_letter_topic), "the topic of malformed records"},
+    {"late", read_name, PIPELINE(late_topic), "the topic of late events"},
+    {0},
+};
+
+/* Read ahead of the other keys, since it sets their defaults. */
+static bool read_engine(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    const char *names[32] = {0};
+    for (size_t i = 0; engines[i].name != NULL; i++) {
+        names[i] = engines[i].name;
+    }
+    int index = 0;
+    bool ok = read_choice(reader, node, &(struct key){.name = key->name, .choices = names}, &index);
+    *(const struct engine **)target = &engines[index];
+    return ok;
+}
+
+const struct key pipeline_keys[] = {
+    {"engine", read_engine, PIPELINE(engine), "the preset for its result layout and lateness rule"},
+    {"pipeline", read_name, PIPELINE(name), "the pipeline's name"},
+    {"contract", read_elsewhere, 0, "its contract: a path, or the mapping itself"},
+    {"command", read_text, PIPELINE(command), "the shell command that starts it"},
+    {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline", .choices = defect_names},
+    {"ready", read_mapping, 0, "how to tell that it has started", .keys = ready_keys},
+    {"watermark", read_mapping, 0, "how it keeps time", .keys = watermark_keys},
+    {"drain", read_mapping, 0, "how to tell that it has finished", .keys = drain_keys},
+    {"version", read_mapping, PIPELINE(version_command), "how to learn its code version", .keys = hook_keys},
+    {"checkpoint", read_mapping, PIPELINE(checkpoint_command), "how to learn its latest checkpoint", .keys = hook_keys},
+    {"group", read_text, PIPELINE(group), "its consumer group; made for the run by default"},
+    {"topics", read_mapping, 0, "its topics; made for the run by default", .keys = topic_keys},
+    {"results", read_layouts, PIPELINE(results), "for each metric, where its rows appear and how to read them", .keys = layout_keys},
+    {"baseline", read_layouts, PIPELINE(baselines), "for each metric, how to read the rows of --baseline", .keys = layout_keys},
+    {0},
+};
+
+static void set_defaults(struct pipeline *pipeline, const struct contract *contract, struct arena *arena)
+{
+    const struct engine *engine = pipeline->engine;
+    struct layout results = {.mode = engine->mode, .key_format = engine->key_format};
+    if (pipeline->is_reference) {
+        results.status_path = "status";
+        results.version_path = "version";
+        results.version_scope = VERSION_PER_CELL;
+        pipeline->idle_timeout_ms = 500;
+        pipeline->ready.log = "partitions assigned";
+    }
+    pipeline->name = pipeline->is_reference ? "reference" : contract->name;
+    pipeline->ready.timeout_ms = MINUTE_MS;
+    pipeline->scope = engine->scope;
+    pipeline->settle_ms = engine->settle_ms;
+    pipeline->drain_timeout_ms = 2 * MINUTE_MS;
+    pipeline->commits_offsets = !engine->commits_no_offsets;
+    pipeline->results = layouts_new(arena, contract, results);
+    pipeline->baselines = layouts_new(arena, contract, (struct layout){.mode = MODE_APPEND});
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        /* People label a day by its local date. */
+        pipeline->baselines[i].time_format.zone = contract->metrics[i].grid.zone;
+    }
+}
+
+bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, const struct node *root, struct reader *reader)
+{
+    const struct node *engine = node_find(root, "engine");
+    const struct node *defect = node_find(root, "defect");
+    *pipeline = (struct pipeline){.engine = &engines[0], .folder = "."};
+    if (engine != NULL && engine->kind != NODE_NULL && !read_engine(reader, engine, &pipeline_keys[0], &pipeline->engine)) {
+        return false;
+    }
+    pipeline->is_reference = strcmp(pipeline->engine->name, "reference") == 0;
+    set_defaults(pipeline, contract, reader->arena);
+    reader->context = (void *)contract;
+    if (!keys_read(reader, root, pipeline_keys, pipeline)) {
+        return false;
+    }
+    if (defect != NULL && pipeline->defect != DEFECT_NONE && (!pipeline->is_reference || pipeline->command != NULL)) {
+        return node_error(defect, reader->error, "a defect can be planted only in the built-in pipeline: engine: reference, with no command");
+    }
+    return true;
+}

@@ -1,0 +1,82 @@
+/* The pipeline file: what is tested, and how to read what it publishes. */
+#ifndef SPEC_PIPELINE_H
+#define SPEC_PIPELINE_H
+
+#include "spec/contract.h"
+#include "spec/engine.h"
+
+/* The bugs that can be planted in the reference pipeline. The judge never reads this. */
+enum defect { DEFECT_NONE, DEFECT_NO_DEDUP, DEFECT_DROP_LATE, DEFECT_FALSE_ZERO, DEFECT_CRASH_ON_MALFORMED, DEFECT_PROCESSING_TIME, DEFECT_HALF_LATENESS };
+
+extern const char *const defect_names[];
+extern const char *const watermark_scope_names[];
+
+enum value_format { VALUE_FORMAT_JSON, VALUE_FORMAT_INT64, VALUE_FORMAT_DOUBLE, VALUE_FORMAT_TEXT };
+enum delivery { DELIVERY_EXACTLY_ONCE, DELIVERY_AT_LEAST_ONCE };
+enum version_scope { VERSION_PER_WINDOW, VERSION_PER_CELL };
+
+struct time_range {
+    int64_t since_ms;
+    int64_t until_ms;
+};
+
+/* How one metric's rows are laid out. A NULL path means the contract's name, or the engine's place. */
+struct layout {
+    const char *topic;
+    enum result_mode mode;
+    enum key_format key_format;
+    enum value_format value_format;
+    enum delivery delivery;
+    const char *time_path;
+    bool time_is_end;
+    struct time_format time_format;
+    const char **group_paths;   /* one for each of the metric's group_by */
+    const char **measure_paths; /* one for each of its measures */
+    const char *status_path;
+    const char *version_path;
+    enum version_scope version_scope;
+    struct time_range *rebuilt; /* ranges whose rows must all have one version */
+    size_t rebuilt_count;
+};
+
+struct readiness {
+    const char *log;
+    const char *command;
+    bool group;
+    int64_t timeout_ms;
+};
+
+struct pipeline {
+    const char *name;
+    const char *folder; /* where its commands run */
+    const struct engine *engine;
+    const char *command;
+    bool is_reference;
+    enum defect defect;
+    struct readiness ready;
+    enum watermark_scope scope;
+    int64_t idle_timeout_ms; /* 0 for none */
+    int64_t settle_ms;
+    int64_t drain_timeout_ms;
+    bool commits_offsets;
+    const char *version_command;
+    const char *checkpoint_command;
+    const char *group;
+    const char *input_topic;
+    const char *dead_letter_topic;
+    const char *late_topic;
+    struct layout *results;   /* one for each metric */
+    struct layout *baselines; /* one for each metric */
+};
+
+extern const struct key pipeline_keys[];
+
+MUST_USE bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, const struct node *root, struct reader *reader);
+
+/* Whether it is already running, so that we neither start it nor own its topics. */
+static inline bool pipeline_is_attached(const struct pipeline *pipeline)
+{
+    return pipeline->command == NULL && !pipeline->is_reference;
+}
+
+#endif

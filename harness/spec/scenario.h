@@ -1,0 +1,41 @@
+/* The scenario: what to do to a pipeline. The options of its faults and its script are read by traffic/. */
+#ifndef SPEC_SCENARIO_H
+#define SPEC_SCENARIO_H
+
+#include "spec/pipeline.h"
+
+enum { FAULTS_MAX = 64, PARTITIONS_MAX = 1024 };
+
+/* `start: now`, until the runner reads the clock. */
+#define START_NOW TIME_NONE
+
+enum kafka_timestamp { TIMESTAMP_SEND, TIMESTAMP_EVENT };
+
+struct traffic {
+    int64_t events;
+    int64_t span_ms;
+    int64_t start_ms;
+    int64_t partitions;
+    int64_t disorder_ms;
+    int64_t stragglers;
+    double speed; /* event time per wall time; 0 for as fast as possible */
+    enum kafka_timestamp timestamp;
+    bool closing;
+    const char *from;
+    const struct node *script;
+};
+
+struct scenario {
+    const char *name;
+    const char *description;
+    int64_t seed;
+    struct traffic traffic;
+    const struct node *faults; /* a list, or NULL */
+    struct scale scale;
+};
+
+extern const struct key scenario_keys[];
+
+MUST_USE bool scenario_read(struct scenario *scenario, const struct contract *contract, const struct pipeline *pipeline, const struct node *root, struct reader *reader);
+
+#endif

@@ -1,0 +1,193 @@
+#include "spec/setup.h"
+
+#include "base/asset.h"
+#include "base/file.h"
+
+const char *const document_names[DOCUMENT_COUNT] = {"scenario", "pipeline", "contract"};
+
+static const char BUILT_IN_PIPELINE[] = "fixtures/receipts/pipeline.yaml";
+static const char BUILT_IN_PREFIX[] = "built-in:";
+
+struct loading {
+    const struct setup_request *request;
+    struct setup *setup;
+    enum document first;
+    struct node *roots[DOCUMENT_COUNT];
+    struct error *error;
+};
+
+static bool parse_source(struct node **out, struct arena *arena, struct document_source source, struct error *error)
+{
+    if (source.text == NULL && span_starts(span_of(source.path), BUILT_IN_PREFIX)) {
+        source.text = asset_find(source.path + strlen(BUILT_IN_PREFIX));
+    }
+    struct buffer bytes = {0};
+    bool ok = source.text != NULL ? node_parse(out, arena, source.path, span_of(source.text), error)
+                                  : file_read(&bytes, source.path, YAML_BYTES_MAX, error) && node_parse(out, arena, source.path, buffer_span(&bytes), error);
+    buffer_free(&bytes);
+    return ok && ((*out)->kind == NODE_MAP || node_error(*out, error, "expected a YAML mapping of keys and values"));
+}
+
+/* The file that an override's path leads into, and the rest of the path. */
+static enum document route(enum document first, const char **path)
+{
+    enum document document = first;
+    for (enum document next = DOCUMENT_PIPELINE; next < DOCUMENT_COUNT; next++) {
+        size_t length = strlen(document_names[next]);
+        if (next >= first && strncmp(*path, document_names[next], length) == 0 && (*path)[length] == '.') {
+            *path += length + 1;
+            document = next;
+        }
+    }
+    return document;
+}
+
+static bool apply_overrides(struct loading *loading, enum document document)
+{
+    const struct text_list *overrides = &loading->request->overrides;
+    for (size_t i = 0; i < overrides->count; i++) {
+        const char *path = overrides->items[i];
+        if (route(loading->first, &path) == document &&
+            !node_override(loading->roots[document], &loading->setup->arena, overrides->items[i], path, loading->error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool load_document(struct loading *loading, enum document document)
+{
+    struct arena *arena = &loading->setup->arena;
+    struct node **root = &loading->roots[document];
+    struct node *parent = document > loading->first ? loading->roots[document - 1] : NULL;
+    struct node *reference = node_remove(parent, document_names[document]);
+    struct document_source source = loading->request->sources[document];
+    if (source.path != NULL || parent == NULL) {
+        return parse_source(root, arena, source, loading->error);
+    }
+    if (reference == NULL || reference->kind == NODE_NULL) {
+        source.path = arena_printf(arena, "%s%s", BUILT_IN_PREFIX, BUILT_IN_PIPELINE);
+        return document == DOCUMENT_PIPELINE ? parse_source(root, arena, source, loading->error)
+                                             : node_error(parent, loading->error, "the key 'contract' is missing (a pipeline file names its contract)");
+    }
+    if (reference->kind == NODE_MAP) {
+        *root = reference;
+        return true;
+    }
+    if (reference->kind != NODE_SCALAR || loading->request->untrusted) {
+        return node_error(reference, loading->error, "%s must be a path or a mapping", document_names[document]);
+    }
+    source.path = file_join(arena, reference->line == 0 ? "." : file_folder(arena, reference->file), reference->text.data);
+    if (!span_starts(span_of(source.path), BUILT_IN_PREFIX) && !file_exists(source.path)) {
+        return node_error(reference, loading->error, "there is no file %s", source.path);
+    }
+    return parse_source(root, arena, source, loading->error);
+}
+
+static enum document classify(const struct node *root)
+{
+    if (node_find(root, "metrics") != NULL || node_find(root, "events") != NULL) {
+        return DOCUMENT_CONTRACT;
+    }
+    bool scenario = node_find(root, "scenario") != NULL || node_find(root, "traffic") != NULL || node_find(root, "faults") != NULL;
+    return !scenario && node_find(root, "contract") != NULL ? DOCUMENT_PIPELINE : DOCUMENT_SCENARIO;
+}
+
+static bool load_documents(struct loading *loading)
+{
+    for (enum document document = loading->first; document < DOCUMENT_COUNT; document++) {
+        if (!load_document(loading, document)) {
+            return false;
+        }
+        const struct node *root = loading->roots[document];
+        enum document actual = classify(root);
+        if (actual > document && node_find(root, document_names[document]) == NULL) {
+            return node_error(root, loading->error, "this is a %s file, and a %s file is needed here", document_names[actual], document_names[document]);
+        }
+        if (!apply_overrides(loading, document)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool read_documents(struct loading *loading)
+{
+    struct setup *setup = loading->setup;
+    struct node *const *roots = loading->roots;
+    struct reader reader = {.arena = &setup->arena, .library = &setup->library, .error = loading->error};
+    struct contract *contract = arena_new(reader.arena, 1, sizeof *contract);
+    setup->contract = contract;
+    if (!contract_read(contract, roots[DOCUMENT_CONTRACT], &reader)) {
+        return false;
+    }
+    if (roots[DOCUMENT_PIPELINE] != NULL) {
+        setup->pipeline = arena_new(reader.arena, 1, sizeof *setup->pipeline);
+        if (!pipeline_read(setup->pipeline, contract, roots[DOCUMENT_PIPELINE], &reader)) {
+            return false;
+        }
+        const char *file = roots[DOCUMENT_PIPELINE]->file;
+        if (roots[DOCUMENT_PIPELINE]->line > 0 && file_exists(file)) {
+            setup->pipeline->folder = file_folder(reader.arena, file);
+        }
+    }
+    if (roots[DOCUMENT_SCENARIO] != NULL) {
+        setup->scenario = arena_new(reader.arena, 1, sizeof *setup->scenario);
+        if (!scenario_read(setup->scenario, contract, setup->pipeline, roots[DOCUMENT_SCENARIO], &reader)) {
+            return false;
+        }
+        if (setup->scenario->name == NULL) {
+            setup->scenario->name = file_stem(reader.arena, roots[DOCUMENT_SCENARIO]->file);
+        }
+    }
+    return true;
+}
+
+bool setup_load(struct setup **out, const struct setup_request *request, struct error *error)
+{
+    struct setup *setup = memory_new(1, sizeof *setup);
+    struct loading loading = {.request = request, .setup = setup, .error = error};
+    while (loading.first < DOCUMENT_CONTRACT && request->sources[loading.first].path == NULL) {
+        loading.first++;
+    }
+    struct buffer text = {0};
+    if (request->library != NULL) {
+        library_pack(request->library, &text);
+        library_unpack(&setup->library, buffer_span(&text));
+    }
+    setup->library.sealed = request->untrusted && request->sources[DOCUMENT_CONTRACT].text != NULL;
+    bool ok = load_documents(&loading) && read_documents(&loading);
+    for (enum document document = loading.first; ok && document < DOCUMENT_COUNT; document++) {
+        text.length = 0;
+        node_write(&text, loading.roots[document]);
+        setup->texts[document] = arena_text(&setup->arena, buffer_span(&text));
+    }
+    buffer_free(&text);
+    if (!ok) {
+        setup_free(setup);
+        return false;
+    }
+    *out = setup;
+    return true;
+}
+
+void setup_free(struct setup *setup)
+{
+    if (setup != NULL) {
+        library_free(&setup->library);
+        arena_free(&setup->arena);
+        free(setup);
+    }
+}
+
+bool setup_classify(const char *path, enum document *document, struct error *error)
+{
+    struct arena arena = {0};
+    struct node *root = NULL;
+    bool ok = parse_source(&root, &arena, (struct document_source){.path = path}, error);
+    if (ok) {
+        *document = classify(root);
+    }
+    arena_free(&arena);
+    return ok;
+}

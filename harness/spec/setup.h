@@ -1,0 +1,41 @@
+/* The three YAML files of a run, loaded together: references followed, `--set` applied, values checked. */
+#ifndef SPEC_SETUP_H
+#define SPEC_SETUP_H
+
+#include "spec/scenario.h"
+
+enum document { DOCUMENT_SCENARIO, DOCUMENT_PIPELINE, DOCUMENT_CONTRACT, DOCUMENT_COUNT };
+
+extern const char *const document_names[DOCUMENT_COUNT];
+
+/* A file to read, or its text with a name for messages. Both NULL: whatever the file above refers to. */
+struct document_source {
+    const char *path;
+    const char *text;
+};
+
+struct setup_request {
+    /* Loading begins at the first that is given. A scenario that names no pipeline gets the built-in one. */
+    struct document_source sources[DOCUMENT_COUNT];
+    /* path=value. "pipeline." and "contract." lead into those files; other paths into the first. */
+    struct text_list overrides;
+    const struct library *library; /* entries to begin with, as from a packet; may be NULL */
+    bool untrusted;                /* texts came from a packet, and may not make us read files */
+};
+
+struct setup {
+    const struct contract *contract;
+    struct pipeline *pipeline;         /* NULL if loading began at the contract */
+    struct scenario *scenario;         /* NULL unless loading began at the scenario */
+    const char *texts[DOCUMENT_COUNT]; /* as resolved, each without its reference to the next; or NULL */
+    struct library library;
+    struct arena arena;
+};
+
+MUST_USE bool setup_load(struct setup **out, const struct setup_request *request, struct error *error);
+void setup_free(struct setup *setup);
+
+/* Which of the three a file is, by its keys. */
+MUST_USE bool setup_classify(const char *path, enum document *document, struct error *error);
+
+#endif

@@ -1,0 +1,58 @@
+/* A scenario as the sends and actions that it stands for. Planning reads no clock: the same setup gives the
+ * same steps. They are made one at a time, so memory does not grow with the traffic. */
+#ifndef TRAFFIC_PLAN_H
+#define TRAFFIC_PLAN_H
+
+#include "codec/record.h"
+#include "packet/facts.h"
+#include "spec/setup.h"
+
+enum step_kind {
+    STEP_SEND,
+    STEP_SYNC,        /* wait until the pipeline has taken all that was sent */
+    STEP_WAIT,        /* let `argument` milliseconds of wall time pass */
+    STEP_FAULT_BEGIN, /* `argument` is the fault's index */
+    STEP_FAULT_END,
+};
+
+/* "send", "sync", "wait", "fault_begin", "fault_end". */
+extern const char *const step_kind_names[];
+
+struct step {
+    enum step_kind kind;
+    int64_t argument;
+    /* Of a send: its partition, key, value, headers, marks and faults. A timestamp of TIME_NONE means the
+     * time of sending. */
+    struct record record;
+    int64_t event_time_ms; /* the time that the record states; TIME_NONE if it states none */
+    int64_t due_ms;        /* where the traffic's own event-time clock stands, for pacing */
+};
+
+struct step_sink {
+    bool (*take)(void *context, const struct step *step, struct error *error);
+    void *context;
+};
+
+struct plan;
+
+/* Checks the faults and the script, with errors that name the file and line. Sends nothing. `now_ms` stands
+ * in for `start: now`. The setup must outlive the plan. */
+MUST_USE bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, struct error *error);
+void plan_free(struct plan *plan);
+
+/* Gives every step to the sink, closing events last. Call it once. */
+MUST_USE bool plan_run(struct plan *plan, struct step_sink sink, struct error *error);
+
+int32_t plan_partition_count(const struct plan *plan);
+
+/* About how many sends there will be; 0 if unknown. */
+int64_t plan_expected_sends(const struct plan *plan);
+
+/* Each fault's kind, partition, hits so far and note. The driver adds the wall times. */
+size_t plan_fault_count(const struct plan *plan);
+struct fault_fact plan_fault(const struct plan *plan, size_t index);
+
+/* Whether the fault sends what cannot be taken back from a topic that others use. */
+bool plan_fault_is_irreversible(const struct plan *plan, size_t index);
+
+#endif
