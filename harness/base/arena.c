@@ -6,7 +6,9 @@
 
 #include "base/memory.h"
 
-enum { BLOCK_BYTES = 64 * 1024 };
+enum {
+    BLOCK_BYTES = 64 * 1024
+};
 
 struct arena_block {
     struct arena_block *next;

@@ -12,7 +12,8 @@ struct arena {
 
 /* Zeroed and aligned for any type. */
 void *arena_new(struct arena *arena, size_t count, size_t size) __attribute__((returns_nonnull));
-void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+void *arena_copy(struct arena *arena, const void *items, size_t count, size_t size)
+    __attribute__((returns_nonnull));
 
 /* A NUL-terminated copy. */
 const char *arena_text(struct arena *arena, struct span span) __attribute__((returns_nonnull));

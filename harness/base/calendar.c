@@ -21,7 +21,9 @@ static int64_t leap_days_through(int64_t year)
 int64_t calendar_days(int64_t year, int month, int day)
 {
     static const int before[] = {0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334};
-    enum { LEAP_DAYS_BEFORE_1970 = 477 };
+    enum {
+        LEAP_DAYS_BEFORE_1970 = 477
+    };
     return (year - 1970) * 365 + leap_days_through(month > 2 ? year : year - 1) - LEAP_DAYS_BEFORE_1970 +
            before[month - 1] + day - 1;
 }
@@ -29,8 +31,8 @@ int64_t calendar_days(int64_t year, int month, int day)
 bool calendar_join(const struct civil *civil, int64_t *time_ms)
 {
     if (civil->year < 1 || civil->year > 9999 || civil->month < 1 || civil->month > 12 || civil->day < 1 ||
-        civil->day > calendar_month_length(civil->year, civil->month) || civil->hour > 23 || civil->minute > 59 ||
-        civil->second > 60) {
+        civil->day > calendar_month_length(civil->year, civil->month) || civil->hour > 23 ||
+        civil->minute > 59 || civil->second > 60) {
         return false;
     }
     /* A leap second belongs to the minute that it ends. */

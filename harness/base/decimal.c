@@ -122,7 +122,8 @@ bool decimal_subtract(struct decimal a, struct decimal b, struct decimal *out)
 static bool multiply(struct decimal a, struct decimal b, struct decimal *out)
 {
     int128 product = 0;
-    if (a.scale + b.scale > DECIMAL_DIGITS_MAX || __builtin_mul_overflow(a.units, b.units, &product) || !fits(product)) {
+    if (a.scale + b.scale > DECIMAL_DIGITS_MAX || __builtin_mul_overflow(a.units, b.units, &product) ||
+        !fits(product)) {
         return false;
     }
     *out = (struct decimal){product, a.scale + b.scale};
@@ -134,7 +135,8 @@ bool decimal_multiply(struct decimal a, struct decimal b, struct decimal *out)
     return multiply(a, b, out) || multiply(decimal_trim(a), decimal_trim(b), out);
 }
 
-bool decimal_divide(struct decimal value, int64_t divisor, int scale, enum decimal_rounding rounding, struct decimal *out)
+bool decimal_divide(struct decimal value, int64_t divisor, int scale, enum decimal_rounding rounding,
+                    struct decimal *out)
 {
     int128 numerator = value.units;
     int128 denominator = divisor;

@@ -7,7 +7,9 @@
 __extension__ typedef __int128 int128;
 __extension__ typedef unsigned __int128 uint128;
 
-enum { DECIMAL_DIGITS_MAX = 38 };
+enum {
+    DECIMAL_DIGITS_MAX = 38
+};
 
 /* units / 10^scale. A negative scale is SQL's NULL, which only the functions that say so accept. */
 struct decimal {
@@ -17,7 +19,11 @@ struct decimal {
 
 #define DECIMAL_NULL ((struct decimal){0, -1})
 
-enum decimal_parse { DECIMAL_OK, DECIMAL_INVALID, DECIMAL_TOO_LONG };
+enum decimal_parse {
+    DECIMAL_OK,
+    DECIMAL_INVALID,
+    DECIMAL_TOO_LONG
+};
 
 static inline bool decimal_is_null(struct decimal value)
 {
@@ -39,10 +45,15 @@ MUST_USE bool decimal_add(struct decimal a, struct decimal b, struct decimal *ou
 MUST_USE bool decimal_subtract(struct decimal a, struct decimal b, struct decimal *out);
 MUST_USE bool decimal_multiply(struct decimal a, struct decimal b, struct decimal *out);
 
-enum decimal_rounding { ROUND_HALF_AWAY, ROUND_TOWARD_ZERO, ROUND_DOWN };
+enum decimal_rounding {
+    ROUND_HALF_AWAY,
+    ROUND_TOWARD_ZERO,
+    ROUND_DOWN
+};
 
 /* value / divisor at this scale. Requires divisor > 0. */
-MUST_USE bool decimal_divide(struct decimal value, int64_t divisor, int scale, enum decimal_rounding rounding, struct decimal *out);
+MUST_USE bool decimal_divide(struct decimal value, int64_t divisor, int scale, enum decimal_rounding rounding,
+                             struct decimal *out);
 MUST_USE bool decimal_rescale(struct decimal value, int scale, struct decimal *out);
 
 int decimal_compare(struct decimal a, struct decimal b);

@@ -4,7 +4,9 @@
 
 #include "base/span.h"
 
-enum { DIGEST_TEXT_SIZE = 65 };
+enum {
+    DIGEST_TEXT_SIZE = 65
+};
 
 struct digest;
 

@@ -8,7 +8,9 @@
 
 bool file_read(struct buffer *out, const char *path, size_t limit_bytes, struct error *error)
 {
-    enum { STEP = 64 * 1024 };
+    enum {
+        STEP = 64 * 1024
+    };
     bool standard_input = strcmp(path, "-") == 0;
     FILE *file = standard_input ? stdin : fopen(path, "rbe");
     if (file == NULL) {
@@ -83,7 +85,8 @@ bool file_make_scratch(const char **path, struct arena *arena, struct error *err
     if (ok) {
         *path = file_absolute(arena, pattern.data);
     } else {
-        error_write(error, ERROR_ENVIRONMENT, "cannot make a folder in %s: %s", file_temporary_folder(), strerror(errno));
+        error_write(error, ERROR_ENVIRONMENT, "cannot make a folder in %s: %s", file_temporary_folder(),
+                    strerror(errno));
     }
     buffer_free(&pattern);
     return ok;

@@ -13,7 +13,8 @@
 
 /* Zeroed, and never NULL. Release with free(). */
 void *memory_new(size_t count, size_t size) __attribute__((returns_nonnull));
-void *memory_enlarge(void *items, size_t *capacity, size_t needed, size_t size) __attribute__((returns_nonnull));
+void *memory_enlarge(void *items, size_t *capacity, size_t needed, size_t size)
+    __attribute__((returns_nonnull));
 _Noreturn void memory_exhausted(void);
 
 static inline void *memory_reserve(void *items, size_t *capacity, size_t needed, size_t size)
@@ -25,13 +26,19 @@ static inline void *memory_reserve(void *items, size_t *capacity, size_t needed,
 void memory_sort(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 /* A zeroed LIST is empty. Release it with free(list.items). */
-#define LIST(type) struct { type *items; size_t count; size_t capacity; }
+#define LIST(type)                                                                                           \
+    struct {                                                                                                 \
+        type *items;                                                                                         \
+        size_t count;                                                                                        \
+        size_t capacity;                                                                                     \
+    }
 
-#define LIST_PUSH(list, ...) \
-    do { \
-        (list).items = memory_reserve((list).items, &(list).capacity, (list).count + 1, sizeof *(list).items); \
-        (list).items[(list).count] = (__VA_ARGS__); \
-        (list).count++; \
+#define LIST_PUSH(list, ...)                                                                                 \
+    do {                                                                                                     \
+        (list).items =                                                                                       \
+            memory_reserve((list).items, &(list).capacity, (list).count + 1, sizeof *(list).items);          \
+        (list).items[(list).count] = (__VA_ARGS__);                                                          \
+        (list).count++;                                                                                      \
     } while (0)
 
 #define LIST_SORT(list, compare) memory_sort((list).items, (list).count, sizeof *(list).items, compare)

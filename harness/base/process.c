@@ -11,7 +11,9 @@
 
 #include "base/clock.h"
 
-enum { OUTPUT_BYTES_MAX = 1 << 30 };
+enum {
+    OUTPUT_BYTES_MAX = 1 << 30
+};
 
 /* The added entries, then those of ours that they do not replace. */
 static const char **merge_environment(const char *const *added)
@@ -35,9 +37,12 @@ static const char **merge_environment(const char *const *added)
 }
 
 /* Runs between fork and exec, beside dead copies of librdkafka's threads: it may take no lock. */
-static _Noreturn void become(const struct process_launch *launch, const char **environment, int output, int errors, int report)
+static _Noreturn void become(const struct process_launch *launch, const char **environment, int output,
+                             int errors, int report)
 {
-    enum { REPORT_DESCRIPTOR = 3 };
+    enum {
+        REPORT_DESCRIPTOR = 3
+    };
     if (launch->outlives_us) {
         (void)setsid();
     } else {
@@ -63,7 +68,8 @@ static _Noreturn void become(const struct process_launch *launch, const char **e
     _exit(write(REPORT_DESCRIPTOR, &reason, sizeof reason) < 0 ? 126 : 127);
 }
 
-static bool spawn(struct process *process, const struct process_launch *launch, int output, int errors, struct error *error)
+static bool spawn(struct process *process, const struct process_launch *launch, int output, int errors,
+                  struct error *error)
 {
     int report[2];
     if (output < 0 || errors < 0 || pipe2(report, O_CLOEXEC) != 0) {
@@ -84,7 +90,8 @@ static bool spawn(struct process *process, const struct process_launch *launch, 
     *process = (struct process){.id = GREATER(id, 0)};
     if (reason != 0) {
         process_stop(process, 0);
-        return error_environment(error, "cannot start %s in %s: %s", launch->arguments[0], launch->folder != NULL ? launch->folder : ".", strerror(reason));
+        return error_environment(error, "cannot start %s in %s: %s", launch->arguments[0],
+                                 launch->folder != NULL ? launch->folder : ".", strerror(reason));
     }
     return true;
 }
@@ -134,7 +141,8 @@ void process_stop(struct process *process, int64_t grace_ms)
         process_signal(process, SIGTERM);
         process_signal(process, SIGCONT);
     }
-    for (int64_t deadline_ms = clock_steady_ms() + grace_ms; process_is_running(process) && clock_steady_ms() < deadline_ms;) {
+    for (int64_t deadline_ms = clock_steady_ms() + grace_ms;
+         process_is_running(process) && clock_steady_ms() < deadline_ms;) {
         clock_sleep(2);
     }
     process_signal(process, SIGKILL);
@@ -147,7 +155,8 @@ void process_stop(struct process *process, int64_t grace_ms)
 const char *process_describe_end(const struct process *process, struct arena *arena)
 {
     if (WIFSIGNALED(process->status)) {
-        return arena_printf(arena, "was killed by signal %d (%s)", WTERMSIG(process->status), strsignal(WTERMSIG(process->status)));
+        return arena_printf(arena, "was killed by signal %d (%s)", WTERMSIG(process->status),
+                            strsignal(WTERMSIG(process->status)));
     }
     return arena_printf(arena, "exited with status %d", WEXITSTATUS(process->status));
 }
@@ -163,7 +172,8 @@ static void collect(int descriptor, struct buffer *out)
     (void)close(descriptor);
 }
 
-bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct buffer *output, struct error *error)
+bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct buffer *output,
+                 struct error *error)
 {
     int streams[] = {memfd_create("stdout", MFD_CLOEXEC), memfd_create("stderr", MFD_CLOEXEC)};
     struct process process = {0};
@@ -187,7 +197,8 @@ bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct
     if (ok && !process_succeeded(&process)) {
         struct arena arena = {0};
         struct span tail = process_log_tail(buffer_span(errors.length > 0 ? &errors : output), 8);
-        ok = error_environment(error, "it %s%s%.*s", process_describe_end(&process, &arena), tail.length > 0 ? ": " : "", SPAN_ARGS(tail));
+        ok = error_environment(error, "it %s%s%.*s", process_describe_end(&process, &arena),
+                               tail.length > 0 ? ": " : "", SPAN_ARGS(tail));
         arena_free(&arena);
     }
     buffer_free(&errors);
@@ -196,7 +207,9 @@ bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct
 
 struct span process_log_tail(struct span log, size_t lines)
 {
-    enum { TAIL_BYTES_MAX = 3000 };
+    enum {
+        TAIL_BYTES_MAX = 3000
+    };
     log = span_trim(log);
     size_t start = log.length;
     while (start > 0 && log.length - start < TAIL_BYTES_MAX && (log.data[start - 1] != '\n' || --lines > 0)) {

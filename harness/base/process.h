@@ -22,7 +22,8 @@ struct process {
     int status; /* as waitpid gives it */
 };
 
-MUST_USE bool process_start(struct process *process, const struct process_launch *launch, struct error *error);
+MUST_USE bool process_start(struct process *process, const struct process_launch *launch,
+                            struct error *error);
 bool process_is_running(struct process *process);
 bool process_succeeded(const struct process *process);
 void process_signal(const struct process *process, int signal_number);
@@ -35,7 +36,8 @@ const char *process_describe_end(const struct process *process, struct arena *ar
 
 /* Runs to the end, appending stdout to `output`; `log_path` is ignored. Fails, quoting stderr, unless the
  * status is 0 in time. */
-MUST_USE bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct buffer *output, struct error *error);
+MUST_USE bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct buffer *output,
+                          struct error *error);
 
 /* The last lines of a log. */
 struct span process_log_tail(struct span log, size_t lines);

@@ -8,18 +8,21 @@
 
 bool span_is_folded(struct span span, const char *text)
 {
-    return span.length == strlen(text) && (span.length == 0 || strncasecmp(span.data, text, span.length) == 0);
+    return span.length == strlen(text) &&
+           (span.length == 0 || strncasecmp(span.data, text, span.length) == 0);
 }
 
 bool span_starts(struct span span, const char *prefix)
 {
     size_t length = strlen(prefix);
-    return span.length >= length && span_equal((struct span){span.data, length}, (struct span){prefix, length});
+    return span.length >= length &&
+           span_equal((struct span){span.data, length}, (struct span){prefix, length});
 }
 
 bool span_contains(struct span span, struct span part)
 {
-    return part.length == 0 || (span.length > 0 && memmem(span.data, span.length, part.data, part.length) != NULL);
+    return part.length == 0 ||
+           (span.length > 0 && memmem(span.data, span.length, part.data, part.length) != NULL);
 }
 
 int span_compare(struct span a, struct span b)

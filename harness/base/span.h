@@ -14,7 +14,8 @@ struct span {
 
 /* Arguments for "%.*s". The short form is for quoting a user's value in a message. */
 #define SPAN_ARGS(span) (int)(span).length, (span).data != NULL ? (span).data : ""
-#define SPAN_SHORT(span) (int)((span).length < 160 ? (span).length : 160), (span).data != NULL ? (span).data : ""
+#define SPAN_SHORT(span)                                                                                     \
+    (int)((span).length < 160 ? (span).length : 160), (span).data != NULL ? (span).data : ""
 
 static inline struct span span_of(const char *text)
 {

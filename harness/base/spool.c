@@ -5,7 +5,9 @@
 
 #include "base/file.h"
 
-enum { BLOCK_BYTES = 64 * 1024 };
+enum {
+    BLOCK_BYTES = 64 * 1024
+};
 
 struct spool_block {
     char *data; /* NULL if the block is in the file */
@@ -37,8 +39,9 @@ static bool spill(struct spool_pool *pool, struct span bytes, struct error *erro
             bytes = span_after(bytes, (size_t)written);
         }
     }
-    return ok || error_environment(error, "cannot write a temporary file in %s: %s; set TMPDIR to a larger disk",
-                                   file_temporary_folder(), strerror(errno));
+    return ok ||
+           error_environment(error, "cannot write a temporary file in %s: %s; set TMPDIR to a larger disk",
+                             file_temporary_folder(), strerror(errno));
 }
 
 bool spool_end_row(struct spool *spool, struct error *error)
@@ -99,7 +102,8 @@ enum read_result spool_next_row(struct spool_reader *reader, struct error *error
         if (block.data == NULL) {
             block.data = buffer_reserve(&reader->scratch, block.length);
             if (pread(spool->pool->file, block.data, block.length, block.position) != (ssize_t)block.length) {
-                error_write(error, ERROR_ENVIRONMENT, "cannot read a temporary file back: %s", strerror(errno));
+                error_write(error, ERROR_ENVIRONMENT, "cannot read a temporary file back: %s",
+                            strerror(errno));
                 return READ_FAILED;
             }
         }

@@ -31,7 +31,11 @@ struct spool_reader {
     struct unpacker in;
 };
 
-enum read_result { READ_OK, READ_END, READ_FAILED };
+enum read_result {
+    READ_OK,
+    READ_END,
+    READ_FAILED
+};
 
 MUST_USE bool spool_end_row(struct spool *spool, struct error *error);
 

@@ -55,7 +55,8 @@ void text_add_printable(struct buffer *out, struct span text)
     for (size_t at = 0; at < text.length;) {
         const unsigned char *bytes = (const unsigned char *)text.data + at;
         size_t length = text_character_length(text.data + at, text.data + text.length);
-        bool control = bytes[0] < 0x20 || bytes[0] == 0x7f || (length == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0);
+        bool control =
+            bytes[0] < 0x20 || bytes[0] == 0x7f || (length == 2 && bytes[0] == 0xc2 && bytes[1] < 0xa0);
         if (length == 0 || control) {
             buffer_printf(out, "\\x%02x", bytes[0]);
             at++;
@@ -91,14 +92,17 @@ bool text_add_unbase64(struct buffer *out, struct span text)
     if (length < 3) {
         return false;
     }
-    out->length += (size_t)(length - (text.data[text.length - 1] == '=') - (text.data[text.length - 2] == '='));
+    out->length +=
+        (size_t)(length - (text.data[text.length - 1] == '=') - (text.data[text.length - 2] == '='));
     return true;
 }
 
 /* Edits between two names, ignoring case; a swap of neighbours is one edit. */
 static size_t edit_distance(const char *a, const char *b)
 {
-    enum { LONGEST = 48 };
+    enum {
+        LONGEST = 48
+    };
     size_t rows = strnlen(a, LONGEST);
     size_t columns = strnlen(b, LONGEST);
     size_t cost[LONGEST + 1][LONGEST + 1] = {{0}};

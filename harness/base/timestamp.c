@@ -22,7 +22,8 @@ static bool take_number(struct reading *in, size_t least, size_t most, int *out)
 {
     size_t length = 0;
     int value = 0;
-    for (; length < most && length < in->rest.length && (unsigned)(in->rest.data[length] - '0') < 10; length++) {
+    for (; length < most && length < in->rest.length && (unsigned)(in->rest.data[length] - '0') < 10;
+         length++) {
         value = value * 10 + (in->rest.data[length] - '0');
     }
     if (length < least) {
@@ -102,11 +103,12 @@ static bool read_iso8601(struct reading *in)
     if (in->rest.length == 0) {
         return true;
     }
-    if (!(take(in, 'T') || take(in, ' ') || take(in, 't')) || !take_number(in, 2, 2, &civil->hour) || !take(in, ':') ||
-        !take_number(in, 2, 2, &civil->minute)) {
+    if (!(take(in, 'T') || take(in, ' ') || take(in, 't')) || !take_number(in, 2, 2, &civil->hour) ||
+        !take(in, ':') || !take_number(in, 2, 2, &civil->minute)) {
         return false;
     }
-    if (take(in, ':') && (!take_number(in, 2, 2, &civil->second) || ((take(in, '.') || take(in, ',')) && !take_fraction(in)))) {
+    if (take(in, ':') && (!take_number(in, 2, 2, &civil->second) ||
+                          ((take(in, '.') || take(in, ',')) && !take_fraction(in)))) {
         return false;
     }
     if (in->rest.length == 0) {
@@ -138,8 +140,11 @@ static bool read_pattern(struct reading *in, const char *pattern);
 
 static bool read_directive(struct reading *in, char directive)
 {
-    static const char *const months[] = {"January", "February", "March", "April", "May", "June", "July", "August", "September", "October", "November", "December"};
-    static const char *const weekdays[] = {"Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"};
+    static const char *const months[] = {"January",   "February", "March",    "April",
+                                         "May",       "June",     "July",     "August",
+                                         "September", "October",  "November", "December"};
+    static const char *const weekdays[] = {"Monday", "Tuesday",  "Wednesday", "Thursday",
+                                           "Friday", "Saturday", "Sunday"};
     int weekday = 0;
     switch (directive) {
     case 'Y':
@@ -203,7 +208,8 @@ static bool read_pattern(struct reading *in, const char *pattern)
 
 static bool parse_epoch(enum time_style style, struct span text, int64_t *time_ms)
 {
-    static const int scales[] = {[TIME_EPOCH_S] = -3, [TIME_EPOCH_MS] = 0, [TIME_EPOCH_US] = 3, [TIME_EPOCH_NS] = 6};
+    static const int scales[] = {
+        [TIME_EPOCH_S] = -3, [TIME_EPOCH_MS] = 0, [TIME_EPOCH_US] = 3, [TIME_EPOCH_NS] = 6};
     struct decimal value;
     if (style == TIME_EPOCH_MS && span_to_integer(text, time_ms)) {
         return true;
@@ -212,7 +218,8 @@ static bool parse_epoch(enum time_style style, struct span text, int64_t *time_m
         return false;
     }
     value.scale += GREATER(scales[style], 0);
-    if (!decimal_divide(value, 1, GREATER(-scales[style], 0), ROUND_DOWN, &value) || value.units != (int64_t)value.units) {
+    if (!decimal_divide(value, 1, GREATER(-scales[style], 0), ROUND_DOWN, &value) ||
+        value.units != (int64_t)value.units) {
         return false;
     }
     *time_ms = (int64_t)value.units;
@@ -222,7 +229,8 @@ static bool parse_epoch(enum time_style style, struct span text, int64_t *time_m
 static bool parse_text(const struct time_format *format, struct span text, int64_t *time_ms)
 {
     struct reading in = {.rest = text};
-    if (!(format->style == TIME_PATTERN ? read_pattern(&in, format->pattern) : read_iso8601(&in)) || in.rest.length > 0) {
+    if (!(format->style == TIME_PATTERN ? read_pattern(&in, format->pattern) : read_iso8601(&in)) ||
+        in.rest.length > 0) {
         return false;
     }
     if (in.twelve_hour) {
@@ -244,7 +252,8 @@ bool timestamp_parse(const struct time_format *format, struct span text, int64_t
     int64_t parsed_ms = 0;
     bool ok = timestamp_is_number(format)
                   ? parse_epoch(format->style, text, &parsed_ms)
-                  : parse_text(format, text, &parsed_ms) || (format->style == TIME_AUTO && parse_epoch(TIME_EPOCH_MS, text, &parsed_ms));
+                  : parse_text(format, text, &parsed_ms) ||
+                        (format->style == TIME_AUTO && parse_epoch(TIME_EPOCH_MS, text, &parsed_ms));
     if (!ok || parsed_ms < TIME_FIRST_MS || parsed_ms > TIME_LAST_MS) {
         return false;
     }
@@ -313,13 +322,18 @@ int64_t timestamp_resolution_ms(const struct time_format *format)
         return format->style == TIME_EPOCH_S ? SECOND_MS : 1;
     }
     const char *pattern = format->pattern;
-    return has_directive(pattern, "f") ? 1 : has_directive(pattern, "ST") ? SECOND_MS : has_directive(pattern, "MR") ? MINUTE_MS
-           : has_directive(pattern, "HI") ? HOUR_MS : DAY_MS;
+    return has_directive(pattern, "f")    ? 1
+           : has_directive(pattern, "ST") ? SECOND_MS
+           : has_directive(pattern, "MR") ? MINUTE_MS
+           : has_directive(pattern, "HI") ? HOUR_MS
+                                          : DAY_MS;
 }
 
 const char *timestamp_format_name(const struct time_format *format)
 {
-    return format->style == TIME_PATTERN ? format->pattern : format->style == TIME_AUTO ? "iso8601 or epoch_ms" : time_style_names[format->style];
+    return format->style == TIME_PATTERN ? format->pattern
+           : format->style == TIME_AUTO  ? "iso8601 or epoch_ms"
+                                         : time_style_names[format->style];
 }
 
 bool timestamp_pattern_is_valid(const char *pattern)
@@ -334,14 +348,17 @@ bool timestamp_pattern_is_valid(const char *pattern)
 
 const char *timestamp_guess_format(struct span text)
 {
-    static const char *const patterns[] = {"%d/%m/%Y %H:%M:%S", "%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S", "%Y/%m/%d %H:%M:%S",
-                                           "%d/%m/%Y %H:%M", "%m/%d/%Y %H:%M", "%a, %d %b %Y %H:%M:%S %z", "%d/%b/%Y:%H:%M:%S %z"};
+    static const char *const patterns[] = {
+        "%d/%m/%Y %H:%M:%S", "%m/%d/%Y %H:%M:%S", "%d.%m.%Y %H:%M:%S",        "%Y/%m/%d %H:%M:%S",
+        "%d/%m/%Y %H:%M",    "%m/%d/%Y %H:%M",    "%a, %d %b %Y %H:%M:%S %z", "%d/%b/%Y:%H:%M:%S %z"};
     const int64_t earliest_ms = calendar_days(1990, 1, 1) * DAY_MS;
     const int64_t latest_ms = calendar_days(2200, 1, 1) * DAY_MS;
     for (size_t i = 0; i < TIME_PATTERN + COUNT_OF(patterns); i++) {
-        struct time_format format = {.style = (enum time_style)LESSER(i, TIME_PATTERN), .pattern = i < TIME_PATTERN ? NULL : patterns[i - TIME_PATTERN]};
+        struct time_format format = {.style = (enum time_style)LESSER(i, TIME_PATTERN),
+                                     .pattern = i < TIME_PATTERN ? NULL : patterns[i - TIME_PATTERN]};
         int64_t time_ms = 0;
-        if (timestamp_parse(&format, text, &time_ms) && (!timestamp_is_number(&format) || (time_ms >= earliest_ms && time_ms < latest_ms))) {
+        if (timestamp_parse(&format, text, &time_ms) &&
+            (!timestamp_is_number(&format) || (time_ms >= earliest_ms && time_ms < latest_ms))) {
             return timestamp_format_name(&format);
         }
     }

@@ -5,7 +5,10 @@
 #include "base/file.h"
 #include "base/pack.h"
 
-enum { LAST_RULE_YEAR = 2200, OFFSET_SECONDS_MAX = 26 * 3600 };
+enum {
+    LAST_RULE_YEAR = 2200,
+    OFFSET_SECONDS_MAX = 26 * 3600
+};
 
 struct transitions {
     LIST(int64_t) starts_ms;
@@ -22,10 +25,14 @@ bool zone_read_system(struct buffer *out, const char *name, struct error *error)
 {
     struct buffer path = {0};
     buffer_printf(&path, "%s/%s", system_folder(), name);
-    bool ok = strchr(name, '.') == NULL && file_read(out, path.data, 1 << 20, error) && span_starts(buffer_span(out), "TZif");
+    bool ok = strchr(name, '.') == NULL && file_read(out, path.data, 1 << 20, error) &&
+              span_starts(buffer_span(out), "TZif");
     buffer_free(&path);
-    return ok || error_set(error, "unknown time zone '%s': use an IANA name such as Europe/Berlin, UTC, or an offset "
-                           "such as +05:30 (names come from the tzdata package)", name);
+    return ok ||
+           error_set(error,
+                     "unknown time zone '%s': use an IANA name such as Europe/Berlin, UTC, or an offset "
+                     "such as +05:30 (names come from the tzdata package)",
+                     name);
 }
 
 const char *zone_system_version(struct arena *arena)
@@ -45,7 +52,8 @@ const char *zone_system_version(struct arena *arena)
 static void add_transition(struct transitions *list, int64_t start_ms, int64_t offset_ms)
 {
     size_t count = list->starts_ms.count;
-    if (count == 0 || (start_ms > list->starts_ms.items[count - 1] && offset_ms != list->offsets_ms.items[count - 1])) {
+    if (count == 0 ||
+        (start_ms > list->starts_ms.items[count - 1] && offset_ms != list->offsets_ms.items[count - 1])) {
         LIST_PUSH(list->starts_ms, start_ms);
         LIST_PUSH(list->offsets_ms, offset_ms);
     }
@@ -66,7 +74,16 @@ struct tzif_block {
 
 static bool read_block(struct unpacker *in, size_t time_width, struct tzif_block *block)
 {
-    enum { HEADER = 44, UT = 0, STANDARD, LEAPS, TIMES, TYPES, CHARACTERS, COUNTS };
+    enum {
+        HEADER = 44,
+        UT = 0,
+        STANDARD,
+        LEAPS,
+        TIMES,
+        TYPES,
+        CHARACTERS,
+        COUNTS
+    };
     struct span header = unpack_raw(in, HEADER);
     if (in->failed || !span_starts(header, "TZif")) {
         return false;
@@ -78,7 +95,8 @@ static bool read_block(struct unpacker *in, size_t time_width, struct tzif_block
     block->times = unpack_raw(in, counts[TIMES] * time_width);
     block->type_indexes = unpack_raw(in, counts[TIMES]);
     block->types = unpack_raw(in, counts[TYPES] * 6);
-    (void)unpack_raw(in, counts[CHARACTERS] + counts[LEAPS] * (time_width + 4) + counts[STANDARD] + counts[UT]);
+    (void)unpack_raw(in,
+                     counts[CHARACTERS] + counts[LEAPS] * (time_width + 4) + counts[STANDARD] + counts[UT]);
     return !in->failed && counts[TYPES] > 0;
 }
 
@@ -94,7 +112,8 @@ static bool add_block(struct transitions *list, const struct tzif_block *block, 
         if (llabs(offset) > OFFSET_SECONDS_MAX) {
             return false;
         }
-        *last_ms = i == 0 ? TIME_NONE : LESSER(GREATER(start, TIME_FIRST_MS / 1000), TIME_LAST_MS / 1000) * 1000;
+        *last_ms =
+            i == 0 ? TIME_NONE : LESSER(GREATER(start, TIME_FIRST_MS / 1000), TIME_LAST_MS / 1000) * 1000;
         add_transition(list, *last_ms, offset * 1000);
     }
     return true;
@@ -186,9 +205,11 @@ static void add_rule(struct transitions *list, const char *rule, int64_t after_m
     }
 }
 
-static const struct zone *keep(struct arena *arena, const char *name, const int64_t *starts_ms, const int64_t *offsets_ms, size_t count)
+static const struct zone *keep(struct arena *arena, const char *name, const int64_t *starts_ms,
+                               const int64_t *offsets_ms, size_t count)
 {
-    struct zone zone = {arena_text(arena, span_of(name)), arena_copy(arena, starts_ms, count, sizeof *starts_ms),
+    struct zone zone = {arena_text(arena, span_of(name)),
+                        arena_copy(arena, starts_ms, count, sizeof *starts_ms),
                         arena_copy(arena, offsets_ms, count, sizeof *offsets_ms), count};
     return arena_copy(arena, &zone, 1, sizeof zone);
 }
@@ -213,7 +234,9 @@ const struct zone *zone_fixed(struct arena *arena, int64_t offset_ms)
 {
     int minutes = (int)(llabs(offset_ms) / MINUTE_MS);
     int64_t start_ms = TIME_NONE;
-    return keep(arena, arena_printf(arena, "UTC%c%02d:%02d", offset_ms < 0 ? '-' : '+', minutes / 60, minutes % 60), &start_ms, &offset_ms, 1);
+    return keep(arena,
+                arena_printf(arena, "UTC%c%02d:%02d", offset_ms < 0 ? '-' : '+', minutes / 60, minutes % 60),
+                &start_ms, &offset_ms, 1);
 }
 
 struct zone_period zone_period_at(const struct zone *zone, int64_t time_ms)
@@ -230,7 +253,9 @@ struct zone_period zone_period_at(const struct zone *zone, int64_t time_ms)
             high = middle;
         }
     }
-    return (struct zone_period){zone->starts_ms[low], low + 1 < zone->count ? zone->starts_ms[low + 1] : INT64_MAX, zone->offsets_ms[low]};
+    return (struct zone_period){zone->starts_ms[low],
+                                low + 1 < zone->count ? zone->starts_ms[low + 1] : INT64_MAX,
+                                zone->offsets_ms[low]};
 }
 
 int zone_instants(const struct zone *zone, int64_t local_ms, int64_t *first_ms, int64_t *last_ms)

@@ -3,7 +3,9 @@
 #include "base/arena.h"
 #include "base/clock.h"
 
-enum { MEMORY_BYTES = 256 << 20 };
+enum {
+    MEMORY_BYTES = 256 << 20
+};
 
 struct entry {
     struct record record;
@@ -84,7 +86,8 @@ static int by_offset(const void *left, const void *right)
 {
     const struct entry *a = left;
     const struct entry *b = right;
-    return a->record.offset != b->record.offset ? ORDER(a->record.offset, b->record.offset) : ORDER(a->position, b->position);
+    return a->record.offset != b->record.offset ? ORDER(a->record.offset, b->record.offset)
+                                                : ORDER(a->position, b->position);
 }
 
 static bool sort_queue(struct queue *queue, int64_t *repeated, struct error *error)
@@ -111,7 +114,8 @@ static bool sort_queue(struct queue *queue, int64_t *repeated, struct error *err
         } else if (span_equal(record->value, entries.items[i - 1].record.value)) {
             ++*repeated;
         } else {
-            ok = error_set(error, "two different records have partition %d, offset %lld", record->partition, (long long)record->offset);
+            ok = error_set(error, "two different records have partition %d, offset %lld", record->partition,
+                           (long long)record->offset);
         }
     }
     free(entries.items);
@@ -126,7 +130,8 @@ static bool comes_first(const struct arrival *arrival, const struct queue *a, co
     }
     const struct record *left = &a->head.record;
     const struct record *right = &b->head.record;
-    return left->timestamp_ms != right->timestamp_ms ? left->timestamp_ms < right->timestamp_ms : left->partition < right->partition;
+    return left->timestamp_ms != right->timestamp_ms ? left->timestamp_ms < right->timestamp_ms
+                                                     : left->partition < right->partition;
 }
 
 bool arrival_drain(struct arrival *arrival, struct record_sink sink, int64_t *repeated, struct error *error)
@@ -145,7 +150,9 @@ bool arrival_drain(struct arrival *arrival, struct record_sink sink, int64_t *re
         for (size_t i = 1; i < count; i++) {
             first = comes_first(arrival, live[i], live[first]) ? i : first;
         }
-        result = clock_check(error) && sink.take(sink.context, &live[first]->head.record, error) ? advance(live[first], error) : READ_FAILED;
+        result = clock_check(error) && sink.take(sink.context, &live[first]->head.record, error)
+                     ? advance(live[first], error)
+                     : READ_FAILED;
         if (result == READ_END) {
             live[first] = live[--count];
         }

@@ -1,5 +1,6 @@
 /* Puts records that were gathered partition by partition into arrival order: by offset within a partition,
- * and by Kafka timestamp between partitions. Records that already come in that order keep it, ties included. */
+ * and by Kafka timestamp between partitions. Records that already come in that order keep it, ties included.
+ */
 #ifndef CODEC_ARRIVAL_H
 #define CODEC_ARRIVAL_H
 
@@ -16,6 +17,7 @@ MUST_USE bool arrival_add(struct arrival *arrival, const struct record *record, 
 
 /* A record that was added twice, as by two dumps that overlap, is given once and counted in `repeated`.
  * Two different records at one offset are an error. */
-MUST_USE bool arrival_drain(struct arrival *arrival, struct record_sink sink, int64_t *repeated, struct error *error);
+MUST_USE bool arrival_drain(struct arrival *arrival, struct record_sink sink, int64_t *repeated,
+                            struct error *error);
 
 #endif

@@ -29,7 +29,8 @@ void dump_request_events(struct dump_request *request, const struct contract *co
     for (int i = 0; i < (int)contract->field_count; i++) {
         const struct field *field = &contract->fields[i];
         if (field->lookup < 0) {
-            LIST_PUSH(request->columns, (struct column){field->path, field->type, &field->format, i == contract->time || i == contract->id});
+            LIST_PUSH(request->columns, (struct column){field->path, field->type, &field->format,
+                                                        i == contract->time || i == contract->id});
         }
     }
 }
@@ -40,8 +41,8 @@ bool dump_is_chatter(struct span line)
         return false;
     }
     line = span_trim(line);
-    return line.length == 0 || span_is(line, "\x1a") || span_starts(line, "% Reached end of topic") || span_starts(line, "% Auto-selecting") ||
-           span_starts(line, "Processed a total of ");
+    return line.length == 0 || span_is(line, "\x1a") || span_starts(line, "% Reached end of topic") ||
+           span_starts(line, "% Auto-selecting") || span_starts(line, "Processed a total of ");
 }
 
 struct span dump_next_line(struct span *sample)
@@ -62,10 +63,12 @@ struct ordering {
 static bool take_record(void *context, const struct record *record, struct error *error)
 {
     struct ordering *ordering = context;
-    return record->partition == PARTITION_NONE ? ordering->sink.take(ordering->sink.context, record, error) : arrival_add(ordering->arrival, record, error);
+    return record->partition == PARTITION_NONE ? ordering->sink.take(ordering->sink.context, record, error)
+                                               : arrival_add(ordering->arrival, record, error);
 }
 
-static bool read_records(struct dump_request *request, struct source *source, struct record_sink sink, struct error *error)
+static bool read_records(struct dump_request *request, struct source *source, struct record_sink sink,
+                         struct error *error)
 {
     struct span sample;
     if (!source_peek(source, DUMP_SAMPLE_BYTES, &sample, error)) {
@@ -92,9 +95,12 @@ bool dump_read(struct dump_request *request, struct record_sink sink, struct err
     struct ordering ordering = {sink, arrival_new()};
     int64_t repeated = 0;
     bool ok = read_records(request, source, (struct record_sink){take_record, &ordering}, error) &&
-              (arrival_drain(ordering.arrival, sink, &repeated, error) || error_prefix(error, "%s", source_name(source)));
+              (arrival_drain(ordering.arrival, sink, &repeated, error) ||
+               error_prefix(error, "%s", source_name(source)));
     if (repeated > 0) {
-        buffer_printf(&request->notes, "%s: %lld records are in the dump twice, at the same offset; each was read once\n", source_name(source), (long long)repeated);
+        buffer_printf(&request->notes,
+                      "%s: %lld records are in the dump twice, at the same offset; each was read once\n",
+                      source_name(source), (long long)repeated);
     }
     arrival_free(ordering.arrival);
     source_close(source);

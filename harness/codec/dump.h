@@ -15,7 +15,11 @@ struct column {
     bool required;
 };
 
-enum date_order { DATES_UNSTATED, DATES_DAY_FIRST, DATES_MONTH_FIRST };
+enum date_order {
+    DATES_UNSTATED,
+    DATES_DAY_FIRST,
+    DATES_MONTH_FIRST
+};
 
 /* Answers to what a table leaves ambiguous. */
 struct spelling_hints {
@@ -41,10 +45,13 @@ MUST_USE bool dump_read(struct dump_request *request, struct record_sink sink, s
 /* One kind of file. `sample` is its beginning, from the first byte that is not white space. */
 struct dump_format {
     bool (*recognises)(struct span sample);
-    bool (*read)(struct dump_request *request, struct source *source, struct record_sink sink, struct error *error);
+    bool (*read)(struct dump_request *request, struct source *source, struct record_sink sink,
+                 struct error *error);
 };
 
-enum { DUMP_SAMPLE_BYTES = 1 << 20 };
+enum {
+    DUMP_SAMPLE_BYTES = 1 << 20
+};
 
 /* Whether a line is blank, or something that a Kafka tool prints beside the records. */
 bool dump_is_chatter(struct span line);

@@ -20,13 +20,15 @@ static struct record take_labels(struct span *rest)
     int64_t partition = PARTITION_NONE;
     int64_t ignored = 0;
     struct record record = {.offset = -1, .timestamp_ms = TIME_NONE};
-    (void)(take_label(rest, "CreateTime:", &record.timestamp_ms) || take_label(rest, "LogAppendTime:", &record.timestamp_ms) ||
+    (void)(take_label(rest, "CreateTime:", &record.timestamp_ms) ||
+           take_label(rest, "LogAppendTime:", &record.timestamp_ms) ||
            take_label(rest, "NO_TIMESTAMP", &ignored));
     (void)take_label(rest, "Partition:", &partition);
     (void)take_label(rest, "Offset:", &record.offset);
     (void)take_label(rest, "Delivery:", &ignored);
     (void)take_label(rest, "Epoch:", &ignored);
-    record.partition = partition >= 0 && partition <= PARTITION_NUMBER_MAX ? (int32_t)partition : PARTITION_NONE;
+    record.partition =
+        partition >= 0 && partition <= PARTITION_NUMBER_MAX ? (int32_t)partition : PARTITION_NONE;
     return record;
 }
 
@@ -42,7 +44,8 @@ static bool recognises(struct span sample)
     struct arena scratch = {0};
     struct value value;
     bool keyed = json_parse(line, 0, &value, &scratch) != NULL &&
-                 json_parse(span_between(tab + 1, line.data + line.length), 0, &value, &scratch) == NULL && value.kind == VALUE_OBJECT;
+                 json_parse(span_between(tab + 1, line.data + line.length), 0, &value, &scratch) == NULL &&
+                 value.kind == VALUE_OBJECT;
     arena_free(&scratch);
     return keyed;
 }
@@ -79,7 +82,8 @@ static size_t count_unlabelled(struct span sample)
     return fewest;
 }
 
-static bool read_console(struct dump_request *request, struct source *source, struct record_sink sink, struct error *error)
+static bool read_console(struct dump_request *request, struct source *source, struct record_sink sink,
+                         struct error *error)
 {
     (void)request;
     struct span line;
@@ -93,14 +97,18 @@ static bool read_console(struct dump_request *request, struct source *source, st
     bool placed = take_labels(&first).partition != PARTITION_NONE;
     struct buffer headers = {0};
     enum read_result result = READ_OK;
-    for (int64_t number = source_line(source); result == READ_OK && (result = source_read_line(source, &line, error)) == READ_OK; number++) {
+    for (int64_t number = source_line(source);
+         result == READ_OK && (result = source_read_line(source, &line, error)) == READ_OK; number++) {
         if (dump_is_chatter(line)) {
             continue;
         }
         struct record record = take_labels(&line);
         if (placed != (record.partition != PARTITION_NONE)) {
-            error_write(error, ERROR_INPUT, "%s:%lld: the line does not begin as the others do; a record with a line break or binary "
-                        "data in it needs a dump by kcat -J", source_name(source), (long long)number);
+            error_write(
+                error, ERROR_INPUT,
+                "%s:%lld: the line does not begin as the others do; a record with a line break or binary "
+                "data in it needs a dump by kcat -J",
+                source_name(source), (long long)number);
             result = READ_FAILED;
             break;
         }

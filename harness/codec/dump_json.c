@@ -5,24 +5,43 @@
 #include "codec/dump.h"
 #include "codec/json.h"
 
-enum { TOPIC, PARTITION, OFFSET, KCAT_TIME, RPK_TIME, KEY, KCAT_VALUE, RPK_VALUE, HEADERS, ENVELOPE_FIELDS };
-static const char *const envelope_names[ENVELOPE_FIELDS] = {"topic", "partition", "offset", "ts", "timestamp", "key", "payload", "value", "headers"};
+enum {
+    TOPIC,
+    PARTITION,
+    OFFSET,
+    KCAT_TIME,
+    RPK_TIME,
+    KEY,
+    KCAT_VALUE,
+    RPK_VALUE,
+    HEADERS,
+    ENVELOPE_FIELDS
+};
+static const char *const envelope_names[ENVELOPE_FIELDS] = {
+    "topic", "partition", "offset", "ts", "timestamp", "key", "payload", "value", "headers"};
 
 struct json_dump {
     struct source *source;
     struct record_sink sink;
     struct json_query query;
-    enum { UNDECIDED, BARE, ENVELOPED } wrapping;
+    enum {
+        UNDECIDED,
+        BARE,
+        ENVELOPED
+    } wrapping;
     struct buffer topic, headers;
     struct arena scratch;
 };
 
 static bool recognises(struct span sample)
 {
-    enum { LINES_TRIED = 20 };
+    enum {
+        LINES_TRIED = 20
+    };
     struct arena scratch = {0};
     struct span line = span_trim(dump_next_line(&sample));
-    bool json = line.length == 0 || line.data[0] == '{' || (line.data[0] == '[' && (line.length == 1 || !isalpha((unsigned char)line.data[1])));
+    bool json = line.length == 0 || line.data[0] == '{' ||
+                (line.data[0] == '[' && (line.length == 1 || !isalpha((unsigned char)line.data[1])));
     /* The first records of JSON Lines may well be malformed. */
     for (int i = 0; !json && i < LINES_TRIED; i++) {
         struct value value;
@@ -38,7 +57,8 @@ static bool is_envelope(struct json_dump *dump, struct span text, const struct v
     if (fields[PARTITION].kind != VALUE_NUMBER || fields[OFFSET].kind != VALUE_NUMBER) {
         return false;
     }
-    if (fields[KCAT_VALUE].kind != VALUE_ABSENT && (fields[KCAT_VALUE].kind < VALUE_OBJECT || fields[KCAT_TIME].kind == VALUE_NUMBER)) {
+    if (fields[KCAT_VALUE].kind != VALUE_ABSENT &&
+        (fields[KCAT_VALUE].kind < VALUE_OBJECT || fields[KCAT_TIME].kind == VALUE_NUMBER)) {
         return true;
     }
     size_t known = 0;
@@ -79,32 +99,40 @@ static void read_headers(struct json_dump *dump, const struct value *headers)
     }
 }
 
-static bool unwrap(struct json_dump *dump, const struct value *fields, struct record *record, struct error *error)
+static bool unwrap(struct json_dump *dump, const struct value *fields, struct record *record,
+                   struct error *error)
 {
     int64_t partition = 0;
-    if (!span_to_integer(fields[PARTITION].text, &partition) || partition < 0 || partition > PARTITION_NUMBER_MAX ||
-        !span_to_integer(fields[OFFSET].text, &record->offset) || record->offset < 0 || record->offset == INT64_MAX) {
-        return error_set(error, "the line has no valid partition and offset, as the others of this dump have");
+    if (!span_to_integer(fields[PARTITION].text, &partition) || partition < 0 ||
+        partition > PARTITION_NUMBER_MAX || !span_to_integer(fields[OFFSET].text, &record->offset) ||
+        record->offset < 0 || record->offset == INT64_MAX) {
+        return error_set(error,
+                         "the line has no valid partition and offset, as the others of this dump have");
     }
     if (dump->topic.length == 0) {
         buffer_add(&dump->topic, fields[TOPIC].text);
     } else if (!span_equal(buffer_span(&dump->topic), fields[TOPIC].text)) {
-        return error_set(error, "a second topic is not supported in one dump: %.*s after %s", SPAN_SHORT(fields[TOPIC].text), buffer_text(&dump->topic));
+        return error_set(error, "a second topic is not supported in one dump: %.*s after %s",
+                         SPAN_SHORT(fields[TOPIC].text), buffer_text(&dump->topic));
     }
     record->partition = (int32_t)partition;
-    if (!span_to_integer(fields[fields[KCAT_TIME].kind != VALUE_ABSENT ? KCAT_TIME : RPK_TIME].text, &record->timestamp_ms) || record->timestamp_ms == -1) {
+    if (!span_to_integer(fields[fields[KCAT_TIME].kind != VALUE_ABSENT ? KCAT_TIME : RPK_TIME].text,
+                         &record->timestamp_ms) ||
+        record->timestamp_ms == -1) {
         record->timestamp_ms = TIME_NONE;
     }
     record->key = bytes_of(fields[KEY]);
     record->value = bytes_of(fields[fields[KCAT_VALUE].kind != VALUE_ABSENT ? KCAT_VALUE : RPK_VALUE]);
     read_headers(dump, &fields[HEADERS]);
-    record->headers = (struct span){dump->headers.length > 0 ? dump->headers.data : NULL, dump->headers.length};
+    record->headers =
+        (struct span){dump->headers.length > 0 ? dump->headers.data : NULL, dump->headers.length};
     return true;
 }
 
 static bool take_value(struct json_dump *dump, struct span text, int64_t line, struct error *error)
 {
-    struct record record = {.partition = PARTITION_NONE, .offset = line, .timestamp_ms = TIME_NONE, .value = text};
+    struct record record = {
+        .partition = PARTITION_NONE, .offset = line, .timestamp_ms = TIME_NONE, .value = text};
     if (dump->wrapping != BARE) {
         struct value fields[ENVELOPE_FIELDS];
         arena_reset(&dump->scratch);
@@ -112,7 +140,9 @@ static bool take_value(struct json_dump *dump, struct span text, int64_t line, s
         if (dump->wrapping == UNDECIDED && problem == NULL && span_starts(span_trim(text), "{")) {
             dump->wrapping = is_envelope(dump, text, fields) ? ENVELOPED : BARE;
         }
-        if (dump->wrapping == ENVELOPED && !(problem == NULL ? unwrap(dump, fields, &record, error) : error_set(error, "the dump is damaged: %s", problem))) {
+        if (dump->wrapping == ENVELOPED &&
+            !(problem == NULL ? unwrap(dump, fields, &record, error)
+                              : error_set(error, "the dump is damaged: %s", problem))) {
             return error_prefix(error, "%s:%lld", source_name(dump->source), (long long)line);
         }
     }
@@ -123,7 +153,8 @@ static bool read_lines(struct json_dump *dump, struct error *error)
 {
     struct span line;
     enum read_result result;
-    for (int64_t number = source_line(dump->source); (result = source_read_line(dump->source, &line, error)) == READ_OK; number++) {
+    for (int64_t number = source_line(dump->source);
+         (result = source_read_line(dump->source, &line, error)) == READ_OK; number++) {
         /* Files that were joined with cat each bring their byte order mark. */
         if (line.length >= 3 && line.data[0] == '\xef' && span_starts(line, "\xef\xbb\xbf")) {
             line = span_after(line, 3);
@@ -164,7 +195,8 @@ static bool read_values(struct json_dump *dump, struct error *error)
     /* Values on one line would share a name, so each counts as at least one line further on. */
     for (int64_t line = 0; source_peek(dump->source, 1, &ahead, error);) {
         enum read_result more = ahead.length > 0 ? READ_OK : READ_END;
-        if (more == READ_OK && (isspace((unsigned char)ahead.data[0]) || ahead.data[0] == ',' || ahead.data[0] == (in_array ? ']' : '['))) {
+        if (more == READ_OK && (isspace((unsigned char)ahead.data[0]) || ahead.data[0] == ',' ||
+                                ahead.data[0] == (in_array ? ']' : '['))) {
             in_array ^= ahead.data[0] == '[' || ahead.data[0] == ']';
             source_skip(dump->source, 1);
             continue;
@@ -174,7 +206,8 @@ static bool read_values(struct json_dump *dump, struct error *error)
             more = source_peek_more(dump->source, &ahead, error);
         }
         if (more == READ_END && (in_array || ahead.length > 0)) {
-            return error_set(error, "%s:%lld: the file ends inside a JSON value", source_name(dump->source), (long long)source_line(dump->source));
+            return error_set(error, "%s:%lld: the file ends inside a JSON value", source_name(dump->source),
+                             (long long)source_line(dump->source));
         }
         line = GREATER(line + 1, source_line(dump->source));
         if (more != READ_OK || !take_value(dump, (struct span){ahead.data, length}, line, error)) {
@@ -194,12 +227,14 @@ static bool is_line_by_line(struct span sample)
         return length > 0 && span_starts(second, "{");
     }
     if (length > 0) {
-        return !span_starts(span_trim(span_after(first, length)), "{") && !span_starts(span_after(first, length), ",");
+        return !span_starts(span_trim(span_after(first, length)), "{") &&
+               !span_starts(span_after(first, length), ",");
     }
     return !span_starts(first, "{") || !span_starts(span_trim(second), "\"");
 }
 
-static bool read_json(struct dump_request *request, struct source *source, struct record_sink sink, struct error *error)
+static bool read_json(struct dump_request *request, struct source *source, struct record_sink sink,
+                      struct error *error)
 {
     (void)request;
     struct json_dump dump = {.source = source, .sink = sink, .query.options = JSON_RAW_BYTES};
@@ -207,7 +242,8 @@ static bool read_json(struct dump_request *request, struct source *source, struc
         (void)json_query_add(&dump.query, span_of(envelope_names[i]));
     }
     struct span sample;
-    bool ok = source_peek(source, DUMP_SAMPLE_BYTES, &sample, error) && (is_line_by_line(sample) ? read_lines(&dump, error) : read_values(&dump, error));
+    bool ok = source_peek(source, DUMP_SAMPLE_BYTES, &sample, error) &&
+              (is_line_by_line(sample) ? read_lines(&dump, error) : read_values(&dump, error));
     json_query_free(&dump.query);
     buffer_free(&dump.topic);
     buffer_free(&dump.headers);

@@ -8,7 +8,9 @@
 #include "codec/json_write.h"
 #include "codec/spelling.h"
 
-enum { HEADER_ROWS_MAX = 50 };
+enum {
+    HEADER_ROWS_MAX = 50
+};
 
 struct heading {
     const char *name;
@@ -36,7 +38,8 @@ static bool same_letters(struct span heading, const char *name)
             at++;
         }
         name += strspn(name, " _-.");
-        if (at == heading.length || *name == '\0' || tolower((unsigned char)heading.data[at]) != tolower((unsigned char)*name)) {
+        if (at == heading.length || *name == '\0' ||
+            tolower((unsigned char)heading.data[at]) != tolower((unsigned char)*name)) {
             return at == heading.length && *name == '\0';
         }
     }
@@ -63,7 +66,8 @@ static size_t find_header(struct table *table, struct span sample)
     char best_delimiter = ',';
     for (const char *delimiter = ",;\t|"; *delimiter != '\0'; delimiter++) {
         table->row.delimiter = *delimiter;
-        for (size_t at = 0, rows = 0; at < sample.length && rows < HEADER_ROWS_MAX; at += table->row.length, rows++) {
+        for (size_t at = 0, rows = 0; at < sample.length && rows < HEADER_ROWS_MAX;
+             at += table->row.length, rows++) {
             csv_split(&table->row, span_after(sample, at));
             size_t score = 0;
             for (size_t i = 0; i < table->row.cells.count; i++) {
@@ -87,10 +91,12 @@ static bool read_headings(struct table *table, struct error *error)
         const struct column *column = find_column(table, table->row.cells.items[i]);
         for (size_t j = 0; column != NULL && j < i; j++) {
             if (table->headings.items[j].column == column) {
-                return error_set(error, "two columns could be %s: '%s' and '%s'; rename one", column->name, table->headings.items[j].written, written);
+                return error_set(error, "two columns could be %s: '%s' and '%s'; rename one", column->name,
+                                 table->headings.items[j].written, written);
             }
         }
-        LIST_PUSH(table->headings, (struct heading){column != NULL ? column->name : written, written, column});
+        LIST_PUSH(table->headings,
+                  (struct heading){column != NULL ? column->name : written, written, column});
     }
     for (size_t i = 0; i < table->request->columns.count; i++) {
         const struct column *column = &table->request->columns.items[i];
@@ -101,7 +107,8 @@ static bool read_headings(struct table *table, struct error *error)
             nearest_offer(&nearest, table->headings.items[j].written);
         }
         if (!found) {
-            return error_set(error, "the header has no column %s; the nearest is '%s'", column->name, nearest.best);
+            return error_set(error, "the header has no column %s; the nearest is '%s'", column->name,
+                             nearest.best);
         }
     }
     return true;
@@ -133,7 +140,8 @@ static void learn_spelling(struct table *table, struct span sample)
     }
 }
 
-static bool write_number(struct table *table, const struct column *column, struct span cell, struct error *error)
+static bool write_number(struct table *table, const struct column *column, struct span cell,
+                         struct error *error)
 {
     char mark = table->hints.decimal_mark;
     bool comma = span_contains(cell, span_of(","));
@@ -147,30 +155,45 @@ static bool write_number(struct table *table, const struct column *column, struc
         json_write_string(&table->json, cell);
     }
     return spelled != SPELLED_AMBIGUOUS ||
-           error_set(error, "%s is '%.*s', which is ambiguous: its mark may group thousands or begin decimals; "
-                     "say which begins decimals with --decimal-mark point or --decimal-mark comma", column->name, SPAN_SHORT(cell));
+           error_set(error,
+                     "%s is '%.*s', which is ambiguous: its mark may group thousands or begin decimals; "
+                     "say which begins decimals with --decimal-mark point or --decimal-mark comma",
+                     column->name, SPAN_SHORT(cell));
 }
 
-static bool write_time(struct table *table, const struct column *column, struct span cell, struct error *error)
+static bool write_time(struct table *table, const struct column *column, struct span cell,
+                       struct error *error)
 {
     const struct time_format *format = column->format;
     int64_t time_ms = 0;
     bool fits = timestamp_parse(format, cell, &time_ms);
-    if (fits && (timestamp_is_number(format) || format->style == TIME_AUTO) && span_contains(cell, span_of("E+"))) {
-        return error_set(error, "%s is '%.*s': a spreadsheet has rounded the time; export the column as a whole number or as text", column->name, SPAN_SHORT(cell));
+    if (fits && (timestamp_is_number(format) || format->style == TIME_AUTO) &&
+        span_contains(cell, span_of("E+"))) {
+        return error_set(error,
+                         "%s is '%.*s': a spreadsheet has rounded the time; export the column as a whole "
+                         "number or as text",
+                         column->name, SPAN_SHORT(cell));
     }
-    if (fits && format->style == TIME_AUTO && time_ms > 20000 && time_ms < 100000 && isdigit((unsigned char)cell.data[4])) {
-        return error_set(error, "%s is '%.*s', which looks like a spreadsheet's day number; format the column as a date and export it again", column->name, SPAN_SHORT(cell));
+    if (fits && format->style == TIME_AUTO && time_ms > 20000 && time_ms < 100000 &&
+        isdigit((unsigned char)cell.data[4])) {
+        return error_set(error,
+                         "%s is '%.*s', which looks like a spreadsheet's day number; format the column as a "
+                         "date and export it again",
+                         column->name, SPAN_SHORT(cell));
     }
-    enum spelled spelled = fits ? SPELLED_NOT : spelling_time(cell, format->zone, table->hints.date_order, &time_ms);
+    enum spelled spelled =
+        fits ? SPELLED_NOT : spelling_time(cell, format->zone, table->hints.date_order, &time_ms);
     if (spelled == SPELLED) {
         table->scratch.length = 0;
         timestamp_write(&table->scratch, format, time_ms);
         cell = buffer_span(&table->scratch);
     }
     json_write_string(&table->json, cell);
-    return spelled != SPELLED_AMBIGUOUS || error_set(error, "%s is '%.*s', which is ambiguous: the day or the month may come first; "
-                                                     "say which with --dates day-first or --dates month-first", column->name, SPAN_SHORT(cell));
+    return spelled != SPELLED_AMBIGUOUS ||
+           error_set(error,
+                     "%s is '%.*s', which is ambiguous: the day or the month may come first; "
+                     "say which with --dates day-first or --dates month-first",
+                     column->name, SPAN_SHORT(cell));
 }
 
 static bool write_cell(struct table *table, size_t index, struct span cell, struct error *error)
@@ -184,15 +207,18 @@ static bool write_cell(struct table *table, size_t index, struct span cell, stru
     }
     bool ok = true;
     json_put(&table->json, heading->name);
-    if (cell.length == 0 || span_is(cell, "\\N") || span_is(cell, "NULL") || (type != FIELD_STRING && span_is(cell, "null"))) {
+    if (cell.length == 0 || span_is(cell, "\\N") || span_is(cell, "NULL") ||
+        (type != FIELD_STRING && span_is(cell, "null"))) {
         buffer_add_text(&table->json, "null");
     } else if (type == FIELD_INTEGER || type == FIELD_DECIMAL) {
         ok = write_number(table, heading->column, cell, error);
     } else if (type == FIELD_TIMESTAMP) {
         ok = write_time(table, heading->column, cell, error);
-    } else if (type == FIELD_BOOLEAN && (span_is_folded(cell, "true") || span_is_folded(cell, "t") || span_is_folded(cell, "yes") || span_is(cell, "1"))) {
+    } else if (type == FIELD_BOOLEAN && (span_is_folded(cell, "true") || span_is_folded(cell, "t") ||
+                                         span_is_folded(cell, "yes") || span_is(cell, "1"))) {
         buffer_add_text(&table->json, "true");
-    } else if (type == FIELD_BOOLEAN && (span_is_folded(cell, "false") || span_is_folded(cell, "f") || span_is_folded(cell, "no") || span_is(cell, "0"))) {
+    } else if (type == FIELD_BOOLEAN && (span_is_folded(cell, "false") || span_is_folded(cell, "f") ||
+                                         span_is_folded(cell, "no") || span_is(cell, "0"))) {
         buffer_add_text(&table->json, "false");
     } else {
         json_write_bytes(&table->json, cell);
@@ -227,12 +253,16 @@ static bool is_furniture(const struct table *table, struct span text)
     for (size_t i = 0; i < row->cells.count; i++) {
         struct span cell = row->cells.items[i];
         repeats_header = repeats_header && span_is(cell, table->headings.items[i].written);
-        dated |= type_of(table, i) == FIELD_TIMESTAMP && cell.length > 0 && (isdigit((unsigned char)cell.data[0]) || cell.length > strlen("grand total"));
+        dated |= type_of(table, i) == FIELD_TIMESTAMP && cell.length > 0 &&
+                 (isdigit((unsigned char)cell.data[0]) || cell.length > strlen("grand total"));
         first = first.length == 0 ? cell : first;
     }
-    bool total = span_is_folded(first, "total") || span_is_folded(first, "totals") || span_is_folded(first, "grand total") || span_is_folded(first, "sum");
-    bool remark = csv_count_filled(row) == 1 && row->cells.items[0].length > 0 && (first.data[0] == '#' || (first.data[0] == '(' && span_contains(first, span_of(" row"))));
-    return repeats_header || (total && !dated) || (remark && table->headings.count > 1) || span_starts(text, "---");
+    bool total = span_is_folded(first, "total") || span_is_folded(first, "totals") ||
+                 span_is_folded(first, "grand total") || span_is_folded(first, "sum");
+    bool remark = csv_count_filled(row) == 1 && row->cells.items[0].length > 0 &&
+                  (first.data[0] == '#' || (first.data[0] == '(' && span_contains(first, span_of(" row"))));
+    return repeats_header || (total && !dated) || (remark && table->headings.count > 1) ||
+           span_starts(text, "---");
 }
 
 static bool take_row(struct table *table, struct span text, struct record_sink sink, struct error *error)
@@ -242,15 +272,18 @@ static bool take_row(struct table *table, struct span text, struct record_sink s
         return true;
     }
     if (is_furniture(table, text)) {
-        buffer_printf(&table->request->notes, "%s:%lld: passed over a row that is not data: %.*s\n", source_name(table->source), line, SPAN_SHORT(text));
+        buffer_printf(&table->request->notes, "%s:%lld: passed over a row that is not data: %.*s\n",
+                      source_name(table->source), line, SPAN_SHORT(text));
         return true;
     }
-    struct record record = {.partition = PARTITION_NONE, .offset = line, .timestamp_ms = TIME_NONE, .value = text};
+    struct record record = {
+        .partition = PARTITION_NONE, .offset = line, .timestamp_ms = TIME_NONE, .value = text};
     if (lines_up(table)) {
         table->json.length = 0;
         buffer_add_char(&table->json, '{');
         for (size_t i = 0; i < table->row.cells.count && i < table->headings.count; i++) {
-            if (table->headings.items[i].name[0] != '\0' && !write_cell(table, i, table->row.cells.items[i], error)) {
+            if (table->headings.items[i].name[0] != '\0' &&
+                !write_cell(table, i, table->row.cells.items[i], error)) {
                 return error_prefix(error, "%s:%lld", source_name(table->source), line);
             }
         }
@@ -267,12 +300,14 @@ static bool read_rows(struct table *table, struct record_sink sink, struct error
         enum read_result more = READ_OK;
         do {
             csv_split(&table->row, ahead);
-        } while (!table->row.ended && more == READ_OK && (more = source_peek_more(table->source, &ahead, error)) != READ_FAILED);
+        } while (!table->row.ended && more == READ_OK &&
+                 (more = source_peek_more(table->source, &ahead, error)) != READ_FAILED);
         if (more == READ_FAILED || ahead.length == 0) {
             return more == READ_END;
         }
         if (table->row.open_quote) {
-            return error_set(error, "%s:%lld: a quote is never closed", source_name(table->source), (long long)source_line(table->source));
+            return error_set(error, "%s:%lld: a quote is never closed", source_name(table->source),
+                             (long long)source_line(table->source));
         }
         if (!take_row(table, span_trim((struct span){ahead.data, table->row.length}), sink, error)) {
             return false;
@@ -295,25 +330,30 @@ static bool open_table(struct table *table, struct error *error)
             buffer_add_text(&table->scratch, table->request->columns.items[i].name);
         }
         struct span first = dump_next_line(&sample);
-        return error_set(error, "%s:1: this is neither JSON, a Kafka dump, nor a table whose header names any of %s; it begins: %.*s",
+        return error_set(error,
+                         "%s:1: this is neither JSON, a Kafka dump, nor a table whose header names any of "
+                         "%s; it begins: %.*s",
                          source_name(table->source), buffer_text(&table->scratch), SPAN_SHORT(first));
     }
     source_skip(table->source, header_at);
     csv_split(&table->row, span_after(sample, header_at));
     if (!read_headings(table, error)) {
-        return error_prefix(error, "%s:%lld", source_name(table->source), (long long)source_line(table->source));
+        return error_prefix(error, "%s:%lld", source_name(table->source),
+                            (long long)source_line(table->source));
     }
     source_skip(table->source, table->row.length);
     learn_spelling(table, span_after(sample, header_at + table->row.length));
     return true;
 }
 
-static bool read_table(struct dump_request *request, struct source *source, struct record_sink sink, struct error *error)
+static bool read_table(struct dump_request *request, struct source *source, struct record_sink sink,
+                       struct error *error)
 {
     struct table table = {.request = request, .source = source, .hints = request->hints};
     bool ok = open_table(&table, error) && read_rows(&table, sink, error);
     if (table.converted) {
-        buffer_printf(&request->notes, "%s is not UTF-8, and was read as Windows-1252\n", source_name(source));
+        buffer_printf(&request->notes, "%s is not UTF-8, and was read as Windows-1252\n",
+                      source_name(source));
     }
     csv_row_free(&table.row);
     free(table.headings.items);

@@ -5,7 +5,8 @@
 #include "codec/filter.h"
 #include "codec/json_write.h"
 
-const char *const damage_names[] = {"truncated", "not_json", "invalid_utf8", "empty", "tombstone", "missing_field", "wrong_type", "unknown_schema", NULL};
+const char *const damage_names[] = {"truncated",     "not_json",   "invalid_utf8",   "empty", "tombstone",
+                                    "missing_field", "wrong_type", "unknown_schema", NULL};
 
 /* A JSON object with holes: each piece is fixed text, then a field's value. */
 struct piece {
@@ -13,7 +14,8 @@ struct piece {
     int field;
 };
 
-struct template {
+struct template
+{
     LIST(struct piece) pieces;
     struct buffer out;
 };
@@ -60,14 +62,16 @@ static void lay_out(struct template *template, struct arena *arena, struct place
         if (nested_count > 0) {
             lay_out(template, arena, nested, nested_count);
         } else {
-            LIST_PUSH(template->pieces, (struct piece){arena_span(arena, buffer_span(&template->out)), fields[i].field});
+            LIST_PUSH(template->pieces,
+                      (struct piece){arena_span(arena, buffer_span(&template->out)), fields[i].field});
             template->out.length = 0;
         }
     }
     buffer_add_char(&template->out, '}');
 }
 
-static void build_template(struct event_encoder *encoder, struct template *template, const char *prefix, bool takes_bare_paths)
+static void build_template(struct event_encoder *encoder, struct template *template, const char *prefix,
+                           bool takes_bare_paths)
 {
     const struct contract *contract = encoder->contract;
     struct placed_field *fields = arena_new(&encoder->arena, contract->field_count, sizeof *fields);
@@ -82,7 +86,8 @@ static void build_template(struct event_encoder *encoder, struct template *templ
     }
     if (count > 0 || takes_bare_paths) {
         lay_out(template, &encoder->arena, fields, count);
-        LIST_PUSH(template->pieces, (struct piece){arena_span(&encoder->arena, buffer_span(&template->out)), FIELD_NONE});
+        LIST_PUSH(template->pieces,
+                  (struct piece){arena_span(&encoder->arena, buffer_span(&template->out)), FIELD_NONE});
     }
 }
 
@@ -143,7 +148,9 @@ void event_encode(struct event_encoder *encoder, const struct value *values, str
     for (size_t i = 0; i < encoder->header_fields.count; i++) {
         int field = encoder->header_fields.items[i];
         if (!value_is_null(&values[field])) {
-            record_add_header(&encoder->headers, span_of(encoder->contract->fields[field].path + strlen("@header.")), values[field].text);
+            record_add_header(&encoder->headers,
+                              span_of(encoder->contract->fields[field].path + strlen("@header.")),
+                              values[field].text);
         }
     }
     record->headers = (struct span){encoder->headers.data, encoder->headers.length};
@@ -170,11 +177,13 @@ static struct span whole_member(struct span json, struct span value)
     return span_between(begin - (begin[-1] == ','), end);
 }
 
-bool event_replace(const struct event *event, int field, const struct value *replacement, struct record *record, struct buffer *out)
+bool event_replace(const struct event *event, int field, const struct value *replacement,
+                   struct record *record, struct buffer *out)
 {
     struct span json = record->value;
     struct span old = field == FIELD_NONE ? (struct span){0} : event->values[field].raw;
-    if ((uintptr_t)old.data <= (uintptr_t)json.data || (uintptr_t)old.data >= (uintptr_t)json.data + json.length) {
+    if ((uintptr_t)old.data <= (uintptr_t)json.data ||
+        (uintptr_t)old.data >= (uintptr_t)json.data + json.length) {
         return false;
     }
     old = replacement->kind == VALUE_ABSENT ? whole_member(json, old) : old;
@@ -192,21 +201,25 @@ struct value event_time_value(const struct field *field, int64_t time_ms, struct
 {
     text->length = 0;
     timestamp_write(text, &field->format, time_ms);
-    return (struct value){.kind = timestamp_is_number(&field->format) ? VALUE_NUMBER : VALUE_STRING, .text = buffer_span(text)};
+    return (struct value){.kind = timestamp_is_number(&field->format) ? VALUE_NUMBER : VALUE_STRING,
+                          .text = buffer_span(text)};
 }
 
-static bool give_wrong_type(const struct contract *contract, const struct event *event, struct record *record, struct buffer *out)
+static bool give_wrong_type(const struct contract *contract, const struct event *event, struct record *record,
+                            struct buffer *out)
 {
     const struct value word = {VALUE_STRING, span_of("n/a")};
     for (int i = 0; i < (int)contract->field_count; i++) {
-        if (field_is_numeric(&contract->fields[i]) && i != contract->id && event_replace(event, i, &word, record, out)) {
+        if (field_is_numeric(&contract->fields[i]) && i != contract->id &&
+            event_replace(event, i, &word, record, out)) {
             return true;
         }
     }
     return event_replace(event, contract->time, &word, record, out);
 }
 
-static bool give_unknown_schema(const struct contract *contract, const struct event *event, struct record *record, struct buffer *out)
+static bool give_unknown_schema(const struct contract *contract, const struct event *event,
+                                struct record *record, struct buffer *out)
 {
     if (contract->schema == FIELD_NONE) {
         return false;
@@ -215,7 +228,8 @@ static bool give_unknown_schema(const struct contract *contract, const struct ev
     return event_replace(event, contract->schema, &version, record, out);
 }
 
-bool event_damage(const struct contract *contract, const struct event *event, enum damage damage, struct record *record, struct buffer *out)
+bool event_damage(const struct contract *contract, const struct event *event, enum damage damage,
+                  struct record *record, struct buffer *out)
 {
     const struct value absent = {0};
     const char *quote = memchr(record->value.data, '"', record->value.length);
@@ -237,7 +251,8 @@ bool event_damage(const struct contract *contract, const struct event *event, en
         buffer_add(out, span_between(quote + 1, record->value.data + record->value.length));
         break;
     case DAMAGE_MISSING_FIELD:
-        return event_replace(event, contract->time, &absent, record, out) || event_replace(event, contract->id, &absent, record, out);
+        return event_replace(event, contract->time, &absent, record, out) ||
+               event_replace(event, contract->id, &absent, record, out);
     case DAMAGE_WRONG_TYPE:
         return give_wrong_type(contract, event, record, out);
     case DAMAGE_UNKNOWN_SCHEMA:

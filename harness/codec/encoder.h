@@ -14,7 +14,8 @@ void event_encode(struct event_encoder *encoder, const struct value *values, str
 
 /* Gives a decoded event's field another value, or removes it (VALUE_ABSENT). The record's new value is in
  * `out`. False, with nothing changed, if the field is not in the record's value. */
-bool event_replace(const struct event *event, int field, const struct value *replacement, struct record *record, struct buffer *out);
+bool event_replace(const struct event *event, int field, const struct value *replacement,
+                   struct record *record, struct buffer *out);
 
 /* A time as its field writes it, with its text in `text`. */
 struct value event_time_value(const struct field *field, int64_t time_ms, struct buffer *text);
@@ -35,6 +36,7 @@ extern const char *const damage_names[];
 
 /* Spoils the record of a well-formed event, as event_replace does. False if the contract leaves no room for
  * this kind of damage. */
-bool event_damage(const struct contract *contract, const struct event *event, enum damage damage, struct record *record, struct buffer *out);
+bool event_damage(const struct contract *contract, const struct event *event, enum damage damage,
+                  struct record *record, struct buffer *out);
 
 #endif

@@ -15,8 +15,9 @@ struct event_decoder {
 bool event_decoder_new(struct event_decoder **out, const struct contract *contract, struct error *error)
 {
     struct event_decoder *decoder = memory_new(1, sizeof *decoder);
-    *decoder = (struct event_decoder){contract, selector_new(0), memory_new(contract->field_count, sizeof *decoder->numbers),
-                                      memory_new(contract->lookup_count, sizeof *decoder->lookups), contract_uses_kafka_time(contract)};
+    *decoder = (struct event_decoder){
+        contract, selector_new(0), memory_new(contract->field_count, sizeof *decoder->numbers),
+        memory_new(contract->lookup_count, sizeof *decoder->lookups), contract_uses_kafka_time(contract)};
     for (size_t i = 0; i < contract->field_count; i++) {
         (void)selector_add(decoder->selector, contract->fields[i].path);
     }
@@ -44,7 +45,8 @@ void event_decoder_free(struct event_decoder *decoder)
     free(decoder);
 }
 
-enum decimal_parse event_type_value(const struct field *field, const struct value *value, struct decimal *number)
+enum decimal_parse event_type_value(const struct field *field, const struct value *value,
+                                    struct decimal *number)
 {
     *number = DECIMAL_NULL;
     if (value_is_null(value) || field->type == FIELD_ANY) {
@@ -97,7 +99,8 @@ static bool type_fields(struct event_decoder *decoder, struct event *event, stru
         }
         enum decimal_parse typed = event_type_value(&contract->fields[i], value, &decoder->numbers[i]);
         if (typed == DECIMAL_TOO_LONG) {
-            return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits", contract->fields[i].path, SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
+            return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits",
+                             contract->fields[i].path, SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
         }
         if ((i == contract->id || i == contract->time) && value_is_null(value)) {
             blame(event, i, "is missing");
@@ -108,7 +111,8 @@ static bool type_fields(struct event_decoder *decoder, struct event *event, stru
     return true;
 }
 
-bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event, struct error *error)
+bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,
+                  struct error *error)
 {
     const struct contract *contract = decoder->contract;
     struct value *values = NULL;
@@ -119,13 +123,17 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
         error_write(error, ERROR_INPUT, "%s", problem);
         return refuse(record, error);
     }
-    if (decoder->needs_kafka_time && (record->timestamp_ms < TIME_FIRST_MS || record->timestamp_ms > TIME_LAST_MS)) {
-        error_write(error, ERROR_INPUT, "the contract cuts windows by the Kafka timestamp, and it has none; dump the topic with kcat -J");
+    if (decoder->needs_kafka_time &&
+        (record->timestamp_ms < TIME_FIRST_MS || record->timestamp_ms > TIME_LAST_MS)) {
+        error_write(
+            error, ERROR_INPUT,
+            "the contract cuts windows by the Kafka timestamp, and it has none; dump the topic with kcat -J");
         return refuse(record, error);
     }
     if (selection == SELECTED_NOTHING) {
         blame(event, FIELD_NONE, problem);
-    } else if (selector_root(decoder->selector)->kind != VALUE_OBJECT && values[contract->time].kind == VALUE_ABSENT) {
+    } else if (selector_root(decoder->selector)->kind != VALUE_OBJECT &&
+               values[contract->time].kind == VALUE_ABSENT) {
         blame(event, FIELD_NONE, "not a JSON object");
     }
     if (!type_fields(decoder, event, error)) {
@@ -146,7 +154,8 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
     return true;
 }
 
-void event_write_name(struct buffer *out, const struct contract *contract, const struct event *event, const struct record *record)
+void event_write_name(struct buffer *out, const struct contract *contract, const struct event *event,
+                      const struct record *record)
 {
     if (contract->id != FIELD_NONE && value_is_scalar(&event->values[contract->id])) {
         buffer_add(out, event->values[contract->id].text);
@@ -166,7 +175,8 @@ void event_write_problem(struct buffer *out, const struct contract *contract, co
     if (value_is_null(value) || event->class == EVENT_REJECTED_SCHEMA || field->type == FIELD_ANY) {
         buffer_printf(out, "%s %s", field->path, event->problem);
     } else if (field->type == FIELD_TIMESTAMP) {
-        buffer_printf(out, "%s is not a time in the format %s", field->path, timestamp_format_name(&field->format));
+        buffer_printf(out, "%s is not a time in the format %s", field->path,
+                      timestamp_format_name(&field->format));
     } else {
         buffer_printf(out, "%s is not of the type %s", field->path, field_type_names[field->type]);
     }
@@ -175,7 +185,8 @@ void event_write_problem(struct buffer *out, const struct contract *contract, co
     }
 }
 
-void event_pack_value(struct buffer *out, const struct field *field, const struct value *value, struct decimal number)
+void event_pack_value(struct buffer *out, const struct field *field, const struct value *value,
+                      struct decimal number)
 {
     if (decimal_is_null(number) && value->kind == VALUE_NUMBER && field->type == FIELD_ANY) {
         (void)decimal_parse(value->text, &number);
@@ -195,7 +206,8 @@ void event_pack_value(struct buffer *out, const struct field *field, const struc
     out->data[length_at] = (char)(out->length - length_at);
 }
 
-void event_pack_fields(struct buffer *out, const struct contract *contract, const struct event *event, const struct field_list *fields)
+void event_pack_fields(struct buffer *out, const struct contract *contract, const struct event *event,
+                       const struct field_list *fields)
 {
     for (size_t i = 0; i < fields->count; i++) {
         int field = fields->items[i];

@@ -7,7 +7,14 @@
 #include "spec/contract.h"
 
 /* The decoder gives the first and the last two; deduplication and filters give the others. */
-enum event_class { EVENT_ACCEPTED, EVENT_FILTERED, EVENT_DUPLICATE, EVENT_MALFORMED, EVENT_REJECTED_SCHEMA, EVENT_CLASS_COUNT };
+enum event_class {
+    EVENT_ACCEPTED,
+    EVENT_FILTERED,
+    EVENT_DUPLICATE,
+    EVENT_MALFORMED,
+    EVENT_REJECTED_SCHEMA,
+    EVENT_CLASS_COUNT
+};
 
 /* Valid until the decoder's next call, and no longer than the record. A malformed event keeps what could be
  * read of it. */
@@ -23,23 +30,29 @@ struct event {
 struct event_decoder;
 
 /* Fails if a lookup table is unreadable. */
-MUST_USE bool event_decoder_new(struct event_decoder **out, const struct contract *contract, struct error *error);
+MUST_USE bool event_decoder_new(struct event_decoder **out, const struct contract *contract,
+                                struct error *error);
 void event_decoder_free(struct event_decoder *decoder);
 
 /* Fails only on what is no fault of the event: a format that we do not read, a number past 38 digits. */
-MUST_USE bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event, struct error *error);
+MUST_USE bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,
+                           struct error *error);
 
 /* Gives a value its field's type, as event_decode does. DECIMAL_INVALID if it has another. */
-enum decimal_parse event_type_value(const struct field *field, const struct value *value, struct decimal *number);
+enum decimal_parse event_type_value(const struct field *field, const struct value *value,
+                                    struct decimal *number);
 
 /* The ID, or the record's place if there is none. */
-void event_write_name(struct buffer *out, const struct contract *contract, const struct event *event, const struct record *record);
+void event_write_name(struct buffer *out, const struct contract *contract, const struct event *event,
+                      const struct record *record);
 
 /* "amount is not a decimal: [1]". */
 void event_write_problem(struct buffer *out, const struct contract *contract, const struct event *event);
 
 /* Packs a value so that equal ones (7 and 7.0) give equal bytes. unpack_span gives back its text, or null. */
-void event_pack_value(struct buffer *out, const struct field *field, const struct value *value, struct decimal number);
-void event_pack_fields(struct buffer *out, const struct contract *contract, const struct event *event, const struct field_list *fields);
+void event_pack_value(struct buffer *out, const struct field *field, const struct value *value,
+                      struct decimal number);
+void event_pack_fields(struct buffer *out, const struct contract *contract, const struct event *event,
+                       const struct field_list *fields);
 
 #endif

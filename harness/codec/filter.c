@@ -1,7 +1,8 @@
 #include "codec/filter.h"
 
 /* Numbers compare as numbers, anything else as text. Requires that neither is null. */
-static int compare(const struct contract *contract, const struct event *event, int field, const struct literal *literal)
+static int compare(const struct contract *contract, const struct event *event, int field,
+                   const struct literal *literal)
 {
     struct decimal number = event->numbers[field];
     if (decimal_is_null(literal->number)) {
@@ -10,10 +11,12 @@ static int compare(const struct contract *contract, const struct event *event, i
     if (contract->fields[field].type == FIELD_ANY && !literal->quoted) {
         (void)decimal_parse(event->values[field].text, &number);
     }
-    return decimal_is_null(number) ? span_compare(event->values[field].text, literal->text) : decimal_compare(number, literal->number);
+    return decimal_is_null(number) ? span_compare(event->values[field].text, literal->text)
+                                   : decimal_compare(number, literal->number);
 }
 
-bool filter_is_listed(const struct contract *contract, const struct event *event, int field, const struct literal_list *literals)
+bool filter_is_listed(const struct contract *contract, const struct event *event, int field,
+                      const struct literal_list *literals)
 {
     bool null = value_is_null(&event->values[field]);
     for (size_t i = 0; i < literals->count; i++) {
@@ -25,17 +28,21 @@ bool filter_is_listed(const struct contract *contract, const struct event *event
     return false;
 }
 
-static bool holds(const struct contract *contract, const struct event *event, const struct condition *condition)
+static bool holds(const struct contract *contract, const struct event *event,
+                  const struct condition *condition)
 {
     int field = condition->field;
     bool null = value_is_null(&event->values[field]);
     if ((condition->tests_existence && condition->exists == null) ||
         (condition->any_of.count > 0 && !filter_is_listed(contract, event, field, &condition->any_of)) ||
-        (condition->none_of.count > 0 && (null || filter_is_listed(contract, event, field, &condition->none_of)))) {
+        (condition->none_of.count > 0 &&
+         (null || filter_is_listed(contract, event, field, &condition->none_of)))) {
         return false;
     }
-    return (condition->least.text.data == NULL || (!null && compare(contract, event, field, &condition->least) >= 0)) &&
-           (condition->most.text.data == NULL || (!null && compare(contract, event, field, &condition->most) <= 0));
+    return (condition->least.text.data == NULL ||
+            (!null && compare(contract, event, field, &condition->least) >= 0)) &&
+           (condition->most.text.data == NULL ||
+            (!null && compare(contract, event, field, &condition->most) <= 0));
 }
 
 bool filter_passes(const struct contract *contract, const struct event *event, const struct filter *filter)

@@ -4,7 +4,8 @@
 
 #include "codec/event.h"
 
-bool filter_is_listed(const struct contract *contract, const struct event *event, int field, const struct literal_list *literals);
+bool filter_is_listed(const struct contract *contract, const struct event *event, int field,
+                      const struct literal_list *literals);
 bool filter_passes(const struct contract *contract, const struct event *event, const struct filter *filter);
 
 /* Whether the event is well formed and some metric takes it, were it not a copy. */

@@ -24,7 +24,8 @@ static struct json_step *add_step(struct json_query *query, struct json_step *pa
 {
     const char *text = arena_text(&query->arena, name);
     struct json_step **link = &parent->children;
-    while (*link != NULL && !((query->options & JSON_FOLD_CASE) != 0 ? span_is_folded((*link)->name, text) : span_equal((*link)->name, name))) {
+    while (*link != NULL && !((query->options & JSON_FOLD_CASE) != 0 ? span_is_folded((*link)->name, text)
+                                                                     : span_equal((*link)->name, name))) {
         link = &(*link)->sibling;
     }
     if (*link == NULL) {
@@ -75,14 +76,17 @@ static inline char peek(struct scanner *scanner)
     return '\0';
 }
 
-/* Past the bytes that need no thought, eight at a time: none is a quote, a backslash, a control or high byte. */
+/* Past the bytes that need no thought, eight at a time: none is a quote, a backslash, a control or high byte.
+ */
 static inline const char *skip_plain(const char *at, const char *end)
 {
 #if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
     const uint64_t ones = UINT64_MAX / 255;
     for (uint64_t word = 0; end - at >= 8; at += 8) {
         memcpy(&word, at, sizeof word);
-        uint64_t special = (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * ' ') | word) & (ones * 0x80);
+        uint64_t special =
+            (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * ' ') | word) &
+            (ones * 0x80);
         if (special != 0) {
             return at + __builtin_ctzll(special) / 8;
         }
@@ -149,7 +153,9 @@ static bool scan_special(struct scanner *scanner)
         return reject(scanner, "a string holds a control character");
     }
     if (*at == '\\') {
-        length = scanner->end - at > 1 && at[1] != '\0' && strchr(ESCAPES, at[1]) != NULL ? 2 : hex_unit(at, scanner->end) >= 0 ? 6 : 0;
+        length = scanner->end - at > 1 && at[1] != '\0' && strchr(ESCAPES, at[1]) != NULL ? 2
+                 : hex_unit(at, scanner->end) >= 0                                        ? 6
+                                                                                          : 0;
     } else {
         length = (scanner->options & JSON_RAW_BYTES) != 0 ? 1 : text_character_length(at, scanner->end);
     }
@@ -214,12 +220,14 @@ static bool scan_word(struct scanner *scanner, const char *word)
     return true;
 }
 
-static inline const struct json_step *find_step(const struct scanner *scanner, const struct json_step *step, struct span name)
+static inline const struct json_step *find_step(const struct scanner *scanner, const struct json_step *step,
+                                                struct span name)
 {
     bool fold = (scanner->options & JSON_FOLD_CASE) != 0;
     for (; step != NULL; step = step->sibling) {
         if (step->name.length == name.length &&
-            (fold ? strncasecmp(step->name.data, name.data, name.length) : memcmp(step->name.data, name.data, name.length)) == 0) {
+            (fold ? strncasecmp(step->name.data, name.data, name.length)
+                  : memcmp(step->name.data, name.data, name.length)) == 0) {
             break;
         }
     }
@@ -280,12 +288,14 @@ static bool scan_value(struct scanner *scanner, const struct json_step *step, in
     }
     if (ok && wanted) {
         struct span raw = span_between(start, scanner->at);
-        scanner->slots[step->slot_plus_one - 1] = (struct value){kind, kind == VALUE_STRING ? text : raw, raw};
+        scanner->slots[step->slot_plus_one - 1] =
+            (struct value){kind, kind == VALUE_STRING ? text : raw, raw};
     }
     return ok;
 }
 
-const char *json_scan(const struct json_query *query, struct span text, struct value *slots, struct arena *scratch)
+const char *json_scan(const struct json_query *query, struct span text, struct value *slots,
+                      struct arena *scratch)
 {
     for (size_t i = 0; i < query->slot_count; i++) {
         slots[i] = (struct value){0};
@@ -304,7 +314,8 @@ const char *json_scan(const struct json_query *query, struct span text, struct v
 const char *json_parse(struct span text, unsigned options, struct value *out, struct arena *scratch)
 {
     struct json_step root = {.slot_plus_one = 1};
-    const char *problem = json_scan(&(struct json_query){.options = options, .root = &root, .slot_count = 1}, text, out, scratch);
+    const char *problem = json_scan(&(struct json_query){.options = options, .root = &root, .slot_count = 1},
+                                    text, out, scratch);
     if (problem != NULL) {
         *out = (struct value){0};
     }
@@ -313,19 +324,22 @@ const char *json_parse(struct span text, unsigned options, struct value *out, st
 
 struct json_items json_items_of(const struct value *container)
 {
-    return (struct json_items){container->kind >= VALUE_OBJECT ? container->text : span_of(""), container->kind == VALUE_OBJECT};
+    return (struct json_items){container->kind >= VALUE_OBJECT ? container->text : span_of(""),
+                               container->kind == VALUE_OBJECT};
 }
 
 bool json_items_next(struct json_items *items, struct span *name, struct value *item, struct arena *scratch)
 {
-    struct scanner scanner = {items->rest.data, items->rest.data + items->rest.length, JSON_RAW_BYTES, item, scratch, NULL};
+    struct scanner scanner = {
+        items->rest.data, items->rest.data + items->rest.length, JSON_RAW_BYTES, item, scratch, NULL};
     char opener = peek(&scanner);
     if (opener != '{' && opener != '[' && opener != ',') {
         return false;
     }
     scanner.at++;
     *name = (struct span){0};
-    if (items->named && (peek(&scanner) != '"' || !scan_string(&scanner, true, name) || peek(&scanner) != ':' || !take(&scanner, ':'))) {
+    if (items->named && (peek(&scanner) != '"' || !scan_string(&scanner, true, name) ||
+                         peek(&scanner) != ':' || !take(&scanner, ':'))) {
         return false;
     }
     bool ok = scan_value(&scanner, &(struct json_step){.slot_plus_one = 1}, 0);

@@ -15,7 +15,9 @@
 #include "base/buffer.h"
 #include "codec/value.h"
 
-enum { JSON_DEPTH_MAX = 128 };
+enum {
+    JSON_DEPTH_MAX = 128
+};
 
 enum json_option {
     JSON_FOLD_CASE = 1, /* match keys whatever their ASCII case */
@@ -35,7 +37,8 @@ size_t json_query_add(struct json_query *query, struct span path);
 void json_query_free(struct json_query *query);
 
 /* Fills every slot. Returns NULL, or what is wrong with the text. */
-const char *json_scan(const struct json_query *query, struct span text, struct value *slots, struct arena *scratch);
+const char *json_scan(const struct json_query *query, struct span text, struct value *slots,
+                      struct arena *scratch);
 
 /* The whole text as one value. Returns NULL, or what is wrong. */
 const char *json_parse(struct span text, unsigned options, struct value *out, struct arena *scratch);

@@ -1,4 +1,5 @@
-/* Writing JSON into a buffer. Commas are put in by looking at the byte before, so there is no writer to keep. */
+/* Writing JSON into a buffer. Commas are put in by looking at the byte before, so there is no writer to keep.
+ */
 #ifndef CODEC_JSON_WRITE_H
 #define CODEC_JSON_WRITE_H
 

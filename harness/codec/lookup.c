@@ -43,9 +43,11 @@ static bool add_row(struct lookup_table *table, const struct record *record, str
         const struct field *field = &fields[lookup->fields.items[i]];
         const struct value *value = &values[i + 1];
         if (event_type_value(field, value, &number) != DECIMAL_OK) {
-            return error_set(error, "%s is not of the type %s: %.*s", field->path, field_type_names[field->type], SPAN_SHORT(value->text));
+            return error_set(error, "%s is not of the type %s: %.*s", field->path,
+                             field_type_names[field->type], SPAN_SHORT(value->text));
         }
-        LIST_PUSH(table->cells, (struct typed_value){{value->kind, arena_span(&table->arena, value->text)}, number});
+        LIST_PUSH(table->cells,
+                  (struct typed_value){{value->kind, arena_span(&table->arena, value->text)}, number});
     }
     return true;
 }
@@ -53,13 +55,16 @@ static bool add_row(struct lookup_table *table, const struct record *record, str
 static bool take_row(void *context, const struct record *record, struct error *error)
 {
     struct lookup_table *table = context;
-    return add_row(table, record, error) || error_prefix(error, "%s:%lld", table->lookup->file, (long long)record->offset);
+    return add_row(table, record, error) ||
+           error_prefix(error, "%s:%lld", table->lookup->file, (long long)record->offset);
 }
 
-bool lookup_table_load(struct lookup_table **out, const struct contract *contract, const struct lookup *lookup, struct error *error)
+bool lookup_table_load(struct lookup_table **out, const struct contract *contract,
+                       const struct lookup *lookup, struct error *error)
 {
     struct lookup_table *table = memory_new(1, sizeof *table);
-    *table = (struct lookup_table){.contract = contract, .lookup = lookup, .selector = selector_new(JSON_FOLD_CASE)};
+    *table = (struct lookup_table){
+        .contract = contract, .lookup = lookup, .selector = selector_new(JSON_FOLD_CASE)};
     struct dump_request request = {.path = lookup->file, .content = lookup->content};
     for (size_t i = 0; i <= lookup->fields.count; i++) {
         const struct field *field = &contract->fields[i == 0 ? lookup->on : lookup->fields.items[i - 1]];
@@ -93,10 +98,12 @@ void lookup_table_apply(struct lookup_table *table, struct value *values, struct
 {
     const struct lookup *lookup = table->lookup;
     table->key.length = 0;
-    event_pack_value(&table->key, &table->contract->fields[lookup->on], &values[lookup->on], numbers[lookup->on]);
+    event_pack_value(&table->key, &table->contract->fields[lookup->on], &values[lookup->on],
+                     numbers[lookup->on]);
     uint32_t row = interner_find(&table->keys, buffer_span(&table->key));
     for (size_t i = 0; i < lookup->fields.count; i++) {
-        struct typed_value cell = row == INTERNER_ABSENT ? (struct typed_value){.number = DECIMAL_NULL} : table->cells.items[row * lookup->fields.count + i];
+        struct typed_value cell = row == INTERNER_ABSENT ? (struct typed_value){.number = DECIMAL_NULL}
+                                                         : table->cells.items[row * lookup->fields.count + i];
         values[lookup->fields.items[i]] = cell.value;
         numbers[lookup->fields.items[i]] = cell.number;
     }

@@ -8,7 +8,8 @@
 struct lookup_table;
 
 /* Refuses a table in which a key has two rows, since the join would be a guess. */
-MUST_USE bool lookup_table_load(struct lookup_table **out, const struct contract *contract, const struct lookup *lookup, struct error *error);
+MUST_USE bool lookup_table_load(struct lookup_table **out, const struct contract *contract,
+                                const struct lookup *lookup, struct error *error);
 void lookup_table_free(struct lookup_table *table);
 
 /* Sets the table's fields among an event's; they are null if it has no row for the event. */

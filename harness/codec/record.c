@@ -25,7 +25,8 @@ void record_unpack(struct unpacker *in, struct record *record, struct record_tra
     record->key = unpack_span(in);
     record->headers = unpack_span(in);
     record->value = unpack_span(in);
-    in->failed |= partition < PARTITION_NONE || partition > PARTITION_NUMBER_MAX || record->offset < 0 || record->offset == INT64_MAX;
+    in->failed |= partition < PARTITION_NONE || partition > PARTITION_NUMBER_MAX || record->offset < 0 ||
+                  record->offset == INT64_MAX;
 }
 
 void record_add_header(struct buffer *headers, struct span name, struct span value)

@@ -5,7 +5,11 @@
 #include "base/calendar.h"
 #include "base/pack.h"
 
-enum { RECORD_BYTES_MAX = 16 << 20, PARTITION_NONE = -1, PARTITION_NUMBER_MAX = 65535 };
+enum {
+    RECORD_BYTES_MAX = 16 << 20,
+    PARTITION_NONE = -1,
+    PARTITION_NUMBER_MAX = 65535
+};
 
 enum record_mark {
     MARK_CLOSING = 1,         /* sent after the traffic, to close its windows */

@@ -27,7 +27,8 @@ struct row_decoder {
     struct arena arena;
 };
 
-static void add_place(struct row_decoder *decoder, struct places *places, const char *prefix, const char *path)
+static void add_place(struct row_decoder *decoder, struct places *places, const char *prefix,
+                      const char *path)
 {
     if (path != NULL) {
         size_t index = selector_add(decoder->selector, arena_printf(&decoder->arena, "%s%s", prefix, path));
@@ -35,8 +36,10 @@ static void add_place(struct row_decoder *decoder, struct places *places, const 
     }
 }
 
-/* Unless the layout says where, a field is under its own name in the value or the key, or as `batch` prints it. */
-static struct places add_places(struct row_decoder *decoder, const char *given, const char *name, const char *batch_prefix, const char *preset)
+/* Unless the layout says where, a field is under its own name in the value or the key, or as `batch` prints
+ * it. */
+static struct places add_places(struct row_decoder *decoder, const char *given, const char *name,
+                                const char *batch_prefix, const char *preset)
 {
     struct places places = {0};
     if (given != NULL) {
@@ -52,10 +55,15 @@ static struct places add_places(struct row_decoder *decoder, const char *given, 
     return places;
 }
 
-struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric, const struct layout *layout, const struct engine *engine)
+struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric,
+                                    const struct layout *layout, const struct engine *engine)
 {
     struct row_decoder *decoder = memory_new(1, sizeof *decoder);
-    *decoder = (struct row_decoder){.contract = contract, .metric = metric, .layout = layout, .selector = selector_new(JSON_FOLD_CASE), .envelope = selector_new(0)};
+    *decoder = (struct row_decoder){.contract = contract,
+                                    .metric = metric,
+                                    .layout = layout,
+                                    .selector = selector_new(JSON_FOLD_CASE),
+                                    .envelope = selector_new(0)};
     if (!layout->time_is_end) {
         decoder->start = add_places(decoder, layout->time_path, "window_start", "", engine->window_start);
     }
@@ -64,13 +72,15 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
     }
     decoder->groups = arena_new(&decoder->arena, metric->group_by.count, sizeof *decoder->groups);
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        decoder->groups[i] = add_places(decoder, layout->group_paths[i], contract->fields[metric->group_by.items[i]].path, "group.",
-                                        metric->group_by.count == 1 && engine->group_in_key ? "@key" : NULL);
+        decoder->groups[i] =
+            add_places(decoder, layout->group_paths[i], contract->fields[metric->group_by.items[i]].path,
+                       "group.", metric->group_by.count == 1 && engine->group_in_key ? "@key" : NULL);
     }
     decoder->measures = arena_new(&decoder->arena, metric->measure_count, sizeof *decoder->measures);
     for (size_t i = 0; i < metric->measure_count; i++) {
         const char *lone = layout->value_format != VALUE_FORMAT_JSON ? "@value" : engine->lone_measure;
-        decoder->measures[i] = add_places(decoder, layout->measure_paths[i], metric->measures[i].name, "values.", metric->measure_count == 1 ? lone : NULL);
+        decoder->measures[i] = add_places(decoder, layout->measure_paths[i], metric->measures[i].name,
+                                          "values.", metric->measure_count == 1 ? lone : NULL);
     }
     add_place(decoder, &decoder->status, "", layout->status_path);
     add_place(decoder, &decoder->version, "", layout->version_path);
@@ -103,20 +113,23 @@ struct reading {
 static struct value find(const struct reading *reading, struct places places)
 {
     for (size_t i = places.first; i < places.first + places.count; i++) {
-        if (reading->values[i].kind != VALUE_ABSENT && (places.count == 1 || reading->values[i].kind < VALUE_OBJECT)) {
+        if (reading->values[i].kind != VALUE_ABSENT &&
+            (places.count == 1 || reading->values[i].kind < VALUE_OBJECT)) {
             return reading->values[i];
         }
     }
     return (struct value){0};
 }
 
-static bool spoil(struct reading *reading, const char *key, const char *name, const struct value *value, const char *wanted)
+static bool spoil(struct reading *reading, const char *key, const char *name, const struct value *value,
+                  const char *wanted)
 {
     struct arena *scratch = selector_scratch(reading->decoder->selector);
     reading->row.kind = ROW_UNREADABLE;
     reading->row.key_to_fix = key;
     reading->row.problem = value_is_null(value) ? arena_printf(scratch, "it has no %s", name)
-                                                : arena_printf(scratch, "%s is '%.*s', which is not %s", name, SPAN_SHORT(value->text), wanted);
+                                                : arena_printf(scratch, "%s is '%.*s', which is not %s", name,
+                                                               SPAN_SHORT(value->text), wanted);
     return false;
 }
 
@@ -126,7 +139,8 @@ static bool read_window(struct reading *reading)
     const struct layout *layout = decoder->layout;
     struct value start = find(reading, decoder->start);
     struct value end = find(reading, decoder->end);
-    bool keyed = layout->time_path == NULL ? start.kind == VALUE_ABSENT : strcmp(layout->time_path, KEY_WINDOW) == 0;
+    bool keyed =
+        layout->time_path == NULL ? start.kind == VALUE_ABSENT : strcmp(layout->time_path, KEY_WINDOW) == 0;
     if (keyed && reading->key_start_ms != TIME_NONE) {
         reading->row.start_ms = reading->key_start_ms;
         return true;
@@ -135,7 +149,8 @@ static bool read_window(struct reading *reading)
     if (value_is_null(bound) || !timestamp_parse(&layout->time_format, bound->text, &reading->row.start_ms)) {
         const char *key = layout->time_is_end ? "window_end" : "window_start";
         const char *guess = timestamp_guess_format(bound->text);
-        const char *wanted = arena_printf(selector_scratch(decoder->selector), "a time in the format %s%s%s", timestamp_format_name(&layout->time_format),
+        const char *wanted = arena_printf(selector_scratch(decoder->selector), "a time in the format %s%s%s",
+                                          timestamp_format_name(&layout->time_format),
                                           guess != NULL ? "; try format: " : "", guess != NULL ? guess : "");
         return spoil(reading, key, layout->time_path != NULL ? layout->time_path : key, bound, wanted);
     }
@@ -177,7 +192,9 @@ static bool read_measures(struct reading *reading)
         struct decimal *number = &reading->row.values[i];
         *number = DECIMAL_NULL;
         reading->row.measures_present |= (uint32_t)(value.kind != VALUE_ABSENT) << i;
-        bool encoded = value.kind == VALUE_STRING && unwrap_connect_decimal(reading->schema, name, value.text, number, selector_scratch(decoder->selector));
+        bool encoded =
+            value.kind == VALUE_STRING && unwrap_connect_decimal(reading->schema, name, value.text, number,
+                                                                 selector_scratch(decoder->selector));
         if (!encoded && !value_is_null(&value) && !decimal_parse_nearest(value.text, number)) {
             return spoil(reading, "measures", name, &value, "a number");
         }
@@ -242,14 +259,16 @@ static const char *list_changes(struct row_decoder *decoder, struct record *reco
         struct value *values = NULL;
         const char *problem = NULL;
         *selection = selector_read(decoder->envelope, record, &values, &problem);
-        if (problem != NULL || !unwrap_changelog(&decoder->changes, selector_root(decoder->envelope), selector_scratch(decoder->envelope))) {
+        if (problem != NULL || !unwrap_changelog(&decoder->changes, selector_root(decoder->envelope),
+                                                 selector_scratch(decoder->envelope))) {
             return problem != NULL ? problem : "it is not a Debezium, Canal or Maxwell change";
         }
     }
     return NULL;
 }
 
-bool row_decode(struct row_decoder *decoder, const struct record *record, row_visitor *visit, void *context, struct error *error)
+bool row_decode(struct row_decoder *decoder, const struct record *record, row_visitor *visit, void *context,
+                struct error *error)
 {
     struct record inner = *record;
     int64_t key_start_ms = TIME_NONE;
@@ -263,25 +282,34 @@ bool row_decode(struct row_decoder *decoder, const struct record *record, row_vi
         inner.value = decoder->changes.items[i].row;
         selection = selector_read(decoder->selector, &inner, &values, &problem);
         problem = inner.value.data == NULL ? NULL : problem;
-        struct reading reading = {decoder, values, selector_schema(decoder->layout->mode == MODE_CHANGELOG ? decoder->envelope : decoder->selector), key_start_ms,
-                                  {.kind = decoder->changes.items[i].deletes ? ROW_DELETE : ROW_SET, .version = DECIMAL_NULL}};
+        struct reading reading = {
+            decoder,
+            values,
+            selector_schema(decoder->layout->mode == MODE_CHANGELOG ? decoder->envelope : decoder->selector),
+            key_start_ms,
+            {.kind = decoder->changes.items[i].deletes ? ROW_DELETE : ROW_SET, .version = DECIMAL_NULL}};
         if (problem == NULL && read_row(&reading, inner.value.data == NULL)) {
             visit(context, &reading.row, record);
         }
     }
-    bool eight_bytes = record->value.length == sizeof(int64_t) && decoder->layout->value_format == VALUE_FORMAT_JSON;
+    bool eight_bytes =
+        record->value.length == sizeof(int64_t) && decoder->layout->value_format == VALUE_FORMAT_JSON;
     if (selection == SELECTED_FOREIGN && !eight_bytes) {
         return error_set(error, "a result of %s cannot be read: %s", decoder->metric->name, problem);
     }
     if (problem != NULL) {
-        struct row row = {.kind = ROW_UNREADABLE, .key_to_fix = decoder->layout->mode == MODE_CHANGELOG ? "mode" : "value_format",
-                          .problem = eight_bytes ? "its value is 8 bytes that are not JSON: an int64 or a double?" : problem};
+        struct row row = {.kind = ROW_UNREADABLE,
+                          .key_to_fix = decoder->layout->mode == MODE_CHANGELOG ? "mode" : "value_format",
+                          .problem = eight_bytes
+                                         ? "its value is 8 bytes that are not JSON: an int64 or a double?"
+                                         : problem};
         visit(context, &row, record);
     }
     return true;
 }
 
-void row_request_columns(struct dump_request *request, const struct contract *contract, const struct metric *metric, const struct layout *layout)
+void row_request_columns(struct dump_request *request, const struct contract *contract,
+                         const struct metric *metric, const struct layout *layout)
 {
     const char *const times[] = {layout->time_path, "window_start", "window_end"};
     for (size_t i = layout->time_path == NULL; i < COUNT_OF(times); i++) {
@@ -289,12 +317,16 @@ void row_request_columns(struct dump_request *request, const struct contract *co
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {
         const struct field *field = &contract->fields[metric->group_by.items[i]];
-        LIST_PUSH(request->columns, (struct column){layout->group_paths[i] != NULL ? layout->group_paths[i] : field->path, field->type, &field->format});
+        LIST_PUSH(request->columns,
+                  (struct column){layout->group_paths[i] != NULL ? layout->group_paths[i] : field->path,
+                                  field->type, &field->format});
     }
     for (size_t i = 0; i < metric->measure_count; i++) {
         const struct measure *measure = &metric->measures[i];
         bool whole = measure->kind == MEASURE_COUNT || measure->kind == MEASURE_COUNT_DISTINCT;
-        LIST_PUSH(request->columns, (struct column){layout->measure_paths[i] != NULL ? layout->measure_paths[i] : measure->name, whole ? FIELD_INTEGER : FIELD_DECIMAL});
+        LIST_PUSH(request->columns,
+                  (struct column){layout->measure_paths[i] != NULL ? layout->measure_paths[i] : measure->name,
+                                  whole ? FIELD_INTEGER : FIELD_DECIMAL});
     }
     const char *const others[] = {layout->status_path, layout->version_path};
     for (size_t i = 0; i < COUNT_OF(others); i++) {

@@ -1,11 +1,17 @@
-/* Result records as rows: which cell, which figures. A record holds no row, one, or (in a changelog) several. */
+/* Result records as rows: which cell, which figures. A record holds no row, one, or (in a changelog) several.
+ */
 #ifndef CODEC_ROW_H
 #define CODEC_ROW_H
 
 #include "codec/dump.h"
 #include "spec/pipeline.h"
 
-enum row_status { STATUS_UNSTATED, STATUS_PROVISIONAL, STATUS_STALE, STATUS_FINAL };
+enum row_status {
+    STATUS_UNSTATED,
+    STATUS_PROVISIONAL,
+    STATUS_STALE,
+    STATUS_FINAL
+};
 
 extern const char *const row_status_names[];
 
@@ -24,7 +30,7 @@ struct row {
     struct decimal values[MEASURES_MAX]; /* null where the row has none */
     enum row_status status;
     struct decimal version;
-    const char *problem;   /* of an unreadable row */
+    const char *problem;    /* of an unreadable row */
     const char *key_to_fix; /* the layout's key that bears on the problem */
     uint32_t measures_present;
     uint64_t groups_present; /* a bit for each of the first 64 */
@@ -32,16 +38,19 @@ struct row {
 
 struct row_decoder;
 
-struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric, const struct layout *layout, const struct engine *engine);
+struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric,
+                                    const struct layout *layout, const struct engine *engine);
 void row_decoder_free(struct row_decoder *decoder);
 
 typedef void row_visitor(void *context, const struct row *row, const struct record *record);
 
 /* Rows whose `metric` field names another of the contract's metrics are passed over. Fails only on a format
  * that we do not read. */
-MUST_USE bool row_decode(struct row_decoder *decoder, const struct record *record, row_visitor *visit, void *context, struct error *error);
+MUST_USE bool row_decode(struct row_decoder *decoder, const struct record *record, row_visitor *visit,
+                         void *context, struct error *error);
 
 /* The columns of a table of these rows. */
-void row_request_columns(struct dump_request *request, const struct contract *contract, const struct metric *metric, const struct layout *layout);
+void row_request_columns(struct dump_request *request, const struct contract *contract,
+                         const struct metric *metric, const struct layout *layout);
 
 #endif

@@ -1,6 +1,13 @@
 #include "codec/selector.h"
 
-enum origin { FROM_VALUE, FROM_VALUE_BYTES, FROM_KEY, FROM_KEY_BYTES, FROM_TIMESTAMP, FROM_HEADER };
+enum origin {
+    FROM_VALUE,
+    FROM_VALUE_BYTES,
+    FROM_KEY,
+    FROM_KEY_BYTES,
+    FROM_TIMESTAMP,
+    FROM_HEADER
+};
 
 struct wanted {
     enum origin origin;
@@ -15,7 +22,13 @@ struct part {
     struct value schema;
 };
 
-enum { ROOT_SLOT, SCHEMA_SLOT, PAYLOAD_SLOT, FIXED_SLOTS, FRAME_BYTES = 5 };
+enum {
+    ROOT_SLOT,
+    SCHEMA_SLOT,
+    PAYLOAD_SLOT,
+    FIXED_SLOTS,
+    FRAME_BYTES = 5
+};
 
 struct selector {
     struct part value, key;
@@ -74,7 +87,8 @@ size_t selector_add(struct selector *selector, const char *path)
         wanted = (struct wanted){FROM_KEY, add_slot(&selector->key, span_after(text, strlen("@key.")))};
         selector->reads_key = true;
     } else {
-        wanted.slot = add_slot(&selector->value, span_after(text, span_starts(text, "@value.") ? strlen("@value.") : 0));
+        wanted.slot = add_slot(&selector->value,
+                               span_after(text, span_starts(text, "@value.") ? strlen("@value.") : 0));
     }
     LIST_PUSH(selector->wanted, wanted);
     LIST_PUSH(selector->values, (struct value){0});
@@ -84,7 +98,8 @@ size_t selector_add(struct selector *selector, const char *path)
 /* A zero byte and a schema ID. IDs are small and never 0, which tells a frame from most binary junk. */
 static bool is_framed(struct span bytes)
 {
-    return bytes.length > FRAME_BYTES && bytes.data[0] == 0 && bytes.data[1] == 0 && (bytes.data[2] | bytes.data[3] | bytes.data[4]) != 0;
+    return bytes.length > FRAME_BYTES && bytes.data[0] == 0 && bytes.data[1] == 0 &&
+           (bytes.data[2] | bytes.data[3] | bytes.data[4]) != 0;
 }
 
 static bool is_connect_envelope(const struct value *slots, struct arena *scratch)
@@ -92,13 +107,15 @@ static bool is_connect_envelope(const struct value *slots, struct arena *scratch
     if (slots[PAYLOAD_SLOT].kind == VALUE_ABSENT) {
         return false;
     }
-    return slots[SCHEMA_SLOT].kind == VALUE_NULL || json_member(&slots[SCHEMA_SLOT], "type", scratch).kind == VALUE_STRING;
+    return slots[SCHEMA_SLOT].kind == VALUE_NULL ||
+           json_member(&slots[SCHEMA_SLOT], "type", scratch).kind == VALUE_STRING;
 }
 
 static const char *scan_part(struct part *part, struct span bytes, struct arena *scratch)
 {
     struct value *slots = part->slots.items;
-    const char *problem = json_scan(&part->query, is_framed(bytes) ? span_after(bytes, FRAME_BYTES) : bytes, slots, scratch);
+    const char *problem =
+        json_scan(&part->query, is_framed(bytes) ? span_after(bytes, FRAME_BYTES) : bytes, slots, scratch);
     part->schema.kind = VALUE_ABSENT;
     if (problem == NULL && is_connect_envelope(slots, scratch)) {
         part->schema = slots[SCHEMA_SLOT];
@@ -128,7 +145,8 @@ static struct value pick(struct selector *selector, const struct wanted *wanted,
         return value.kind != VALUE_ABSENT ? value : as_string(record->value);
     case FROM_KEY_BYTES:
         /* A JSON serialiser puts quotes around a string key. */
-        if (span_starts(record->key, "\"") && json_parse(record->key, 0, &value, &selector->scratch) == NULL) {
+        if (span_starts(record->key, "\"") &&
+            json_parse(record->key, 0, &value, &selector->scratch) == NULL) {
             return value;
         }
         return as_string(record->key);
@@ -136,7 +154,8 @@ static struct value pick(struct selector *selector, const struct wanted *wanted,
         return as_string(record_header(record, wanted->header));
     case FROM_TIMESTAMP:
         if (record->timestamp_ms != TIME_NONE) {
-            value = (struct value){VALUE_NUMBER, span_of(arena_printf(&selector->scratch, "%lld", (long long)record->timestamp_ms))};
+            value = (struct value){VALUE_NUMBER, span_of(arena_printf(&selector->scratch, "%lld",
+                                                                      (long long)record->timestamp_ms))};
         }
         break;
     }
@@ -146,12 +165,14 @@ static struct value pick(struct selector *selector, const struct wanted *wanted,
 /* Bytes alone cannot prove which it is, but a Protobuf frame goes on with a zero and a low field's tag. */
 static const char *name_foreign_format(struct span bytes)
 {
-    bool protobuf = bytes.length > FRAME_BYTES + 1 && bytes.data[FRAME_BYTES] == 0 && (bytes.data[FRAME_BYTES + 1] & 0xf8) == 0x08;
+    bool protobuf = bytes.length > FRAME_BYTES + 1 && bytes.data[FRAME_BYTES] == 0 &&
+                    (bytes.data[FRAME_BYTES + 1] & 0xf8) == 0x08;
     return protobuf ? "it looks like schema-registry Protobuf (or Avro), and only JSON is supported"
                     : "it looks like schema-registry Avro (or Protobuf), and only JSON is supported";
 }
 
-enum selection selector_read(struct selector *selector, const struct record *record, struct value **values, const char **problem)
+enum selection selector_read(struct selector *selector, const struct record *record, struct value **values,
+                             const char **problem)
 {
     arena_reset(&selector->scratch);
     *problem = scan_part(&selector->value, record->value, &selector->scratch);
@@ -160,7 +181,8 @@ enum selection selector_read(struct selector *selector, const struct record *rec
     }
     for (size_t i = 0; i < selector->wanted.count; i++) {
         const struct wanted *wanted = &selector->wanted.items[i];
-        selector->values.items[i] = wanted->origin == FROM_VALUE ? selector->value.slots.items[wanted->slot] : pick(selector, wanted, record);
+        selector->values.items[i] = wanted->origin == FROM_VALUE ? selector->value.slots.items[wanted->slot]
+                                                                 : pick(selector, wanted, record);
     }
     *values = selector->values.items;
     if (*problem == NULL) {

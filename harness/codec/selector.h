@@ -23,7 +23,8 @@ void selector_free(struct selector *selector);
 size_t selector_add(struct selector *selector, const char *path);
 
 /* The values and the problem last until the next call, and no longer than the record. */
-enum selection selector_read(struct selector *selector, const struct record *record, struct value **values, const char **problem);
+enum selection selector_read(struct selector *selector, const struct record *record, struct value **values,
+                             const char **problem);
 
 /* The record's whole value, and the Connect schema that came with it. Either may be absent. */
 const struct value *selector_root(const struct selector *selector);

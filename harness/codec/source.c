@@ -10,7 +10,10 @@
 #include "base/text.h"
 #include "codec/record.h"
 
-enum { STEP_BYTES = 256 * 1024, WIDE_BYTES_MAX = 1 << 30 };
+enum {
+    STEP_BYTES = 256 * 1024,
+    WIDE_BYTES_MAX = 1 << 30
+};
 
 struct source {
     const char *name;
@@ -70,7 +73,8 @@ static bool decompress(struct source *source, struct error *error)
     }
     source->packed = span_after(source->packed, in.pos);
     source->text.length += out.pos;
-    return (!damaged && in.pos + out.pos > 0) || error_set(error, "%s: the %s data is damaged or cut short", source->name, source->gzip ? "gzip" : "zstd");
+    return (!damaged && in.pos + out.pos > 0) || error_set(error, "%s: the %s data is damaged or cut short",
+                                                           source->name, source->gzip ? "gzip" : "zstd");
 }
 
 static bool fill(struct source *source, struct error *error)
@@ -118,7 +122,8 @@ static bool detect_compression(struct source *source, struct error *error)
     if (!source->gzip && !span_starts(start, "\x28\xb5\x2f\xfd")) {
         return true;
     }
-    if (source->gzip ? inflateInit2(&source->inflater, 16 + MAX_WBITS) != Z_OK : (source->unzstd = ZSTD_createDStream()) == NULL) {
+    if (source->gzip ? inflateInit2(&source->inflater, 16 + MAX_WBITS) != Z_OK
+                     : (source->unzstd = ZSTD_createDStream()) == NULL) {
         memory_exhausted();
     }
     source->read = source->text;
@@ -134,7 +139,8 @@ static const char *wide_encoding(struct span start)
         return "UTF-16";
     }
     const char *bytes = start.data;
-    if (start.length < 4 || (bytes[0] == 0) == (bytes[1] == 0) || (bytes[0] == 0) != (bytes[2] == 0) || (bytes[1] == 0) != (bytes[3] == 0)) {
+    if (start.length < 4 || (bytes[0] == 0) == (bytes[1] == 0) || (bytes[0] == 0) != (bytes[2] == 0) ||
+        (bytes[1] == 0) != (bytes[3] == 0)) {
         return NULL;
     }
     return bytes[0] == 0 ? "UTF-16BE" : "UTF-16LE";
@@ -157,18 +163,24 @@ static bool detect_encoding(struct source *source, struct error *error)
         source->text = converted;
         ahead = buffer_span(&source->text);
         if (!ok) {
-            return error_set(error, "%s is UTF-16, and is damaged or past the limit of 1 GiB for that encoding; save it as UTF-8", source->name);
+            return error_set(
+                error,
+                "%s is UTF-16, and is damaged or past the limit of 1 GiB for that encoding; save it as UTF-8",
+                source->name);
         }
     }
     source->position = span_starts(ahead, "\xef\xbb\xbf") ? 3 : 0;
-    source->newline = !span_contains(ahead, span_of("\n")) && span_contains(ahead, span_of("\r")) ? '\r' : '\n';
+    source->newline =
+        !span_contains(ahead, span_of("\n")) && span_contains(ahead, span_of("\r")) ? '\r' : '\n';
     return true;
 }
 
 bool source_open(struct source **out, const char *path, struct span content, struct error *error)
 {
     bool standard_input = strcmp(path, "-") == 0;
-    int file = content.data != NULL ? -1 : standard_input ? dup(STDIN_FILENO) : open(path, O_RDONLY | O_CLOEXEC);
+    int file = content.data != NULL ? -1
+               : standard_input     ? dup(STDIN_FILENO)
+                                    : open(path, O_RDONLY | O_CLOEXEC);
     if (file < 0 && content.data == NULL) {
         return error_set(error, "cannot open %s: %s", path, strerror(errno));
     }
@@ -204,8 +216,10 @@ enum read_result source_peek_more(struct source *source, struct span *ahead, str
 {
     size_t had = ahead->length;
     if (had >= RECORD_BYTES_MAX) {
-        error_write(error, ERROR_INPUT, "%s:%lld: a record is longer than the limit of %d MiB; is a quote or a bracket left open?",
-                    source->name, (long long)source->line, RECORD_BYTES_MAX >> 20);
+        error_write(
+            error, ERROR_INPUT,
+            "%s:%lld: a record is longer than the limit of %d MiB; is a quote or a bracket left open?",
+            source->name, (long long)source->line, RECORD_BYTES_MAX >> 20);
         return READ_FAILED;
     }
     if (!source_peek(source, LESSER(had * 2 + 1, RECORD_BYTES_MAX), ahead, error)) {

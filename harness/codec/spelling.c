@@ -2,7 +2,9 @@
 
 #include <ctype.h>
 
-enum { NUMBER_BYTES_MAX = 96 };
+enum {
+    NUMBER_BYTES_MAX = 96
+};
 
 /* A number with its decoration taken off: digits, '.' and ',' remain, and any exponent. */
 struct bare_number {
@@ -24,7 +26,8 @@ static size_t match_any(struct span text, const char *const *words)
 
 static bool strip(struct span cell, struct bare_number *bare)
 {
-    static const char *const signs[] = {"$", "\u20ac", "\u00a3", "\u00a5", "USD", "EUR", "GBP", "CHF", "+", NULL};
+    static const char *const signs[] = {"$",   "\u20ac", "\u00a3", "\u00a5", "USD",
+                                        "EUR", "GBP",    "CHF",    "+",      NULL};
     static const char *const spaces[] = {" ", "'", "\u2019", "\u00a0", "\u202f", "\u2009", NULL};
     static const char *const minuses[] = {"-", "\u2212", "\u2013", NULL};
     *bare = (struct bare_number){0};
@@ -37,7 +40,8 @@ static bool strip(struct span cell, struct bare_number *bare)
         char byte = cell.data[0];
         int64_t power = 0;
         skipped = 0;
-        if ((isdigit((unsigned char)byte) || byte == '.' || byte == ',') && !finished && bare->length < NUMBER_BYTES_MAX) {
+        if ((isdigit((unsigned char)byte) || byte == '.' || byte == ',') && !finished &&
+            bare->length < NUMBER_BYTES_MAX) {
             bare->text[bare->length++] = byte;
         } else if ((byte | 0x20) == 'e' && bare->length > 0 && span_to_integer(span_after(cell, 1), &power)) {
             bare->exponent = cell;
@@ -72,8 +76,9 @@ static bool write_with_mark(struct buffer *out, const struct bare_number *bare, 
         struct span group = span_split(&rest, mark == '.' ? ',' : '.');
         bool first = group.data == whole.data;
         /* Indian grouping has twos before the last three. */
-        bool sound = first ? rest.data == NULL || (group.length >= 1 && group.length <= 3 && group.data[0] != '0')
-                           : group.length == 3 || (group.length == 2 && rest.data != NULL && mark == '.');
+        bool sound =
+            first ? rest.data == NULL || (group.length >= 1 && group.length <= 3 && group.data[0] != '0')
+                  : group.length == 3 || (group.length == 2 && rest.data != NULL && mark == '.');
         if (!sound) {
             return false;
         }
@@ -112,7 +117,8 @@ enum spelled spelling_number(struct buffer *out, struct span cell, char mark)
 {
     struct decimal value;
     struct bare_number bare;
-    if (decimal_parse(cell, &value) == DECIMAL_OK && (mark == '.' || memchr(cell.data, '.', cell.length) == NULL)) {
+    if (decimal_parse(cell, &value) == DECIMAL_OK &&
+        (mark == '.' || memchr(cell.data, '.', cell.length) == NULL)) {
         decimal_write(out, value);
         return SPELLED;
     }
@@ -124,19 +130,26 @@ enum spelled spelling_number(struct buffer *out, struct span cell, char mark)
     if (shown == 0 && mark == 0 && marked && write_with_mark(NULL, &bare, '.')) {
         return SPELLED_AMBIGUOUS;
     }
-    return write_with_mark(out, &bare, (char)(shown != 0 ? shown : mark != 0 ? mark : '.')) ? SPELLED : SPELLED_NOT;
+    return write_with_mark(out, &bare,
+                           (char)(shown != 0  ? shown
+                                  : mark != 0 ? mark
+                                              : '.'))
+               ? SPELLED
+               : SPELLED_NOT;
 }
 
 static bool try_dates(struct span cell, const char *const *dates, const struct zone *zone, int64_t *time_ms)
 {
     static const char *const joints[] = {" ", "T", ", ", "  "};
-    static const char *const clocks[] = {"%T", "%R", "%I:%M:%S %p", "%I:%M %p", "%T%z", "%T %z", "%R %z", "%I:%M%p", "%H%M%S", "%H%M%S%z"};
+    static const char *const clocks[] = {"%T",    "%R",    "%I:%M:%S %p", "%I:%M %p", "%T%z",
+                                         "%T %z", "%R %z", "%I:%M%p",     "%H%M%S",   "%H%M%S%z"};
     for (; *dates != NULL; dates++) {
         for (size_t i = 0; i <= COUNT_OF(joints) * COUNT_OF(clocks); i++) {
             char pattern[64];
             char *end = stpcpy(pattern, *dates);
             if (i > 0) {
-                (void)stpcpy(stpcpy(end, joints[(i - 1) / COUNT_OF(clocks)]), clocks[(i - 1) % COUNT_OF(clocks)]);
+                (void)stpcpy(stpcpy(end, joints[(i - 1) / COUNT_OF(clocks)]),
+                             clocks[(i - 1) % COUNT_OF(clocks)]);
             }
             if (timestamp_parse(&(struct time_format){TIME_PATTERN, pattern, zone}, cell, time_ms)) {
                 return true;
@@ -153,14 +166,18 @@ enum date_order spelling_order_shown(struct span cell)
 {
     int64_t time_ms = 0;
     bool day = try_dates(cell, day_first, NULL, &time_ms);
-    return day == try_dates(cell, month_first, NULL, &time_ms) ? DATES_UNSTATED : day ? DATES_DAY_FIRST : DATES_MONTH_FIRST;
+    return day == try_dates(cell, month_first, NULL, &time_ms) ? DATES_UNSTATED
+           : day                                               ? DATES_DAY_FIRST
+                                                               : DATES_MONTH_FIRST;
 }
 
 enum spelled spelling_time(struct span cell, const struct zone *zone, enum date_order order, int64_t *time_ms)
 {
-    static const char *const plain[] = {"%F", "%Y/%m/%d", "%d.%m.%Y", "%Y.%m.%d", "%d.%m.%y", "%d %b %Y", "%d-%b-%Y", "%d-%b-%y",
-                                        "%b %d, %Y", "%b %d %Y", "%a, %d %b %Y", "%a, %b %d, %Y", NULL};
-    if (timestamp_parse(&(struct time_format){.zone = zone}, cell, time_ms) || try_dates(cell, plain, zone, time_ms)) {
+    static const char *const plain[] = {"%F",           "%Y/%m/%d",      "%d.%m.%Y", "%Y.%m.%d",  "%d.%m.%y",
+                                        "%d %b %Y",     "%d-%b-%Y",      "%d-%b-%y", "%b %d, %Y", "%b %d %Y",
+                                        "%a, %d %b %Y", "%a, %b %d, %Y", NULL};
+    if (timestamp_parse(&(struct time_format){.zone = zone}, cell, time_ms) ||
+        try_dates(cell, plain, zone, time_ms)) {
         return SPELLED;
     }
     int64_t other_ms = 0;

@@ -5,7 +5,11 @@
 
 #include "codec/dump.h"
 
-enum spelled { SPELLED, SPELLED_NOT, SPELLED_AMBIGUOUS };
+enum spelled {
+    SPELLED,
+    SPELLED_NOT,
+    SPELLED_AMBIGUOUS
+};
 
 /* The decimal mark that this cell proves, or 0. */
 char spelling_mark_shown(struct span cell);
@@ -17,6 +21,7 @@ enum spelled spelling_number(struct buffer *out, struct span cell, char mark);
 enum date_order spelling_order_shown(struct span cell);
 
 /* Reads a time that is not in its column's declared format. */
-enum spelled spelling_time(struct span cell, const struct zone *zone, enum date_order order, int64_t *time_ms);
+enum spelled spelling_time(struct span cell, const struct zone *zone, enum date_order order,
+                           int64_t *time_ms);
 
 #endif

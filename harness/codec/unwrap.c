@@ -17,10 +17,13 @@ static uint128 big_endian(struct span bytes)
 
 bool unwrap_windowed_key(struct span *key, int64_t *start_ms)
 {
-    const char *sign = span_starts(*key, "[") && key->data[key->length - 1] == ']' ? memrchr(key->data, '@', key->length) : NULL;
+    const char *sign = span_starts(*key, "[") && key->data[key->length - 1] == ']'
+                           ? memrchr(key->data, '@', key->length)
+                           : NULL;
     if (sign != NULL) {
         struct span bounds = span_between(sign + 1, key->data + key->length);
-        if (span_to_integer(span_split(&bounds, '/'), start_ms) && *start_ms >= 0 && *start_ms <= TIME_LAST_MS) {
+        if (span_to_integer(span_split(&bounds, '/'), start_ms) && *start_ms >= 0 &&
+            *start_ms <= TIME_LAST_MS) {
             *key = span_between(key->data + 1, sign);
             return true;
         }
@@ -106,21 +109,25 @@ static struct value find_decimal_schema(const struct value *schema, const char *
     struct json_items items = json_items_of(&fields);
     struct value found = {0};
     struct value item;
-    for (struct span ignored; found.kind == VALUE_ABSENT && json_items_next(&items, &ignored, &item, scratch);) {
+    for (struct span ignored;
+         found.kind == VALUE_ABSENT && json_items_next(&items, &ignored, &item, scratch);) {
         found = find_decimal_schema(&item, name, scratch);
     }
     return found;
 }
 
-bool unwrap_connect_decimal(const struct value *schema, const char *name, struct span text, struct decimal *out, struct arena *scratch)
+bool unwrap_connect_decimal(const struct value *schema, const char *name, struct span text,
+                            struct decimal *out, struct arena *scratch)
 {
     struct value field = find_decimal_schema(schema, name, scratch);
     struct value parameters = json_member(&field, "parameters", scratch);
     struct buffer bytes = {0};
     int64_t scale = 0;
-    bool ok = span_to_integer(json_member(&parameters, "scale", scratch).text, &scale) && scale >= 0 && scale <= DECIMAL_DIGITS_MAX &&
-              text_add_unbase64(&bytes, text) && bytes.length <= sizeof(int128) &&
-              decimal_add((struct decimal){(int128)big_endian(buffer_span(&bytes)), (int)scale}, (struct decimal){0, (int)scale}, out);
+    bool ok = span_to_integer(json_member(&parameters, "scale", scratch).text, &scale) && scale >= 0 &&
+              scale <= DECIMAL_DIGITS_MAX && text_add_unbase64(&bytes, text) &&
+              bytes.length <= sizeof(int128) &&
+              decimal_add((struct decimal){(int128)big_endian(buffer_span(&bytes)), (int)scale},
+                          (struct decimal){0, (int)scale}, out);
     buffer_free(&bytes);
     return ok;
 }

@@ -27,7 +27,9 @@ struct change_list {
 /* Reads a Debezium, Canal or Maxwell record. False if it is none of these. */
 bool unwrap_changelog(struct change_list *changes, const struct value *envelope, struct arena *scratch);
 
-/* Reads `text` as the Connect schema says that the field of this name is written. False if it is no decimal. */
-bool unwrap_connect_decimal(const struct value *schema, const char *name, struct span text, struct decimal *out, struct arena *scratch);
+/* Reads `text` as the Connect schema says that the field of this name is written. False if it is no decimal.
+ */
+bool unwrap_connect_decimal(const struct value *schema, const char *name, struct span text,
+                            struct decimal *out, struct arena *scratch);
 
 #endif

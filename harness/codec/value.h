@@ -4,7 +4,15 @@
 
 #include "base/span.h"
 
-enum value_kind { VALUE_ABSENT, VALUE_NULL, VALUE_STRING, VALUE_NUMBER, VALUE_BOOLEAN, VALUE_OBJECT, VALUE_ARRAY };
+enum value_kind {
+    VALUE_ABSENT,
+    VALUE_NULL,
+    VALUE_STRING,
+    VALUE_NUMBER,
+    VALUE_BOOLEAN,
+    VALUE_OBJECT,
+    VALUE_ARRAY
+};
 
 struct value {
     enum value_kind kind;

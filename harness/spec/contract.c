@@ -12,7 +12,8 @@ struct time_source {
 };
 
 static const struct key time_keys[] = {
-    {"field", read_field, offsetof(struct time_source, field), "the field that holds the event time", .required = true},
+    {"field", read_field, offsetof(struct time_source, field), "the field that holds the event time",
+     .required = true},
     {"format", read_time_format, offsetof(struct time_source, format), "how it is written"},
     {"zone", read_zone, offsetof(struct time_source, format.zone), "the zone of text that names none"},
     {0},
@@ -22,7 +23,8 @@ static bool read_time(struct reader *reader, const struct node *node, const stru
 {
     struct contract *contract = target;
     struct time_source source = {0};
-    if (!(node->kind == NODE_MAP ? read_mapping(reader, node, key, &source) : read_field(reader, node, key, &source.field))) {
+    if (!(node->kind == NODE_MAP ? read_mapping(reader, node, key, &source)
+                                 : read_field(reader, node, key, &source.field))) {
         return false;
     }
     struct field *field = &contract->fields[source.field];
@@ -38,7 +40,8 @@ static bool read_time(struct reader *reader, const struct node *node, const stru
 }
 
 static const struct key highest_keys[] = {
-    {"highest", read_field, offsetof(struct dedup, rank), "the field whose highest value wins", .required = true},
+    {"highest", read_field, offsetof(struct dedup, rank), "the field whose highest value wins",
+     .required = true},
     {0},
 };
 
@@ -55,13 +58,16 @@ static bool read_keep(struct reader *reader, const struct node *node, const stru
     struct field *rank = &((struct contract *)reader->context)->fields[dedup->rank];
     rank->type = rank->type == FIELD_ANY ? FIELD_DECIMAL : rank->type;
     return field_is_numeric(rank) || rank->type == FIELD_TIMESTAMP ||
-           node_error(node, reader->error, "%s must be declared as an integer, a decimal or a timestamp", rank->path);
+           node_error(node, reader->error, "%s must be declared as an integer, a decimal or a timestamp",
+                      rank->path);
 }
 
 static const char *const keep_names[] = {"first", "last", NULL};
 static const struct key dedup_keys[] = {
-    {"by", read_field_list, offsetof(struct dedup, by), "the fields that identify an event; the ID by default"},
-    {"keep", read_keep, 0, "which copy counts: first, last or {highest: FIELD}", .choices = keep_names, .keys = highest_keys},
+    {"by", read_field_list, offsetof(struct dedup, by),
+     "the fields that identify an event; the ID by default"},
+    {"keep", read_keep, 0, "which copy counts: first, last or {highest: FIELD}", .choices = keep_names,
+     .keys = highest_keys},
     {"within", read_duration, offsetof(struct dedup, within_ms), "how long an ID is remembered", .least = 1},
     {0},
 };
@@ -73,16 +79,19 @@ static bool read_dedup(struct reader *reader, const struct node *node, const str
         return false;
     }
     if (contract->dedup.by.count == 0 && contract->id != FIELD_NONE) {
-        contract->dedup.by = (struct field_list){arena_copy(reader->arena, &contract->id, 1, sizeof contract->id), 1};
+        contract->dedup.by =
+            (struct field_list){arena_copy(reader->arena, &contract->id, 1, sizeof contract->id), 1};
     }
-    return contract->dedup.by.count > 0 || node_error(node, reader->error, "dedup needs `by`, or the events need an `id`");
+    return contract->dedup.by.count > 0 ||
+           node_error(node, reader->error, "dedup needs `by`, or the events need an `id`");
 }
 
 static const struct key lookup_keys[] = {
     {"file", read_text, offsetof(struct lookup, file), "a CSV or JSON file of rows", .required = true},
     {"on", read_field, offsetof(struct lookup, on), "the event's field to look up", .required = true},
     {"key", read_text, offsetof(struct lookup, key), "the column to find it in; the field's name by default"},
-    {"fields", read_field_list, offsetof(struct lookup, fields), "the columns to add to the event", .required = true},
+    {"fields", read_field_list, offsetof(struct lookup, fields), "the columns to add to the event",
+     .required = true},
     {0},
 };
 
@@ -90,7 +99,8 @@ static bool read_lookups(struct reader *reader, const struct node *node, const s
 {
     struct contract *contract = target;
     contract->lookups = arena_new(reader->arena, node->count + 1, sizeof *contract->lookups);
-    for (const struct node *item = keys_first(node); item != NULL; item = keys_next(node, item), contract->lookup_count++) {
+    for (const struct node *item = keys_first(node); item != NULL;
+         item = keys_next(node, item), contract->lookup_count++) {
         struct lookup *lookup = &contract->lookups[contract->lookup_count];
         if (!read_mapping(reader, item, key, lookup)) {
             return false;
@@ -98,13 +108,17 @@ static bool read_lookups(struct reader *reader, const struct node *node, const s
         lookup->key = lookup->key != NULL ? lookup->key : contract->fields[lookup->on].path;
         for (size_t i = 0; i < lookup->fields.count; i++) {
             struct field *field = &contract->fields[lookup->fields.items[i]];
-            if (field->lookup >= 0 || lookup->fields.items[i] == lookup->on || lookup->fields.items[i] == contract->time) {
-                return node_error(item, reader->error, "a lookup cannot supply %s, which already has a source", field->path);
+            if (field->lookup >= 0 || lookup->fields.items[i] == lookup->on ||
+                lookup->fields.items[i] == contract->time) {
+                return node_error(item, reader->error,
+                                  "a lookup cannot supply %s, which already has a source", field->path);
             }
             field->lookup = (int)contract->lookup_count;
         }
-        const char *path = file_join(reader->arena, item->line == 0 ? "." : file_folder(reader->arena, item->file), lookup->file);
-        if (!library_file(reader->library, arena_printf(reader->arena, "lookup:%s", lookup->file), path, &lookup->content, reader->error)) {
+        const char *path = file_join(
+            reader->arena, item->line == 0 ? "." : file_folder(reader->arena, item->file), lookup->file);
+        if (!library_file(reader->library, arena_printf(reader->arena, "lookup:%s", lookup->file), path,
+                          &lookup->content, reader->error)) {
             return node_error(item, reader->error, "%s", reader->error->message);
         }
     }
@@ -127,7 +141,8 @@ static const struct key event_keys[] = {
     {"lookup", read_lookups, 0, "a static table, or a list of them, that adds fields", .keys = lookup_keys},
     {"dedup", read_dedup, 0, "which records are copies of one event", .keys = dedup_keys},
     {"where", read_filter, CONTRACT(where), "which events count", .keys = condition_keys},
-    {"on_malformed", read_choice, CONTRACT(on_malformed), "what the pipeline does with a bad record", .choices = malformed_names},
+    {"on_malformed", read_choice, CONTRACT(on_malformed), "what the pipeline does with a bad record",
+     .choices = malformed_names},
     {0},
 };
 
@@ -139,7 +154,8 @@ static const struct key owner_keys[] = {
 
 static bool read_owner(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
-    return node->kind == NODE_MAP ? read_mapping(reader, node, key, target) : read_text(reader, node, key, &((struct contract *)target)->owner_team);
+    return node->kind == NODE_MAP ? read_mapping(reader, node, key, target)
+                                  : read_text(reader, node, key, &((struct contract *)target)->owner_team);
 }
 
 #define ALERT(member) offsetof(struct alert, member)
@@ -149,22 +165,27 @@ static const struct key threshold_keys[] = {
     {0},
 };
 
-static const char *const signal_names[] = {"producer_to_broker", "consumer_backlog", "watermark", "publication", "late_corrections", "dead_letters", "rejected_schema", NULL};
+static const char *const signal_names[] = {
+    "producer_to_broker", "consumer_backlog", "watermark",       "publication",
+    "late_corrections",   "dead_letters",     "rejected_schema", NULL};
 
 static bool read_when(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     int signal = 0;
     if (node->kind != NODE_MAP || node->count != 1) {
-        return node_error(node, reader->error, "when needs one signal, as in {consumer_backlog: {above: 50000}}");
+        return node_error(node, reader->error,
+                          "when needs one signal, as in {consumer_backlog: {above: 50000}}");
     }
     ((struct alert *)target)->signal = node->first->name->text.data;
-    return read_choice(reader, node->first->name, &(struct key){.name = "signal", .choices = key->choices}, &signal) &&
+    return read_choice(reader, node->first->name, &(struct key){.name = "signal", .choices = key->choices},
+                       &signal) &&
            read_mapping(reader, node->first, key, target);
 }
 
 static const struct key alert_keys[] = {
     {"name", read_text, ALERT(name), "the alert's name", .required = true},
-    {"when", read_when, 0, "its signal and threshold", .required = true, .choices = signal_names, .keys = threshold_keys},
+    {"when", read_when, 0, "its signal and threshold", .required = true, .choices = signal_names,
+     .keys = threshold_keys},
     {"owner", read_text, ALERT(owner), "who is told"},
     {"diagnose", read_texts, ALERT(diagnose), "what to look at"},
     {"action", read_text, ALERT(action), "what is safe to do"},
@@ -196,7 +217,10 @@ bool contract_read(struct contract *contract, const struct node *root, struct re
     *contract = (struct contract){
         .name = "contract",
         .fields = arena_new(reader->arena, FIELDS_MAX, sizeof *contract->fields),
-        .id = FIELD_NONE, .time = FIELD_NONE, .key = FIELD_NONE, .schema = FIELD_NONE,
+        .id = FIELD_NONE,
+        .time = FIELD_NONE,
+        .key = FIELD_NONE,
+        .schema = FIELD_NONE,
         .dedup.rank = FIELD_NONE,
     };
     reader->context = contract;

@@ -6,9 +6,21 @@
 #include "spec/grid.h"
 #include "spec/keys.h"
 
-enum { FIELDS_MAX = 256, METRICS_MAX = 64, MEASURES_MAX = 32, FIELD_NONE = -1 };
+enum {
+    FIELDS_MAX = 256,
+    METRICS_MAX = 64,
+    MEASURES_MAX = 32,
+    FIELD_NONE = -1
+};
 
-enum field_type { FIELD_STRING, FIELD_INTEGER, FIELD_DECIMAL, FIELD_BOOLEAN, FIELD_TIMESTAMP, FIELD_ANY };
+enum field_type {
+    FIELD_STRING,
+    FIELD_INTEGER,
+    FIELD_DECIMAL,
+    FIELD_BOOLEAN,
+    FIELD_TIMESTAMP,
+    FIELD_ANY
+};
 
 /* The types that a contract may declare, then NULL. */
 extern const char *const field_type_names[];
@@ -58,7 +70,11 @@ struct filter {
     size_t count;
 };
 
-enum keep { KEEP_FIRST, KEEP_LAST, KEEP_HIGHEST };
+enum keep {
+    KEEP_FIRST,
+    KEEP_LAST,
+    KEEP_HIGHEST
+};
 
 struct dedup {
     struct field_list by; /* empty if copies count */
@@ -75,7 +91,14 @@ struct lookup {
     struct field_list fields; /* columns that become fields of the event */
 };
 
-enum measure_kind { MEASURE_COUNT, MEASURE_SUM, MEASURE_MIN, MEASURE_MAX, MEASURE_AVG, MEASURE_COUNT_DISTINCT };
+enum measure_kind {
+    MEASURE_COUNT,
+    MEASURE_SUM,
+    MEASURE_MIN,
+    MEASURE_MAX,
+    MEASURE_AVG,
+    MEASURE_COUNT_DISTINCT
+};
 
 extern const char *const measure_kind_names[];
 
@@ -88,7 +111,11 @@ struct measure {
     struct filter where;
 };
 
-enum lateness_policy { LATENESS_DROP, LATENESS_RESTATE, LATENESS_SIDE_OUTPUT };
+enum lateness_policy {
+    LATENESS_DROP,
+    LATENESS_RESTATE,
+    LATENESS_SIDE_OUTPUT
+};
 
 extern const char *const lateness_policy_names[];
 
@@ -106,7 +133,12 @@ struct assertion {
     bool when_less, when_equal, when_greater;
 };
 
-enum backpressure { BACKPRESSURE_SPILL, BACKPRESSURE_DROP, BACKPRESSURE_SAMPLE, BACKPRESSURE_UNSTATED };
+enum backpressure {
+    BACKPRESSURE_SPILL,
+    BACKPRESSURE_DROP,
+    BACKPRESSURE_SAMPLE,
+    BACKPRESSURE_UNSTATED
+};
 
 struct sla {
     bool given;
@@ -116,7 +148,10 @@ struct sla {
     int64_t restatement_ms;
 };
 
-enum window_clock { CLOCK_EVENT, CLOCK_PROCESSING };
+enum window_clock {
+    CLOCK_EVENT,
+    CLOCK_PROCESSING
+};
 
 struct metric {
     const char *name;
@@ -146,7 +181,10 @@ struct alert {
     const char *action;
 };
 
-enum on_malformed { MALFORMED_SKIP, MALFORMED_DEAD_LETTER };
+enum on_malformed {
+    MALFORMED_SKIP,
+    MALFORMED_DEAD_LETTER
+};
 
 struct contract {
     const char *name;
@@ -189,7 +227,9 @@ static inline bool field_is_numeric(const struct field *field)
 /* How long after a window's end the pipeline must still count its events; INT64_MAX for ever. */
 static inline int64_t lateness_limit_ms(const struct lateness *lateness)
 {
-    return lateness->policy != LATENESS_RESTATE ? lateness->allowed_ms : lateness->horizon_ms > 0 ? lateness->horizon_ms : INT64_MAX;
+    return lateness->policy != LATENESS_RESTATE ? lateness->allowed_ms
+           : lateness->horizon_ms > 0           ? lateness->horizon_ms
+                                                : INT64_MAX;
 }
 
 #endif

@@ -6,9 +6,21 @@
 #include <stdint.h>
 
 /* Whose event times make up the clock that closes a window. */
-enum watermark_scope { SCOPE_MIN, SCOPE_PARTITION, SCOPE_KEY, SCOPE_MAX };
-enum result_mode { MODE_APPEND, MODE_UPSERT, MODE_CHANGELOG };
-enum key_format { KEY_PLAIN, KEY_WINDOWED };
+enum watermark_scope {
+    SCOPE_MIN,
+    SCOPE_PARTITION,
+    SCOPE_KEY,
+    SCOPE_MAX
+};
+enum result_mode {
+    MODE_APPEND,
+    MODE_UPSERT,
+    MODE_CHANGELOG
+};
+enum key_format {
+    KEY_PLAIN,
+    KEY_WINDOWED
+};
 
 struct engine {
     const char *name;

@@ -24,7 +24,8 @@ static bool take(struct parser *parser, const char *symbol)
 
 static bool too_long(struct parser *parser)
 {
-    return error_set(parser->error, "the expression is longer than the limit of %d terms", EXPRESSION_TERMS_MAX);
+    return error_set(parser->error, "the expression is longer than the limit of %d terms",
+                     EXPRESSION_TERMS_MAX);
 }
 
 static bool push(struct parser *parser, struct term term)
@@ -38,8 +39,11 @@ static bool push(struct parser *parser, struct term term)
 
 static bool unexpected(struct parser *parser)
 {
-    return error_set(parser->error, "cannot read the expression at '%.*s': it may hold names, numbers, + - * and parentheses; "
-                     "put a name with spaces or signs in backticks", SPAN_SHORT(parser->rest));
+    return error_set(
+        parser->error,
+        "cannot read the expression at '%.*s': it may hold names, numbers, + - * and parentheses; "
+        "put a name with spaces or signs in backticks",
+        SPAN_SHORT(parser->rest));
 }
 
 static bool parse_word(struct parser *parser)
@@ -48,7 +52,8 @@ static bool parse_word(struct parser *parser)
     struct span word = {parser->rest.data, 0};
     for (; word.length < parser->rest.length; word.length++) {
         unsigned char byte = (unsigned char)word.data[word.length];
-        if (quoted ? byte == '`' : !(isalnum(byte) || byte >= 0x80 || byte == '_' || byte == '.' || byte == '@')) {
+        if (quoted ? byte == '`'
+                   : !(isalnum(byte) || byte >= 0x80 || byte == '_' || byte == '.' || byte == '@')) {
             break;
         }
     }
@@ -58,7 +63,9 @@ static bool parse_word(struct parser *parser)
     }
     struct term term = {.operation = 'c'};
     if (quoted || decimal_parse(word, &term.constant) != DECIMAL_OK) {
-        term = (struct term){.operation = 'n', .name = parser->resolve(parser->context, arena_text(parser->arena, word), parser->error)};
+        term = (struct term){
+            .operation = 'n',
+            .name = parser->resolve(parser->context, arena_text(parser->arena, word), parser->error)};
     }
     return term.name >= 0 && push(parser, term);
 }
@@ -71,7 +78,8 @@ static bool parse_factor(struct parser *parser)
         return too_long(parser);
     }
     if (take(parser, "-")) {
-        return push(parser, (struct term){.operation = 'c'}) && parse_factor(parser) && push(parser, (struct term){.operation = '-'});
+        return push(parser, (struct term){.operation = 'c'}) && parse_factor(parser) &&
+               push(parser, (struct term){.operation = '-'});
     }
     if (take(parser, "(")) {
         return parse_sum(parser) && (take(parser, ")") || unexpected(parser));
@@ -101,17 +109,21 @@ static bool parse_sum(struct parser *parser)
     return ok;
 }
 
-bool expression_parse(struct expression *out, struct arena *arena, struct span text, expression_resolver *resolve, void *context, struct error *error)
+bool expression_parse(struct expression *out, struct arena *arena, struct span text,
+                      expression_resolver *resolve, void *context, struct error *error)
 {
-    struct parser parser = {.rest = text, .arena = arena, .resolve = resolve, .context = context, .error = error};
+    struct parser parser = {
+        .rest = text, .arena = arena, .resolve = resolve, .context = context, .error = error};
     if (!parse_sum(&parser) || (span_trim(parser.rest).length > 0 && !unexpected(&parser))) {
         return false;
     }
-    *out = (struct expression){arena_copy(arena, parser.terms, parser.count, sizeof *parser.terms), parser.count};
+    *out = (struct expression){arena_copy(arena, parser.terms, parser.count, sizeof *parser.terms),
+                               parser.count};
     return true;
 }
 
-bool expression_evaluate(const struct expression *expression, const struct decimal *values, struct decimal *out)
+bool expression_evaluate(const struct expression *expression, const struct decimal *values,
+                         struct decimal *out)
 {
     struct decimal stack[EXPRESSION_TERMS_MAX];
     size_t depth = 0;
@@ -128,7 +140,9 @@ bool expression_evaluate(const struct expression *expression, const struct decim
         assert(depth >= 2);
         struct decimal right = stack[--depth];
         struct decimal *left = &stack[depth - 1];
-        if (!(term->operation == '+' ? decimal_add(*left, right, left) : term->operation == '-' ? decimal_subtract(*left, right, left) : decimal_multiply(*left, right, left))) {
+        if (!(term->operation == '+'   ? decimal_add(*left, right, left)
+              : term->operation == '-' ? decimal_subtract(*left, right, left)
+                                       : decimal_multiply(*left, right, left))) {
             return false;
         }
     }

@@ -6,7 +6,9 @@
 #include "base/arena.h"
 #include "base/decimal.h"
 
-enum { EXPRESSION_TERMS_MAX = 64 };
+enum {
+    EXPRESSION_TERMS_MAX = 64
+};
 
 /* In postfix order. */
 struct term {
@@ -23,9 +25,11 @@ struct expression {
 /* Gives a name's number, or -1 with the error set. */
 typedef int expression_resolver(void *context, const char *name, struct error *error);
 
-MUST_USE bool expression_parse(struct expression *out, struct arena *arena, struct span text, expression_resolver *resolve, void *context, struct error *error);
+MUST_USE bool expression_parse(struct expression *out, struct arena *arena, struct span text,
+                               expression_resolver *resolve, void *context, struct error *error);
 
 /* `values` is indexed by the names' numbers. Any null makes the result null. False on overflow. */
-MUST_USE bool expression_evaluate(const struct expression *expression, const struct decimal *values, struct decimal *out);
+MUST_USE bool expression_evaluate(const struct expression *expression, const struct decimal *values,
+                                  struct decimal *out);
 
 #endif

@@ -5,10 +5,14 @@ const char *const field_type_names[] = {"string", "integer", "decimal", "boolean
 bool fields_check_path(const char *path, struct error *error)
 {
     struct span text = span_of(path);
-    if (path[0] == '@' && !span_is(text, "@key") && !span_is(text, "@value") && !span_is(text, "@timestamp") &&
-        !span_starts(text, "@key.") && !span_starts(text, "@value.") && !span_starts(text, "@header.")) {
-        return error_set(error, "unknown field '%s': those that start with @ are @key, @key.NAME, @value, @timestamp and "
-                         "@header.NAME; write @value.%s for a JSON field of that name", path, path);
+    if (path[0] == '@' && !span_is(text, "@key") && !span_is(text, "@value") &&
+        !span_is(text, "@timestamp") && !span_starts(text, "@key.") && !span_starts(text, "@value.") &&
+        !span_starts(text, "@header.")) {
+        return error_set(
+            error,
+            "unknown field '%s': those that start with @ are @key, @key.NAME, @value, @timestamp and "
+            "@header.NAME; write @value.%s for a JSON field of that name",
+            path, path);
     }
     return true;
 }
@@ -27,7 +31,8 @@ int fields_intern(struct contract *contract, const char *path, struct error *err
     if (!fields_check_path(path, error)) {
         return -1;
     }
-    contract->fields[contract->field_count] = (struct field){.path = path, .type = FIELD_ANY, .lookup = -1, .least = DECIMAL_NULL, .most = DECIMAL_NULL};
+    contract->fields[contract->field_count] = (struct field){
+        .path = path, .type = FIELD_ANY, .lookup = -1, .least = DECIMAL_NULL, .most = DECIMAL_NULL};
     return (int)contract->field_count++;
 }
 
@@ -45,7 +50,8 @@ bool read_field_list(struct reader *reader, const struct node *node, const struc
 {
     struct field_list *list = target;
     *list = (struct field_list){arena_new(reader->arena, node->count + 1, sizeof *list->items), 0};
-    for (const struct node *item = keys_first(node); item != NULL; item = keys_next(node, item), list->count++) {
+    for (const struct node *item = keys_first(node); item != NULL;
+         item = keys_next(node, item), list->count++) {
         if (!read_field(reader, item, key, &list->items[list->count])) {
             return false;
         }
@@ -88,11 +94,13 @@ bool read_literals(struct reader *reader, const struct node *node, const struct 
 
 #define FIELD(member) offsetof(struct field, member)
 const struct key field_keys[] = {
-    {"type", read_choice, FIELD(type), "the type that a value must have", .required = true, .choices = field_type_names},
+    {"type", read_choice, FIELD(type), "the type that a value must have", .required = true,
+     .choices = field_type_names},
     {"format", read_time_format, FIELD(format), "how a timestamp is written"},
     {"zone", read_zone, FIELD(format.zone), "the zone of a timestamp that names none"},
     {"values", read_literals, FIELD(values), "the values to generate"},
-    {"distinct", read_integer, FIELD(distinct), "how many different values to generate", .least = 1, .most = 100000000},
+    {"distinct", read_integer, FIELD(distinct), "how many different values to generate", .least = 1,
+     .most = 100000000},
     {"min", read_decimal, FIELD(least), "the least number to generate"},
     {"max", read_decimal, FIELD(most), "the greatest number to generate"},
     {0},
@@ -112,10 +120,12 @@ bool read_declarations(struct reader *reader, const struct node *node, const str
         }
         struct field *field = &contract->fields[index];
         field->declared = true;
-        if (!(value->kind == NODE_MAP ? keys_read(reader, value, field_keys, field) : read_choice(reader, value, &field_keys[0], &field->type))) {
+        if (!(value->kind == NODE_MAP ? keys_read(reader, value, field_keys, field)
+                                      : read_choice(reader, value, &field_keys[0], &field->type))) {
             return false;
         }
-        if (!decimal_is_null(field->least) && !decimal_is_null(field->most) && decimal_compare(field->least, field->most) > 0) {
+        if (!decimal_is_null(field->least) && !decimal_is_null(field->most) &&
+            decimal_compare(field->least, field->most) > 0) {
             return node_error(value, reader->error, "min is above max");
         }
     }
@@ -132,7 +142,8 @@ const struct key condition_keys[] = {
 };
 
 /* A literal that the field's type cannot equal would filter everything out, silently. */
-static bool fit_literals(struct reader *reader, const struct node *node, const struct field *field, struct literal *literals, size_t count)
+static bool fit_literals(struct reader *reader, const struct node *node, const struct field *field,
+                         struct literal *literals, size_t count)
 {
     for (struct literal *literal = literals; count > 0; count--, literal++) {
         int64_t time_ms = 0;
@@ -141,7 +152,8 @@ static bool fit_literals(struct reader *reader, const struct node *node, const s
             continue;
         }
         if (field->type == FIELD_TIMESTAMP) {
-            fits = timestamp_parse(&field->format, literal->text, &time_ms) || timestamp_parse(&(struct time_format){0}, literal->text, &time_ms);
+            fits = timestamp_parse(&field->format, literal->text, &time_ms) ||
+                   timestamp_parse(&(struct time_format){0}, literal->text, &time_ms);
             literal->number = decimal_of(time_ms);
         } else if (field->type == FIELD_BOOLEAN) {
             bool truth = span_is_folded(literal->text, "true");
@@ -151,17 +163,20 @@ static bool fit_literals(struct reader *reader, const struct node *node, const s
             fits = !decimal_is_null(literal->number);
         }
         if (!fits) {
-            return node_error(node, reader->error, "'%.*s' is no %s, which is the type of %s", SPAN_SHORT(literal->text), field_type_names[field->type], field->path);
+            return node_error(node, reader->error, "'%.*s' is no %s, which is the type of %s",
+                              SPAN_SHORT(literal->text), field_type_names[field->type], field->path);
         }
     }
     return true;
 }
 
-static bool read_condition(struct reader *reader, const struct node *node, const struct key *key, struct condition *condition)
+static bool read_condition(struct reader *reader, const struct node *node, const struct key *key,
+                           struct condition *condition)
 {
     const struct contract *contract = reader->context;
     if (!read_field(reader, node->name, key, &condition->field) ||
-        !(node->kind == NODE_MAP ? keys_read(reader, node, condition_keys, condition) : read_literals(reader, node, key, &condition->any_of))) {
+        !(node->kind == NODE_MAP ? keys_read(reader, node, condition_keys, condition)
+                                 : read_literals(reader, node, key, &condition->any_of))) {
         return false;
     }
     const struct node *exists = node_find(node, "exists");
@@ -173,7 +188,8 @@ static bool read_condition(struct reader *reader, const struct node *node, const
     const struct field *field = &contract->fields[condition->field];
     return fit_literals(reader, node, field, condition->any_of.items, condition->any_of.count) &&
            fit_literals(reader, node, field, condition->none_of.items, condition->none_of.count) &&
-           fit_literals(reader, node, field, &condition->least, 1) && fit_literals(reader, node, field, &condition->most, 1);
+           fit_literals(reader, node, field, &condition->least, 1) &&
+           fit_literals(reader, node, field, &condition->most, 1);
 }
 
 bool read_filter(struct reader *reader, const struct node *node, const struct key *key, void *target)

@@ -33,7 +33,8 @@ int64_t grid_next(const struct grid *grid, int64_t time_ms)
 {
     for (int64_t at_ms = time_ms;;) {
         struct zone_period period = zone_period_at(grid->zone, at_ms);
-        at_ms = LESSER(local_floor(grid, at_ms + period.offset_ms) + grid->every_ms - period.offset_ms, period.end_ms);
+        at_ms = LESSER(local_floor(grid, at_ms + period.offset_ms) + grid->every_ms - period.offset_ms,
+                       period.end_ms);
         if (grid_floor(grid, at_ms) == at_ms) {
             return at_ms;
         }

@@ -8,7 +8,9 @@
 
 #include "base/zone.h"
 
-enum { WINDOWS_PER_EVENT_MAX = 1440 };
+enum {
+    WINDOWS_PER_EVENT_MAX = 1440
+};
 
 struct grid {
     int64_t size_ms;

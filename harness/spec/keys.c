@@ -16,7 +16,8 @@ bool keys_expect(struct reader *reader, const struct node *node, enum node_kind 
 {
     static const char *const kinds[] = {"nothing", "a single value", "a list", "a mapping"};
     if (node->kind != kind) {
-        return node_error(node, reader->error, "%s must be %s, not %s", label(node), kinds[kind], kinds[node->kind]);
+        return node_error(node, reader->error, "%s must be %s, not %s", label(node), kinds[kind],
+                          kinds[node->kind]);
     }
     if (kind == NODE_SCALAR && strlen(node->text.data) != node->text.length) {
         return node_error(node, reader->error, "%s holds a NUL character", label(node));
@@ -34,9 +35,11 @@ void keys_unknown(struct reader *reader, const struct node *name, const char *wh
         buffer_add_text(&all, *valid);
     }
     if (nearest.best == NULL) {
-        error_write(reader->error, ERROR_INPUT, "unknown %s '%.*s'; none is valid here", what, SPAN_SHORT(name->text));
+        error_write(reader->error, ERROR_INPUT, "unknown %s '%.*s'; none is valid here", what,
+                    SPAN_SHORT(name->text));
     } else {
-        error_write(reader->error, ERROR_INPUT, "unknown %s '%.*s'; did you mean '%s'? (valid here: %s)", what, SPAN_SHORT(name->text), nearest.best, buffer_text(&all));
+        error_write(reader->error, ERROR_INPUT, "unknown %s '%.*s'; did you mean '%s'? (valid here: %s)",
+                    what, SPAN_SHORT(name->text), nearest.best, buffer_text(&all));
     }
     node_locate(name, reader->error);
     buffer_free(&all);
@@ -80,7 +83,8 @@ bool keys_read(struct reader *reader, const struct node *map, const struct key *
     return true;
 }
 
-bool keys_read_list(struct reader *reader, const struct node *list, const struct key *keys, size_t item_size, void (*prepare)(void *item), void **items)
+bool keys_read_list(struct reader *reader, const struct node *list, const struct key *keys, size_t item_size,
+                    void (*prepare)(void *item), void **items)
 {
     if (!keys_expect(reader, list, NODE_LIST)) {
         return false;
@@ -110,7 +114,9 @@ const struct node *keys_next(const struct node *node, const struct node *item)
 
 static bool refuse(struct reader *reader, const struct node *node, const char *wanted)
 {
-    return keys_expect(reader, node, NODE_SCALAR) && node_error(node, reader->error, "%s must be %s, not '%.*s'", label(node), wanted, SPAN_SHORT(node->text));
+    return keys_expect(reader, node, NODE_SCALAR) &&
+           node_error(node, reader->error, "%s must be %s, not '%.*s'", label(node), wanted,
+                      SPAN_SHORT(node->text));
 }
 
 bool read_text(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -130,7 +136,8 @@ bool read_text(struct reader *reader, const struct node *node, const struct key 
 bool read_name(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     static const char legal[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-.";
-    if (strspn(node->text.data, legal) != node->text.length || node->text.length > 249 || strspn(node->text.data, ".") == node->text.length) {
+    if (strspn(node->text.data, legal) != node->text.length || node->text.length > 249 ||
+        strspn(node->text.data, ".") == node->text.length) {
         return refuse(reader, node, "a name of letters, digits, '_', '-' and '.'");
     }
     return read_text(reader, node, key, target);
@@ -173,7 +180,9 @@ bool read_integer(struct reader *reader, const struct node *node, const struct k
     struct decimal value;
     if (length == sizeof digits || decimal_parse((struct span){digits, length}, &value) != DECIMAL_OK ||
         (value = decimal_trim(value)).scale != 0 || value.units < key->least || value.units > key->most) {
-        return refuse(reader, node, arena_printf(reader->arena, "a whole number from %" PRId64 " to %" PRId64, key->least, key->most));
+        return refuse(reader, node,
+                      arena_printf(reader->arena, "a whole number from %" PRId64 " to %" PRId64, key->least,
+                                   key->most));
     }
     *(int64_t *)target = (int64_t)value.units;
     return true;
@@ -192,7 +201,8 @@ bool read_amount(struct reader *reader, const struct node *node, const struct ke
     struct span text = node->text;
     amount->relative = text.length > 0 && text.data[text.length - 1] == '%';
     text.length -= amount->relative;
-    if (decimal_parse(span_trim(text), &amount->value) != DECIMAL_OK || amount->value.units < 0 || amount->value.scale > 18) {
+    if (decimal_parse(span_trim(text), &amount->value) != DECIMAL_OK || amount->value.units < 0 ||
+        amount->value.scale > 18) {
         return refuse(reader, node, "a number or a percentage, such as 0.5 or 0.01%, and not negative");
     }
     amount->value.scale += amount->relative ? 2 : 0;
@@ -215,7 +225,8 @@ static int64_t unit_size_ms(struct span unit, const struct scale *scale)
     static const struct {
         const char *name;
         int64_t size_ms;
-    } units[] = {{"ms", 1}, {"s", SECOND_MS}, {"m", MINUTE_MS}, {"min", MINUTE_MS}, {"h", HOUR_MS}, {"d", DAY_MS}};
+    } units[] = {{"ms", 1},          {"s", SECOND_MS}, {"m", MINUTE_MS},
+                 {"min", MINUTE_MS}, {"h", HOUR_MS},   {"d", DAY_MS}};
     for (size_t i = 0; i < COUNT_OF(units); i++) {
         if (span_is(unit, units[i].name)) {
             return units[i].size_ms;
@@ -253,8 +264,8 @@ bool keys_parse_duration(struct span text, const struct scale *scale, int64_t *d
             return false;
         }
         int64_t size_ms = unit_size_ms(take_run(&rest, true), scale);
-        if (size_ms < 0 || !decimal_multiply(count, decimal_of(size_ms), &count) || !decimal_rescale(count, 0, &count) ||
-            (total_ms += count.units) > DURATION_MS_MAX) {
+        if (size_ms < 0 || !decimal_multiply(count, decimal_of(size_ms), &count) ||
+            !decimal_rescale(count, 0, &count) || (total_ms += count.units) > DURATION_MS_MAX) {
             return false;
         }
     } while (rest.length > 0);
@@ -266,16 +277,20 @@ bool read_duration(struct reader *reader, const struct node *node, const struct 
 {
     int64_t *duration_ms = target;
     if (!keys_parse_duration(node->text, reader->scale, duration_ms)) {
-        return refuse(reader, node, reader->scale == NULL ? "a duration such as 250ms, 90s, 1h30m or 1d (at most 100 years)"
-                                                          : "a duration such as 90s, 1h30m, 2.5 windows or 0.9 lateness (at most 100 years)");
+        return refuse(reader, node,
+                      reader->scale == NULL
+                          ? "a duration such as 250ms, 90s, 1h30m or 1d (at most 100 years)"
+                          : "a duration such as 90s, 1h30m, 2.5 windows or 0.9 lateness (at most 100 years)");
     }
-    return key->least < 0 || *duration_ms >= key->least || refuse(reader, node, key->least == 0 ? "zero or more" : "more than zero");
+    return key->least < 0 || *duration_ms >= key->least ||
+           refuse(reader, node, key->least == 0 ? "zero or more" : "more than zero");
 }
 
 bool read_instant(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     (void)key;
-    return timestamp_parse(&(struct time_format){0}, node->text, target) || refuse(reader, node, "a time such as 2026-03-01T00:00:00Z");
+    return timestamp_parse(&(struct time_format){0}, node->text, target) ||
+           refuse(reader, node, "a time such as 2026-03-01T00:00:00Z");
 }
 
 bool read_choice(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -299,7 +314,8 @@ bool read_zone(struct reader *reader, const struct node *node, const struct key 
     if (!read_text(reader, node, key, &name)) {
         return false;
     }
-    return library_zone(reader->library, name, target, reader->error) || node_error(node, reader->error, "%s", reader->error->message);
+    return library_zone(reader->library, name, target, reader->error) ||
+           node_error(node, reader->error, "%s", reader->error->message);
 }
 
 bool read_time_format(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -307,12 +323,15 @@ bool read_time_format(struct reader *reader, const struct node *node, const stru
     (void)key;
     struct time_format *format = target;
     if (strchr(node->text.data, '%') == NULL) {
-        return read_choice(reader, node, &(struct key){.name = "time format", .choices = time_style_names}, &format->style);
+        return read_choice(reader, node, &(struct key){.name = "time format", .choices = time_style_names},
+                           &format->style);
     }
     format->style = TIME_PATTERN;
     format->pattern = node->text.data;
     return timestamp_pattern_is_valid(format->pattern) ||
-           refuse(reader, node, "a pattern with a year, month and day, made of %Y %y %m %b %B %d %e %a %A %H %I %p %M %S %f %z %F %T %R");
+           refuse(reader, node,
+                  "a pattern with a year, month and day, made of %Y %y %m %b %B %d %e %a %A %H %I %p %M %S "
+                  "%f %z %F %T %R");
 }
 
 bool read_mapping(struct reader *reader, const struct node *node, const struct key *key, void *target)

@@ -55,7 +55,8 @@ struct amount {
 MUST_USE bool keys_read(struct reader *reader, const struct node *map, const struct key *keys, void *target);
 
 /* Reads a list of mappings into an array in the arena. `prepare`, if any, sets each item's defaults. */
-MUST_USE bool keys_read_list(struct reader *reader, const struct node *list, const struct key *keys, size_t item_size, void (*prepare)(void *item), void **items);
+MUST_USE bool keys_read_list(struct reader *reader, const struct node *list, const struct key *keys,
+                             size_t item_size, void (*prepare)(void *item), void **items);
 
 /* Sets an error at `name`, with the nearest of the valid names, which end with NULL. */
 void keys_unknown(struct reader *reader, const struct node *name, const char *what, const char *const *valid);

@@ -7,12 +7,14 @@
 static bool read_path(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     return read_text(reader, node, key, target) &&
-           (fields_check_path(node->text.data, reader->error) || node_error(node, reader->error, "%s", reader->error->message));
+           (fields_check_path(node->text.data, reader->error) ||
+            node_error(node, reader->error, "%s", reader->error->message));
 }
 
 static const struct key time_keys[] = {
     {"field", read_path, LAYOUT(time_path), "the field that holds it"},
-    {"format", read_time_format, LAYOUT(time_format), "how it is written; ISO 8601 or epoch milliseconds by default"},
+    {"format", read_time_format, LAYOUT(time_format),
+     "how it is written; ISO 8601 or epoch milliseconds by default"},
     {"zone", read_zone, LAYOUT(time_format.zone), "the zone of text that names none"},
     {0},
 };
@@ -24,17 +26,20 @@ static bool read_bound(struct reader *reader, const struct node *node, const str
         return node_error(node, reader->error, "give window_start or window_end, not both");
     }
     layout->time_is_end = strcmp(key->name, "window_end") == 0;
-    return node->kind == NODE_MAP ? read_mapping(reader, node, key, target) : read_path(reader, node, key, &layout->time_path);
+    return node->kind == NODE_MAP ? read_mapping(reader, node, key, target)
+                                  : read_path(reader, node, key, &layout->time_path);
 }
 
-static bool read_paths(struct reader *reader, const struct node *node, const char *const *names, const char **paths)
+static bool read_paths(struct reader *reader, const struct node *node, const char *const *names,
+                       const char **paths)
 {
     if (!keys_expect(reader, node, NODE_MAP)) {
         return false;
     }
     for (const struct node *value = node->first; value != NULL; value = value->next) {
         int index = 0;
-        if (!read_choice(reader, value->name, &(struct key){.name = "name", .choices = names}, &index) || !read_path(reader, value, NULL, &paths[index])) {
+        if (!read_choice(reader, value->name, &(struct key){.name = "name", .choices = names}, &index) ||
+            !read_path(reader, value, NULL, &paths[index])) {
             return false;
         }
     }
@@ -71,18 +76,22 @@ static bool read_measures(struct reader *reader, const struct node *node, const 
 static const char *const version_scope_names[] = {"window", "cell", NULL};
 static const struct key version_keys[] = {
     {"field", read_path, LAYOUT(version_path), "the field that holds it", .required = true},
-    {"per", read_choice, LAYOUT(version_scope), "whether a correction renumbers a whole window or one cell", .choices = version_scope_names},
+    {"per", read_choice, LAYOUT(version_scope), "whether a correction renumbers a whole window or one cell",
+     .choices = version_scope_names},
     {0},
 };
 
 static bool read_version(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
-    return node->kind == NODE_MAP ? read_mapping(reader, node, key, target) : read_path(reader, node, key, &((struct layout *)target)->version_path);
+    return node->kind == NODE_MAP ? read_mapping(reader, node, key, target)
+                                  : read_path(reader, node, key, &((struct layout *)target)->version_path);
 }
 
 static const struct key range_keys[] = {
-    {"since", read_instant, offsetof(struct time_range, since_ms), "the start of its first window", .required = true},
-    {"until", read_instant, offsetof(struct time_range, until_ms), "the end of its last window", .required = true},
+    {"since", read_instant, offsetof(struct time_range, since_ms), "the start of its first window",
+     .required = true},
+    {"until", read_instant, offsetof(struct time_range, until_ms), "the end of its last window",
+     .required = true},
     {0},
 };
 
@@ -91,7 +100,8 @@ static bool read_rebuilt(struct reader *reader, const struct node *node, const s
     struct layout *layout = target;
     void *ranges = NULL;
     if (layout->version_path == NULL) {
-        return node_error(node, reader->error, "rebuilt needs `version`, the field that holds the correction version");
+        return node_error(node, reader->error,
+                          "rebuilt needs `version`, the field that holds the correction version");
     }
     bool ok = keys_read_list(reader, node, key->keys, sizeof(struct time_range), NULL, &ranges);
     layout->rebuilt = ranges;
@@ -107,16 +117,20 @@ static const char *const delivery_names[] = {"exactly_once", "at_least_once", NU
 const struct key layout_keys[] = {
     {"topic", read_name, LAYOUT(topic), "the topic of the rows; made for the run by default"},
     {"mode", read_choice, LAYOUT(mode), "how rows for one cell relate", .choices = mode_names},
-    {"key_format", read_choice, LAYOUT(key_format), "whether the key ends with the window's start", .choices = key_format_names},
-    {"value_format", read_choice, LAYOUT(value_format), "how the value is encoded", .choices = value_format_names},
-    {"delivery", read_choice, LAYOUT(delivery), "whether an identical row may be repeated", .choices = delivery_names},
+    {"key_format", read_choice, LAYOUT(key_format), "whether the key ends with the window's start",
+     .choices = key_format_names},
+    {"value_format", read_choice, LAYOUT(value_format), "how the value is encoded",
+     .choices = value_format_names},
+    {"delivery", read_choice, LAYOUT(delivery), "whether an identical row may be repeated",
+     .choices = delivery_names},
     {"window_start", read_bound, 0, "where a row holds its window's start", .keys = time_keys},
     {"window_end", read_bound, 0, "where a row holds its window's end", .keys = time_keys},
     {"group", read_group, 0, "the row's field for each of group_by"},
     {"measures", read_measures, 0, "the row's field for each measure"},
     {"status", read_path, LAYOUT(status_path), "the field that says provisional, stale or final"},
     {"version", read_version, 0, "the field that holds the correction version", .keys = version_keys},
-    {"rebuilt", read_rebuilt, 0, "ranges that were rebuilt whole, and so must have one version", .keys = range_keys},
+    {"rebuilt", read_rebuilt, 0, "ranges that were rebuilt whole, and so must have one version",
+     .keys = range_keys},
     {0},
 };
 

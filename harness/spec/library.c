@@ -4,7 +4,9 @@
 #include "base/pack.h"
 #include "base/timestamp.h"
 
-enum { FILE_BYTES_MAX = 256 << 20 };
+enum {
+    FILE_BYTES_MAX = 256 << 20
+};
 
 void library_put(struct library *library, const char *name, struct span content)
 {
@@ -19,12 +21,14 @@ struct span library_get(const struct library *library, const char *name)
     return number == INTERNER_ABSENT ? (struct span){0} : library->contents.items[number];
 }
 
-bool library_file(struct library *library, const char *name, const char *path, struct span *content, struct error *error)
+bool library_file(struct library *library, const char *name, const char *path, struct span *content,
+                  struct error *error)
 {
     bool ok = true;
     if (library_get(library, name).data == NULL) {
         struct buffer bytes = {0};
-        ok = library->sealed ? error_set(error, "the packet does not hold %s", path) : file_read(&bytes, path, FILE_BYTES_MAX, error);
+        ok = library->sealed ? error_set(error, "the packet does not hold %s", path)
+                             : file_read(&bytes, path, FILE_BYTES_MAX, error);
         if (ok) {
             library_put(library, name, buffer_span(&bytes));
         }

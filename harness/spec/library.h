@@ -20,10 +20,12 @@ void library_put(struct library *library, const char *name, struct span content)
 struct span library_get(const struct library *library, const char *name);
 
 /* The entry `name`, read from `path` if the library lacks it. */
-MUST_USE bool library_file(struct library *library, const char *name, const char *path, struct span *content, struct error *error);
+MUST_USE bool library_file(struct library *library, const char *name, const char *path, struct span *content,
+                           struct error *error);
 
 /* An IANA name, an offset, or UTC (which gives NULL). */
-MUST_USE bool library_zone(struct library *library, const char *name, const struct zone **zone, struct error *error);
+MUST_USE bool library_zone(struct library *library, const char *name, const struct zone **zone,
+                           struct error *error);
 
 /* The whole library as bytes, and back, to hand it to a child process. */
 void library_pack(const struct library *library, struct buffer *out);

@@ -18,7 +18,8 @@ static int resolve_operand(void *context, const char *name, struct error *error)
     struct field *field = &contract->fields[index];
     field->type = field->type == FIELD_ANY ? FIELD_DECIMAL : field->type;
     if (!field_is_numeric(field)) {
-        error_write(error, ERROR_INPUT, "%s is a %s, and this measure needs a number", name, field_type_names[field->type]);
+        error_write(error, ERROR_INPUT, "%s is a %s, and this measure needs a number", name,
+                    field_type_names[field->type]);
         return -1;
     }
     return index;
@@ -34,21 +35,25 @@ static bool is_declared(const struct contract *contract, struct span path)
     return false;
 }
 
-static bool read_aggregate(struct reader *reader, const struct node *node, const struct key *key, void *target)
+static bool read_aggregate(struct reader *reader, const struct node *node, const struct key *key,
+                           void *target)
 {
     struct measure *measure = target;
     const char *text = NULL;
     if (!read_text(reader, node, key, &text) ||
-        !read_choice(reader, node->name, &(struct key){.name = "measure", .choices = measure_kind_names}, &measure->kind)) {
+        !read_choice(reader, node->name, &(struct key){.name = "measure", .choices = measure_kind_names},
+                     &measure->kind)) {
         return false;
     }
     if (measure->kind == MEASURE_COUNT || measure->kind == MEASURE_COUNT_DISTINCT) {
-        bool every_event = measure->kind == MEASURE_COUNT && (span_is(node->text, "*") || span_is(node->text, "true"));
+        bool every_event =
+            measure->kind == MEASURE_COUNT && (span_is(node->text, "*") || span_is(node->text, "true"));
         return every_event || read_field(reader, node, key, &measure->field);
     }
     /* A declared field stands for itself, even if its name would read as a subtraction. */
     text = is_declared(reader->context, node->text) ? arena_printf(reader->arena, "`%s`", text) : text;
-    return expression_parse(&measure->expression, reader->arena, span_of(text), resolve_operand, reader->context, reader->error) ||
+    return expression_parse(&measure->expression, reader->arena, span_of(text), resolve_operand,
+                            reader->context, reader->error) ||
            node_error(node, reader->error, "%s", reader->error->message);
 }
 
@@ -71,7 +76,8 @@ static bool read_measure(struct reader *reader, const struct node *node, struct 
         return false;
     }
     if (node->kind != NODE_MAP) {
-        return span_is(node->text, "count") || node_error(node, reader->error, "a measure is `count`, or a mapping such as {sum: amount}");
+        return span_is(node->text, "count") ||
+               node_error(node, reader->error, "a measure is `count`, or a mapping such as {sum: amount}");
     }
     int kinds = 0;
     for (const char *const *kind = measure_kind_names; *kind != NULL; kind++) {
@@ -79,7 +85,9 @@ static bool read_measure(struct reader *reader, const struct node *node, struct 
         kinds += operand != NULL && (operand->kind != NODE_NULL || kind == measure_kind_names);
     }
     return keys_read(reader, node, measure_keys, measure) &&
-           (kinds == 1 || node_error(node, reader->error, "a measure needs exactly one of count, sum, min, max, avg and count_distinct"));
+           (kinds == 1 ||
+            node_error(node, reader->error,
+                       "a measure needs exactly one of count, sum, min, max, avg and count_distinct"));
 }
 
 static bool read_measures(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -90,7 +98,8 @@ static bool read_measures(struct reader *reader, const struct node *node, const 
         return false;
     }
     if (node->count == 0 || node->count > MEASURES_MAX) {
-        return node_error(node, reader->error, "a metric needs at least one measure, and the limit is %d", MEASURES_MAX);
+        return node_error(node, reader->error, "a metric needs at least one measure, and the limit is %d",
+                          MEASURES_MAX);
     }
     metric->measures = arena_new(reader->arena, node->count, sizeof *metric->measures);
     for (const struct node *value = node->first; value != NULL; value = value->next) {
@@ -126,10 +135,13 @@ static bool parse_assertion(struct reader *reader, struct metric *metric, struct
     assertion->when_greater = differs || span_is(symbol, ">") || span_is(symbol, ">=");
     assertion->when_equal = equals || span_is(symbol, "<=") || span_is(symbol, ">=");
     if (!assertion->when_less && !assertion->when_greater && !assertion->when_equal) {
-        return error_set(reader->error, "an assert compares two sides with < <= = != >= or >, as in revenue >= 0");
+        return error_set(reader->error,
+                         "an assert compares two sides with < <= = != >= or >, as in revenue >= 0");
     }
-    return expression_parse(&assertion->left, reader->arena, span_between(text, sign), resolve_measure, metric, reader->error) &&
-           expression_parse(&assertion->right, reader->arena, span_of(sign + symbol.length), resolve_measure, metric, reader->error);
+    return expression_parse(&assertion->left, reader->arena, span_between(text, sign), resolve_measure,
+                            metric, reader->error) &&
+           expression_parse(&assertion->right, reader->arena, span_of(sign + symbol.length), resolve_measure,
+                            metric, reader->error);
 }
 
 static bool read_asserts(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -153,26 +165,33 @@ static const struct key window_keys[] = {
     {"size", read_duration, METRIC(grid.size_ms), "how long a window is", .required = true, .least = 1},
     {"every", read_duration, METRIC(grid.every_ms), "how often a hopping window begins", .least = 1},
     {"zone", read_zone, METRIC(grid.zone), "the zone whose clocks cut the windows"},
-    {"offset", read_duration, METRIC(grid.offset_ms), "shifts the grid, for days that begin at 06:00", .least = -1},
-    {"time", read_choice, METRIC(clock), "event time, or processing time (the Kafka timestamp)", .choices = clock_names},
+    {"offset", read_duration, METRIC(grid.offset_ms), "shifts the grid, for days that begin at 06:00",
+     .least = -1},
+    {"time", read_choice, METRIC(clock), "event time, or processing time (the Kafka timestamp)",
+     .choices = clock_names},
     {0},
 };
 
 static bool read_window(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     struct grid *grid = &((struct metric *)target)->grid;
-    if (node_find(node, "gap") != NULL || node_find(node, "session") != NULL || span_is(node->text, "session")) {
-        return node_error(node, reader->error, "session windows are not supported; use size, and every for hopping");
+    if (node_find(node, "gap") != NULL || node_find(node, "session") != NULL ||
+        span_is(node->text, "session")) {
+        return node_error(node, reader->error,
+                          "session windows are not supported; use size, and every for hopping");
     }
-    if (!(node->kind == NODE_SCALAR ? read_duration(reader, node, &window_keys[0], &grid->size_ms) : read_mapping(reader, node, key, target))) {
+    if (!(node->kind == NODE_SCALAR ? read_duration(reader, node, &window_keys[0], &grid->size_ms)
+                                    : read_mapping(reader, node, key, target))) {
         return false;
     }
     grid->every_ms = grid->every_ms == 0 ? grid->size_ms : grid->every_ms;
     if (grid->every_ms > grid->size_ms) {
-        return node_error(node, reader->error, "every is longer than size, which would leave events in no window");
+        return node_error(node, reader->error,
+                          "every is longer than size, which would leave events in no window");
     }
     if (grid->size_ms / grid->every_ms > WINDOWS_PER_EVENT_MAX) {
-        return node_error(node, reader->error, "each event would be in more than the limit of %d windows", WINDOWS_PER_EVENT_MAX);
+        return node_error(node, reader->error, "each event would be in more than the limit of %d windows",
+                          WINDOWS_PER_EVENT_MAX);
     }
     return true;
 }
@@ -180,9 +199,11 @@ static bool read_window(struct reader *reader, const struct node *node, const st
 #define LATENESS(member) offsetof(struct lateness, member)
 static const struct key lateness_keys[] = {
     {"allowed", read_duration, LATENESS(allowed_ms), "how long a window waits for events after its end"},
-    {"policy", read_choice, LATENESS(policy), "what happens to later events", .choices = lateness_policy_names},
+    {"policy", read_choice, LATENESS(policy), "what happens to later events",
+     .choices = lateness_policy_names},
     {"max_dropped", read_amount, LATENESS(max_dropped), "how many may be dropped: a count or a share"},
-    {"horizon", read_duration, LATENESS(horizon_ms), "under restate, how long after its end a window is still corrected", .least = 1},
+    {"horizon", read_duration, LATENESS(horizon_ms),
+     "under restate, how long after its end a window is still corrected", .least = 1},
     {0},
 };
 
@@ -192,20 +213,25 @@ static bool read_lateness(struct reader *reader, const struct node *node, const 
     if (!read_mapping(reader, node, key, target)) {
         return false;
     }
-    if (lateness->horizon_ms > 0 && (lateness->policy != LATENESS_RESTATE || lateness->horizon_ms < lateness->allowed_ms)) {
-        return node_error(node, reader->error, "a horizon needs policy: restate, and cannot be shorter than allowed");
+    if (lateness->horizon_ms > 0 &&
+        (lateness->policy != LATENESS_RESTATE || lateness->horizon_ms < lateness->allowed_ms)) {
+        return node_error(node, reader->error,
+                          "a horizon needs policy: restate, and cannot be shorter than allowed");
     }
     if (!lateness->max_dropped.relative && decimal_trim(lateness->max_dropped.value).scale > 0) {
-        return node_error(node, reader->error, "max_dropped is a whole count of events, or a share with a %% sign");
+        return node_error(node, reader->error,
+                          "max_dropped is a whole count of events, or a share with a %% sign");
     }
     return true;
 }
 
 static const struct key sla_keys[] = {
-    {"freshness", read_duration, offsetof(struct sla, freshness_ms), "how old the newest result may be", .least = 1},
+    {"freshness", read_duration, offsetof(struct sla, freshness_ms), "how old the newest result may be",
+     .least = 1},
     {"correctness", read_amount, offsetof(struct sla, correctness), "how far results may be from the truth"},
     {"availability", read_share, offsetof(struct sla, availability), "the share of time with fresh results"},
-    {"restatement", read_duration, offsetof(struct sla, restatement_ms), "how soon a correction must appear", .least = 1},
+    {"restatement", read_duration, offsetof(struct sla, restatement_ms), "how soon a correction must appear",
+     .least = 1},
     {0},
 };
 
@@ -219,7 +245,8 @@ static bool refuse_join(struct reader *reader, const struct node *node, const st
 {
     (void)key;
     (void)target;
-    return node_error(node->name, reader->error, "stream joins are not supported; events.lookup joins a static file");
+    return node_error(node->name, reader->error,
+                      "stream joins are not supported; events.lookup joins a static file");
 }
 
 const struct key metric_keys[] = {
@@ -229,10 +256,12 @@ const struct key metric_keys[] = {
     {"window", read_window, 0, "its windows, such as {size: 1h}", .required = true, .keys = window_keys},
     {"group_by", read_field_list, METRIC(group_by), "the fields that split a window into cells"},
     {"where", read_filter, METRIC(where), "a filter for this metric alone", .keys = condition_keys},
-    {"measures", read_measures, 0, "what is computed, such as {orders: count}", .required = true, .keys = measure_keys},
+    {"measures", read_measures, 0, "what is computed, such as {orders: count}", .required = true,
+     .keys = measure_keys},
     {"lateness", read_lateness, METRIC(lateness), "what late events may do", .keys = lateness_keys},
     {"asserts", read_asserts, 0, "rules that every published row must keep, such as revenue >= 0"},
-    {"backpressure", read_choice, METRIC(backpressure), "what happens under overload", .choices = backpressure_names},
+    {"backpressure", read_choice, METRIC(backpressure), "what happens under overload",
+     .choices = backpressure_names},
     {"sla", read_sla, METRIC(sla), "its service levels", .keys = sla_keys},
     {"upstream", read_texts, METRIC(upstream), "where its events come from"},
     {"downstream", read_texts, METRIC(downstream), "who reads it"},
@@ -250,7 +279,8 @@ bool read_metrics(struct reader *reader, const struct node *node, const struct k
     struct contract *contract = target;
     void *metrics = NULL;
     if (node->kind == NODE_LIST && (node->count == 0 || node->count > METRICS_MAX)) {
-        return node_error(node, reader->error, "a contract needs at least one metric, and the limit is %d", METRICS_MAX);
+        return node_error(node, reader->error, "a contract needs at least one metric, and the limit is %d",
+                          METRICS_MAX);
     }
     if (!keys_read_list(reader, node, key->keys, sizeof(struct metric), prepare_metric, &metrics)) {
         return false;

@@ -75,17 +75,20 @@ static struct node *find_item(const struct node *list, const char *step)
     return NULL;
 }
 
-static struct node *step_into(struct node *parent, struct arena *arena, const char *file, const char *step, struct error *error)
+static struct node *step_into(struct node *parent, struct arena *arena, const char *file, const char *step,
+                              struct error *error)
 {
     if (parent->kind == NODE_LIST) {
         struct node *item = find_item(parent, step);
         if (item == NULL) {
-            error_write(error, ERROR_INPUT, "%s: the list has no item '%s'; use an index from 0, or an item's name", file, step);
+            error_write(error, ERROR_INPUT,
+                        "%s: the list has no item '%s'; use an index from 0, or an item's name", file, step);
         }
         return item;
     }
     if (parent->kind == NODE_SCALAR) {
-        error_write(error, ERROR_INPUT, "%s: '%s' is a single value, with no '%s' in it", file, parent->text.data, step);
+        error_write(error, ERROR_INPUT, "%s: '%s' is a single value, with no '%s' in it", file,
+                    parent->text.data, step);
         return NULL;
     }
     parent->kind = NODE_MAP;
@@ -93,13 +96,15 @@ static struct node *step_into(struct node *parent, struct arena *arena, const ch
     if (value == NULL) {
         struct node name = {.kind = NODE_SCALAR, .file = file, .text = span_of(step)};
         value = arena_new(arena, 1, sizeof *value);
-        *value = (struct node){.file = file, .text = span_of(""), .name = arena_copy(arena, &name, 1, sizeof name)};
+        *value = (struct node){
+            .file = file, .text = span_of(""), .name = arena_copy(arena, &name, 1, sizeof name)};
         node_append(parent, value);
     }
     return value;
 }
 
-bool node_override(struct node *root, struct arena *arena, const char *assignment, const char *path, struct error *error)
+bool node_override(struct node *root, struct arena *arena, const char *assignment, const char *path,
+                   struct error *error)
 {
     const char *file = arena_printf(arena, "--set %s", assignment);
     const char *equals = strchr(path, '=');
@@ -108,9 +113,12 @@ bool node_override(struct node *root, struct arena *arena, const char *assignmen
     }
     /* Only what opens like YAML is read as YAML, so that a command with a colon needs no second quoting. */
     struct span text = span_of(arena_text(arena, span_of(equals + 1)));
-    struct node plain = {.kind = text.length == 0 || span_is(text, "null") ? NODE_NULL : NODE_SCALAR, .file = file, .text = text};
+    struct node plain = {.kind = text.length == 0 || span_is(text, "null") ? NODE_NULL : NODE_SCALAR,
+                         .file = file,
+                         .text = text};
     struct node *value = &plain;
-    if (text.length > 0 && strchr("[{\"'", text.data[0]) != NULL && !node_parse(&value, arena, file, text, error)) {
+    if (text.length > 0 && strchr("[{\"'", text.data[0]) != NULL &&
+        !node_parse(&value, arena, file, text, error)) {
         return false;
     }
     mark_as_override(value);

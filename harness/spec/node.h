@@ -5,9 +5,18 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 
-enum { YAML_BYTES_MAX = 16 << 20, YAML_DEPTH_MAX = 64, YAML_NODES_MAX = 2000000 };
+enum {
+    YAML_BYTES_MAX = 16 << 20,
+    YAML_DEPTH_MAX = 64,
+    YAML_NODES_MAX = 2000000
+};
 
-enum node_kind { NODE_NULL, NODE_SCALAR, NODE_LIST, NODE_MAP };
+enum node_kind {
+    NODE_NULL,
+    NODE_SCALAR,
+    NODE_LIST,
+    NODE_MAP
+};
 
 struct node {
     enum node_kind kind;
@@ -23,7 +32,8 @@ struct node {
     size_t count;
 };
 
-MUST_USE bool node_parse(struct node **out, struct arena *arena, const char *file, struct span text, struct error *error);
+MUST_USE bool node_parse(struct node **out, struct arena *arena, const char *file, struct span text,
+                         struct error *error);
 
 /* YAML that node_parse reads back as the same tree. */
 void node_write(struct buffer *out, const struct node *node);
@@ -34,11 +44,13 @@ struct node *node_remove(struct node *map, const char *name);
 void node_append(struct node *parent, struct node *child);
 
 /* Applies one `--set`. A step of `path` is a key, a list index, or the name of a list item. */
-MUST_USE bool node_override(struct node *root, struct arena *arena, const char *assignment, const char *path, struct error *error);
+MUST_USE bool node_override(struct node *root, struct arena *arena, const char *assignment, const char *path,
+                            struct error *error);
 
 /* Puts "file:line:column: " before the message. */
 void node_locate(const struct node *node, struct error *error);
 
-#define node_error(node, error, ...) (error_write(error, ERROR_INPUT, __VA_ARGS__), node_locate(node, error), error_failure())
+#define node_error(node, error, ...)                                                                         \
+    (error_write(error, ERROR_INPUT, __VA_ARGS__), node_locate(node, error), error_failure())
 
 #endif

@@ -4,11 +4,14 @@
 
 #define PIPELINE(member) offsetof(struct pipeline, member)
 
-const char *const defect_names[] = {"none", "no_dedup", "drop_late", "false_zero", "crash_on_malformed", "processing_time", "half_lateness", NULL};
+const char *const defect_names[] = {
+    "none",          "no_dedup", "drop_late", "false_zero", "crash_on_malformed", "processing_time",
+    "half_lateness", NULL};
 const char *const watermark_scope_names[] = {"min", "partition", "key", "max", NULL};
 
 static const struct key ready_keys[] = {
-    {"log", read_text, PIPELINE(ready.log), "text, or a regular expression, that its log shows when it is ready"},
+    {"log", read_text, PIPELINE(ready.log),
+     "text, or a regular expression, that its log shows when it is ready"},
     {"command", read_text, PIPELINE(ready.command), "a command that succeeds once it is ready"},
     {"group", read_boolean, PIPELINE(ready.group), "ready once its consumer group is stable"},
     {"timeout", read_duration, PIPELINE(ready.timeout_ms), "how long to wait", .least = 1},
@@ -16,13 +19,16 @@ static const struct key ready_keys[] = {
 };
 
 static const struct key watermark_keys[] = {
-    {"scope", read_choice, PIPELINE(scope), "whose event times close a window", .choices = watermark_scope_names},
-    {"idle_timeout", read_duration, PIPELINE(idle_timeout_ms), "after how long a silent partition stops holding the clock back", .least = 1},
+    {"scope", read_choice, PIPELINE(scope), "whose event times close a window",
+     .choices = watermark_scope_names},
+    {"idle_timeout", read_duration, PIPELINE(idle_timeout_ms),
+     "after how long a silent partition stops holding the clock back", .least = 1},
     {0},
 };
 
 static const struct key drain_keys[] = {
-    {"settle", read_duration, PIPELINE(settle_ms), "how long results must be quiet; more than the commit interval", .least = 1},
+    {"settle", read_duration, PIPELINE(settle_ms),
+     "how long results must be quiet; more than the commit interval", .least = 1},
     {"timeout", read_duration, PIPELINE(drain_timeout_ms), "the longest wait for the pipeline", .least = 1},
     {"offsets", read_boolean, PIPELINE(commits_offsets), "whether it commits offsets to its consumer group"},
     {0},
@@ -33,7 +39,8 @@ static const struct key hook_keys[] = {
     {0},
 };
 
-static bool read_input_topic(struct reader *reader, const struct node *node, const struct key *key, void *target)
+static bool read_input_topic(struct reader *reader, const struct node *node, const struct key *key,
+                             void *target)
 {
     if (node->kind == NODE_LIST) {
         return node_error(node, reader->error, "a second input topic is not supported; name one");
@@ -66,16 +73,20 @@ const struct key pipeline_keys[] = {
     {"pipeline", read_name, PIPELINE(name), "the pipeline's name"},
     {"contract", read_elsewhere, 0, "its contract: a path, or the mapping itself"},
     {"command", read_text, PIPELINE(command), "the shell command that starts it"},
-    {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline", .choices = defect_names},
+    {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline",
+     .choices = defect_names},
     {"ready", read_mapping, 0, "how to tell that it has started", .keys = ready_keys},
     {"watermark", read_mapping, 0, "how it keeps time", .keys = watermark_keys},
     {"drain", read_mapping, 0, "how to tell that it has finished", .keys = drain_keys},
     {"version", read_mapping, PIPELINE(version_command), "how to learn its code version", .keys = hook_keys},
-    {"checkpoint", read_mapping, PIPELINE(checkpoint_command), "how to learn its latest checkpoint", .keys = hook_keys},
+    {"checkpoint", read_mapping, PIPELINE(checkpoint_command), "how to learn its latest checkpoint",
+     .keys = hook_keys},
     {"group", read_text, PIPELINE(group), "its consumer group; made for the run by default"},
     {"topics", read_mapping, 0, "its topics; made for the run by default", .keys = topic_keys},
-    {"results", read_layouts, PIPELINE(results), "for each metric, where its rows appear and how to read them", .keys = layout_keys},
-    {"baseline", read_layouts, PIPELINE(baselines), "for each metric, how to read the rows of --baseline", .keys = layout_keys},
+    {"results", read_layouts, PIPELINE(results),
+     "for each metric, where its rows appear and how to read them", .keys = layout_keys},
+    {"baseline", read_layouts, PIPELINE(baselines), "for each metric, how to read the rows of --baseline",
+     .keys = layout_keys},
     {0},
 };
 
@@ -104,12 +115,14 @@ static void set_defaults(struct pipeline *pipeline, const struct contract *contr
     }
 }
 
-bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, const struct node *root, struct reader *reader)
+bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, const struct node *root,
+                   struct reader *reader)
 {
     const struct node *engine = node_find(root, "engine");
     const struct node *defect = node_find(root, "defect");
     *pipeline = (struct pipeline){.engine = &engines[0], .folder = "."};
-    if (engine != NULL && engine->kind != NODE_NULL && !read_engine(reader, engine, &pipeline_keys[0], &pipeline->engine)) {
+    if (engine != NULL && engine->kind != NODE_NULL &&
+        !read_engine(reader, engine, &pipeline_keys[0], &pipeline->engine)) {
         return false;
     }
     pipeline->is_reference = strcmp(pipeline->engine->name, "reference") == 0;
@@ -118,8 +131,11 @@ bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, c
     if (!keys_read(reader, root, pipeline_keys, pipeline)) {
         return false;
     }
-    if (defect != NULL && pipeline->defect != DEFECT_NONE && (!pipeline->is_reference || pipeline->command != NULL)) {
-        return node_error(defect, reader->error, "a defect can be planted only in the built-in pipeline: engine: reference, with no command");
+    if (defect != NULL && pipeline->defect != DEFECT_NONE &&
+        (!pipeline->is_reference || pipeline->command != NULL)) {
+        return node_error(
+            defect, reader->error,
+            "a defect can be planted only in the built-in pipeline: engine: reference, with no command");
     }
     return true;
 }

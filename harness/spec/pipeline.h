@@ -6,14 +6,33 @@
 #include "spec/engine.h"
 
 /* The bugs that can be planted in the reference pipeline. The judge never reads this. */
-enum defect { DEFECT_NONE, DEFECT_NO_DEDUP, DEFECT_DROP_LATE, DEFECT_FALSE_ZERO, DEFECT_CRASH_ON_MALFORMED, DEFECT_PROCESSING_TIME, DEFECT_HALF_LATENESS };
+enum defect {
+    DEFECT_NONE,
+    DEFECT_NO_DEDUP,
+    DEFECT_DROP_LATE,
+    DEFECT_FALSE_ZERO,
+    DEFECT_CRASH_ON_MALFORMED,
+    DEFECT_PROCESSING_TIME,
+    DEFECT_HALF_LATENESS
+};
 
 extern const char *const defect_names[];
 extern const char *const watermark_scope_names[];
 
-enum value_format { VALUE_FORMAT_JSON, VALUE_FORMAT_INT64, VALUE_FORMAT_DOUBLE, VALUE_FORMAT_TEXT };
-enum delivery { DELIVERY_EXACTLY_ONCE, DELIVERY_AT_LEAST_ONCE };
-enum version_scope { VERSION_PER_WINDOW, VERSION_PER_CELL };
+enum value_format {
+    VALUE_FORMAT_JSON,
+    VALUE_FORMAT_INT64,
+    VALUE_FORMAT_DOUBLE,
+    VALUE_FORMAT_TEXT
+};
+enum delivery {
+    DELIVERY_EXACTLY_ONCE,
+    DELIVERY_AT_LEAST_ONCE
+};
+enum version_scope {
+    VERSION_PER_WINDOW,
+    VERSION_PER_CELL
+};
 
 struct time_range {
     int64_t since_ms;
@@ -71,7 +90,8 @@ struct pipeline {
 
 extern const struct key pipeline_keys[];
 
-MUST_USE bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, const struct node *root, struct reader *reader);
+MUST_USE bool pipeline_read(struct pipeline *pipeline, const struct contract *contract,
+                            const struct node *root, struct reader *reader);
 
 /* Whether it is already running, so that we neither start it nor own its topics. */
 static inline bool pipeline_is_attached(const struct pipeline *pipeline)

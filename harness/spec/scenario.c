@@ -16,7 +16,8 @@ static bool read_speed(struct reader *reader, const struct node *node, const str
     (void)key;
     struct span text = node->text;
     struct decimal factor = {0};
-    if (!span_is(text, "max") && (text.length < 2 || text.data[--text.length] != 'x' || decimal_parse(text, &factor) != DECIMAL_OK || factor.units <= 0)) {
+    if (!span_is(text, "max") && (text.length < 2 || text.data[--text.length] != 'x' ||
+                                  decimal_parse(text, &factor) != DECIMAL_OK || factor.units <= 0)) {
         return node_error(node, reader->error, "speed must be max, or a factor such as 1x or 60x");
     }
     *(double *)target = (double)decimal_approximate(factor);
@@ -38,9 +39,11 @@ static const struct key traffic_keys[] = {
     {"events", read_integer, TRAFFIC(events), "how many events to generate", .most = INT64_C(100000000000)},
     {"span", read_duration, TRAFFIC(span_ms), "the event time that they cover", .least = 1},
     {"start", read_start, TRAFFIC(start_ms), "when they begin: a time, or now"},
-    {"partitions", read_integer, TRAFFIC(partitions), "how many partitions the input has", .least = 1, .most = PARTITIONS_MAX},
+    {"partitions", read_integer, TRAFFIC(partitions), "how many partitions the input has", .least = 1,
+     .most = PARTITIONS_MAX},
     {"disorder", read_duration, TRAFFIC(disorder_ms), "how far an event may be behind its neighbours"},
-    {"stragglers", read_integer, TRAFFIC(stragglers), "at how many window ends to add events just inside and just outside the allowed lateness", .most = 1000},
+    {"stragglers", read_integer, TRAFFIC(stragglers),
+     "at how many window ends to add events just inside and just outside the allowed lateness", .most = 1000},
     {"speed", read_speed, TRAFFIC(speed), "max, or event time per wall time, such as 60x"},
     {"timestamp", read_choice, TRAFFIC(timestamp), "what the Kafka timestamp is", .choices = timestamp_names},
     {"closing", read_boolean, TRAFFIC(closing), "whether to end with events that close every window"},
@@ -82,7 +85,8 @@ const struct key scenario_keys[] = {
     {0},
 };
 
-bool scenario_read(struct scenario *scenario, const struct contract *contract, const struct pipeline *pipeline, const struct node *root, struct reader *reader)
+bool scenario_read(struct scenario *scenario, const struct contract *contract,
+                   const struct pipeline *pipeline, const struct node *root, struct reader *reader)
 {
     struct scale scale = contract_scale(contract);
     int64_t idle_ms = pipeline->idle_timeout_ms;
@@ -90,7 +94,10 @@ bool scenario_read(struct scenario *scenario, const struct contract *contract, c
     *scenario = (struct scenario){
         .seed = 1,
         .scale = scale,
-        .traffic = {.events = 10000, .span_ms = 12 * scale.window_ms, .start_ms = calendar_days(2026, 3, 1) * DAY_MS, .partitions = 4,
+        .traffic = {.events = 10000,
+                    .span_ms = 12 * scale.window_ms,
+                    .start_ms = calendar_days(2026, 3, 1) * DAY_MS,
+                    .partitions = 4,
                     .closing = !pipeline_is_attached(pipeline)},
     };
     reader->scale = &scenario->scale;

@@ -4,12 +4,18 @@
 
 #include "spec/pipeline.h"
 
-enum { FAULTS_MAX = 64, PARTITIONS_MAX = 1024 };
+enum {
+    FAULTS_MAX = 64,
+    PARTITIONS_MAX = 1024
+};
 
 /* `start: now`, until the runner reads the clock. */
 #define START_NOW TIME_NONE
 
-enum kafka_timestamp { TIMESTAMP_SEND, TIMESTAMP_EVENT };
+enum kafka_timestamp {
+    TIMESTAMP_SEND,
+    TIMESTAMP_EVENT
+};
 
 struct traffic {
     int64_t events;
@@ -36,6 +42,7 @@ struct scenario {
 
 extern const struct key scenario_keys[];
 
-MUST_USE bool scenario_read(struct scenario *scenario, const struct contract *contract, const struct pipeline *pipeline, const struct node *root, struct reader *reader);
+MUST_USE bool scenario_read(struct scenario *scenario, const struct contract *contract,
+                            const struct pipeline *pipeline, const struct node *root, struct reader *reader);
 
 #endif

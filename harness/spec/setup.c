@@ -16,16 +16,19 @@ struct loading {
     struct error *error;
 };
 
-static bool parse_source(struct node **out, struct arena *arena, struct document_source source, struct error *error)
+static bool parse_source(struct node **out, struct arena *arena, struct document_source source,
+                         struct error *error)
 {
     if (source.text == NULL && span_starts(span_of(source.path), BUILT_IN_PREFIX)) {
         source.text = asset_find(source.path + strlen(BUILT_IN_PREFIX));
     }
     struct buffer bytes = {0};
     bool ok = source.text != NULL ? node_parse(out, arena, source.path, span_of(source.text), error)
-                                  : file_read(&bytes, source.path, YAML_BYTES_MAX, error) && node_parse(out, arena, source.path, buffer_span(&bytes), error);
+                                  : file_read(&bytes, source.path, YAML_BYTES_MAX, error) &&
+                                        node_parse(out, arena, source.path, buffer_span(&bytes), error);
     buffer_free(&bytes);
-    return ok && ((*out)->kind == NODE_MAP || node_error(*out, error, "expected a YAML mapping of keys and values"));
+    return ok && ((*out)->kind == NODE_MAP ||
+                  node_error(*out, error, "expected a YAML mapping of keys and values"));
 }
 
 /* The file that an override's path leads into, and the rest of the path. */
@@ -48,7 +51,8 @@ static bool apply_overrides(struct loading *loading, enum document document)
     for (size_t i = 0; i < overrides->count; i++) {
         const char *path = overrides->items[i];
         if (route(loading->first, &path) == document &&
-            !node_override(loading->roots[document], &loading->setup->arena, overrides->items[i], path, loading->error)) {
+            !node_override(loading->roots[document], &loading->setup->arena, overrides->items[i], path,
+                           loading->error)) {
             return false;
         }
     }
@@ -67,17 +71,21 @@ static bool load_document(struct loading *loading, enum document document)
     }
     if (reference == NULL || reference->kind == NODE_NULL) {
         source.path = arena_printf(arena, "%s%s", BUILT_IN_PREFIX, BUILT_IN_PIPELINE);
-        return document == DOCUMENT_PIPELINE ? parse_source(root, arena, source, loading->error)
-                                             : node_error(parent, loading->error, "the key 'contract' is missing (a pipeline file names its contract)");
+        return document == DOCUMENT_PIPELINE
+                   ? parse_source(root, arena, source, loading->error)
+                   : node_error(parent, loading->error,
+                                "the key 'contract' is missing (a pipeline file names its contract)");
     }
     if (reference->kind == NODE_MAP) {
         *root = reference;
         return true;
     }
     if (reference->kind != NODE_SCALAR || loading->request->untrusted) {
-        return node_error(reference, loading->error, "%s must be a path or a mapping", document_names[document]);
+        return node_error(reference, loading->error, "%s must be a path or a mapping",
+                          document_names[document]);
     }
-    source.path = file_join(arena, reference->line == 0 ? "." : file_folder(arena, reference->file), reference->text.data);
+    source.path = file_join(arena, reference->line == 0 ? "." : file_folder(arena, reference->file),
+                            reference->text.data);
     if (!span_starts(span_of(source.path), BUILT_IN_PREFIX) && !file_exists(source.path)) {
         return node_error(reference, loading->error, "there is no file %s", source.path);
     }
@@ -89,7 +97,8 @@ static enum document classify(const struct node *root)
     if (node_find(root, "metrics") != NULL || node_find(root, "events") != NULL) {
         return DOCUMENT_CONTRACT;
     }
-    bool scenario = node_find(root, "scenario") != NULL || node_find(root, "traffic") != NULL || node_find(root, "faults") != NULL;
+    bool scenario = node_find(root, "scenario") != NULL || node_find(root, "traffic") != NULL ||
+                    node_find(root, "faults") != NULL;
     return !scenario && node_find(root, "contract") != NULL ? DOCUMENT_PIPELINE : DOCUMENT_SCENARIO;
 }
 
@@ -102,7 +111,8 @@ static bool load_documents(struct loading *loading)
         const struct node *root = loading->roots[document];
         enum document actual = classify(root);
         if (actual > document && node_find(root, document_names[document]) == NULL) {
-            return node_error(root, loading->error, "this is a %s file, and a %s file is needed here", document_names[actual], document_names[document]);
+            return node_error(root, loading->error, "this is a %s file, and a %s file is needed here",
+                              document_names[actual], document_names[document]);
         }
         if (!apply_overrides(loading, document)) {
             return false;

@@ -4,7 +4,12 @@
 
 #include "spec/scenario.h"
 
-enum document { DOCUMENT_SCENARIO, DOCUMENT_PIPELINE, DOCUMENT_CONTRACT, DOCUMENT_COUNT };
+enum document {
+    DOCUMENT_SCENARIO,
+    DOCUMENT_PIPELINE,
+    DOCUMENT_CONTRACT,
+    DOCUMENT_COUNT
+};
 
 extern const char *const document_names[DOCUMENT_COUNT];
 

@@ -6,7 +6,9 @@
 #include "base/text.h"
 #include "spec/node.h"
 
-enum { DIRECTIVES_MAX = 32 };
+enum {
+    DIRECTIVES_MAX = 32
+};
 
 struct loader {
     yaml_parser_t parser;
@@ -38,13 +40,15 @@ static bool syntax_error(struct loader *loader)
         culprit = span_split(&rest, '\n');
     }
     const char *found = column < culprit.length ? &culprit.data[column] : "";
-    const char *hint = span_contains(culprit, span_of("\t")) ? "; indent with spaces, not tabs"
+    const char *hint = span_contains(culprit, span_of("\t"))             ? "; indent with spaces, not tabs"
                        : *found == '@' || *found == '%' || *found == '`' ? "; put the value in quotes"
-                       : span_contains(loader->text, span_of("\xc2\xa0")) ? "; the file holds no-break spaces, which YAML reads as text"
-                       : "";
+                       : span_contains(loader->text, span_of("\xc2\xa0"))
+                           ? "; the file holds no-break spaces, which YAML reads as text"
+                           : "";
     return error_set(loader->error, "%s:%zu:%zu: invalid YAML: %s%s%s%s", loader->file, line + 1, column + 1,
-                     parser->problem != NULL ? parser->problem : "unreadable", parser->context != NULL ? " " : "",
-                     parser->context != NULL ? parser->context : "", hint);
+                     parser->problem != NULL ? parser->problem : "unreadable",
+                     parser->context != NULL ? " " : "", parser->context != NULL ? parser->context : "",
+                     hint);
 }
 
 static bool advance(struct loader *loader)
@@ -59,7 +63,8 @@ static bool count_node(struct loader *loader, const struct node *place, int dept
         return node_error(place, loader->error, "nested deeper than the limit of %d levels", YAML_DEPTH_MAX);
     }
     if (++loader->node_count > YAML_NODES_MAX) {
-        return node_error(place, loader->error, "more than the limit of %d values, aliases expanded", YAML_NODES_MAX);
+        return node_error(place, loader->error, "more than the limit of %d values, aliases expanded",
+                          YAML_NODES_MAX);
     }
     return true;
 }
@@ -111,7 +116,8 @@ static bool merge(struct loader *loader, struct node *map, struct interner *name
 
 static bool load(struct loader *loader, struct node **out, int depth);
 
-static bool load_entry(struct loader *loader, struct node *map, struct interner *names, struct node **merged, int depth)
+static bool load_entry(struct loader *loader, struct node *map, struct interner *names, struct node **merged,
+                       int depth)
 {
     struct node *name = NULL;
     struct node *value = NULL;
@@ -120,7 +126,8 @@ static bool load_entry(struct loader *loader, struct node *map, struct interner 
     }
     size_t known = interner_count(names);
     if (name->kind == NODE_MAP || name->kind == NODE_LIST) {
-        return node_error(name, loader->error, "a key must be plain text; quote a value that starts with { or [");
+        return node_error(name, loader->error,
+                          "a key must be plain text; quote a value that starts with { or [");
     }
     if (interner_add(names, name->text) != known) {
         return node_error(name, loader->error, "the key '%s' is given twice", name->text.data);
@@ -178,7 +185,10 @@ static bool load(struct loader *loader, struct node **out, int depth)
 {
     const yaml_event_t *event = &loader->event;
     struct node *node = arena_new(loader->arena, 1, sizeof *node);
-    *node = (struct node){.file = loader->file, .line = (int)event->start_mark.line + 1, .column = (int)event->start_mark.column + 1, .text = span_of("")};
+    *node = (struct node){.file = loader->file,
+                          .line = (int)event->start_mark.line + 1,
+                          .column = (int)event->start_mark.column + 1,
+                          .text = span_of("")};
     *out = node;
     if (!count_node(loader, node, depth)) {
         return false;
@@ -186,12 +196,14 @@ static bool load(struct loader *loader, struct node **out, int depth)
     if (event->type == YAML_ALIAS_EVENT) {
         return expand_alias(loader, node, depth);
     }
-    const yaml_char_t *anchor = event->type == YAML_SCALAR_EVENT ? event->data.scalar.anchor
-                                : event->type == YAML_MAPPING_START_EVENT ? event->data.mapping_start.anchor : event->data.sequence_start.anchor;
+    const yaml_char_t *anchor = event->type == YAML_SCALAR_EVENT          ? event->data.scalar.anchor
+                                : event->type == YAML_MAPPING_START_EVENT ? event->data.mapping_start.anchor
+                                                                          : event->data.sequence_start.anchor;
     struct span name = arena_span(loader->arena, span_of((const char *)anchor));
     if (event->type == YAML_SCALAR_EVENT) {
         load_scalar(loader, node);
-    } else if (!(event->type == YAML_MAPPING_START_EVENT ? load_map(loader, node, depth) : load_list(loader, node, depth))) {
+    } else if (!(event->type == YAML_MAPPING_START_EVENT ? load_map(loader, node, depth)
+                                                         : load_list(loader, node, depth))) {
         return false;
     }
     if (name.data != NULL) {
@@ -237,20 +249,24 @@ static size_t count_directives(struct span text)
     return count;
 }
 
-bool node_parse(struct node **out, struct arena *arena, const char *file, struct span text, struct error *error)
+bool node_parse(struct node **out, struct arena *arena, const char *file, struct span text,
+                struct error *error)
 {
     struct buffer converted = {0};
     bool wide = span_starts(text, "\xff\xfe") || span_starts(text, "\xfe\xff");
-    if ((wide || !text_is_utf8(text)) && text_add_converted(&converted, text, wide ? "UTF-16" : "WINDOWS-1252")) {
+    if ((wide || !text_is_utf8(text)) &&
+        text_add_converted(&converted, text, wide ? "UTF-16" : "WINDOWS-1252")) {
         text = buffer_span(&converted);
     }
-    struct loader loader = {.text = text, .file = arena_text(arena, span_of(file)), .arena = arena, .error = error};
+    struct loader loader = {
+        .text = text, .file = arena_text(arena, span_of(file)), .arena = arena, .error = error};
     if (yaml_parser_initialize(&loader.parser) == 0) {
         memory_exhausted();
     }
     yaml_parser_set_input_string(&loader.parser, (const unsigned char *)text.data, text.length);
-    bool ok = count_directives(text) <= DIRECTIVES_MAX ? load_stream(&loader, out)
-                                                       : error_set(error, "%s: more than the limit of %d %%TAG directives", file, DIRECTIVES_MAX);
+    bool ok = count_directives(text) <= DIRECTIVES_MAX
+                  ? load_stream(&loader, out)
+                  : error_set(error, "%s: more than the limit of %d %%TAG directives", file, DIRECTIVES_MAX);
     yaml_event_delete(&loader.event);
     yaml_parser_delete(&loader.parser);
     interner_free(&loader.anchor_names);
@@ -277,20 +293,24 @@ static void emit_node(yaml_emitter_t *emitter, const struct node *node)
     yaml_event_t event;
     if (node->kind == NODE_NULL || node->kind == NODE_SCALAR) {
         struct span text = node->text.length == 0 && node->kind == NODE_NULL ? span_of("null") : node->text;
-        emit(emitter, &event, yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text.data, (int)text.length, 1, 1,
-                                                           node->quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE));
+        emit(emitter, &event,
+             yaml_scalar_event_initialize(
+                 &event, NULL, NULL, (const yaml_char_t *)text.data, (int)text.length, 1, 1,
+                 node->quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE));
         return;
     }
     bool map = node->kind == NODE_MAP;
-    emit(emitter, &event, map ? yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_MAPPING_STYLE)
-                              : yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_SEQUENCE_STYLE));
+    emit(emitter, &event,
+         map ? yaml_mapping_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_MAPPING_STYLE)
+             : yaml_sequence_start_event_initialize(&event, NULL, NULL, 1, YAML_BLOCK_SEQUENCE_STYLE));
     for (const struct node *child = node->first; child != NULL; child = child->next) {
         if (map) {
             emit_node(emitter, child->name);
         }
         emit_node(emitter, child);
     }
-    emit(emitter, &event, map ? yaml_mapping_end_event_initialize(&event) : yaml_sequence_end_event_initialize(&event));
+    emit(emitter, &event,
+         map ? yaml_mapping_end_event_initialize(&event) : yaml_sequence_end_event_initialize(&event));
 }
 
 void node_write(struct buffer *out, const struct node *node)
