@@ -1,0 +1,54 @@
+import os
+from collections.abc import Generator, Iterator
+from pathlib import Path
+
+import pytest
+
+from product import BINARY, FAST_BINARY, PASS, Product
+
+
+def product_in(folder: Path, binary: Path) -> Product:
+    # Its own state, so that no test finds or stops the developer's local cluster.
+    return Product(binary, folder, {**os.environ, "PARITYDRILL_STATE": str(folder / "state")})
+
+
+@pytest.fixture
+def paritydrill(tmp_path: Path) -> Product:
+    """$PARITYDRILL, which `./dev test` builds with sanitizers."""
+    return product_in(tmp_path, BINARY)
+
+
+@pytest.fixture
+def paritydrill_fast(tmp_path: Path) -> Product:
+    """$PARITYDRILL_FAST, the optimised build, for heavy tests."""
+    return product_in(tmp_path, FAST_BINARY)
+
+
+@pytest.fixture(scope="session")
+def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
+    """The bootstrap address of a real Apache Kafka on loopback, shared by the whole session."""
+    owner = product_in(tmp_path_factory.mktemp("kafka"), FAST_BINARY)
+    try:
+        yield owner("cluster", "up", timeout=600).expect(PASS).stdout.strip()
+    finally:
+        owner("cluster", "down").expect(PASS)
+
+
+def refuse_skip(report: pytest.TestReport | pytest.CollectReport) -> None:
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr}"
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport() -> Generator[None, pytest.TestReport, pytest.TestReport]:
+    report = yield
+    refuse_skip(report)
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report() -> Generator[None, pytest.CollectReport, pytest.CollectReport]:
+    report = yield
+    refuse_skip(report)
+    return report
