@@ -1,0 +1,25 @@
+/* The flags that choose a cluster, for every command that needs one. */
+#ifndef CLI_CONNECTION_H
+#define CLI_CONNECTION_H
+
+#include "cli/command.h"
+#include "kafka/cluster.h"
+#include "packet/writer.h"
+
+extern const struct flag connection_flags[]; /* --bootstrap, --cluster, -F, -X */
+
+/* The kind of cluster that the flags choose, or `otherwise`. Checks the flags, and touches no cluster. */
+MUST_USE bool connection_choose(struct invocation *invocation, enum cluster_kind otherwise,
+                                enum cluster_kind *kind, struct error *error);
+
+/* Fetches the jars first, and says so, if a local cluster needs them. */
+MUST_USE bool connection_open(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
+                              struct error *error);
+
+/* Reads the pipeline's own topics into the packet: see drill/capture.h. Honours the invocation's --complete.
+ * `since_ms` is TIME_NONE and `until_ms` is INT64_MAX if they were not given. */
+MUST_USE bool connection_capture(struct invocation *invocation, const struct setup *setup, int64_t since_ms,
+                                 int64_t until_ms, bool read_events, bool read_results,
+                                 struct packet_writer *writer, struct error *error);
+
+#endif

@@ -1,0 +1,45 @@
+/* The Kafka that a command works with: librdkafka's mock in this process, a real broker on loopback, or the
+ * user's own. */
+#ifndef KAFKA_CLUSTER_H
+#define KAFKA_CLUSTER_H
+
+#include "kafka/admin.h"
+
+enum cluster_kind {
+    CLUSTER_EMBEDDED,
+    CLUSTER_LOCAL,
+    CLUSTER_EXTERNAL
+};
+
+/* "embedded", "local", "external", then NULL. */
+extern const char *const cluster_kind_names[];
+
+/* The embedded cluster silently drops the oldest records of a partition that holds more. */
+enum {
+    EMBEDDED_PARTITION_BYTES = 5 << 20
+};
+
+struct cluster;
+
+/* Copies the settings, whose address is needed for an external cluster and replaced for the others. A local
+ * cluster is the one that was left up, if there is one; else it is started, and ends with cluster_free. */
+MUST_USE bool cluster_new(struct cluster **out, enum cluster_kind kind, const struct settings *settings,
+                          struct error *error);
+void cluster_free(struct cluster *cluster);
+
+enum cluster_kind cluster_kind(const struct cluster *cluster);
+const struct settings *cluster_settings(const struct cluster *cluster);
+
+/* NULL if it is not known. */
+const char *cluster_broker_version(const struct cluster *cluster);
+const char *cluster_library_version(void);
+
+/* As the admin's functions, but for any kind of cluster. */
+MUST_USE bool cluster_count_partitions(struct cluster *cluster, struct admin *admin, const char *topic,
+                                       int32_t *count, struct error *error);
+MUST_USE bool cluster_create_topic(struct cluster *cluster, struct admin *admin,
+                                   const struct topic_request *topic, bool *made, struct error *error);
+MUST_USE bool cluster_delete_topics(struct cluster *cluster, struct admin *admin, const char *const *names,
+                                    size_t count, struct error *error);
+
+#endif
