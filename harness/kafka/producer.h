@@ -25,6 +25,7 @@ struct send_report {
 /* All may be zero. */
 struct producer_options {
     const char *compression; /* lz4, zstd, gzip or snappy */
+    bool idempotent;         /* a retry never duplicates, at the price of a slower start */
     /* Called once for each send, from within the producer's functions. */
     void (*report)(void *context, const struct send_report *report);
     void *context;
@@ -38,6 +39,9 @@ MUST_USE bool producer_new(struct producer **out, const struct settings *setting
 
 /* Drops what was not flushed, with no report. */
 void producer_free(struct producer *producer);
+
+/* Looks the topic up now, so that the first send to it need not. */
+MUST_USE bool producer_prepare(struct producer *producer, const char *topic, struct error *error);
 
 /* Copies the record's key, value and headers, and waits if the queue is full. PARTITION_NONE picks by key, as
  * Java does; a timestamp of TIME_NONE means now. A record that is refused is a failed send, not an error. */

@@ -1,5 +1,5 @@
 /* How to reach a cluster: its address, and librdkafka's client settings as kcat takes them. Values may be
- * secrets, so no message quotes one. */
+ * secrets, so messages go through settings_redact. */
 #ifndef KAFKA_SETTINGS_H
 #define KAFKA_SETTINGS_H
 

@@ -1,0 +1,335 @@
+#include "kafka/admin.h"
+
+#include "base/calendar.h"
+#include "base/clock.h"
+#include "kafka/client.h"
+
+/* An attempt cannot be interrupted, so this is also how long Ctrl-C may take. */
+enum {
+    ATTEMPT_MS = 2000,
+    RETRY_PAUSE_MS = 10,
+    CHANGE_TIMEOUT_MS = 30000
+};
+
+/* An end offset follows the isolation level of the handle that asks, so there is one handle for each. */
+struct admin {
+    struct client uncommitted;
+    struct client committed;
+    const char *group;
+};
+
+static bool open_client(struct client *client, const struct settings *settings, const char *group,
+                        const char *isolation, struct error *error)
+{
+    const struct setting fixed[] = {
+        {"group.id", group != NULL ? group : CLIENT_IDLE_GROUP},
+        {"isolation.level", isolation},
+        {"enable.auto.commit", "false"},
+        {"allow.auto.create.topics", "false"},
+        {0},
+    };
+    return client_open(client, settings, &(struct client_recipe){RD_KAFKA_CONSUMER, .fixed = fixed}, error);
+}
+
+/* Pauses, and tells whether another attempt is worth making. */
+static bool may_retry(struct client *client, rd_kafka_resp_err_t code, int64_t deadline_ms)
+{
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return false;
+    }
+    (void)rd_kafka_poll(client->handle, 0); /* collects complaints */
+    bool final = code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+                 code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+                 code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
+    if (final || clock_signal() != 0 || clock_steady_ms() >= deadline_ms) {
+        return false;
+    }
+    clock_sleep(RETRY_PAUSE_MS);
+    return true;
+}
+
+static bool conclude(struct client *client, rd_kafka_resp_err_t code, const char *action, const char *subject,
+                     struct error *error)
+{
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        client->complaint[0] = '\0';
+        return true;
+    }
+    return clock_check(error) && client_fail(client, code, action, subject, error);
+}
+
+static rd_kafka_resp_err_t ping(struct client *client, int64_t timeout_ms)
+{
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    do {
+        const struct rd_kafka_metadata *metadata = NULL;
+        code = rd_kafka_metadata(client->handle, 0, NULL, &metadata, (int)LESSER(timeout_ms, ATTEMPT_MS));
+        if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+            /* A broker that is starting answers before it lists itself. */
+            code = metadata->broker_cnt > 0 ? code : RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
+            rd_kafka_metadata_destroy(metadata);
+        }
+    } while (may_retry(client, code, deadline_ms));
+    return code;
+}
+
+bool admin_new(struct admin **out, const struct settings *settings, const char *group, struct error *error)
+{
+    struct admin *admin = memory_new(1, sizeof *admin);
+    admin->group = group;
+    if (!open_client(&admin->uncommitted, settings, group, "read_uncommitted", error) ||
+        !open_client(&admin->committed, settings, NULL, "read_committed", error) ||
+        !conclude(&admin->uncommitted, ping(&admin->uncommitted, ADMIN_TIMEOUT_MS - ATTEMPT_MS),
+                  "reach a broker at", settings->bootstrap, error)) {
+        admin_free(admin);
+        return false;
+    }
+    *out = admin;
+    return true;
+}
+
+void admin_free(struct admin *admin)
+{
+    if (admin != NULL) {
+        client_close(&admin->uncommitted);
+        client_close(&admin->committed);
+        free(admin);
+    }
+}
+
+bool admin_probe(const struct settings *settings, int64_t timeout_ms)
+{
+    struct client client = {0};
+    struct error ignored;
+    bool answers = client_open(&client, settings, &(struct client_recipe){RD_KAFKA_PRODUCER}, &ignored) &&
+                   ping(&client, timeout_ms) == RD_KAFKA_RESP_ERR_NO_ERROR;
+    client_close(&client);
+    return answers;
+}
+
+bool admin_count_partitions(struct admin *admin, const char *topic, int32_t *count, struct error *error)
+{
+    int64_t deadline_ms = clock_steady_ms() + ADMIN_TIMEOUT_MS;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    do {
+        code = client_count_partitions(&admin->uncommitted, topic, ATTEMPT_MS, count);
+        code = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
+    } while (may_retry(&admin->uncommitted, code, deadline_ms));
+    return conclude(&admin->uncommitted, code, "look up the topic", topic, error);
+}
+
+static rd_kafka_resp_err_t ask_offsets(struct client *client, enum offset_kind kind,
+                                       struct position *positions, size_t count)
+{
+    rd_kafka_topic_partition_list_t *list = client_list(positions, count);
+    for (size_t i = 0; i < count && kind != OFFSETS_AT_TIME; i++) {
+        /* The protocol asks for a partition's two ends by these two timestamps. */
+        list->elems[i].offset = kind == OFFSETS_COMMITTED ? RD_KAFKA_OFFSET_INVALID
+                                : kind == OFFSETS_START   ? RD_KAFKA_OFFSET_BEGINNING
+                                                          : RD_KAFKA_OFFSET_END;
+    }
+    rd_kafka_resp_err_t code = kind == OFFSETS_COMMITTED
+                                   ? rd_kafka_committed(client->handle, list, ATTEMPT_MS)
+                                   : rd_kafka_offsets_for_times(client->handle, list, ATTEMPT_MS);
+    for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
+        bool unanswered = list->elems[i].offset < 0 && kind != OFFSETS_COMMITTED && kind != OFFSETS_AT_TIME;
+        code = list->elems[i].err == RD_KAFKA_RESP_ERR_NO_ERROR && unanswered
+                   ? RD_KAFKA_RESP_ERR_LEADER_NOT_AVAILABLE
+                   : list->elems[i].err;
+    }
+    for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
+        const rd_kafka_topic_partition_t *answer =
+            rd_kafka_topic_partition_list_find(list, positions[i].topic, positions[i].partition);
+        positions[i].offset = GREATER(answer->offset, OFFSET_NONE);
+    }
+    rd_kafka_topic_partition_list_destroy(list);
+    return code;
+}
+
+/* The library keeps asking a partition's old leader, or takes a new topic for missing, until told otherwise.
+ */
+static void refresh_leaders(struct client *client, const struct position *positions, size_t count)
+{
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
+        int32_t partitions = 0;
+        if (i == 0 || strcmp(positions[i].topic, positions[i - 1].topic) != 0) {
+            code = client_count_partitions(client, positions[i].topic, ATTEMPT_MS, &partitions);
+        }
+    }
+}
+
+bool admin_offsets(struct admin *admin, enum offset_kind kind, struct position *positions, size_t count,
+                   struct error *error)
+{
+    if (count == 0) {
+        return true;
+    }
+    struct client *client = kind == OFFSETS_STABLE ? &admin->committed : &admin->uncommitted;
+    int64_t deadline_ms = clock_steady_ms() + ADMIN_TIMEOUT_MS;
+    rd_kafka_resp_err_t code = ask_offsets(client, kind, positions, count);
+    while (may_retry(client, code, deadline_ms)) {
+        refresh_leaders(client, positions, count);
+        code = ask_offsets(client, kind, positions, count);
+    }
+    return conclude(client, code,
+                    kind == OFFSETS_COMMITTED ? "read the group's offsets for" : "read the offsets of",
+                    positions[0].topic, error);
+}
+
+bool admin_group_is_stable(struct admin *admin, bool *stable, struct error *error)
+{
+    const struct rd_kafka_group_list *list = NULL;
+    rd_kafka_resp_err_t code =
+        rd_kafka_list_groups(admin->uncommitted.handle, admin->group, &list, ADMIN_TIMEOUT_MS);
+    *stable = false;
+    if (list != NULL) {
+        for (int i = 0; i < list->group_cnt; i++) {
+            *stable |= list->groups[i].member_cnt > 0 && span_is(span_of(list->groups[i].state), "Stable");
+        }
+        rd_kafka_group_list_destroy(list);
+    }
+    bool starting =
+        code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS || code == RD_KAFKA_RESP_ERR__PARTIAL;
+    return starting || conclude(&admin->uncommitted, code, "describe the group", admin->group, error);
+}
+
+/* A request to the controller, whose answer comes as an event. */
+struct change {
+    rd_kafka_AdminOptions_t *options;
+    rd_kafka_queue_t *queue;
+    rd_kafka_event_t *answer;
+};
+
+static struct change change_begin(struct admin *admin, rd_kafka_admin_op_t operation, int timeout_ms)
+{
+    char reason[256];
+    rd_kafka_t *handle = admin->uncommitted.handle;
+    struct change change = {rd_kafka_AdminOptions_new(handle, operation), rd_kafka_queue_new(handle)};
+    (void)rd_kafka_AdminOptions_set_request_timeout(change.options, timeout_ms, reason, sizeof reason);
+    (void)rd_kafka_AdminOptions_set_operation_timeout(change.options, timeout_ms, reason, sizeof reason);
+    return change;
+}
+
+static rd_kafka_resp_err_t change_await(struct change *change)
+{
+    change->answer = rd_kafka_queue_poll(change->queue, CHANGE_TIMEOUT_MS + ATTEMPT_MS);
+    return change->answer != NULL ? rd_kafka_event_error(change->answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
+}
+
+static void change_end(struct change *change)
+{
+    rd_kafka_event_destroy(change->answer);
+    rd_kafka_queue_destroy(change->queue);
+    rd_kafka_AdminOptions_destroy(change->options);
+}
+
+/* By default a broker deletes records whose timestamps are old, and refuses those an hour ahead. */
+static const struct setting topic_settings[] = {
+    {"retention.ms", "-1"},
+    {"message.timestamp.after.max.ms", "9223372036854775807"},
+};
+
+static rd_kafka_resp_err_t ask_create(struct admin *admin, const struct topic_request *request,
+                                      size_t setting_count)
+{
+    enum {
+        BROKER_DEFAULT = -1
+    };
+    char reason[256];
+    rd_kafka_NewTopic_t *topic =
+        rd_kafka_NewTopic_new(request->name, request->partitions, BROKER_DEFAULT, reason, sizeof reason);
+    if (topic == NULL) {
+        return RD_KAFKA_RESP_ERR__INVALID_ARG;
+    }
+    for (size_t i = 0; i < setting_count; i++) {
+        (void)rd_kafka_NewTopic_set_config(topic, topic_settings[i].name, topic_settings[i].value);
+    }
+    struct change change = change_begin(admin, RD_KAFKA_ADMIN_OP_CREATETOPICS, CHANGE_TIMEOUT_MS);
+    rd_kafka_CreateTopics(admin->uncommitted.handle, &topic, 1, change.options, change.queue);
+    rd_kafka_resp_err_t code = change_await(&change);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        size_t count = 0;
+        const rd_kafka_topic_result_t **results =
+            rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(change.answer), &count);
+        code = count == 1 ? rd_kafka_topic_result_error(results[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
+    }
+    change_end(&change);
+    rd_kafka_NewTopic_destroy(topic);
+    return code;
+}
+
+/* Brokers hear of a change a little after the controller has answered. */
+static void await_metadata(struct admin *admin, const char *topic, bool present)
+{
+    for (int64_t deadline_ms = clock_steady_ms() + ADMIN_TIMEOUT_MS;
+         clock_steady_ms() < deadline_ms && clock_signal() == 0; clock_sleep(RETRY_PAUSE_MS)) {
+        int32_t count = 0;
+        (void)client_count_partitions(&admin->uncommitted, topic, ATTEMPT_MS, &count);
+        if ((count > 0) == present) {
+            return;
+        }
+    }
+}
+
+bool admin_create_topic(struct admin *admin, const struct topic_request *topic, bool *made,
+                        struct error *error)
+{
+    /* An older broker lacks the last setting, and a managed one may allow neither. */
+    size_t setting_count = COUNT_OF(topic_settings);
+    rd_kafka_resp_err_t code = ask_create(admin, topic, setting_count);
+    while ((code == RD_KAFKA_RESP_ERR_INVALID_CONFIG || code == RD_KAFKA_RESP_ERR_POLICY_VIOLATION) &&
+           setting_count > 0) {
+        code = ask_create(admin, topic, --setting_count);
+    }
+    *made = code == RD_KAFKA_RESP_ERR_NO_ERROR;
+    if (!*made && code != RD_KAFKA_RESP_ERR_TOPIC_ALREADY_EXISTS) {
+        return client_fail(&admin->uncommitted, code, "create the topic", topic->name, error);
+    }
+    await_metadata(admin, topic->name, true);
+    return true;
+}
+
+bool admin_delete_topics(struct admin *admin, const char *const *names, size_t count, struct error *error)
+{
+    if (count == 0) {
+        return true;
+    }
+    LIST(rd_kafka_DeleteTopic_t *) topics = {0};
+    for (size_t i = 0; i < count; i++) {
+        LIST_PUSH(topics, rd_kafka_DeleteTopic_new(names[i]));
+    }
+    struct change change = change_begin(admin, RD_KAFKA_ADMIN_OP_DELETETOPICS, ADMIN_TIMEOUT_MS);
+    rd_kafka_DeleteTopics(admin->uncommitted.handle, topics.items, count, change.options, change.queue);
+    rd_kafka_resp_err_t code = change_await(&change);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        size_t result_count = 0;
+        const rd_kafka_topic_result_t **results = rd_kafka_DeleteTopics_result_topics(
+            rd_kafka_event_DeleteTopics_result(change.answer), &result_count);
+        for (size_t i = 0; i < result_count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
+            code = rd_kafka_topic_result_error(results[i]);
+            code = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
+        }
+    }
+    change_end(&change);
+    rd_kafka_DeleteTopic_destroy_array(topics.items, count);
+    free(topics.items);
+    for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
+        await_metadata(admin, names[i], false);
+    }
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
+           client_fail(&admin->uncommitted, code, "delete", count == 1 ? names[0] : "the run's topics",
+                       error);
+}
+
+void admin_delete_group(struct admin *admin)
+{
+    rd_kafka_DeleteGroup_t *group = rd_kafka_DeleteGroup_new(admin->group);
+    struct change change = change_begin(admin, RD_KAFKA_ADMIN_OP_DELETEGROUPS, ATTEMPT_MS);
+    rd_kafka_DeleteGroups(admin->uncommitted.handle, &group, 1, change.options, change.queue);
+    /* A group whose last member has yet to time out stays; the broker expires it. */
+    (void)change_await(&change);
+    change_end(&change);
+    rd_kafka_DeleteGroup_destroy(group);
+}

@@ -1,0 +1,48 @@
+/* One librdkafka handle, as the producer, the consumer and the admin all need it. Private to kafka/. */
+#ifndef KAFKA_CLIENT_H
+#define KAFKA_CLIENT_H
+
+#include <librdkafka/rdkafka.h>
+
+#include "kafka/position.h"
+#include "kafka/settings.h"
+
+/* It is the opaque of the handle's callbacks, so it must not move, and stands first in its owner. */
+struct client {
+    rd_kafka_t *handle;
+    const struct settings *settings;
+    char complaint[512]; /* the library's latest, which tells why a request got no answer */
+};
+
+struct client_recipe {
+    rd_kafka_type_t type;
+    /* Both end with a zeroed row, and may be NULL. The user's settings override the first, never the second.
+     * A row with a NULL value is skipped. */
+    const struct setting *defaults;
+    const struct setting *fixed;
+    void (*add_callbacks)(rd_kafka_conf_t *conf);
+};
+
+/* A consumer needs a group's name even to read partitions that it names. It never joins this one. */
+#define CLIENT_IDLE_GROUP "paritydrill-reader"
+
+MUST_USE bool client_open(struct client *client, const struct settings *settings,
+                          const struct client_recipe *recipe, struct error *error);
+
+/* Takes a client that was never opened. */
+void client_close(struct client *client);
+
+/* Writes an environment error, "cannot ACTION SUBJECT: REASON", with no secret in it. */
+void client_write_error(const struct client *client, rd_kafka_resp_err_t code, const char *action,
+                        const char *subject, struct error *error);
+
+#define client_fail(...) (client_write_error(__VA_ARGS__), error_failure())
+
+/* Asks a broker about one topic, which also tells this handle who leads its partitions. */
+rd_kafka_resp_err_t client_count_partitions(struct client *client, const char *topic, int timeout_ms,
+                                            int32_t *count);
+
+/* The caller destroys the list. */
+rd_kafka_topic_partition_list_t *client_list(const struct position *positions, size_t count);
+
+#endif

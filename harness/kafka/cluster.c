@@ -1,0 +1,177 @@
+#include "kafka/cluster.h"
+
+#include "base/file.h"
+#include "kafka/broker.h"
+#include "kafka/client.h"
+#include "kafka/standing.h"
+
+#include <librdkafka/rdkafka_mock.h>
+
+const char *const cluster_kind_names[] = {"embedded", "local", "external", NULL};
+
+struct cluster {
+    enum cluster_kind kind;
+    struct settings settings;
+    struct arena arena;
+    struct broker broker;
+    const char *scratch; /* the folder of a broker that we started */
+    struct client host;  /* the handle that the mock lives in */
+    rd_kafka_mock_cluster_t *mock;
+    /* The mock makes any topic that it is asked about, so we keep the list. */
+    LIST(struct topic_request) mock_topics;
+};
+
+static bool start_embedded(struct cluster *cluster, struct error *error)
+{
+    static const struct settings none;
+    if (!client_open(&cluster->host, &none, &(struct client_recipe){RD_KAFKA_PRODUCER}, error)) {
+        return false;
+    }
+    cluster->mock = rd_kafka_mock_cluster_new(cluster->host.handle, 1);
+    if (cluster->mock == NULL) {
+        return error_environment(error, "cannot start the embedded cluster, which listens on 127.0.0.1");
+    }
+    cluster->settings.bootstrap = rd_kafka_mock_cluster_bootstraps(cluster->mock);
+    return true;
+}
+
+static bool start_local(struct cluster *cluster, struct error *error)
+{
+    struct standing standing;
+    if (!standing_find(&standing, &cluster->arena, error)) {
+        return false;
+    }
+    if (standing.id != 0) {
+        cluster->broker = (struct broker){.bootstrap = standing.bootstrap, .version = standing.version};
+    } else if (!file_make_scratch(&cluster->scratch, &cluster->arena, error) ||
+               !broker_start(&cluster->broker, cluster->scratch, false, &cluster->arena, error)) {
+        return false;
+    }
+    cluster->settings.bootstrap = cluster->broker.bootstrap;
+    return true;
+}
+
+static bool check_reachable(const struct cluster *cluster, struct error *error)
+{
+    struct admin *admin = NULL;
+    bool ok = admin_new(&admin, &cluster->settings, NULL, error);
+    admin_free(admin);
+    return ok;
+}
+
+/* With no address it connects to nothing, so a mistake is found before a broker is started. */
+static bool check_settings(const struct settings *settings, struct error *error)
+{
+    struct client client = {0};
+    bool ok = client_open(&client, &(struct settings){.pairs = settings->pairs},
+                          &(struct client_recipe){RD_KAFKA_CONSUMER}, error);
+    client_close(&client);
+    return ok;
+}
+
+bool cluster_new(struct cluster **out, enum cluster_kind kind, const struct settings *settings,
+                 struct error *error)
+{
+    struct cluster *cluster = memory_new(1, sizeof *cluster);
+    cluster->kind = kind;
+    for (size_t i = 0; i < settings->pairs.count; i++) {
+        settings_put(&cluster->settings, settings->pairs.items[i].name, settings->pairs.items[i].value);
+    }
+    bool ok = settings->pairs.count == 0 || check_settings(settings, error);
+    if (kind == CLUSTER_EXTERNAL) {
+        settings_put(&cluster->settings, "bootstrap.servers", settings->bootstrap);
+        ok = ok && check_reachable(cluster, error);
+    } else {
+        ok = ok && (kind == CLUSTER_LOCAL ? start_local(cluster, error) : start_embedded(cluster, error));
+    }
+    if (!ok) {
+        cluster_free(cluster);
+        return false;
+    }
+    *out = cluster;
+    return true;
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    if (cluster == NULL) {
+        return;
+    }
+    if (cluster->mock != NULL) {
+        rd_kafka_mock_cluster_destroy(cluster->mock);
+    }
+    client_close(&cluster->host);
+    process_stop(&cluster->broker.process, 0);
+    file_remove_tree(cluster->scratch);
+    free(cluster->mock_topics.items);
+    settings_free(&cluster->settings);
+    arena_free(&cluster->arena);
+    free(cluster);
+}
+
+enum cluster_kind cluster_kind(const struct cluster *cluster)
+{
+    return cluster->kind;
+}
+
+const struct settings *cluster_settings(const struct cluster *cluster)
+{
+    return &cluster->settings;
+}
+
+const char *cluster_broker_version(const struct cluster *cluster)
+{
+    return cluster->broker.version;
+}
+
+const char *cluster_library_version(void)
+{
+    return rd_kafka_version_str();
+}
+
+static int32_t count_mock_partitions(const struct cluster *cluster, const char *topic)
+{
+    for (size_t i = 0; i < cluster->mock_topics.count; i++) {
+        if (strcmp(cluster->mock_topics.items[i].name, topic) == 0) {
+            return cluster->mock_topics.items[i].partitions;
+        }
+    }
+    return 0;
+}
+
+bool cluster_count_partitions(struct cluster *cluster, struct admin *admin, const char *topic, int32_t *count,
+                              struct error *error)
+{
+    if (cluster->mock == NULL) {
+        return admin_count_partitions(admin, topic, count, error);
+    }
+    *count = count_mock_partitions(cluster, topic);
+    return true;
+}
+
+bool cluster_create_topic(struct cluster *cluster, struct admin *admin, const struct topic_request *topic,
+                          bool *made, struct error *error)
+{
+    if (cluster->mock == NULL) {
+        return admin_create_topic(admin, topic, made, error);
+    }
+    *made = false;
+    if (count_mock_partitions(cluster, topic->name) > 0) {
+        return true;
+    }
+    rd_kafka_resp_err_t code = rd_kafka_mock_topic_create(cluster->mock, topic->name, topic->partitions, 1);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return client_fail(&cluster->host, code, "create the topic", topic->name, error);
+    }
+    LIST_PUSH(cluster->mock_topics,
+              (struct topic_request){arena_text(&cluster->arena, span_of(topic->name)), topic->partitions});
+    *made = true;
+    return true;
+}
+
+bool cluster_delete_topics(struct cluster *cluster, struct admin *admin, const char *const *names,
+                           size_t count, struct error *error)
+{
+    /* The mock cannot delete a topic, and takes them all with it when it ends. */
+    return cluster->mock != NULL || admin_delete_topics(admin, names, count, error);
+}
