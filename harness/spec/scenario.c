@@ -54,7 +54,9 @@ static const struct key traffic_keys[] = {
 
 static bool read_traffic(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
-    const struct traffic *traffic = target;
+    struct traffic *traffic = target;
+    const struct node *start = node_find(node, "start");
+    traffic->start_given = start != NULL && start->kind != NODE_NULL;
     if (!read_mapping(reader, node, key, target)) {
         return false;
     }

@@ -21,6 +21,7 @@ struct traffic {
     int64_t events;
     int64_t span_ms;
     int64_t start_ms;
+    bool start_given;
     int64_t partitions;
     int64_t disorder_ms;
     int64_t stragglers;

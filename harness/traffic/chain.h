@@ -1,0 +1,28 @@
+/* A scenario's faults in the order that sends pass through them, and the clock that begins and ends them. */
+#ifndef TRAFFIC_CHAIN_H
+#define TRAFFIC_CHAIN_H
+
+#include "traffic/fault.h"
+
+struct chain {
+    struct scene *scene;
+    struct fault *faults[FAULTS_MAX]; /* in the scenario's order */
+    size_t count;
+    struct fault *first;
+};
+
+/* Requires the scene's partitions and start. Free the chain even if this fails. */
+MUST_USE bool chain_read(struct chain *chain, struct scene *scene, struct error *error);
+void chain_free(struct chain *chain);
+
+/* Moves the scene's clock on, beginning and ending faults in the order of their times. */
+MUST_USE bool chain_advance(struct chain *chain, int64_t time_ms, struct error *error);
+MUST_USE bool chain_send(struct chain *chain, const struct step *send, struct error *error);
+
+/* Ends the faults that are still in force, and notes why any hit nothing. */
+MUST_USE bool chain_finish(struct chain *chain, struct error *error);
+
+/* Whether a fault may keep the pipeline's clock from the traffic's at some time in this range. */
+bool chain_disturbs(const struct chain *chain, int64_t since_ms, int64_t until_ms);
+
+#endif

@@ -1,0 +1,75 @@
+#include "traffic/closing.h"
+
+static int64_t first_time_ms(const struct scene *scene)
+{
+    const struct contract *contract = scene->contract;
+    int64_t latest_ms = scene->latest_ms != TIME_NONE ? scene->latest_ms : scene->start_ms;
+    int64_t end_ms = latest_ms;
+    int64_t lateness_ms = 0;
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        const struct metric *metric = &contract->metrics[i];
+        end_ms = GREATER(end_ms, grid_end(&metric->grid, grid_floor(&metric->grid, latest_ms)));
+        lateness_ms = GREATER(lateness_ms, metric->lateness.allowed_ms);
+    }
+    return end_ms + 2 * lateness_ms + scene->setup->scenario->scale.window_ms;
+}
+
+/* As few events as reach every metric: an engine may filter before it looks at the time. */
+static bool close_lane(struct scene *scene, int32_t partition, const struct lane *lane, int64_t time_ms,
+                       struct error *error)
+{
+    uint64_t reached = 0;
+    for (int metric = 0; metric < (int)scene->contract->metric_count; metric++) {
+        struct event_order order = {time_ms, partition, .must_count = true, .metric = metric,
+                                    .key = lane != NULL ? &lane->field_value : NULL};
+        struct step send;
+        uint64_t metrics = 0;
+        if ((reached >> metric & 1) != 0) {
+            continue;
+        }
+        if (!generator_make(scene->generator, &order, &send, &metrics, error)) {
+            return false;
+        }
+        reached |= metrics;
+        send.record.marks = MARK_CLOSING;
+        send.record.key = lane != NULL ? lane->key : send.record.key;
+        if (!scene_send(scene, &send, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_round(struct scene *scene, int64_t time_ms, struct error *error)
+{
+    for (size_t i = 0; i < scene->lanes.count; i++) {
+        const struct lane *lane = &scene->lanes.items[i];
+        if (!close_lane(scene, lane->partition, lane, time_ms, error)) {
+            return false;
+        }
+    }
+    for (int32_t i = 0; i < scene->partition_count && scene->lanes.count == 0; i++) {
+        if (!close_lane(scene, i, NULL, time_ms, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool closing_send(struct scene *scene, struct error *error)
+{
+    int64_t pause_ms = scene->setup->pipeline->engine->closing_pause_ms;
+    int64_t window_ms = scene->setup->scenario->scale.window_ms;
+    int64_t first_ms = first_time_ms(scene);
+    if (first_ms + CLOSING_ROUNDS * window_ms > TIME_LAST_MS) {
+        return error_set(error, "closing events would lie past the year 9999; set traffic.closing to false");
+    }
+    for (int round = 0; round < CLOSING_ROUNDS; round++) {
+        if (!scene_act(scene, STEP_SYNC, 0, error) ||
+            (round > 0 && pause_ms > 0 && !scene_act(scene, STEP_WAIT, pause_ms, error)) ||
+            !send_round(scene, scene_round_up(scene, first_ms + round * window_ms), error)) {
+            return false;
+        }
+    }
+    return true;
+}

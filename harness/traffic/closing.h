@@ -1,0 +1,14 @@
+/* Events after the traffic that move every clock past its windows, so that the pipeline publishes them. They
+ * come in rounds, since some engines act on a new time only when the next record arrives. */
+#ifndef TRAFFIC_CLOSING_H
+#define TRAFFIC_CLOSING_H
+
+#include "traffic/scene.h"
+
+enum {
+    CLOSING_ROUNDS = 3
+};
+
+MUST_USE bool closing_send(struct scene *scene, struct error *error);
+
+#endif

@@ -1,0 +1,81 @@
+#include "traffic/fault.h"
+
+bool read_fault_partition(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    const struct scene *scene = reader->context;
+    if (!read_integer(reader, node, key, target)) {
+        return false;
+    }
+    return *(int64_t *)target < scene->partition_count ||
+           node_error(node, reader->error,
+                      "there is no partition %s: the input has partitions 0 to %d; raise traffic.partitions",
+                      node->text.data, scene->partition_count - 1);
+}
+
+static const struct fault_kind *find_kind(const struct node *name, struct reader *reader)
+{
+    size_t count = 0;
+    while (fault_kinds[count] != NULL) {
+        count++;
+    }
+    const char **names = arena_new(reader->arena, count + 1, sizeof *names);
+    for (size_t i = 0; i < count; i++) {
+        names[i] = fault_kinds[i]->name;
+    }
+    int index = 0;
+    return read_choice(reader, name, &(struct key){.name = "fault", .choices = names}, &index)
+               ? fault_kinds[index]
+               : NULL;
+}
+
+bool fault_read(struct fault **out, struct scene *scene, const struct node *item, struct reader *reader)
+{
+    if (item->kind != NODE_MAP || item->count != 1) {
+        return node_error(item, reader->error,
+                          "a fault is one name with its options, as in `- duplicate_burst: {at: 2 windows}`");
+    }
+    const struct fault_kind *kind = find_kind(item->first->name, reader);
+    if (kind == NULL) {
+        return false;
+    }
+    struct fault *fault = arena_new(reader->arena, 1, kind->size);
+    *fault = (struct fault){.kind = kind, .scene = scene, .partition = PARTITION_NONE};
+    if (kind->prepare != NULL) {
+        kind->prepare(fault);
+    }
+    reader->context = scene;
+    if (!keys_read(reader, item->first, kind->keys, fault)) {
+        return false;
+    }
+    *out = fault;
+    return true;
+}
+
+bool fault_deliver(struct fault *fault, struct scene *scene, const struct step *send, struct error *error)
+{
+    while (fault != NULL && (fault->ended || fault->kind->take == NULL)) {
+        fault = fault->next;
+    }
+    return fault != NULL ? fault->kind->take(fault, send, error) : scene_send(scene, send, error);
+}
+
+bool fault_forward(struct fault *fault, const struct step *send, struct error *error)
+{
+    return fault_deliver(fault->next, fault->scene, send, error);
+}
+
+bool fault_announce(struct fault *fault, enum step_kind kind, struct error *error)
+{
+    return scene_act(fault->scene, kind, (int64_t)fault->index, error);
+}
+
+bool fault_covers(const struct fault *fault, const struct step *send)
+{
+    return fault->begun && (fault->partition == PARTITION_NONE || fault->partition == send->record.partition);
+}
+
+void fault_delay(const struct fault *fault, struct step *send)
+{
+    send->record.faults |= UINT64_C(1) << fault->index;
+    send->record.marks |= MARK_LATE_ON_PURPOSE;
+}

@@ -1,0 +1,90 @@
+/* Faults, as a chain of stages that sends pass through. A kind of fault is one file in faults/ and one row
+ * of faults/registry.c. The chain owns the timing: a kind only says what to do at the beginning of its span,
+ * to each send within it, and at its end. */
+#ifndef TRAFFIC_FAULT_H
+#define TRAFFIC_FAULT_H
+
+#include "traffic/scene.h"
+
+/* A kind's own state is a struct that begins with this one. */
+struct fault {
+    const struct fault_kind *kind;
+    struct scene *scene;
+    struct fault *next; /* in the chain */
+    size_t index;       /* in the scenario */
+    int64_t at_ms;      /* from the start of the traffic */
+    int64_t for_ms;     /* 0 for a fault of one moment; FOR_THE_REST to the end of the traffic */
+    int64_t partition;  /* PARTITION_NONE for any */
+    int64_t wake_ms;    /* how long after its span it still keeps the pipeline's clock from the traffic's */
+    bool moves_clock;   /* so events near its span are no fair test of the allowed lateness */
+    bool irreversible;
+    bool begun, ended;
+    int64_t hits;
+    const char *note;
+};
+
+#define FOR_THE_REST (TIME_LAST_MS - TIME_FIRST_MS)
+
+/* A fault's place in the chain: each sees the sends that those before it change or add. */
+enum fault_order {
+    ORDER_REWRITES,
+    ORDER_ADDS,
+    ORDER_HOLDS
+};
+
+/* Any function may be NULL. Without `begin` or `end`, the chain announces that moment itself. */
+struct fault_kind {
+    const char *name;
+    const char *summary;
+    const struct key *keys;
+    size_t size; /* of its state */
+    enum fault_order order;
+    bool pauses;
+    const char *untouched;                /* the note for one that began, and hit nothing */
+    void (*prepare)(struct fault *fault); /* sets defaults, before the keys are read */
+    bool (*begin)(struct fault *fault, struct error *error);
+    /* Sees every send until the fault has ended, and forwards those that go on. */
+    bool (*take)(struct fault *fault, const struct step *send, struct error *error);
+    bool (*end)(struct fault *fault, struct error *error);
+    void (*release)(struct fault *fault);
+};
+
+/* Ends with NULL. */
+extern const struct fault_kind *const fault_kinds[];
+
+/* Rows for a kind's table. The reader's context is the scene. */
+key_reader read_fault_partition;
+#define FAULT_KEY_AT                                                                                         \
+    {                                                                                                        \
+        "at", read_duration, offsetof(struct fault, at_ms), "when it begins, in event time from the start"   \
+    }
+#define FAULT_KEY_FOR                                                                                        \
+    {                                                                                                        \
+        "for", read_duration, offsetof(struct fault, for_ms),                                                \
+            "how much event time it lasts; to the end by default"                                            \
+    }
+#define FAULT_KEY_PARTITION(help)                                                                            \
+    {                                                                                                        \
+        "partition", read_fault_partition, offsetof(struct fault, partition), help,                          \
+            .most = PARTITION_NUMBER_MAX                                                                     \
+    }
+
+/* Reads one item of a scenario's `faults` into the reader's arena. */
+MUST_USE bool fault_read(struct fault **out, struct scene *scene, const struct node *item,
+                         struct reader *reader);
+
+/* Gives a send to this fault and those after it; NULL is the end of the chain. */
+MUST_USE bool fault_deliver(struct fault *fault, struct scene *scene, const struct step *send,
+                            struct error *error);
+MUST_USE bool fault_forward(struct fault *fault, const struct step *send, struct error *error);
+
+/* Tells the driver that the fault has begun or ended. Its `begin` and `end` choose the moment. */
+MUST_USE bool fault_announce(struct fault *fault, enum step_kind kind, struct error *error);
+
+/* Whether it has begun, and the send is on its partition. */
+bool fault_covers(const struct fault *fault, const struct step *send);
+
+/* Sets its bit on the send, and marks it as late on purpose. */
+void fault_delay(const struct fault *fault, struct step *send);
+
+#endif

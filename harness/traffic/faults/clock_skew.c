@@ -1,0 +1,110 @@
+#include "base/random.h"
+#include "codec/encoder.h"
+#include "codec/filter.h"
+#include "traffic/fault.h"
+
+struct skew {
+    struct fault fault;
+    int64_t by_ms;
+    double share;
+    struct random random;
+    struct buffer time_text;
+    struct buffer bytes;
+};
+
+static bool read_by(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct skew *skew = target;
+    if (!read_duration(reader, node, key, &skew->by_ms)) {
+        return false;
+    }
+    skew->fault.irreversible = skew->fault.moves_clock = skew->by_ms > 0;
+    skew->fault.wake_ms = GREATER(skew->by_ms, 0);
+    return true;
+}
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    FAULT_KEY_FOR,
+    FAULT_KEY_PARTITION("the only partition whose clock is wrong"),
+    {"share", read_share, offsetof(struct skew, share),
+     "the share of events with the wrong time; 100% by default"},
+    {"by", read_by, 0, "how far the clock is ahead; negative for behind", .required = true, .least = -1},
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    fault->for_ms = FOR_THE_REST;
+    ((struct skew *)fault)->share = 1;
+}
+
+static bool begin(struct fault *fault, struct error *error)
+{
+    ((struct skew *)fault)->random =
+        random_seeded((uint64_t)fault->scene->setup->scenario->seed, SCENE_STREAM_FAULTS + fault->index);
+    return fault_announce(fault, STEP_FAULT_BEGIN, error);
+}
+
+static bool rewrite(struct skew *skew, const struct event *event, struct step *send)
+{
+    const struct scene *scene = skew->fault.scene;
+    const struct field *field = &scene->contract->fields[scene->contract->time];
+    int64_t time_ms = calendar_floor(event->time_ms + skew->by_ms, scene->resolution_ms);
+    if (time_ms == event->time_ms || time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
+        skew->fault.note = "the contract's time format cannot show a skew of this size";
+        return false;
+    }
+    struct value time = event_time_value(field, time_ms, &skew->time_text);
+    if (strcmp(field->path, "@timestamp") != 0 &&
+        !event_replace(event, scene->contract->time, &time, &send->record, &skew->bytes)) {
+        skew->fault.note = "only a time in the record's value or its Kafka timestamp can be skewed";
+        return false;
+    }
+    send->event_time_ms = time_ms;
+    if (scene->traffic->timestamp == TIMESTAMP_EVENT) {
+        send->record.timestamp_ms = time_ms;
+    }
+    return true;
+}
+
+static bool take(struct fault *fault, const struct step *send, struct error *error)
+{
+    struct skew *skew = (struct skew *)fault;
+    struct scene *scene = fault->scene;
+    struct event event;
+    if (!fault_covers(fault, send) || !random_chance(&skew->random, skew->share)) {
+        return fault_forward(fault, send, error);
+    }
+    if (!event_decode(scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    struct step skewed = *send;
+    if (event.class == EVENT_ACCEPTED && rewrite(skew, &event, &skewed)) {
+        fault->hits += filter_counts(scene->contract, &event);
+        fault_delay(fault, &skewed);
+        if (skew->by_ms > 0) {
+            scene->skewed_to_ms = GREATER(scene->skewed_to_ms, skewed.event_time_ms);
+        }
+    }
+    return fault_forward(fault, &skewed, error);
+}
+
+static void release(struct fault *fault)
+{
+    buffer_free(&((struct skew *)fault)->time_text);
+    buffer_free(&((struct skew *)fault)->bytes);
+}
+
+const struct fault_kind fault_clock_skew = {
+    .name = "clock_skew",
+    .summary = "Events state a time that is ahead or behind, as from a device with a wrong clock.",
+    .keys = keys,
+    .size = sizeof(struct skew),
+    .order = ORDER_REWRITES,
+    .untouched = "no event that counts fell in its span; lengthen `for`, or raise `share`",
+    .prepare = prepare,
+    .begin = begin,
+    .take = take,
+    .release = release,
+};

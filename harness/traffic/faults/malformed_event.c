@@ -1,0 +1,111 @@
+#include "codec/encoder.h"
+#include "traffic/fault.h"
+
+struct malformed {
+    struct fault fault;
+    int64_t events;
+    unsigned kinds; /* a bit for each enum damage; 0 for all */
+    struct buffer bytes;
+};
+
+static bool read_kinds(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    for (const struct node *item = keys_first(node); item != NULL; item = keys_next(node, item)) {
+        int damage = 0;
+        if (!read_choice(reader, item, &(struct key){.name = "kind", .choices = key->choices}, &damage)) {
+            return false;
+        }
+        *(unsigned *)target |= 1U << damage;
+    }
+    return true;
+}
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    {"events", read_integer, offsetof(struct malformed, events),
+     "how many bad records are added; 8 by default", .most = 100000000},
+    {"kinds", read_kinds, offsetof(struct malformed, kinds),
+     "the kinds of damage to take turns with; all by default", .choices = damage_names},
+    FAULT_KEY_PARTITION("the partition that gets them; any by default"),
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    fault->irreversible = true;
+    ((struct malformed *)fault)->events = DAMAGE_COUNT;
+}
+
+/* The decoder has the last word: where fields come from the key or headers, a ruined value may be legal. */
+static bool spoil(struct malformed *malformed, enum damage damage, struct step *send, bool *spoiled,
+                  struct error *error)
+{
+    struct scene *scene = malformed->fault.scene;
+    struct event event;
+    *spoiled = false;
+    if (!scene_make(scene, (int32_t)malformed->fault.partition, LESSER(scene->clock_ms, scene->end_ms),
+                    METRIC_ANY, send, error) ||
+        !event_decode(scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    if (!event_damage(scene->contract, &event, damage, &send->record, &malformed->bytes)) {
+        return true;
+    }
+    if (!event_decode(scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    *spoiled = event.class != EVENT_ACCEPTED;
+    send->event_time_ms = event.time_ms;
+    send->record.faults = UINT64_C(1) << malformed->fault.index;
+    return true;
+}
+
+static void note_unfit(struct fault *fault, enum damage damage)
+{
+    struct arena *arena = &fault->scene->arena;
+    fault->note = fault->note == NULL
+                      ? arena_printf(arena, "the contract leaves no room for %s", damage_names[damage])
+                      : arena_printf(arena, "%s, %s", fault->note, damage_names[damage]);
+}
+
+static bool end(struct fault *fault, struct error *error)
+{
+    struct malformed *malformed = (struct malformed *)fault;
+    unsigned kinds = malformed->kinds != 0 ? malformed->kinds : (1U << DAMAGE_COUNT) - 1;
+    /* The seed picks the first kind, so that a few records over many seeds try them all. */
+    for (uint64_t turn = (uint64_t)fault->scene->setup->scenario->seed;
+         kinds != 0 && fault->hits < malformed->events; turn++) {
+        enum damage damage = (enum damage)(turn % DAMAGE_COUNT);
+        struct step send;
+        bool spoiled = false;
+        if ((kinds & 1U << damage) == 0) {
+            continue;
+        }
+        if (!spoil(malformed, damage, &send, &spoiled, error) ||
+            (spoiled && !fault_forward(fault, &send, error))) {
+            return false;
+        }
+        fault->hits += spoiled;
+        if (!spoiled) {
+            kinds &= ~(1U << damage);
+            note_unfit(fault, damage);
+        }
+    }
+    return fault_announce(fault, STEP_FAULT_END, error);
+}
+
+static void release(struct fault *fault)
+{
+    buffer_free(&((struct malformed *)fault)->bytes);
+}
+
+const struct fault_kind fault_malformed_event = {
+    .name = "malformed_event",
+    .summary = "Records that no pipeline should count are slipped into the traffic.",
+    .keys = keys,
+    .size = sizeof(struct malformed),
+    .order = ORDER_ADDS,
+    .prepare = prepare,
+    .end = end,
+    .release = release,
+};

@@ -1,0 +1,133 @@
+#include "codec/filter.h"
+#include "traffic/fault.h"
+
+enum {
+    HOLD_SLICES = 10
+};
+
+struct pause {
+    struct fault fault;
+    int64_t hold_ms;
+    bool releases;
+    struct spool held;
+};
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    FAULT_KEY_FOR,
+    FAULT_KEY_PARTITION("the partition that falls silent; 0 by default"),
+    {"hold", read_duration, offsetof(struct pause, hold_ms),
+     "the wall time that it stays silent at the end of its span; past_idle by default"},
+    {"release", read_boolean, offsetof(struct pause, releases),
+     "true to send the held events afterwards, or never"},
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    struct pause *pause = (struct pause *)fault;
+    fault->partition = 0;
+    fault->for_ms = FOR_THE_REST;
+    fault->moves_clock = true;
+    pause->hold_ms = fault->scene->setup->scenario->scale.past_idle_ms;
+    pause->releases = true;
+    pause->held.pool = &fault->scene->pool;
+}
+
+static bool begin(struct fault *fault, struct error *error)
+{
+    fault->scene->partitions[fault->partition].pauses++;
+    return scene_act(fault->scene, STEP_SYNC, 0, error) && fault_announce(fault, STEP_FAULT_BEGIN, error);
+}
+
+static bool take(struct fault *fault, const struct step *send, struct error *error)
+{
+    struct pause *pause = (struct pause *)fault;
+    struct event event;
+    if (!fault_covers(fault, send)) {
+        return fault_forward(fault, send, error);
+    }
+    if (!event_decode(fault->scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    fault->hits += filter_counts(fault->scene->contract, &event);
+    if (pause->releases) {
+        scene_pack_step(&pause->held.open, send);
+    }
+    return spool_end_row(&pause->held, error);
+}
+
+/* The other partitions must stay busy through the hold: where all are idle, an engine's clock stands still.
+ */
+static bool pace_others(struct fault *fault, struct error *error)
+{
+    struct scene *scene = fault->scene;
+    int64_t time_ms = LESSER(scene->clock_ms, scene->end_ms);
+    for (int32_t i = 0; i < scene->partition_count; i++) {
+        struct step pacer;
+        if (scene->partitions[i].has_traffic && scene->partitions[i].pauses == 0 &&
+            !(scene_make(scene, i, time_ms, METRIC_ANY, &pacer, error) &&
+              fault_forward(fault, &pacer, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool hold(struct pause *pause, struct error *error)
+{
+    for (int64_t i = 0; i < HOLD_SLICES; i++) {
+        int64_t slice_ms = pause->hold_ms * (i + 1) / HOLD_SLICES - pause->hold_ms * i / HOLD_SLICES;
+        if (slice_ms > 0 && !(scene_act(pause->fault.scene, STEP_WAIT, slice_ms, error) &&
+                              pace_others(&pause->fault, error))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_held(struct pause *pause, struct error *error)
+{
+    struct spool_reader reader = {.spool = &pause->held};
+    enum read_result result = READ_OK;
+    while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
+        struct step send = scene_unpack_step(&reader.in);
+        fault_delay(&pause->fault, &send);
+        result = fault_forward(&pause->fault, &send, error) ? READ_OK : READ_FAILED;
+    }
+    spool_reader_close(&reader);
+    spool_clear(&pause->held);
+    return result == READ_END;
+}
+
+static bool end(struct fault *fault, struct error *error)
+{
+    struct pause *pause = (struct pause *)fault;
+    struct scene *scene = fault->scene;
+    if (!hold(pause, error) || !scene_act(scene, STEP_SYNC, 0, error) ||
+        !fault_announce(fault, STEP_FAULT_END, error)) {
+        return false;
+    }
+    scene->partitions[fault->partition].pauses--;
+    return send_held(pause, error) && scene_act(scene, STEP_SYNC, 0, error);
+}
+
+static void release(struct fault *fault)
+{
+    spool_clear(&((struct pause *)fault)->held);
+}
+
+const struct fault_kind fault_pause_partition = {
+    .name = "pause_partition",
+    .summary = "One partition falls silent while the others go on; its events come afterwards, or never.",
+    .keys = keys,
+    .size = sizeof(struct pause),
+    .order = ORDER_HOLDS,
+    .pauses = true,
+    .untouched = "the partition had no event that counts during the pause; lengthen `for`, or pick another",
+    .prepare = prepare,
+    .begin = begin,
+    .take = take,
+    .end = end,
+    .release = release,
+};

@@ -1,0 +1,270 @@
+#include "traffic/generator.h"
+
+#include "base/random.h"
+#include "codec/encoder.h"
+#include "codec/filter.h"
+#include "traffic/palette.h"
+
+enum {
+    ATTEMPTS_MAX = 4096,
+    ATTEMPTS_PER_KEY = 16,
+    KEYS_PER_PARTITION = 3,
+    SERIAL_BITS = 40
+};
+
+/* The share of events whose fields without hints are drawn with no regard to the filters. */
+#define UNAIMED_SHARE 0.1
+
+struct generator {
+    const struct contract *contract;
+    const struct traffic *traffic;
+    struct random random;
+    uint64_t serial;
+    uint64_t partitions;
+    int64_t resolution_ms;
+    int key_field;
+    int unique_field; /* what makes a dedup key unique where the ID is no part of it */
+    /* A row of fields for each metric, then one that is aimed at none. */
+    struct palette *palettes;
+    struct value *values;
+    struct buffer *texts;
+    struct event_encoder *encoder;
+    struct event_decoder *decoder;
+    struct arena arena;
+};
+
+int generator_key_field(const struct setup *setup)
+{
+    const struct contract *contract = setup->contract;
+    int field = contract->key;
+    for (int i = (int)contract->field_count - 1; i >= 0; i--) {
+        field = span_starts(span_of(contract->fields[i].path), "@key") ? i : field;
+    }
+    if (field == FIELD_NONE && setup->pipeline->scope == SCOPE_KEY &&
+        contract->metrics[0].group_by.count > 0) {
+        field = contract->metrics[0].group_by.items[0];
+    }
+    return field != FIELD_NONE && contract->fields[field].lookup < 0 ? field : FIELD_NONE;
+}
+
+static int choose_unique_field(const struct generator *generator)
+{
+    const struct contract *contract = generator->contract;
+    int best = FIELD_NONE;
+    int best_cost = 0;
+    bool has_time = false;
+    for (size_t i = 0; i < contract->dedup.by.count; i++) {
+        int index = contract->dedup.by.items[i];
+        const struct field *field = &contract->fields[index];
+        if (index == contract->id) {
+            return FIELD_NONE;
+        }
+        has_time |= index == contract->time;
+        int cost = 4 * (palette_group_position(contract, index) >= 0) + 2 * (index == generator->key_field) +
+                   palette_has_hints(field);
+        bool fits = field->type != FIELD_TIMESTAMP && field->type != FIELD_BOOLEAN && field->lookup < 0 &&
+                    index != contract->schema;
+        if (fits && (best == FIELD_NONE || cost < best_cost)) {
+            best = index;
+            best_cost = cost;
+        }
+    }
+    /* With (device, time) the time tells readings apart, and a device for each would be no test. */
+    return has_time && best_cost > 0 ? FIELD_NONE : best;
+}
+
+static bool is_unique(const struct generator *generator, int field)
+{
+    return (field == generator->contract->id || field == generator->unique_field) &&
+           generator->contract->fields[field].type != FIELD_TIMESTAMP;
+}
+
+static const struct palette *palette_of(const struct generator *generator, size_t aim, int field)
+{
+    return &generator->palettes[aim * generator->contract->field_count + (size_t)field];
+}
+
+static bool build_palettes(struct generator *generator, struct error *error)
+{
+    const struct contract *contract = generator->contract;
+    struct palette *palette =
+        arena_new(&generator->arena, (contract->metric_count + 1) * contract->field_count, sizeof *palette);
+    generator->palettes = palette;
+    for (size_t aim = 0; aim <= contract->metric_count; aim++) {
+        for (int field = 0; field < (int)contract->field_count; field++) {
+            struct palette_request request = {
+                contract, field, aim < contract->metric_count ? &contract->metrics[aim] : NULL,
+                field == generator->key_field ? KEYS_PER_PARTITION * generator->partitions : 0};
+            if (!palette_build(palette++, &request, &generator->arena, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool generator_new(struct generator **out, const struct setup *setup, int32_t partitions, struct error *error)
+{
+    const struct contract *contract = setup->contract;
+    struct generator *generator = memory_new(1, sizeof *generator);
+    *generator = (struct generator){
+        .contract = contract,
+        .traffic = &setup->scenario->traffic,
+        .random = random_seeded((uint64_t)setup->scenario->seed, 0),
+        .partitions = (uint64_t)partitions,
+        .resolution_ms = timestamp_resolution_ms(&contract->fields[contract->time].format),
+        .key_field = generator_key_field(setup),
+        .values = memory_new(contract->field_count, sizeof *generator->values),
+        .texts = memory_new(contract->field_count, sizeof *generator->texts),
+        .encoder = event_encoder_new(contract),
+    };
+    generator->serial = random_next(&generator->random);
+    generator->unique_field = choose_unique_field(generator);
+    if (!event_decoder_new(&generator->decoder, contract, error) || !build_palettes(generator, error)) {
+        generator_free(generator);
+        return false;
+    }
+    *out = generator;
+    return true;
+}
+
+void generator_free(struct generator *generator)
+{
+    if (generator == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < generator->contract->field_count; i++) {
+        buffer_free(&generator->texts[i]);
+    }
+    event_encoder_free(generator->encoder);
+    event_decoder_free(generator->decoder);
+    arena_free(&generator->arena);
+    free(generator->texts);
+    free(generator->values);
+    free(generator);
+}
+
+/* Each step is a bijection on SERIAL_BITS bits, so IDs never repeat, and their order tells nothing. */
+static struct value unique_value(const struct field *field, uint64_t serial, struct buffer *text)
+{
+    const uint64_t mask = (UINT64_C(1) << SERIAL_BITS) - 1;
+    uint64_t scattered = serial * 0x9e3779b97f4a7c15U & mask;
+    scattered = (scattered ^ scattered >> SERIAL_BITS / 2) * 0xbf58476d1ce4e5b9U & mask;
+    text->length = 0;
+    if (field_is_numeric(field)) {
+        buffer_add_integer(text, (int64_t)scattered + 1);
+        return (struct value){VALUE_NUMBER, buffer_span(text)};
+    }
+    buffer_add_char(text, (char)(field->path[0] >= 'a' && field->path[0] <= 'z' ? field->path[0] : 'e'));
+    buffer_add_char(text, '-');
+    for (int shift = SERIAL_BITS - 4; shift >= 0; shift -= 4) {
+        buffer_add_char(text, "0123456789abcdef"[scattered >> shift & 0xf]);
+    }
+    return (struct value){VALUE_STRING, buffer_span(text)};
+}
+
+/* NULL if keys are not drawn from a set. */
+static const struct palette *key_palette(const struct generator *generator)
+{
+    int field = generator->key_field;
+    if (field == FIELD_NONE || is_unique(generator, field) ||
+        generator->contract->fields[field].type == FIELD_TIMESTAMP) {
+        return NULL;
+    }
+    return palette_of(generator, generator->contract->metric_count, field);
+}
+
+bool generator_fills(const struct generator *generator, int32_t partition)
+{
+    const struct palette *keys = key_palette(generator);
+    return keys == NULL || (uint64_t)partition < keys->size;
+}
+
+static void draw_fields(struct generator *generator, const struct event_order *order, int64_t time_ms)
+{
+    const struct contract *contract = generator->contract;
+    size_t aim = order->must_count && order->metric != METRIC_ANY
+                     ? (size_t)order->metric
+                     : random_below(&generator->random, contract->metric_count);
+    if (!order->must_count && random_chance(&generator->random, UNAIMED_SHARE)) {
+        aim = contract->metric_count;
+    }
+    generator->serial++;
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        const struct field *field = &contract->fields[i];
+        if (i == contract->time) {
+            generator->values[i] = event_time_value(field, time_ms, &generator->texts[i]);
+        } else if (is_unique(generator, i)) {
+            generator->values[i] = unique_value(field, generator->serial, &generator->texts[i]);
+        } else if (field->lookup < 0) {
+            bool follows_hints = !order->must_count && palette_has_hints(field);
+            const struct palette *palette =
+                palette_of(generator, follows_hints ? contract->metric_count : aim, i);
+            generator->values[i] = palette_value(palette, random_below(&generator->random, palette->size),
+                                                 time_ms, &generator->texts[i]);
+        }
+    }
+}
+
+/* Key N lives on partition N modulo their count. Gives the partition. */
+static int32_t draw_key(struct generator *generator, const struct event_order *order, uint64_t attempt)
+{
+    const struct palette *keys = key_palette(generator);
+    uint64_t partitions = generator->partitions;
+    uint64_t index = (uint64_t)order->partition;
+    if (order->partition == PARTITION_NONE) {
+        index = random_below(&generator->random, keys != NULL ? keys->size : partitions);
+    } else if (keys != NULL && index < keys->size) {
+        uint64_t own_keys = (keys->size - index + partitions - 1) / partitions;
+        index += attempt / ATTEMPTS_PER_KEY % own_keys * partitions;
+    }
+    int field = generator->key_field;
+    if (order->key != NULL && field != FIELD_NONE) {
+        generator->values[field] = *order->key;
+    } else if (keys != NULL) {
+        uint64_t borrowed = (index + attempt / ATTEMPTS_PER_KEY) % keys->size;
+        generator->values[field] =
+            palette_value(keys, index < keys->size ? index : borrowed, 0, &generator->texts[field]);
+    }
+    return (int32_t)(index % partitions);
+}
+
+static uint64_t metrics_taking(const struct contract *contract, const struct event *event)
+{
+    uint64_t metrics = 0;
+    if (filter_counts(contract, event)) {
+        for (size_t i = 0; i < contract->metric_count; i++) {
+            metrics |= (uint64_t)filter_passes(contract, event, &contract->metrics[i].where) << i;
+        }
+    }
+    return metrics;
+}
+
+bool generator_make(struct generator *generator, const struct event_order *order, struct step *send,
+                    uint64_t *metrics, struct error *error)
+{
+    int64_t time_ms = calendar_floor(order->time_ms, generator->resolution_ms);
+    uint64_t wanted = order->metric == METRIC_ANY ? UINT64_MAX : UINT64_C(1) << order->metric;
+    int key_field = generator->key_field;
+    *metrics = 0;
+    for (uint64_t attempt = 0; attempt < ATTEMPTS_MAX && (*metrics & wanted) == 0; attempt++) {
+        struct event event;
+        *send = (struct step){.kind = STEP_SEND, .event_time_ms = time_ms};
+        send->record.timestamp_ms = generator->traffic->timestamp == TIMESTAMP_EVENT ? time_ms : TIME_NONE;
+        draw_fields(generator, order, time_ms);
+        send->record.partition = draw_key(generator, order, attempt);
+        event_encode(generator->encoder, generator->values, &send->record);
+        if (send->record.key.data == NULL && key_field != FIELD_NONE &&
+            !value_is_null(&generator->values[key_field])) {
+            send->record.key = generator->values[key_field].text;
+        }
+        if (!order->must_count) {
+            break;
+        }
+        if (!event_decode(generator->decoder, &send->record, &event, error)) {
+            return false;
+        }
+        *metrics = metrics_taking(generator->contract, &event);
+    }
+    return true;
+}

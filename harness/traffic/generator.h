@@ -1,0 +1,37 @@
+/* Makes events that fit a contract, each with an ID of its own. The seed and the order of calls fix them. */
+#ifndef TRAFFIC_GENERATOR_H
+#define TRAFFIC_GENERATOR_H
+
+#include "codec/value.h"
+#include "traffic/plan.h"
+
+enum {
+    METRIC_ANY = -1
+};
+
+struct event_order {
+    int64_t time_ms;   /* rounded down to what the contract's format can write */
+    int32_t partition; /* PARTITION_NONE for any key's; a partition's events all get one key */
+    bool must_count;
+    int metric;              /* in which it must count, or METRIC_ANY */
+    const struct value *key; /* for the key field; may be NULL */
+};
+
+struct generator;
+
+MUST_USE bool generator_new(struct generator **out, const struct setup *setup, int32_t partitions,
+                            struct error *error);
+void generator_free(struct generator *generator);
+
+/* Fills a send, whose bytes last until the next call. If the event must count, `metrics` gets a bit for each
+ * metric that takes it: none if the filters refused every attempt. */
+MUST_USE bool generator_make(struct generator *generator, const struct event_order *order, struct step *send,
+                             uint64_t *metrics, struct error *error);
+
+/* False where there are fewer keys than partitions; an event for such a partition borrows another's key. */
+bool generator_fills(const struct generator *generator, int32_t partition);
+
+/* The field whose value decides an event's partition, or FIELD_NONE. */
+int generator_key_field(const struct setup *setup);
+
+#endif

@@ -1,0 +1,48 @@
+/* The values that the generator may give one field, numbered from 0. They come from the field's hints or,
+ * without any, from how the contract uses it. */
+#ifndef TRAFFIC_PALETTE_H
+#define TRAFFIC_PALETTE_H
+
+#include "codec/value.h"
+#include "spec/contract.h"
+
+enum palette_kind {
+    PALETTE_CHOICES,
+    PALETTE_NAMES,
+    PALETTE_RANGE,
+    PALETTE_TIME
+};
+
+struct palette {
+    enum palette_kind kind;
+    const struct field *field;
+    uint64_t size;
+    const struct value *choices;
+    struct span prefix;        /* of names */
+    int digits;                /* of names */
+    struct decimal least;      /* of a range */
+    int128 stride;             /* of a range, in units of `least` */
+    int64_t first_ms, last_ms; /* a time is the event's own, kept within these */
+};
+
+struct palette_request {
+    const struct contract *contract;
+    int field;
+    const struct metric *aim; /* leave out what this metric's filters refuse; NULL for every value */
+    uint64_t least_size;      /* for a field with no hints */
+};
+
+/* Fails if the field is looked up in a table that is unreadable. */
+MUST_USE bool palette_build(struct palette *palette, const struct palette_request *request,
+                            struct arena *arena, struct error *error);
+
+/* The value may live in `text`. Requires index < palette->size. */
+struct value palette_value(const struct palette *palette, uint64_t index, int64_t time_ms,
+                           struct buffer *text);
+
+bool palette_has_hints(const struct field *field);
+
+/* The field's earliest place in any metric's group_by, or -1. */
+int palette_group_position(const struct contract *contract, int field);
+
+#endif

@@ -1,0 +1,168 @@
+#include "traffic/plan.h"
+
+#include "base/random.h"
+#include "traffic/closing.h"
+#include "traffic/script.h"
+#include "traffic/stragglers.h"
+
+enum {
+    SPOOL_BUDGET_BYTES = 16 << 20
+};
+
+const char *const step_kind_names[] = {"send", "sync", "wait", "fault_begin", "fault_end", NULL};
+
+struct plan {
+    struct scene scene;
+    struct chain chain;
+    struct stragglers stragglers;
+    struct recording recording;
+    bool is_recorded;
+};
+
+static bool read_recording(struct plan *plan, struct error *error)
+{
+    struct scene *scene = &plan->scene;
+    struct recording *recording = &plan->recording;
+    const struct traffic *traffic = scene->traffic;
+    if (!(traffic->script != NULL ? script_read(recording, traffic->script, error)
+                                  : recording_read_file(recording, traffic->from, error))) {
+        return false;
+    }
+    scene->partition_count = GREATER(scene->partition_count, recording->partition_count);
+    if (recording->has_times && !traffic->start_given) {
+        scene->start_ms = recording->first_ms;
+    }
+    scene->end_ms = recording->has_times ? GREATER(recording->latest_ms, scene->start_ms) : scene->start_ms;
+    return true;
+}
+
+bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, struct error *error)
+{
+    const struct contract *contract = setup->contract;
+    const struct traffic *traffic = &setup->scenario->traffic;
+    int64_t start_ms = traffic->start_ms == START_NOW ? now_ms : traffic->start_ms;
+    struct plan *plan = memory_new(1, sizeof *plan);
+    struct scene *scene = &plan->scene;
+    *scene = (struct scene){
+        .setup = setup,
+        .contract = contract,
+        .traffic = traffic,
+        .partition_count = (int32_t)traffic->partitions,
+        .start_ms = start_ms,
+        .end_ms = start_ms + traffic->span_ms,
+        .resolution_ms = timestamp_resolution_ms(&contract->fields[contract->time].format),
+        .latest_ms = TIME_NONE,
+        .skewed_to_ms = TIME_NONE,
+        .pool.budget_bytes = SPOOL_BUDGET_BYTES,
+    };
+    plan->recording = (struct recording){.scene = scene, .steps.pool = &scene->pool};
+    plan->is_recorded = traffic->script != NULL || traffic->from != NULL;
+    if (!event_decoder_new(&scene->decoder, contract, error) ||
+        (plan->is_recorded && !read_recording(plan, error)) ||
+        !generator_new(&scene->generator, setup, scene->partition_count, error) ||
+        !chain_read(&plan->chain, scene, error)) {
+        plan_free(plan);
+        return false;
+    }
+    scene->clock_ms = scene->start_ms;
+    scene->partitions = memory_new((size_t)scene->partition_count, sizeof *scene->partitions);
+    stragglers_choose(&plan->stragglers, &plan->chain);
+    *out = plan;
+    return true;
+}
+
+void plan_free(struct plan *plan)
+{
+    if (plan != NULL) {
+        free(plan->stragglers.rounds.items);
+        chain_free(&plan->chain);
+        recording_free(&plan->recording);
+        scene_free(&plan->scene);
+        free(plan);
+    }
+}
+
+static bool advance(struct plan *plan, int64_t time_ms, struct error *error)
+{
+    return stragglers_send(&plan->stragglers, &plan->chain, time_ms, error) &&
+           chain_advance(&plan->chain, time_ms, error);
+}
+
+static bool send_generated(struct plan *plan, struct error *error)
+{
+    struct scene *scene = &plan->scene;
+    const struct traffic *traffic = scene->traffic;
+    struct random random = random_seeded((uint64_t)scene->setup->scenario->seed, SCENE_STREAM_DISORDER);
+    int64_t earliest_ms = scene_round_up(scene, scene->start_ms);
+    for (int64_t i = 0; i < traffic->events; i++) {
+        int64_t due_ms = scene->start_ms + (int64_t)((int128)traffic->span_ms * i / traffic->events);
+        /* Rounding a time down to the format's resolution must not add to its disorder. */
+        int64_t behind_ms = (int64_t)random_below(&random, (uint64_t)traffic->disorder_ms + 1) /
+                            scene->resolution_ms * scene->resolution_ms;
+        struct event_order order = {GREATER(due_ms - behind_ms, earliest_ms), PARTITION_NONE,
+                                    .metric = METRIC_ANY};
+        struct step send;
+        uint64_t metrics = 0;
+        if (!advance(plan, due_ms, error) ||
+            !generator_make(scene->generator, &order, &send, &metrics, error) ||
+            !chain_send(&plan->chain, &send, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool send_recorded(struct plan *plan, struct error *error)
+{
+    struct spool_reader reader = {.spool = &plan->recording.steps};
+    enum read_result result = READ_OK;
+    while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
+        struct step step = scene_unpack_step(&reader.in);
+        bool ok = step.kind != STEP_SEND
+                      ? scene_act(&plan->scene, step.kind, step.argument, error)
+                      : advance(plan, GREATER(step.event_time_ms, plan->scene.clock_ms), error) &&
+                            chain_send(&plan->chain, &step, error);
+        result = ok ? READ_OK : READ_FAILED;
+    }
+    spool_reader_close(&reader);
+    return result == READ_END;
+}
+
+bool plan_run(struct plan *plan, struct step_sink sink, struct error *error)
+{
+    struct scene *scene = &plan->scene;
+    scene->sink = sink;
+    /* A fault may follow the last given event, as long as it is within the span. */
+    int64_t last_ms = GREATER(scene->end_ms, scene->start_ms + scene->traffic->span_ms);
+    return (plan->is_recorded ? send_recorded(plan, error) : send_generated(plan, error)) &&
+           advance(plan, last_ms, error) &&
+           stragglers_send(&plan->stragglers, &plan->chain, INT64_MAX, error) &&
+           chain_finish(&plan->chain, error) && (!scene->traffic->closing || closing_send(scene, error));
+}
+
+int32_t plan_partition_count(const struct plan *plan)
+{
+    return plan->scene.partition_count;
+}
+
+int64_t plan_expected_sends(const struct plan *plan)
+{
+    return plan->is_recorded ? plan->recording.sends : plan->scene.traffic->events;
+}
+
+size_t plan_fault_count(const struct plan *plan)
+{
+    return plan->chain.count;
+}
+
+struct fault_fact plan_fault(const struct plan *plan, size_t index)
+{
+    const struct fault *fault = plan->chain.faults[index];
+    return (struct fault_fact){fault->kind->name, fault->partition, fault->hits, fault->note,
+                               .pauses = fault->kind->pauses};
+}
+
+bool plan_fault_is_irreversible(const struct plan *plan, size_t index)
+{
+    return plan->chain.faults[index]->irreversible;
+}

@@ -1,0 +1,103 @@
+#include "traffic/recording.h"
+
+#include "codec/dump.h"
+
+/* The first keys take the partitions in turn, so that a few keys fill them all. Later ones are hashed. */
+enum {
+    KEYS_REMEMBERED = 65536
+};
+
+static int32_t place(struct recording *recording, const struct record *record, const struct event *event)
+{
+    const struct scene *scene = recording->scene;
+    uint64_t partitions = (uint64_t)scene->traffic->partitions;
+    struct span key = record->key;
+    if (key.data == NULL && scene->traffic->script != NULL) {
+        return 0;
+    }
+    if (key.data == NULL && scene->contract->dedup.by.count > 0 && event->class == EVENT_ACCEPTED) {
+        /* On two partitions, which of two copies came first would be a race. */
+        recording->scratch.length = 0;
+        event_pack_fields(&recording->scratch, scene->contract, event, &scene->contract->dedup.by);
+        key = buffer_span(&recording->scratch);
+    }
+    if (key.data == NULL) {
+        return (int32_t)((uint64_t)recording->sends % partitions);
+    }
+    uint32_t number = interner_count(&recording->keys) < KEYS_REMEMBERED
+                          ? interner_add(&recording->keys, key)
+                          : interner_find(&recording->keys, key);
+    return (int32_t)((number != INTERNER_ABSENT ? number : span_hash(key)) % partitions);
+}
+
+bool recording_add(struct recording *recording, struct record record, bool needs_key, struct error *error)
+{
+    const struct scene *scene = recording->scene;
+    bool needs_timestamp = record.timestamp_ms == TIME_NONE && scene->traffic->timestamp == TIMESTAMP_EVENT;
+    struct event event;
+    if (needs_timestamp) {
+        record.timestamp_ms = recording->has_times ? recording->latest_ms : scene->start_ms;
+    }
+    if (!event_decode(scene->decoder, &record, &event, error)) {
+        return false;
+    }
+    if (event.time_ms != TIME_NONE) {
+        record.timestamp_ms = needs_timestamp ? event.time_ms : record.timestamp_ms;
+        recording->first_ms = recording->has_times ? recording->first_ms : event.time_ms;
+        recording->latest_ms =
+            recording->has_times ? GREATER(recording->latest_ms, event.time_ms) : event.time_ms;
+        recording->has_times = true;
+    }
+    int key_field = generator_key_field(scene->setup);
+    if (needs_key && key_field != FIELD_NONE && value_is_scalar(&event.values[key_field])) {
+        record.key = event.values[key_field].text;
+    }
+    if (record.partition == PARTITION_NONE) {
+        record.partition = place(recording, &record, &event);
+    }
+    if (record.partition >= PARTITIONS_MAX) {
+        return error_set(error, "partition %d is past the limit of %d partitions", record.partition,
+                         PARTITIONS_MAX);
+    }
+    record.offset = 0;
+    recording->partition_count = GREATER(recording->partition_count, record.partition + 1);
+    recording->sends++;
+    scene_pack_step(&recording->steps.open,
+                    &(struct step){STEP_SEND, .record = record, .event_time_ms = event.time_ms});
+    return spool_end_row(&recording->steps, error);
+}
+
+bool recording_add_action(struct recording *recording, enum step_kind kind, int64_t argument,
+                          struct error *error)
+{
+    scene_pack_step(&recording->steps.open, &(struct step){kind, argument, .event_time_ms = TIME_NONE});
+    return spool_end_row(&recording->steps, error);
+}
+
+static bool take_record(void *context, const struct record *record, struct error *error)
+{
+    struct recording *recording = context;
+    struct record fresh = {record->partition,  .offset = record->offset, .timestamp_ms = TIME_NONE,
+                           .key = record->key, .value = record->value,   .headers = record->headers};
+    if (contract_uses_kafka_time(recording->scene->contract)) {
+        fresh.timestamp_ms = record->timestamp_ms;
+    }
+    return recording_add(recording, fresh, record->key.data == NULL && record->partition == PARTITION_NONE,
+                         error);
+}
+
+bool recording_read_file(struct recording *recording, const char *path, struct error *error)
+{
+    struct dump_request request = {.path = path};
+    dump_request_events(&request, recording->scene->contract);
+    bool ok = dump_read(&request, (struct record_sink){take_record, recording}, error);
+    dump_request_free(&request);
+    return ok || error_prefix(error, "traffic.from");
+}
+
+void recording_free(struct recording *recording)
+{
+    spool_clear(&recording->steps);
+    interner_free(&recording->keys);
+    buffer_free(&recording->scratch);
+}

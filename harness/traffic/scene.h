@@ -1,0 +1,72 @@
+/* What the parts of a plan share, and the far end of its chain:
+ *
+ *     generator or recording --> stragglers --> fault --> fault --> scene_send --> the caller's sink
+ *
+ * Sends pass through every fault after the part that made them. Other steps go straight to the sink. */
+#ifndef TRAFFIC_SCENE_H
+#define TRAFFIC_SCENE_H
+
+#include "base/spool.h"
+#include "codec/event.h"
+#include "traffic/generator.h"
+
+/* Streams of the seed. The generator has stream 0, and each fault one from the last on. */
+enum {
+    SCENE_STREAM_DISORDER = 1,
+    SCENE_STREAM_FAULTS
+};
+
+/* A key that has been sent, for engines that keep time by key. */
+struct lane {
+    int32_t partition;
+    struct span key;
+    struct value field_value;
+};
+
+struct partition_state {
+    bool has_traffic;
+    int pauses; /* in force now */
+};
+
+struct scene {
+    const struct setup *setup;
+    const struct contract *contract;
+    const struct traffic *traffic;
+    struct generator *generator;
+    struct event_decoder *decoder;
+    struct step_sink sink;
+    int32_t partition_count;
+    struct partition_state *partitions;
+    /* All in event time. */
+    int64_t start_ms;
+    int64_t end_ms;
+    int64_t clock_ms;
+    int64_t resolution_ms;
+    int64_t latest_ms;    /* the greatest that any send has stated; TIME_NONE before the first */
+    int64_t skewed_to_ms; /* the greatest that a forward skew has stated, or TIME_NONE */
+    LIST(struct lane) lanes;
+    struct interner lane_names;
+    struct buffer scratch;
+    struct spool_pool pool;
+    struct arena arena;
+};
+
+void scene_free(struct scene *scene);
+
+MUST_USE bool scene_send(struct scene *scene, const struct step *send, struct error *error);
+
+/* Any step but a send. */
+MUST_USE bool scene_act(struct scene *scene, enum step_kind kind, int64_t argument, struct error *error);
+
+/* A fresh event that counts, if the filters let any. */
+MUST_USE bool scene_make(struct scene *scene, int32_t partition, int64_t time_ms, int metric,
+                         struct step *send, struct error *error);
+
+/* The earliest time at or after this one that an event can state. */
+int64_t scene_round_up(const struct scene *scene, int64_t time_ms);
+
+/* Keeps a step for later, and takes it back. Its bytes then point into what `in` reads. */
+void scene_pack_step(struct buffer *out, const struct step *step);
+struct step scene_unpack_step(struct unpacker *in);
+
+#endif

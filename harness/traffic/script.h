@@ -1,0 +1,11 @@
+/* A scenario's `traffic.script`: records, waits and syncs, in the order written. */
+#ifndef TRAFFIC_SCRIPT_H
+#define TRAFFIC_SCRIPT_H
+
+#include "traffic/recording.h"
+
+extern const struct key script_keys[];
+
+MUST_USE bool script_read(struct recording *recording, const struct node *script, struct error *error);
+
+#endif
