@@ -181,7 +181,7 @@ static bool read_directive(struct reading *in, char directive)
     case 'F':
         return read_pattern(in, "%Y-%m-%d");
     case 'T':
-        return read_pattern(in, "%H:%M:%S");
+        return read_pattern(in, "%H:%M:") && read_directive(in, 'S');
     case 'R':
         return read_pattern(in, "%H:%M");
     default:
@@ -198,7 +198,8 @@ static bool read_pattern(struct reading *in, const char *pattern)
             }
         } else if (*++pattern == '\0' || !read_directive(in, *pattern)) {
             return false;
-        } else if (*pattern == 'S' && pattern[1] != '.' && take(in, '.') && !take_fraction(in)) {
+        } else if ((*pattern == 'S' || *pattern == 'T') && pattern[1] != '.' && take(in, '.') &&
+                   !take_fraction(in)) {
             /* Engines write a fraction only when there is one, so seconds may always carry it. */
             return false;
         }

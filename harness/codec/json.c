@@ -7,6 +7,7 @@
 struct json_step {
     struct span name;
     size_t slot_plus_one;
+    uint64_t bit; /* tells it from its siblings */
     struct json_step *children;
     struct json_step *sibling;
 };
@@ -24,13 +25,16 @@ static struct json_step *add_step(struct json_query *query, struct json_step *pa
 {
     const char *text = arena_text(&query->arena, name);
     struct json_step **link = &parent->children;
+    unsigned position = 0;
     while (*link != NULL && !((query->options & JSON_FOLD_CASE) != 0 ? span_is_folded((*link)->name, text)
                                                                      : span_equal((*link)->name, name))) {
         link = &(*link)->sibling;
+        position++;
     }
     if (*link == NULL) {
         *link = arena_new(&query->arena, 1, sizeof **link);
         (*link)->name = (struct span){text, name.length};
+        (*link)->bit = UINT64_C(1) << position % 64;
     }
     return *link;
 }
@@ -234,6 +238,17 @@ static inline const struct json_step *find_step(const struct scanner *scanner, c
     return step;
 }
 
+/* A repeated key replaces its whole value, and so all that was found inside. */
+static void forget_children(struct scanner *scanner, const struct json_step *step)
+{
+    for (const struct json_step *child = step->children; child != NULL; child = child->sibling) {
+        if (child->slot_plus_one != 0) {
+            scanner->slots[child->slot_plus_one - 1] = (struct value){0};
+        }
+        forget_children(scanner, child);
+    }
+}
+
 static bool scan_value(struct scanner *scanner, const struct json_step *step, int depth);
 
 static bool scan_container(struct scanner *scanner, const struct json_step *children, int depth)
@@ -243,6 +258,7 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
         return reject(scanner, "nested deeper than the limit of 128 levels");
     }
     scanner->at++;
+    uint64_t seen = 0;
     for (bool more = peek(scanner) != closer; more; more = peek(scanner) == ',' && take(scanner, ',')) {
         const struct json_step *child = NULL;
         if (closer == '}') {
@@ -258,6 +274,12 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
             }
             scanner->at++;
             child = find_step(scanner, children, name);
+        }
+        if (child != NULL && child->children != NULL) {
+            if ((seen & child->bit) != 0) {
+                forget_children(scanner, child);
+            }
+            seen |= child->bit;
         }
         if (!scan_value(scanner, child, depth + 1)) {
             return false;

@@ -1,0 +1,162 @@
+#include "base/text.h"
+#include "codec/dump.h"
+#include "support/rows.h"
+
+/* Texts here use ` for JSON's double quote, and ^ for a backslash. */
+static struct span unquote(struct arena *arena, const char *text)
+{
+    char *copy = arena_copy(arena, text, strlen(text) + 1, 1);
+    for (char *at = copy; *at != '\0'; at++) {
+        *at = (char)(*at == '`' ? '"' : *at == '^' ? '\\' : *at);
+    }
+    return span_of(copy);
+}
+
+/* "PLACE @TIME key=KEY src=HEADER VALUE|", without the parts that the record lacks. */
+static bool describe(void *context, const struct record *record, struct error *error)
+{
+    (void)error;
+    struct buffer *out = context;
+    struct span header = record_header(record, span_of("src"));
+    record_write_place(out, record);
+    if (record->timestamp_ms != TIME_NONE) {
+        buffer_printf(out, " @%lld", (long long)record->timestamp_ms);
+    }
+    if (record->key.data != NULL) {
+        buffer_add_text(out, " key=");
+        text_add_printable(out, record->key);
+    }
+    if (header.data != NULL) {
+        buffer_printf(out, " src=%.*s", SPAN_ARGS(header));
+    }
+    buffer_printf(out, " %.*s|", SPAN_ARGS(record->value.data != NULL ? record->value : span_of("(null)")));
+    return true;
+}
+
+#define KCAT(partition, offset, time, more)                                                                  \
+    "{`topic`:`t`,`partition`:" #partition ",`offset`:" #offset ",`ts`:" #time "," more "}\n"
+#define EMPTY "`payload`:``"
+#define MARCH "`at`:`2026-03-01T00:00:00.000Z`"
+
+struct row {
+    const char *name, *file, *records, *problem, *note;
+};
+
+static const struct row json_files[] = {
+    {"lines", "{`a`:1}\n\n{`a`:2}", "line:1 {`a`:1}|line:3 {`a`:2}|"},
+    {"an empty file", "", ""},
+    {"a bad first line", "oops\n{`a`:1}\n", "line:1 oops|line:2 {`a`:1}|"},
+    {"a first line cut short", "{`a`:\n{`a`:1}\n", "line:1 {`a`:|line:2 {`a`:1}|"},
+    {"files joined with their marks", "\ufeff{}\n\ufeff{}\n", "line:1 {}|line:2 {}|"},
+    {"an array on one line", "[{`a`:`]`},{`a`:2}]", "line:1 {`a`:`]`}|line:2 {`a`:2}|"},
+    {"an indented array", "[\n {\n  `a`: 1\n },\n {}\n]\n", "line:2 {\n  `a`: 1\n }|line:5 {}|"},
+    {"an empty array", "[]\n", ""},
+    {"an array cut short", "[{`a`:1},\n{`a`:", NULL, "f:2: the file ends inside a JSON value"},
+    {"an event with a partition of its own", "{`partition`:1,`offset`:2,`a`:3}",
+     "line:1 {`partition`:1,`offset`:2,`a`:3}|"},
+    {"kcat",
+     KCAT(1, 7, 50, "`headers`:[`src`,`web`],`key`:`k`,`payload`:`{^`a^`:1}`") "% Reached end of topic t [1] "
+                                                                               "at offset 8\n",
+     "1:7 @50 key=k src=web {`a`:1}|"},
+    {"kcat's tombstone", KCAT(0, 0, -1, "`key`:null,`payload`:null"), "0:0 (null)|"},
+    {"kcat's binary key", KCAT(0, 0, 5, "`key`:`k^u0000^u0001\x8d\xf9`," EMPTY),
+     "0:0 @5 key=k\\x00\\x01\\x8d\\xf9 |"},
+    {"a damaged kcat line", KCAT(0, 0, 5, EMPTY) "{`topic`:", NULL, "f:2: the dump is damaged"},
+    {"two topics", KCAT(0, 0, 5, EMPTY) "{`topic`:`u`,`partition`:0,`offset`:1," EMPTY "}", NULL,
+     "f:2: a second topic is not supported"},
+    {"rpk",
+     "{\n `topic`: `t`,\n `value`: `v`,\n `headers`: [{`key`: `src`, `value`: `web`}],\n `timestamp`: 5,\n "
+     "`partition`: 0,\n `offset`: 7\n}\n"
+     "{\n `topic`: `t`,\n `timestamp`: 6,\n `partition`: 0,\n `offset`: 8\n}\n",
+     "0:7 @5 src=web v|0:8 @6 (null)|"},
+};
+
+static const struct row arrivals[] = {
+    {"partitions merge by timestamp", KCAT(0, 0, 1, EMPTY) KCAT(0, 1, 3, EMPTY) KCAT(1, 0, 2, EMPTY),
+     "0:0 @1 |1:0 @2 |0:1 @3 |"},
+    {"offsets outrank timestamps", KCAT(0, 0, 9, EMPTY) KCAT(0, 1, 1, EMPTY) KCAT(1, 0, 5, EMPTY),
+     "1:0 @5 |0:0 @9 |0:1 @1 |"},
+    {"ties keep the file's order", KCAT(1, 0, 5, EMPTY) KCAT(0, 0, 5, EMPTY), "1:0 @5 |0:0 @5 |"},
+    {"offsets are sorted", KCAT(0, 1, 5, EMPTY) KCAT(0, 0, 5, EMPTY), "0:0 @5 |0:1 @5 |"},
+    {"dumps that overlap", KCAT(0, 0, 5, EMPTY) KCAT(0, 0, 5, EMPTY), "0:0 @5 |", NULL, "in the dump twice"},
+    {"two records at one offset", KCAT(0, 0, 5, EMPTY) KCAT(0, 0, 5, "`payload`:`x`"), NULL,
+     "two different records have partition 0, offset 0"},
+};
+
+static const struct row console_files[] = {
+    {"every option",
+     "CreateTime:5\tPartition:1\tOffset:7\tsrc:web,a:b\tk\t{}\nProcessed a total of 1 messages\n",
+     "1:7 @5 key=k src=web {}|"},
+    {"placeholders", "NO_TIMESTAMP\tPartition:0\tOffset:7\tNO_HEADERS\tnull\tnull\n", "0:7 (null)|"},
+    {"a key alone", "k\t{`a`:1}\nnull\t{}\n", "line:1 key=k {`a`:1}|line:2 {}|"},
+    {"headers with no key", "Partition:0\tOffset:1\tNO_HEADERS\t{}\n", "0:1 {}|"},
+    {"a tab in a value", "Partition:0\tOffset:1\tsrc:web\tk\t{\t}\nPartition:0\tOffset:2\tsrc:app\tk\t{}\n",
+     "0:1 key=k src=web {\t}|0:2 key=k src=app {}|"},
+    {"a line break in a value", "Partition:0\tOffset:1\t{\n}\n", NULL,
+     "f:2: the line does not begin as the others do"},
+};
+
+static const struct row tables[] = {
+    {"types", "at,n,d,b,s\n2026-03-01,7,1.50,TRUE,007\n",
+     "line:2 {`at`:`2026-03-01`,`n`:7,`d`:1.50,`b`:true,`s`:`007`}|"},
+    {"quotes", "s,at\n`a,``b``\nc`,x\nd,y", "line:2 {`s`:`a,^`b^`^nc`,`at`:`x`}|line:4 {`s`:`d`,`at`:`y`}|"},
+    {"nulls", "at\tn\ts\nx\t^N\t\n", "line:2 {`at`:`x`,`n`:null,`s`:null}|"},
+    {"a title, a blank row and another case", "Sales, March\r\n\r\n AT ;D\r\nx;1,5\r\n;\r\n",
+     "line:4 {`at`:`x`,`d`:1.5}|"},
+    {"Excel's separator line", "sep=;\nat;n\nx;1.000\n", "line:3 {`at`:`x`,`n`:1000}|"},
+    {"a later cell settles the mark", "at;d\nx;1.234\ny;2,5\n",
+     "line:2 {`at`:`x`,`d`:1234}|line:3 {`at`:`y`,`d`:2.5}|"},
+    {"nothing settles the mark", "at;d\nx;1,234\n", NULL, "f:2: d is '1,234', which is ambiguous"},
+    {"a later cell settles the date", "at\n01/03/2026\n13/03/2026\n",
+     "line:2 {" MARCH "}|line:3 {`at`:`2026-03-13T00:00:00.000Z`}|"},
+    {"nothing settles the date", "at\n01/03/2026\n", NULL, "--dates day-first"},
+    {"a total", "at,n\n1.3.2026,1\nTotal,1\n", "line:2 {" MARCH ",`n`:1}|", NULL,
+     "f:3: passed over a row that is not data: Total,1"},
+    {"a shop named Total", "s,at\nTotal,1.3.2026\n", "line:2 {`s`:`Total`," MARCH "}|"},
+    {"a row with a cell too many is passed on", "at,n\nx,1,5\n", "line:2 x,1,5|"},
+    {"Windows-1252", "at,s\nx,caf\xe9\n", "line:2 {`at`:`x`,`s`:`café`}|", NULL, "read as Windows-1252"},
+    {"an open quote", "at,s\nx,`a\ny,b\n", NULL, "f:2: a quote is never closed"},
+    {"a missing column", "att,n\nx,1\n", NULL, "f:1: the header has no column at; the nearest is 'att'"},
+    {"a column twice", "at,At\nx,y\n", NULL, "two columns could be at"},
+    {"no header", "1,2,3\n", NULL, "neither JSON, a Kafka dump, nor a table"},
+    {"Avro", "Obj\x01", NULL, "f is an Avro container file"},
+    {"a workbook", "PK\x03\x04", NULL, "save the sheet as CSV"},
+};
+
+static void check_file(void **state)
+{
+    const struct row *row = *state;
+    const struct time_format format = {TIME_ISO8601};
+    const struct column columns[] = {{"at", FIELD_TIMESTAMP, &format, true},
+                                     {"n", FIELD_INTEGER},
+                                     {"d", FIELD_DECIMAL},
+                                     {"b", FIELD_BOOLEAN},
+                                     {"s", FIELD_STRING}};
+    struct arena arena = {0};
+    struct dump_request request = {.path = "f", .content = unquote(&arena, row->file)};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        LIST_PUSH(request.columns, columns[i]);
+    }
+    struct buffer records = {0};
+    struct error error;
+    bool ok = dump_read(&request, (struct record_sink){describe, &records}, &error);
+    if (row->problem != NULL) {
+        assert_false(ok);
+        assert_contains(error.message, row->problem);
+    } else {
+        assert_ok(ok, &error);
+        assert_string_equal(buffer_text(&records), unquote(&arena, row->records).data);
+    }
+    if (row->note != NULL) {
+        assert_contains(buffer_text(&request.notes), row->note);
+    }
+    dump_request_free(&request);
+    buffer_free(&records);
+    arena_free(&arena);
+}
+
+int main(void)
+{
+    return RUN_ROWS(json_files, check_file) + RUN_ROWS(arrivals, check_file) +
+           RUN_ROWS(console_files, check_file) + RUN_ROWS(tables, check_file);
+}
