@@ -4,6 +4,7 @@
 
 #include "cli/command.h"
 #include "kafka/cluster.h"
+#include "kafka/jars.h"
 #include "packet/writer.h"
 
 extern const struct flag connection_flags[]; /* --bootstrap, --cluster, -F, -X */
@@ -11,6 +12,9 @@ extern const struct flag connection_flags[]; /* --bootstrap, --cluster, -F, -X *
 /* The kind of cluster that the flags choose, or `otherwise`. Checks the flags, and touches no cluster. */
 MUST_USE bool connection_choose(struct invocation *invocation, enum cluster_kind otherwise,
                                 enum cluster_kind *kind, struct error *error);
+
+/* Fetches the local cluster's jars if they are missing, and says so. */
+MUST_USE bool connection_provide_jars(struct jars *jars, struct arena *arena, struct error *error);
 
 /* Fetches the jars first, and says so, if a local cluster needs them. */
 MUST_USE bool connection_open(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,

@@ -1,0 +1,113 @@
+#include "cli/connection.h"
+
+#include <stdio.h>
+
+#include "drill/capture.h"
+#include "kafka/standing.h"
+
+const struct flag connection_flags[] = {
+    {"--bootstrap", "HOSTS", "use your own cluster, at these addresses"},
+    {"--cluster", "KIND", "use the embedded cluster, or a local Apache Kafka: embedded or local"},
+    {"-F", "FILE", "read client settings, one key=value a line, as kcat does", .repeats = true},
+    {"-X", "KEY=VALUE", "one client setting; it overrides those of -F", .repeats = true},
+    {0},
+};
+
+static bool read_settings(struct settings *settings, struct invocation *invocation, struct error *error)
+{
+    struct text_list files = invocation_texts(invocation, "-F");
+    struct text_list pairs = invocation_texts(invocation, "-X");
+    for (size_t i = 0; i < files.count; i++) {
+        if (!settings_add_file(settings, files.items[i], error)) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < pairs.count; i++) {
+        if (!settings_add(settings, span_of(pairs.items[i]), error)) {
+            return error_prefix(error, "-X");
+        }
+    }
+    if (invocation_has(invocation, "--bootstrap")) {
+        settings_put(settings, "bootstrap.servers", invocation_text(invocation, "--bootstrap"));
+    }
+    return settings->bootstrap == NULL || span_trim(span_of(settings->bootstrap)).length > 0 ||
+           error_set(error, "the bootstrap address is empty; give it as HOST:PORT");
+}
+
+bool connection_choose(struct invocation *invocation, enum cluster_kind otherwise, enum cluster_kind *kind,
+                       struct error *error)
+{
+    const char *const choices[] = {cluster_kind_names[CLUSTER_EMBEDDED], cluster_kind_names[CLUSTER_LOCAL],
+                                   NULL};
+    struct settings settings = {0};
+    int chosen = (int)otherwise;
+    bool ok = read_settings(&settings, invocation, error) &&
+              invocation_read(invocation, &(struct key){"--cluster", read_choice, .choices = choices},
+                              &chosen, error);
+    if (ok && settings.bootstrap != NULL && invocation_has(invocation, "--cluster")) {
+        ok = error_set(error, "give --cluster or a bootstrap address, not both");
+    }
+    *kind = settings.bootstrap != NULL ? CLUSTER_EXTERNAL : (enum cluster_kind)chosen;
+    settings_free(&settings);
+    return ok;
+}
+
+bool connection_provide_jars(struct jars *jars, struct arena *arena, struct error *error)
+{
+    if (!jars_find(jars, arena, error)) {
+        return false;
+    }
+    if (jars->version != NULL) {
+        return true;
+    }
+    (void)fprintf(stderr, "Fetching Apache Kafka with Maven into %s. This is needed once.\n", jars->folder);
+    return jars_fetch(jars, arena, error);
+}
+
+bool connection_open(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
+                     struct error *error)
+{
+    struct arena *arena = &invocation->arena;
+    struct standing standing;
+    struct jars jars;
+    if (kind == CLUSTER_LOCAL && !(standing_find(&standing, arena, error) &&
+                                   (standing.id != 0 || connection_provide_jars(&jars, arena, error)))) {
+        return false;
+    }
+    struct settings settings = {0};
+    bool ok = read_settings(&settings, invocation, error) && cluster_new(out, kind, &settings, error);
+    settings_free(&settings);
+    return ok;
+}
+
+/* A cluster that starts with this command would have no topics to read. */
+static bool choose_standing(struct invocation *invocation, enum cluster_kind *kind, struct error *error)
+{
+    struct standing standing;
+    if (!connection_choose(invocation, CLUSTER_EMBEDDED, kind, error)) {
+        return false;
+    }
+    if (*kind == CLUSTER_EMBEDDED) {
+        return error_set(error, "to read the pipeline's topics, pass --bootstrap HOSTS, or --cluster local "
+                                "if that is up; to read files, pass --events and --results");
+    }
+    return *kind != CLUSTER_LOCAL ||
+           (standing_find(&standing, &invocation->arena, error) &&
+            (standing.id != 0 ||
+             error_environment(error, "the local cluster is not up, so it has no topics to read")));
+}
+
+bool connection_capture(struct invocation *invocation, const struct setup *setup, int64_t since_ms,
+                        int64_t until_ms, bool read_events, bool read_results, struct packet_writer *writer,
+                        struct error *error)
+{
+    const struct capture_request request = {
+        setup, since_ms, until_ms, read_events, read_results, invocation_has(invocation, "--complete")};
+    enum cluster_kind kind = CLUSTER_EXTERNAL;
+    struct cluster *cluster = NULL;
+    bool ok = choose_standing(invocation, &kind, error) && capture_check(&request, error) &&
+              connection_open(&cluster, invocation, kind, error) &&
+              capture_run(&request, cluster, writer, error);
+    cluster_free(cluster);
+    return ok;
+}

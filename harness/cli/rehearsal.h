@@ -1,0 +1,11 @@
+/* `run --dry-run`: what a plan would send, and when its faults would strike. */
+#ifndef CLI_REHEARSAL_H
+#define CLI_REHEARSAL_H
+
+#include "traffic/plan.h"
+
+/* Uses the plan up. Prints to standard output: for people, or as one line of JSON. */
+MUST_USE bool rehearsal_print(struct plan *plan, const struct scenario *scenario, bool as_json,
+                              struct error *error);
+
+#endif

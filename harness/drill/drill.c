@@ -1,0 +1,196 @@
+#include "drill/drill.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "drill/driver.h"
+#include "drill/pacing.h"
+#include "drill/provenance.h"
+
+static bool run_plan(void *context, struct step_sink sink, struct error *error)
+{
+    return plan_run(context, sink, error);
+}
+
+static struct fault_fact read_plan_fault(void *context, size_t index)
+{
+    return plan_fault(context, index);
+}
+
+struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenario)
+{
+    struct feed feed = {plan,
+                        run_plan,
+                        read_plan_fault,
+                        plan_fault_count(plan),
+                        {plan_partition_count(plan)},
+                        scenario->traffic.speed};
+    for (size_t i = 0; i < feed.fault_count && feed.intent.irreversible_fault == NULL; i++) {
+        feed.intent.irreversible_fault =
+            plan_fault_is_irreversible(plan, i) ? plan_fault(plan, i).kind : NULL;
+    }
+    return feed;
+}
+
+bool drill_check(const struct drill_request *request, enum cluster_kind kind, struct error *error)
+{
+    const struct pipeline *pipeline = request->setup->pipeline;
+    if (pipeline->ready.group && kind == CLUSTER_EMBEDDED) {
+        return error_set(error, "the embedded cluster cannot describe a consumer group, as ready.group "
+                                "needs; use ready.log, or --cluster local");
+    }
+    if (!pipeline_is_attached(pipeline)) {
+        return true;
+    }
+    if (pipeline->input_topic == NULL) {
+        return error_set(
+            error,
+            "the pipeline '%s' has nothing to drill: give it a `command:` that starts it, or `engine: "
+            "reference` for the built-in one, or the `topics.input` of one that is running",
+            pipeline->name);
+    }
+    if (kind == CLUSTER_EMBEDDED) {
+        return error_set(error, "a pipeline with no command is already running, so it cannot be on the "
+                                "embedded cluster; pass --bootstrap");
+    }
+    if (pipeline->ready.group && pipeline->group == NULL) {
+        return error_set(error, "ready.group needs the `group` of the running pipeline");
+    }
+    struct topics topics;
+    topics_name(&topics, request->setup, false);
+    bool ok = topics_check_named(&topics, TOPIC_INPUT, topics.count, error);
+    topics_free(&topics);
+    return ok;
+}
+
+bool drill_check_topics(const struct drill_request *request, struct cluster *cluster, struct error *error)
+{
+    const struct pipeline *pipeline = request->setup->pipeline;
+    if (pipeline->input_topic == NULL) {
+        return true;
+    }
+    struct topics topics;
+    struct admin *admin = NULL;
+    topics_name(&topics, request->setup, false);
+    bool ok =
+        admin_new(&admin, cluster_settings(cluster), NULL, error) &&
+        topics_look_up(&topics, cluster, admin, error) &&
+        topics_check_writable(&topics, &request->feed.intent, &request->permissions, error) &&
+        (!pipeline_is_attached(pipeline) || topics_check_present(&topics, TOPIC_INPUT, topics.count, error));
+    admin_free(admin);
+    topics_free(&topics);
+    return ok;
+}
+
+static void record_origin(const struct setup *setup, const struct cluster *cluster,
+                          struct packet_writer *writer)
+{
+    struct arena arena = {0};
+    provenance_record(writer, cluster);
+    packet_set_text(writer, META_PIPELINE_FOLDER, file_absolute(&arena, setup->pipeline->folder));
+    if (setup->scenario != NULL) {
+        packet_set_integer(writer, META_SEED, setup->scenario->seed);
+    }
+    arena_free(&arena);
+}
+
+static void record_hole(struct rig *rig, const struct snapshot_losses *losses)
+{
+    struct buffer hole = {0};
+    int64_t failed = producer_count(rig->producer, SEND_FAILED);
+    if (observer_gap(rig->observer) != NULL) {
+        buffer_add_text(&hole, observer_gap(rig->observer));
+    }
+    if (failed > 0) {
+        buffer_separate(&hole, "; ");
+        buffer_printf(&hole, "%" PRId64 " send%s failed (%s)", failed, text_plural(failed),
+                      producer_problem(rig->producer));
+    }
+    if (losses->unread > 0) {
+        buffer_separate(&hole, "; ");
+        buffer_printf(&hole, "%" PRId64 " acknowledged send%s could not be read back", losses->unread,
+                      text_plural(losses->unread));
+    }
+    if (losses->unresolved > 0) {
+        buffer_separate(&hole, "; ");
+        buffer_printf(&hole, "%" PRId64 " send%s of unknown fate never turned up", losses->unresolved,
+                      text_plural(losses->unresolved));
+    }
+    if (hole.length > 0) {
+        packet_set_text(rig->writer, META_HOLE, buffer_text(&hole));
+    }
+    buffer_free(&hole);
+}
+
+static void record_totals(struct rig *rig)
+{
+    for (enum send_outcome outcome = 0; outcome < SEND_OUTCOME_COUNT; outcome++) {
+        packet_set_integer(rig->writer,
+                           arena_printf(&rig->arena, META_SENDS "%s", send_outcome_names[outcome]),
+                           producer_count(rig->producer, outcome));
+    }
+    for (int32_t partition = 0; (size_t)partition < rig->inlet_count; partition++) {
+        int64_t start = observer_input_start(rig->observer, partition);
+        packet_set_partition(rig->writer, &(struct partition_fact){
+                                              partition, start, observer_input_next(rig->observer, partition),
+                                              rig->committed[partition].offset, start == 0});
+    }
+}
+
+static bool play(struct driver *driver, struct error *error)
+{
+    struct rig *rig = driver->rig;
+    const struct feed *feed = &rig->request->feed;
+    const char *version = subject_version(rig->subject);
+    if (version != NULL) {
+        packet_set_text(rig->writer, META_VERSION "pipeline", version);
+    }
+    driver_record_faults(driver);
+    rig->doing = "sending";
+    if (!feed->run(feed->context, driver_sink(driver), error) && !driver->declined) {
+        return false;
+    }
+    rig->doing = "draining";
+    if (!pacing_flush(rig, error) || !pacing_drain(rig, error)) {
+        return false;
+    }
+    rig_watch(rig);
+    struct snapshot_losses losses;
+    if (!rig_catch_up(rig, error) || !snapshot_finish(observer_snapshot(rig->observer), &losses, error)) {
+        return false;
+    }
+    record_hole(rig, &losses);
+    return driver_checkpoint(driver, "end", error) && rig_sample(rig, error) && clock_check(error);
+}
+
+bool drill_run(const struct drill_request *request, struct cluster *cluster, struct packet_writer *writer,
+               struct error *error)
+{
+    struct rig rig = {0};
+    record_origin(request->setup, cluster, writer);
+    bool ok = packet_writer_flush(writer, error) && rig_open(&rig, request, cluster, writer, error);
+    if (ok) {
+        struct driver driver;
+        driver_prepare(&driver, &rig);
+        ok = play(&driver, error);
+        producer_abandon(rig.producer);
+        driver_record_faults(&driver);
+        record_totals(&rig);
+    }
+    struct error aftermath;
+    if (!ok) {
+        /* Written before the clean-up, which a second, harder signal may cut short. */
+        packet_set_text(writer, META_STOPPED, error->message);
+        (void)!packet_writer_flush(writer, &aftermath);
+    }
+    if (!rig_close(&rig, &aftermath)) {
+        packet_add_notes(writer, clock_wall_ms(), span_of(aftermath.message));
+        if (!ok) {
+            struct error first = *error;
+            error_write(error, first.kind, "%s\n%s", first.message, aftermath.message);
+        }
+    }
+    return packet_writer_flush(writer, ok ? error : &aftermath) && ok;
+}

@@ -1,0 +1,53 @@
+/* One drill: make the topics, start the pipeline, carry out a feed of steps, record all that happens, and
+ * clean up. It runs on one thread, which serves the producer, the readers and the packet whenever it waits.
+ */
+#ifndef DRILL_DRILL_H
+#define DRILL_DRILL_H
+
+#include "drill/topics.h"
+#include "packet/writer.h"
+#include "traffic/plan.h"
+
+/* Where the steps come from: a plan, or anything else that can give them. */
+struct feed {
+    void *context;
+    bool (*run)(void *context, struct step_sink sink, struct error *error);
+    struct fault_fact (*fault)(void *context, size_t index); /* as it stands now */
+    size_t fault_count;
+    struct intent intent;
+    double speed; /* event time per wall time; 0 for as fast as the pipeline allows */
+};
+
+struct drill_progress {
+    const char *doing; /* "starting the pipeline", "sending", "draining" */
+    int64_t sent;
+    int64_t published;
+    int64_t backlog; /* -1 if it is not observed */
+};
+
+struct drill_request {
+    const struct setup *setup;
+    struct feed feed;
+    struct permissions permissions;
+    /* Called about four times a second. May be NULL. */
+    void (*show)(void *context, const struct drill_progress *progress);
+    void *context;
+};
+
+/* The plan must outlive the feed. */
+struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenario);
+
+/* Refuses what no cluster of this kind can do. Touches none. */
+MUST_USE bool drill_check(const struct drill_request *request, enum cluster_kind kind, struct error *error);
+
+/* Refuses what is not allowed on this cluster. Changes nothing there. */
+MUST_USE bool drill_check_topics(const struct drill_request *request, struct cluster *cluster,
+                                 struct error *error);
+
+/* True if the packet is fit to be finished and judged, as it is when the pipeline died or never drained.
+ * Otherwise the packet says why it stopped, and is flushed. Either way no process or topic of ours is left,
+ * or the packet or the error names it. */
+MUST_USE bool drill_run(const struct drill_request *request, struct cluster *cluster,
+                        struct packet_writer *writer, struct error *error);
+
+#endif

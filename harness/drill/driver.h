@@ -1,0 +1,28 @@
+/* Carries out steps on a rig, and records them. It neither knows nor cares where they come from. */
+#ifndef DRILL_DRIVER_H
+#define DRILL_DRIVER_H
+
+#include "drill/crossing.h"
+#include "drill/rig.h"
+
+struct driver {
+    struct rig *rig;
+    bool waits_at_crossings;
+    /* A clock that is skewed forward passes closing points long before the rest of the traffic does. */
+    struct crossing leading, bulk;
+    int64_t first_due_ms;
+    int64_t first_due_steady_ms;
+    struct fault_fact faults[FAULTS_MAX]; /* only their times are kept here */
+    bool declined; /* the sink ended the feed since the rig has halted, which is no error */
+};
+
+void driver_prepare(struct driver *driver, struct rig *rig);
+struct step_sink driver_sink(struct driver *driver);
+
+/* Writes each fault as it stands now. */
+void driver_record_faults(struct driver *driver);
+
+/* Records the group's offsets, and the pipeline's own checkpoint. */
+MUST_USE bool driver_checkpoint(struct driver *driver, const char *reason, struct error *error);
+
+#endif

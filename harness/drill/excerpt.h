@@ -1,0 +1,26 @@
+/* Reads a stretch of one topic that is already written, and gives its records in arrival order. */
+#ifndef DRILL_EXCERPT_H
+#define DRILL_EXCERPT_H
+
+#include "codec/record.h"
+#include "kafka/position.h"
+#include "kafka/settings.h"
+
+struct excerpt {
+    /* One of each for every partition of the topic, by its number. */
+    const struct position *starts;
+    struct position *ends;            /* lowered where `is_beyond` ends a partition early */
+    const struct position *unsettled; /* records from here on get MARK_UNSETTLED; may be NULL */
+    size_t count;
+    /* Whether this record and all after it on its partition are of no interest. May be NULL. */
+    bool (*is_beyond)(void *context, const struct record *record);
+    void *context;
+    struct record_sink committed;
+    /* Opens the sink for the records of aborted transactions. NULL if they are not wanted. */
+    struct record_sink (*open_aborted)(void *context);
+};
+
+MUST_USE bool excerpt_read(const struct excerpt *excerpt, const struct settings *settings,
+                           struct error *error);
+
+#endif

@@ -1,0 +1,195 @@
+#include "drill/observer.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "kafka/consumer.h"
+
+enum {
+    RECORDS_AT_ONCE = 8192,
+    POLL_MS = 2
+};
+
+struct observer {
+    const struct topics *topics;
+    struct admin *admin;
+    struct consumer *consumer;
+    struct snapshot *snapshot;
+    struct record_sink *sinks; /* by topic */
+    /* Three alike, with the input's partitions first. The last is for questions to the broker. */
+    struct position *starts, *nexts, *ends;
+    size_t position_count;
+    size_t input_count;
+    int64_t records, outputs;
+    const char *gap;
+    struct arena arena;
+};
+
+static void move_to(struct observer *observer, const char *topic, int32_t partition, int64_t offset)
+{
+    for (size_t i = (size_t)partition; i < observer->position_count; i++) {
+        struct position *next = &observer->nexts[i];
+        if (next->partition == partition && strcmp(next->topic, topic) == 0) {
+            next->offset = GREATER(next->offset, offset);
+            return;
+        }
+    }
+}
+
+static bool on_record(void *context, const char *topic, const struct record *record, struct error *error)
+{
+    struct observer *observer = context;
+    const struct topics *topics = observer->topics;
+    struct record seen = *record;
+    seen.seen_ms = clock_wall_ms();
+    observer->records++;
+    move_to(observer, topic, record->partition, record->offset + 1);
+    if (strcmp(topic, topics->items[TOPIC_INPUT].name) == 0) {
+        snapshot_add_read(observer->snapshot, &seen);
+        return true;
+    }
+    observer->outputs++;
+    for (size_t i = TOPIC_INPUT + 1; i < topics->count; i++) {
+        if (span_is(span_of(topics->items[i].name), topic) &&
+            !observer->sinks[i].take(observer->sinks[i].context, &seen, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Transaction markers take offsets too, so the last record need not be just before the end. */
+static void on_end(void *context, const struct position *end)
+{
+    move_to(context, end->topic, end->partition, end->offset);
+}
+
+static void on_gap(void *context, const struct position *gap)
+{
+    struct observer *observer = context;
+    if (observer->gap == NULL) {
+        observer->gap = arena_printf(&observer->arena,
+                                     "the cluster deleted records of %s, partition %" PRId32
+                                     ", before they could be read",
+                                     gap->topic, gap->partition);
+    }
+}
+
+bool observer_new(struct observer **out, const struct topics *topics, const struct settings *settings,
+                  struct admin *admin, struct packet_writer *writer, struct error *error)
+{
+    struct observer *observer = memory_new(1, sizeof *observer);
+    struct arena *arena = &observer->arena;
+    observer->topics = topics;
+    observer->admin = admin;
+    observer->sinks = arena_new(arena, topics->count, sizeof *observer->sinks);
+    for (size_t i = 0; i < topics->count; i++) {
+        if (topics->items[i].name != NULL) {
+            observer->sinks[i] = packet_add_stream(writer, topics->items[i].stream, topics->items[i].name);
+        }
+    }
+    observer->input_count = (size_t)topics->items[TOPIC_INPUT].partitions;
+    observer->snapshot = snapshot_new(topics->items[TOPIC_INPUT].partitions, observer->sinks[TOPIC_INPUT]);
+    observer->starts = topics_positions(topics, TOPIC_INPUT, topics->count, arena, &observer->position_count);
+    const struct consumer_options options = {
+        .context = observer, .on_record = on_record, .on_end = on_end, .on_gap = on_gap};
+    if (!consumer_new(&observer->consumer, settings, &options, error) ||
+        !admin_offsets(admin, OFFSETS_STABLE, observer->starts, observer->position_count, error) ||
+        !consumer_assign(observer->consumer, observer->starts, observer->position_count, error)) {
+        observer_free(observer);
+        return false;
+    }
+    observer->nexts = arena_copy(arena, observer->starts, observer->position_count, sizeof *observer->starts);
+    observer->ends = arena_copy(arena, observer->starts, observer->position_count, sizeof *observer->starts);
+    *out = observer;
+    return true;
+}
+
+void observer_free(struct observer *observer)
+{
+    if (observer != NULL) {
+        consumer_free(observer->consumer);
+        snapshot_free(observer->snapshot);
+        arena_free(&observer->arena);
+        free(observer);
+    }
+}
+
+struct snapshot *observer_snapshot(struct observer *observer)
+{
+    return observer->snapshot;
+}
+
+bool observer_poll(struct observer *observer, int64_t timeout_ms, struct error *error)
+{
+    return consumer_poll(observer->consumer, timeout_ms, RECORDS_AT_ONCE, NULL, error) &&
+           snapshot_advance(observer->snapshot, error);
+}
+
+bool observer_catch_up(struct observer *observer, int64_t patience_ms, struct error *error)
+{
+    if (!admin_offsets(observer->admin, OFFSETS_STABLE, observer->ends, observer->position_count, error)) {
+        return false;
+    }
+    int64_t heard_ms = clock_steady_ms();
+    for (size_t i = 0; i < observer->position_count; i++) {
+        const struct position *end = &observer->ends[i];
+        while (observer->nexts[i].offset < end->offset) {
+            int64_t before = observer->records;
+            if (clock_steady_ms() - heard_ms > patience_ms) {
+                return error_environment(error,
+                                         "cannot read %s, partition %" PRId32
+                                         ", up to its end at offset %" PRId64 ": the broker sends nothing",
+                                         end->topic, end->partition, end->offset);
+            }
+            if (!clock_check(error) || !observer_poll(observer, POLL_MS, error)) {
+                return false;
+            }
+            heard_ms = observer->records > before ? clock_steady_ms() : heard_ms;
+        }
+    }
+    return true;
+}
+
+static bool sum_output_ends(struct observer *observer, enum offset_kind kind, int64_t *sum,
+                            struct error *error)
+{
+    struct position *outputs = observer->ends + observer->input_count;
+    size_t count = observer->position_count - observer->input_count;
+    bool ok = admin_offsets(observer->admin, kind, outputs, count, error);
+    for (size_t i = 0; i < count; i++) {
+        *sum += outputs[i].offset;
+    }
+    return ok;
+}
+
+bool observer_finds_transaction(struct observer *observer, bool *open, struct error *error)
+{
+    /* Asked in this order, no stable offset is past its end, so the sums are equal only if all are. */
+    int64_t stable = 0;
+    int64_t end = 0;
+    bool ok = sum_output_ends(observer, OFFSETS_STABLE, &stable, error) &&
+              sum_output_ends(observer, OFFSETS_END, &end, error);
+    *open = stable != end;
+    return ok;
+}
+
+int64_t observer_input_start(const struct observer *observer, int32_t partition)
+{
+    return observer->starts[partition].offset;
+}
+
+int64_t observer_input_next(const struct observer *observer, int32_t partition)
+{
+    return observer->nexts[partition].offset;
+}
+
+int64_t observer_count_outputs(const struct observer *observer)
+{
+    return observer->outputs;
+}
+
+const char *observer_gap(const struct observer *observer)
+{
+    return observer->gap;
+}

@@ -1,0 +1,219 @@
+#include "drill/pacing.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+
+enum {
+    POLL_MS = 2,
+    SLOW_POLL_MS = 20,
+    QUICK_POLLING_MS = 500,
+    FLUSH_TIMEOUT_MS = 30000,
+    WAITING_SENDS_MAX = 200000
+};
+
+/* Kafka's clients commit every 5 s unless they are told otherwise. */
+enum {
+    FIRST_COMMIT_MS = 6000
+};
+
+/* The embedded cluster drops whole batches, of up to 1 MB, and a pipeline may read again what it has read. */
+enum {
+    EMBEDDED_UNREAD_BYTES = EMBEDDED_PARTITION_BYTES - (2 << 20)
+};
+
+bool pacing_wait_until(struct rig *rig, int64_t until_ms, struct error *error)
+{
+    for (int64_t left_ms = until_ms - clock_steady_ms(); left_ms > 0 && !rig->halted;
+         left_ms = until_ms - clock_steady_ms()) {
+        /* Delivery reports do not end the consumer's wait, and their delay is measured. */
+        if (!rig_serve(rig, LESSER(left_ms, POLL_MS), error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pacing_flush(struct rig *rig, struct error *error)
+{
+    for (int64_t deadline_ms = clock_steady_ms() + FLUSH_TIMEOUT_MS;
+         !producer_wait(rig->producer, SLOW_POLL_MS);) {
+        if (!rig_serve(rig, 0, error)) {
+            return false;
+        }
+        if (clock_steady_ms() > deadline_ms) {
+            return producer_flush(rig->producer, 0, error);
+        }
+    }
+    return true;
+}
+
+static int64_t quiet_ms(const struct rig *rig)
+{
+    return clock_steady_ms() - rig->active_ms;
+}
+
+/* Serves the rig for a moment, and reads the group's offsets anew. */
+static bool poll_pipeline(struct rig *rig, int64_t began_ms, struct error *error)
+{
+    int64_t now_ms = clock_steady_ms();
+    return pacing_wait_until(rig, now_ms + (now_ms - began_ms < QUICK_POLLING_MS ? POLL_MS : SLOW_POLL_MS),
+                             error) &&
+           rig_read_committed(rig, error);
+}
+
+/* Whether the group's offsets are, or may yet turn out to be, the way to tell the pipeline's progress. */
+static bool expects_offsets(struct rig *rig, int64_t began_ms)
+{
+    if (!rig_follows_offsets(rig)) {
+        return false;
+    }
+    if (rig->shows_offsets || rig->pipeline->is_reference) {
+        return true;
+    }
+    if (!rig->gave_up_on_offsets &&
+        clock_steady_ms() - began_ms > GREATER(rig->pipeline->settle_ms, FIRST_COMMIT_MS)) {
+        rig->gave_up_on_offsets = true;
+        rig_note(rig, "the pipeline showed no offsets in its consumer group, so the drill was paced by its "
+                      "silence; commit to $PARITYDRILL_GROUP, or set drain.offsets: false");
+    }
+    return !rig->gave_up_on_offsets;
+}
+
+/* The first partition whose committed offset is more than `slack` short of our last send, or -1. */
+static int32_t find_lagging(const struct rig *rig, int64_t slack)
+{
+    for (size_t i = 0; i < rig->inlet_count; i++) {
+        if (rig->inlets[i].sent_end > 0 && rig->committed[i].offset < rig->inlets[i].sent_end - slack) {
+            return (int32_t)i;
+        }
+    }
+    return -1;
+}
+
+static bool has_taken_all(struct rig *rig, int64_t began_ms)
+{
+    if (!expects_offsets(rig, began_ms)) {
+        return quiet_ms(rig) >= rig->pipeline->settle_ms;
+    }
+    if (find_lagging(rig, 0) < 0) {
+        rig->commits_exactly = true;
+        return true;
+    }
+    /* Some pipelines commit the offset that they read last, and so stay one short for ever. */
+    return !rig->commits_exactly && find_lagging(rig, 1) < 0 && quiet_ms(rig) >= rig->pipeline->settle_ms;
+}
+
+static bool is_overdue(const struct rig *rig, int64_t began_ms)
+{
+    return clock_steady_ms() - began_ms > rig->pipeline->drain_timeout_ms;
+}
+
+static void give_up(struct rig *rig, const char *state)
+{
+    rig_halt(rig, META_UNDRAINED,
+             arena_printf(&rig->arena, "after %s (drain.timeout) %s",
+                          calendar_duration_text(&rig->arena, rig->pipeline->drain_timeout_ms), state));
+}
+
+static void give_up_on_input(struct rig *rig)
+{
+    int32_t partition = find_lagging(rig, 0);
+    if (!rig->shows_offsets || partition < 0) {
+        give_up(rig, "the pipeline had shown no sign of having taken its input");
+        return;
+    }
+    give_up(rig, arena_printf(&rig->arena,
+                              "the pipeline had committed only offset %" PRId64 " of %" PRId64
+                              " on partition %" PRId32,
+                              GREATER(rig->committed[partition].offset, 0), rig->inlets[partition].sent_end,
+                              partition));
+}
+
+bool pacing_sync(struct rig *rig, struct error *error)
+{
+    if (rig->halted || rig->sent == rig->sent_when_synced) {
+        return true;
+    }
+    if (!pacing_flush(rig, error)) {
+        return false;
+    }
+    int64_t began_ms = clock_steady_ms();
+    rig->active_ms = began_ms;
+    rig->sent_when_synced = rig->sent;
+    while (!rig->halted && !has_taken_all(rig, began_ms)) {
+        if (is_overdue(rig, began_ms)) {
+            give_up_on_input(rig);
+        } else if (!poll_pipeline(rig, began_ms, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pacing_drain(struct rig *rig, struct error *error)
+{
+    if (!pacing_sync(rig, error)) {
+        return false;
+    }
+    bool open = false;
+    for (int64_t began_ms = clock_steady_ms(); !rig->halted;) {
+        if (quiet_ms(rig) >= rig->pipeline->settle_ms) {
+            /* Silence counts only if it is not our own reading that is behind. */
+            if (!observer_finds_transaction(rig->observer, &open, error) || !rig_catch_up(rig, error)) {
+                return false;
+            }
+            if (!open && quiet_ms(rig) >= rig->pipeline->settle_ms) {
+                return true;
+            }
+        }
+        if (is_overdue(rig, began_ms)) {
+            give_up(rig, open ? "the pipeline still had a transaction open on a topic of its results"
+                              : "the pipeline had not been silent for drain.settle");
+        } else if (!pacing_wait_until(rig, clock_steady_ms() + SLOW_POLL_MS, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* The embedded cluster keeps only a partition's newest bytes, so neither reader may fall far behind. */
+static bool may_overwrite(struct rig *rig, int32_t partition)
+{
+    int64_t slowest = LESSER(observer_input_next(rig->observer, partition), rig->committed[partition].offset);
+    struct gauge *gauge = &rig->inlets[partition].gauge;
+    return gauge_bytes_from(gauge, slowest) > EMBEDDED_UNREAD_BYTES;
+}
+
+static bool hold_back(struct rig *rig, int32_t partition, struct error *error)
+{
+    for (int64_t began_ms = clock_steady_ms(); !rig->halted && may_overwrite(rig, partition);) {
+        if (!expects_offsets(rig, began_ms)) {
+            return error_set(
+                error,
+                "the embedded cluster keeps only %d MiB of a partition, and the pipeline commits no offsets "
+                "to tell how far it has read; use --cluster local, or fewer traffic.events",
+                EMBEDDED_PARTITION_BYTES >> 20);
+        }
+        if (is_overdue(rig, began_ms)) {
+            give_up_on_input(rig);
+        } else if (!poll_pipeline(rig, began_ms, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool pacing_make_room(struct rig *rig, const struct record *record, struct error *error)
+{
+    if (snapshot_count_waiting(observer_snapshot(rig->observer)) >= WAITING_SENDS_MAX &&
+        !(pacing_flush(rig, error) && rig_catch_up(rig, error))) {
+        return false;
+    }
+    if (cluster_kind(rig->cluster) != CLUSTER_EMBEDDED) {
+        return true;
+    }
+    bool ok = !may_overwrite(rig, record->partition) || hold_back(rig, record->partition, error);
+    gauge_add(&rig->inlets[record->partition].gauge, record);
+    return ok;
+}

@@ -1,0 +1,23 @@
+/* Every wait of a drill. Each is on a condition, and serves the rig meanwhile. One that passes the pipeline's
+ * drain.timeout halts the rig, which is no error, and a halted rig is waited for no more. */
+#ifndef DRILL_PACING_H
+#define DRILL_PACING_H
+
+#include "drill/rig.h"
+
+/* Until the steady clock shows this time. */
+MUST_USE bool pacing_wait_until(struct rig *rig, int64_t until_ms, struct error *error);
+
+/* Until this record can be sent without outrunning a reader. */
+MUST_USE bool pacing_make_room(struct rig *rig, const struct record *record, struct error *error);
+
+/* Until every send has its report, even on a halted rig. */
+MUST_USE bool pacing_flush(struct rig *rig, struct error *error);
+
+/* Until the pipeline has taken all that was sent: by its group's offsets, or else by its silence. */
+MUST_USE bool pacing_sync(struct rig *rig, struct error *error);
+
+/* Until, besides, it has no transaction open and has published nothing for drain.settle. */
+MUST_USE bool pacing_drain(struct rig *rig, struct error *error);
+
+#endif

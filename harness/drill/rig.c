@@ -1,0 +1,216 @@
+#include "drill/rig.h"
+
+#include "base/clock.h"
+
+enum {
+    WATCH_INTERVAL_MS = 10,
+    SAMPLE_INTERVAL_MS = 250,
+    READ_PATIENCE_MS = 30000
+};
+
+static void on_report(void *context, const struct send_report *report)
+{
+    struct rig *rig = context;
+    struct sent sent = snapshot_add_report(observer_snapshot(rig->observer), report);
+    if (report->outcome == SEND_ACKNOWLEDGED) {
+        struct inlet *inlet = &rig->inlets[sent.partition];
+        int64_t delay_ms = clock_wall_ms() - sent.at_ms;
+        inlet->sent_end = GREATER(inlet->sent_end, report->offset + 1);
+        inlet->delay_ms = GREATER(inlet->delay_ms, delay_ms);
+    }
+}
+
+static bool open_topics(struct rig *rig, struct error *error)
+{
+    const struct drill_request *request = rig->request;
+    struct topics *topics = &rig->topics;
+    bool attached = pipeline_is_attached(rig->pipeline);
+    topics_name(topics, request->setup, !attached);
+    return admin_new(&rig->admin, cluster_settings(rig->cluster), topics->group, error) &&
+           topics_look_up(topics, rig->cluster, rig->admin, error) &&
+           (!attached || topics_check_present(topics, TOPIC_INPUT, topics->count, error)) &&
+           topics_check_writable(topics, &request->feed.intent, &request->permissions, error) &&
+           topics_create(topics, &request->feed.intent, rig->cluster, rig->admin, error);
+}
+
+static void show(struct rig *rig, int64_t backlog)
+{
+    if (rig->request->show != NULL) {
+        rig->request->show(rig->request->context,
+                           &(struct drill_progress){rig->doing, rig->sent, rig->outputs_seen, backlog});
+    }
+}
+
+bool rig_open(struct rig *rig, const struct drill_request *request, struct cluster *cluster,
+              struct packet_writer *writer, struct error *error)
+{
+    rig->request = request;
+    rig->pipeline = request->setup->pipeline;
+    rig->cluster = cluster;
+    rig->writer = writer;
+    rig->commits_exactly = rig->pipeline->is_reference;
+    rig->doing = "starting the pipeline";
+    show(rig, -1);
+    if (!open_topics(rig, error)) {
+        return false;
+    }
+    rig->committed =
+        topics_positions(&rig->topics, TOPIC_INPUT, TOPIC_INPUT + 1, &rig->arena, &rig->inlet_count);
+    rig->inlets = arena_new(&rig->arena, rig->inlet_count, sizeof *rig->inlets);
+    for (size_t i = 0; i < rig->inlet_count; i++) {
+        rig->committed[i].offset = OFFSET_NONE;
+        rig->inlets[i].delay_ms = -1;
+    }
+    /* Retries are a matter for real networks; on loopback the quicker start is worth more. */
+    const struct producer_options options = {
+        .idempotent = cluster_kind(cluster) == CLUSTER_EXTERNAL, .report = on_report, .context = rig};
+    const struct settings *settings = cluster_settings(cluster);
+    /* The observer comes before the pipeline, so that it misses nothing that is published at once. */
+    bool ok = producer_new(&rig->producer, settings, &options, error) &&
+              observer_new(&rig->observer, &rig->topics, settings, rig->admin, writer, error) &&
+              subject_new(&rig->subject, request->setup, &rig->topics, cluster, writer, error) &&
+              producer_prepare(rig->producer, rig->topics.items[TOPIC_INPUT].name, error) &&
+              rig_sample(rig, error) && subject_await_ready(rig->subject, rig->admin, error);
+    rig->active_ms = clock_steady_ms();
+    return ok;
+}
+
+bool rig_close(struct rig *rig, struct error *error)
+{
+    /* The writers go before the topics, which a broker might otherwise make anew for them. */
+    subject_free(rig->subject);
+    producer_free(rig->producer);
+    observer_free(rig->observer);
+    bool ok = rig->admin == NULL || topics_delete(&rig->topics, rig->cluster, rig->admin, error);
+    admin_free(rig->admin);
+    for (size_t i = 0; i < rig->inlet_count; i++) {
+        gauge_free(&rig->inlets[i].gauge);
+    }
+    topics_free(&rig->topics);
+    arena_free(&rig->arena);
+    return ok;
+}
+
+bool rig_send(struct rig *rig, const struct record *record, struct error *error)
+{
+    struct record stamped = *record;
+    stamped.seen_ms = clock_wall_ms();
+    snapshot_add_send(observer_snapshot(rig->observer), &stamped);
+    rig->sent++;
+    return producer_send(rig->producer, rig->topics.items[TOPIC_INPUT].name, &stamped, error);
+}
+
+void rig_halt(struct rig *rig, const char *name, const char *reason)
+{
+    if (!rig->halted) {
+        rig->halted = true;
+        packet_set_text(rig->writer, name, reason);
+    }
+}
+
+void rig_note(struct rig *rig, const char *note)
+{
+    packet_add_log(rig->writer, &(struct log_fact){clock_wall_ms(), "harness", note});
+}
+
+void rig_watch(struct rig *rig)
+{
+    rig->watched_ms = clock_steady_ms();
+    const char *end = subject_watch(rig->subject);
+    if (end != NULL) {
+        rig->halted = true;
+        packet_set_text(rig->writer, META_DIED, end);
+    }
+    if (!rig->halted && producer_count(rig->producer, SEND_FAILED) > 0) {
+        rig_halt(rig, META_UNDRAINED,
+                 arena_printf(&rig->arena, "sending stopped, since the cluster did not take a record: %s",
+                              producer_problem(rig->producer)));
+    }
+}
+
+bool rig_follows_offsets(const struct rig *rig)
+{
+    return rig->pipeline->commits_offsets && rig->topics.group != NULL;
+}
+
+static int64_t sum_committed(const struct rig *rig)
+{
+    int64_t sum = 0;
+    for (size_t i = 0; i < rig->inlet_count; i++) {
+        sum += rig->committed[i].offset - OFFSET_NONE;
+    }
+    return sum;
+}
+
+bool rig_read_committed(struct rig *rig, struct error *error)
+{
+    if (!rig_follows_offsets(rig)) {
+        return true;
+    }
+    int64_t before = sum_committed(rig);
+    if (!admin_offsets(rig->admin, OFFSETS_COMMITTED, rig->committed, rig->inlet_count, error)) {
+        return false;
+    }
+    if (sum_committed(rig) != before) {
+        rig->shows_offsets = true;
+        rig->active_ms = clock_steady_ms();
+    }
+    return true;
+}
+
+bool rig_sample(struct rig *rig, struct error *error)
+{
+    if (!rig_read_committed(rig, error)) {
+        return false;
+    }
+    int64_t now_ms = clock_wall_ms();
+    int64_t total = 0;
+    for (size_t i = 0; i < rig->inlet_count; i++) {
+        struct inlet *inlet = &rig->inlets[i];
+        int32_t partition = (int32_t)i;
+        if (inlet->delay_ms >= 0) {
+            packet_add_lag(rig->writer,
+                           &(struct lag_fact){now_ms, "producer_to_broker", partition, inlet->delay_ms});
+            inlet->delay_ms = -1;
+        }
+        if (rig->committed[i].offset >= 0) {
+            int64_t end = GREATER(inlet->sent_end, observer_input_next(rig->observer, partition));
+            int64_t backlog = GREATER(end - rig->committed[i].offset, 0);
+            packet_add_lag(rig->writer, &(struct lag_fact){now_ms, "consumer_backlog", partition, backlog});
+            total += backlog;
+        }
+    }
+    show(rig, rig->shows_offsets ? total : -1);
+    bool ok = packet_writer_flush(rig->writer, error);
+    rig->sampled_ms = clock_steady_ms();
+    return ok;
+}
+
+static void notice_outputs(struct rig *rig)
+{
+    if (observer_count_outputs(rig->observer) != rig->outputs_seen) {
+        rig->outputs_seen = observer_count_outputs(rig->observer);
+        rig->active_ms = clock_steady_ms();
+    }
+}
+
+bool rig_serve(struct rig *rig, int64_t timeout_ms, struct error *error)
+{
+    producer_poll(rig->producer);
+    if (!clock_check(error) || !observer_poll(rig->observer, timeout_ms, error)) {
+        return false;
+    }
+    notice_outputs(rig);
+    int64_t now_ms = clock_steady_ms();
+    if (now_ms - rig->watched_ms >= WATCH_INTERVAL_MS) {
+        rig_watch(rig);
+    }
+    return now_ms - rig->sampled_ms < SAMPLE_INTERVAL_MS || rig_sample(rig, error);
+}
+
+bool rig_catch_up(struct rig *rig, struct error *error)
+{
+    bool ok = observer_catch_up(rig->observer, READ_PATIENCE_MS, error);
+    notice_outputs(rig);
+    return ok;
+}

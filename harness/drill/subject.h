@@ -1,0 +1,33 @@
+/* The pipeline under test: its process if we start it, its readiness, its log and its hooks. */
+#ifndef DRILL_SUBJECT_H
+#define DRILL_SUBJECT_H
+
+#include "drill/topics.h"
+#include "packet/writer.h"
+
+static inline bool subject_is_built_in(const struct pipeline *pipeline)
+{
+    return pipeline->is_reference && pipeline->command == NULL;
+}
+
+struct subject;
+
+/* Starts the pipeline, unless it is attached. All the arguments must outlive the subject. */
+MUST_USE bool subject_new(struct subject **out, const struct setup *setup, const struct topics *topics,
+                          const struct cluster *cluster, struct packet_writer *writer, struct error *error);
+
+/* Ends the process and all that it started, and removes its state. */
+void subject_free(struct subject *subject);
+
+/* Fails, quoting the log, if it ends or the time runs out first. */
+MUST_USE bool subject_await_ready(struct subject *subject, struct admin *admin, struct error *error);
+
+/* Copies its new log lines. Returns how it ended, or NULL while it runs or if it is attached. */
+const char *subject_watch(struct subject *subject);
+
+/* Both are NULL if not known. A hook that fails becomes a note in the packet. `offsets` are the group's, as a
+ * checkpoint holds them. */
+const char *subject_version(struct subject *subject);
+const char *subject_checkpoint(struct subject *subject, const char *offsets);
+
+#endif
