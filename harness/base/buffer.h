@@ -22,7 +22,7 @@ static inline char *buffer_reserve(struct buffer *buffer, size_t extra)
 static inline void buffer_add(struct buffer *buffer, struct span span)
 {
     char *end = buffer_reserve(buffer, span.length);
-    if (span.length > 0) {
+    if (span.data != NULL) {
         memcpy(end, span.data, span.length);
     }
     buffer->length += span.length;

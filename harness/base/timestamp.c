@@ -192,15 +192,14 @@ static bool read_directive(struct reading *in, char directive)
 static bool read_pattern(struct reading *in, const char *pattern)
 {
     for (; *pattern != '\0'; pattern++) {
-        if (*pattern != '%') {
-            if (!take(in, *pattern)) {
-                return false;
-            }
-        } else if (*++pattern == '\0' || !read_directive(in, *pattern)) {
+        bool directive = *pattern == '%';
+        pattern += directive;
+        if (!(directive ? read_directive(in, *pattern) : take(in, *pattern))) {
             return false;
-        } else if ((*pattern == 'S' || *pattern == 'T') && pattern[1] != '.' && take(in, '.') &&
-                   !take_fraction(in)) {
-            /* Engines write a fraction only when there is one, so seconds may always carry it. */
+        }
+        /* Engines write a fraction only when there is one, so seconds may always carry it. */
+        bool seconds = directive && (*pattern == 'S' || *pattern == 'T');
+        if (seconds && pattern[1] != '.' && take(in, '.') && !take_fraction(in)) {
             return false;
         }
     }

@@ -249,7 +249,7 @@ static bool is_furniture(const struct table *table, struct span text)
     const struct csv_row *row = &table->row;
     bool repeats_header = row->cells.count == table->headings.count;
     bool dated = false;
-    struct span first = {0};
+    struct span first = span_of("");
     for (size_t i = 0; i < row->cells.count; i++) {
         struct span cell = row->cells.items[i];
         repeats_header = repeats_header && span_is(cell, table->headings.items[i].written);
@@ -259,8 +259,9 @@ static bool is_furniture(const struct table *table, struct span text)
     }
     bool total = span_is_folded(first, "total") || span_is_folded(first, "totals") ||
                  span_is_folded(first, "grand total") || span_is_folded(first, "sum");
-    bool remark = csv_count_filled(row) == 1 && row->cells.items[0].length > 0 &&
-                  (first.data[0] == '#' || (first.data[0] == '(' && span_contains(first, span_of(" row"))));
+    bool remark =
+        csv_count_filled(row) == 1 && row->cells.items[0].length > 0 &&
+        (span_starts(first, "#") || (span_starts(first, "(") && span_contains(first, span_of(" row"))));
     return repeats_header || (total && !dated) || (remark && table->headings.count > 1) ||
            span_starts(text, "---");
 }

@@ -99,7 +99,7 @@ bool source_peek(struct source *source, size_t wanted, struct span *ahead, struc
 {
     struct buffer *text = &source->text;
     while (text->length - source->position < wanted && !source->ended) {
-        if (source->position > 0) {
+        if (source->position > 0 && text->data != NULL) {
             memmove(text->data, text->data + source->position, text->length - source->position);
             text->length -= source->position;
             source->position = 0;

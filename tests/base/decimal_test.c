@@ -114,8 +114,8 @@ static void check_division(void **state)
 static void values_compare_across_scales(void **state)
 {
     (void)state;
-    static const char *const ascending[] = {"-" NINES_38, "-1.5", "-1e-38", "0",     "1e-38",
-                                            "0.99",       "1",    "10",     NINES_38};
+    static const char *const ascending[] = {("-" NINES_38), "-1.5", "-1e-38", "0",     "1e-38",
+                                            "0.99",         "1",    "10",     NINES_38};
     for (size_t i = 0; i < COUNT_OF(ascending); i++) {
         for (size_t j = 0; j < COUNT_OF(ascending); j++) {
             assert_int_equal(decimal_compare(number(ascending[i]), number(ascending[j])), ORDER(i, j));
