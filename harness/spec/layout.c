@@ -146,6 +146,19 @@ struct layout *layouts_new(struct arena *arena, const struct contract *contract,
     return layouts;
 }
 
+const char *layout_own_column(const struct contract *contract, const struct metric *metric,
+                              const char *escaped)
+{
+    bool taken = false;
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        taken |= span_is_folded(span_of(contract->fields[metric->group_by.items[i]].path), escaped + 1);
+    }
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        taken |= span_is_folded(span_of(metric->measures[i].name), escaped + 1);
+    }
+    return taken ? escaped : escaped + 1;
+}
+
 bool read_layouts(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     const struct contract *contract = reader->context;

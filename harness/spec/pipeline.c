@@ -95,8 +95,6 @@ static void set_defaults(struct pipeline *pipeline, const struct contract *contr
     const struct engine *engine = pipeline->engine;
     struct layout results = {.mode = engine->mode, .key_format = engine->key_format};
     if (pipeline->is_reference) {
-        results.status_path = "status";
-        results.version_path = "version";
         results.version_scope = VERSION_PER_CELL;
         pipeline->idle_timeout_ms = 500;
         pipeline->ready.log = "partitions assigned";
@@ -112,6 +110,11 @@ static void set_defaults(struct pipeline *pipeline, const struct contract *contr
     for (size_t i = 0; i < contract->metric_count; i++) {
         /* People label a day by its local date. */
         pipeline->baselines[i].time_format.zone = contract->metrics[i].grid.zone;
+        if (pipeline->is_reference) {
+            pipeline->results[i].status_path = layout_own_column(contract, &contract->metrics[i], "_status");
+            pipeline->results[i].version_path =
+                layout_own_column(contract, &contract->metrics[i], "_version");
+        }
     }
 }
 

@@ -1,0 +1,301 @@
+#include "reference/processor.h"
+
+#include "base/text.h"
+#include "codec/filter.h"
+#include "reference/sightings.h"
+#include "reference/table.h"
+
+enum {
+    CLOCK_COUNT = 2
+};
+
+struct processor {
+    const struct contract *contract;
+    enum defect defect;
+    struct event_decoder *decoder;
+    struct sightings sightings;
+    struct watermark watermarks[CLOCK_COUNT]; /* by enum window_clock */
+    struct table *tables[METRICS_MAX];
+    struct buffer outbox; /* a destination and a record, again and again */
+    /* The watermarks when an event came, then its input to each metric, or null. */
+    struct buffer note;
+    struct buffer text, headers;
+};
+
+/* One record on its way through. */
+struct passage {
+    const struct record *record;
+    struct event event;
+    bool dropped;
+    bool diverted; /* to the late topic */
+};
+
+static enum window_clock clock_of(const struct processor *processor, size_t metric)
+{
+    return processor->defect == DEFECT_PROCESSING_TIME ? CLOCK_PROCESSING
+                                                       : processor->contract->metrics[metric].clock;
+}
+
+bool processor_new(struct processor **out, const struct contract *contract, enum defect defect,
+                   int32_t partition_count, struct error *error)
+{
+    struct processor *processor = memory_new(1, sizeof *processor);
+    *processor = (struct processor){contract, defect, .sightings.contract = contract};
+    for (size_t i = 0; i < CLOCK_COUNT; i++) {
+        watermark_init(&processor->watermarks[i], partition_count);
+    }
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        processor->tables[i] = table_new(contract, &contract->metrics[i], defect,
+                                         &processor->watermarks[clock_of(processor, i)]);
+    }
+    if (!event_decoder_new(&processor->decoder, contract, error)) {
+        processor_free(processor);
+        return false;
+    }
+    *out = processor;
+    return true;
+}
+
+void processor_free(struct processor *processor)
+{
+    if (processor == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < processor->contract->metric_count; i++) {
+        table_free(processor->tables[i]);
+    }
+    for (size_t i = 0; i < CLOCK_COUNT; i++) {
+        watermark_free(&processor->watermarks[i]);
+    }
+    event_decoder_free(processor->decoder);
+    sightings_free(&processor->sightings);
+    buffer_free(&processor->outbox);
+    buffer_free(&processor->note);
+    buffer_free(&processor->text);
+    buffer_free(&processor->headers);
+    free(processor);
+}
+
+static void post(struct processor *processor, int destination, const struct record *record)
+{
+    pack_signed(&processor->outbox, destination);
+    record_pack(&processor->outbox, record, &(struct record_trail){0});
+}
+
+static void log_event(struct processor *processor, const struct passage *passage, const char *what)
+{
+    struct buffer *line = &processor->headers;
+    processor->text.length = line->length = 0;
+    event_write_name(&processor->text, processor->contract, &passage->event, passage->record);
+    buffer_printf(line, "%s ", what);
+    text_add_printable(line, buffer_span(&processor->text));
+    post(processor, DESTINATION_LOG, &(struct record){.value = buffer_span(line)});
+}
+
+static void add_number_header(struct processor *processor, const char *name, int64_t number)
+{
+    processor->text.length = 0;
+    buffer_add_integer(&processor->text, number);
+    record_add_header(&processor->headers, span_of(name), buffer_span(&processor->text));
+}
+
+/* Passes the record on unchanged, with headers that say where it was and why it was set aside. */
+static void set_aside(struct processor *processor, const struct passage *passage, int destination)
+{
+    struct record record = *passage->record;
+    processor->headers.length = 0;
+    buffer_add(&processor->headers, record.headers);
+    add_number_header(processor, "paritydrill.partition", record.partition);
+    add_number_header(processor, "paritydrill.offset", record.offset);
+    processor->text.length = 0;
+    if (destination == DESTINATION_LATE) {
+        buffer_add_text(&processor->text, "late");
+    } else {
+        event_write_problem(&processor->text, processor->contract, &passage->event);
+    }
+    record_add_header(&processor->headers, span_of("paritydrill.reason"), buffer_span(&processor->text));
+    record.headers = buffer_span(&processor->headers);
+    record.partition = PARTITION_NONE;
+    post(processor, destination, &record);
+}
+
+static bool reject(struct processor *processor, const struct passage *passage, struct error *error)
+{
+    if (processor->defect == DEFECT_CRASH_ON_MALFORMED && passage->event.class == EVENT_MALFORMED) {
+        processor->text.length = 0;
+        event_write_problem(&processor->text, processor->contract, &passage->event);
+        return error_set(error, "cannot parse the record at %d:%lld: %s", passage->record->partition,
+                         (long long)passage->record->offset, buffer_text(&processor->text));
+    }
+    if (processor->contract->on_malformed == MALFORMED_DEAD_LETTER) {
+        set_aside(processor, passage, DESTINATION_DEAD_LETTER);
+    }
+    return true;
+}
+
+static bool write_note(struct processor *processor, const struct passage *passage, struct error *error)
+{
+    const struct contract *contract = processor->contract;
+    const struct event *event = &passage->event;
+    bool passes = filter_passes(contract, event, &contract->where);
+    processor->note.length = 0;
+    for (size_t i = 0; i < CLOCK_COUNT; i++) {
+        pack_signed(&processor->note, processor->watermarks[i].time_ms);
+    }
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        int64_t time_ms =
+            clock_of(processor, i) == CLOCK_EVENT ? event->time_ms : passage->record->timestamp_ms;
+        bool takes =
+            passes && time_ms != TIME_NONE && filter_passes(contract, event, &contract->metrics[i].where);
+        processor->text.length = 0;
+        if (takes && !table_pack_input(processor->tables[i], &processor->text, event, time_ms, error)) {
+            return false;
+        }
+        pack_span(&processor->note, takes ? buffer_span(&processor->text) : (struct span){0});
+    }
+    return true;
+}
+
+static struct span read_note(struct span note, int64_t watermarks_ms[CLOCK_COUNT])
+{
+    struct unpacker in = unpacker_of(note);
+    for (size_t i = 0; i < CLOCK_COUNT; i++) {
+        watermarks_ms[i] = unpack_signed(&in);
+    }
+    return span_between(in.at, in.end);
+}
+
+static bool apply_note(struct processor *processor, struct passage *passage, struct span note, bool retracts,
+                       struct error *error)
+{
+    bool loses_late = processor->defect == DEFECT_DROP_LATE || processor->defect == DEFECT_HALF_LATENESS;
+    int64_t watermarks_ms[CLOCK_COUNT];
+    struct unpacker in = unpacker_of(read_note(note, watermarks_ms));
+    for (size_t i = 0; i < processor->contract->metric_count; i++) {
+        struct table *table = processor->tables[i];
+        struct span input = unpack_span(&in);
+        bool refused = false;
+        if (input.data != NULL &&
+            !(retracts ? table_retract(table, input, watermarks_ms[clock_of(processor, i)], &refused, error)
+                       : table_add(table, input, &refused, error))) {
+            return false;
+        }
+        bool diverts = processor->contract->metrics[i].lateness.policy == LATENESS_SIDE_OUTPUT && !loses_late;
+        *(diverts ? &passage->diverted : &passage->dropped) |= refused;
+    }
+    return true;
+}
+
+static bool changes_nothing(struct span old_note, struct span new_note)
+{
+    int64_t ignored_ms[CLOCK_COUNT];
+    return span_equal(read_note(old_note, ignored_ms), read_note(new_note, ignored_ms));
+}
+
+static bool count(struct processor *processor, struct passage *passage, struct error *error)
+{
+    struct span old_note = {0};
+    enum sighting_kind kind = sightings_judge(&processor->sightings, &passage->event, &old_note);
+    bool counts_copy = kind != SIGHTING_NEW && processor->defect == DEFECT_NO_DEDUP;
+    if (kind == SIGHTING_LOSES && !counts_copy) {
+        return true;
+    }
+    if (!write_note(processor, passage, error)) {
+        return false;
+    }
+    struct span note = buffer_span(&processor->note);
+    bool replaces = kind == SIGHTING_WINS && !counts_copy;
+    if (replaces && changes_nothing(old_note, note)) {
+        sightings_keep(&processor->sightings, &passage->event, old_note);
+        return true;
+    }
+    sightings_keep(&processor->sightings, &passage->event, note);
+    if ((replaces && !apply_note(processor, passage, old_note, true, error)) ||
+        !apply_note(processor, passage, note, false, error)) {
+        return false;
+    }
+    if (passage->diverted) {
+        set_aside(processor, passage, DESTINATION_LATE);
+    }
+    if (passage->dropped) {
+        log_event(processor, passage, "dropped late event");
+    } else if (counts_copy && filter_counts(processor->contract, &passage->event)) {
+        log_event(processor, passage, "counted a copy of");
+    }
+    return true;
+}
+
+static void advance_tables(struct processor *processor)
+{
+    for (size_t i = 0; i < processor->contract->metric_count; i++) {
+        table_advance(processor->tables[i]);
+    }
+}
+
+bool processor_take(struct processor *processor, const struct record *record, struct error *error)
+{
+    struct passage passage = {record};
+    if (record->partition < 0 || record->partition >= processor->watermarks[CLOCK_EVENT].partition_count) {
+        return error_set(error, "the input has gained partition %d; start the pipeline again",
+                         record->partition);
+    }
+    if (!event_decode(processor->decoder, record, &passage.event, error)) {
+        return false;
+    }
+    bool accepted = passage.event.class == EVENT_ACCEPTED;
+    if (!(accepted ? count(processor, &passage, error) : reject(processor, &passage, error))) {
+        return false;
+    }
+    watermark_observe(&processor->watermarks[CLOCK_EVENT], record->partition,
+                      accepted ? passage.event.time_ms : TIME_NONE);
+    watermark_observe(&processor->watermarks[CLOCK_PROCESSING], record->partition,
+                      accepted ? record->timestamp_ms : TIME_NONE);
+    advance_tables(processor);
+    return true;
+}
+
+void processor_set_idle(struct processor *processor, int32_t partition)
+{
+    for (size_t i = 0; i < CLOCK_COUNT; i++) {
+        watermark_set_idle(&processor->watermarks[i], partition);
+    }
+    advance_tables(processor);
+}
+
+bool processor_is_idle(const struct processor *processor, int32_t partition)
+{
+    return watermark_is_idle(&processor->watermarks[CLOCK_EVENT], partition);
+}
+
+struct address {
+    struct outlet outlet;
+    int destination;
+};
+
+static bool deliver(void *context, const struct record *record, struct error *error)
+{
+    const struct address *address = context;
+    return address->outlet.send == NULL ||
+           address->outlet.send(address->outlet.context, address->destination, record, error);
+}
+
+bool processor_publish(struct processor *processor, struct outlet outlet, struct error *error)
+{
+    struct address address = {outlet};
+    for (struct unpacker in = unpacker_of(buffer_span(&processor->outbox)); unpacker_more(&in);) {
+        struct record record;
+        address.destination = (int)unpack_signed(&in);
+        record_unpack(&in, &record, &(struct record_trail){0});
+        if (!deliver(&address, &record, error)) {
+            return false;
+        }
+    }
+    processor->outbox.length = 0;
+    for (size_t i = 0; i < processor->contract->metric_count; i++) {
+        address.destination = (int)i;
+        if (!table_publish(processor->tables[i], (struct record_sink){deliver, &address}, error)) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -1,0 +1,247 @@
+#include "reference/service.h"
+
+#include "base/clock.h"
+#include "kafka/admin.h"
+#include "kafka/consumer.h"
+#include "kafka/producer.h"
+#include "reference/idleness.h"
+#include "reference/journal.h"
+
+enum {
+    CHECKPOINT_INTERVAL_MS = 100,
+    BUSY_POLL_MS = 2,
+    QUIET_POLL_MS = 50,
+    POLL_RECORDS = 2048,
+    FLUSH_TIMEOUT_MS = 120000
+};
+
+struct service {
+    const struct service_options *options;
+    int32_t partition_count;
+    struct processor *processor;
+    struct journal *journal;
+    struct idleness idleness;
+    struct consumer *consumer;
+    struct producer *producer;
+    struct position *positions; /* room for one for each partition */
+    int64_t waiting_since_ms;   /* of the oldest entry that no checkpoint holds */
+    bool owes_commit;
+    bool stuck; /* at a record that the processor refused */
+    struct buffer line;
+};
+
+static void log_line(struct service *service, struct span line)
+{
+    fprintf(service->options->log, "%.*s\n", SPAN_ARGS(line));
+}
+
+static bool send_output(void *context, int destination, const struct record *record, struct error *error)
+{
+    struct service *service = context;
+    const struct service_options *options = service->options;
+    if (destination == DESTINATION_LOG) {
+        log_line(service, record->value);
+        return true;
+    }
+    const char *topic = destination >= 0                  ? options->results_topics[destination]
+                        : destination == DESTINATION_LATE ? options->late_topic
+                                                          : options->dead_letter_topic;
+    return topic == NULL || producer_send(service->producer, topic, record, error);
+}
+
+/* The journal is what a restart trusts, so a commit that the group refuses can wait for the next turn. */
+static void commit_offsets(struct service *service)
+{
+    struct error error;
+    size_t count = 0;
+    for (int32_t i = 0; i < service->partition_count; i++) {
+        if (journal_offset(service->journal, i) > 0) {
+            service->positions[count++] =
+                (struct position){service->options->input_topic, i, journal_offset(service->journal, i)};
+        }
+    }
+    bool owed = service->owes_commit;
+    service->owes_commit =
+        count > 0 && !consumer_commit(service->consumer, service->positions, count, &error);
+    if (service->owes_commit && !owed) {
+        fprintf(service->options->log, "will commit again: %s\n", error.message);
+        fflush(service->options->log);
+    }
+}
+
+static bool confirm_published(struct service *service, struct error *error)
+{
+    if (!producer_flush(service->producer, FLUSH_TIMEOUT_MS, error) ||
+        !journal_mark_published(service->journal, error)) {
+        return false;
+    }
+    service->line.length = 0;
+    buffer_printf(&service->line, "checkpoint chk-%lld offsets ",
+                  (long long)journal_checkpoint(service->journal));
+    journal_write_offsets(service->journal, &service->line);
+    log_line(service, buffer_span(&service->line));
+    fflush(service->options->log);
+    return true;
+}
+
+static bool checkpoint(struct service *service, struct error *error)
+{
+    if (!journal_commit(service->journal, error) ||
+        !processor_publish(service->processor, (struct outlet){send_output, service}, error) ||
+        !confirm_published(service, error)) {
+        return false;
+    }
+    commit_offsets(service);
+    return true;
+}
+
+static bool on_record(void *context, const char *topic, const struct record *record, struct error *error)
+{
+    (void)topic;
+    struct service *service = context;
+    if (!processor_take(service->processor, record, error)) {
+        service->stuck = true;
+        return false;
+    }
+    journal_add_record(service->journal, record);
+    idleness_hear(&service->idleness, record->partition, clock_steady_ms());
+    return true;
+}
+
+static void on_end(void *context, const struct position *end)
+{
+    struct service *service = context;
+    if (end->partition < service->partition_count) {
+        idleness_reach_end(&service->idleness, end->partition);
+        journal_add_offset(service->journal, end->partition, end->offset);
+    }
+}
+
+static bool on_assign(void *context, struct position *positions, size_t count, struct error *error)
+{
+    struct service *service = context;
+    if (count != (size_t)service->partition_count) {
+        return error_environment(
+            error, "the group gave us %zu of %d partitions; the reference pipeline must be its only member",
+            count, service->partition_count);
+    }
+    for (size_t i = 0; i < count; i++) {
+        int64_t offset = journal_offset(service->journal, positions[i].partition);
+        positions[i].offset = offset > 0 ? offset : OFFSET_BEGINNING;
+    }
+    log_line(service, span_of("partitions assigned"));
+    fflush(service->options->log);
+    return true;
+}
+
+static bool count_partitions(struct service *service, struct error *error)
+{
+    const struct service_options *options = service->options;
+    struct admin *admin = NULL;
+    bool ok = admin_new(&admin, options->settings, NULL, error) &&
+              admin_count_partitions(admin, options->input_topic, &service->partition_count, error);
+    admin_free(admin);
+    return ok && (service->partition_count > 0 ||
+                  error_environment(error, "the input topic %s does not exist", options->input_topic));
+}
+
+static bool start_reading(struct service *service, struct error *error)
+{
+    const struct service_options *options = service->options;
+    struct consumer_options callbacks = {.group = options->group,
+                                         .instance = options->joins_group ? "reference" : NULL,
+                                         .context = service,
+                                         .on_record = on_record,
+                                         .on_end = on_end,
+                                         .on_assign = on_assign};
+    if (!consumer_new(&service->consumer, options->settings, &callbacks, error)) {
+        return false;
+    }
+    if (options->joins_group) {
+        return consumer_subscribe(service->consumer, options->input_topic, error);
+    }
+    size_t count = (size_t)service->partition_count;
+    for (int32_t i = 0; i < service->partition_count; i++) {
+        service->positions[i] = (struct position){options->input_topic, i};
+    }
+    return on_assign(service, service->positions, count, error) &&
+           consumer_assign(service->consumer, service->positions, count, error);
+}
+
+static bool start(struct service *service, struct error *error)
+{
+    const struct service_options *options = service->options;
+    if (!count_partitions(service, error)) {
+        return false;
+    }
+    service->positions = memory_new((size_t)service->partition_count, sizeof *service->positions);
+    idleness_init(&service->idleness, service->partition_count, options->idle_timeout_ms);
+    if (!processor_new(&service->processor, options->contract, options->defect, service->partition_count,
+                       error) ||
+        !producer_new(&service->producer, options->settings,
+                      &(struct producer_options){.compression = "zstd"}, error) ||
+        !journal_open(&service->journal, options->state_folder, service->partition_count, error) ||
+        !journal_resume(service->journal, service->processor, (struct outlet){send_output, service}, error)) {
+        return false;
+    }
+    service->owes_commit = journal_checkpoint(service->journal) > 0;
+    return (!service->owes_commit || confirm_published(service, error)) && start_reading(service, error);
+}
+
+static void pass_over_idle(struct service *service)
+{
+    for (int32_t i = 0; i < service->partition_count; i++) {
+        if (idleness_has_timed_out(&service->idleness, i) && !processor_is_idle(service->processor, i)) {
+            processor_set_idle(service->processor, i);
+            journal_add_idle(service->journal, i);
+            fprintf(service->options->log, "partition %d is idle\n", i);
+        }
+    }
+}
+
+static bool take_turn(struct service *service, struct error *error)
+{
+    size_t taken = 0;
+    bool had_news = journal_has_news(service->journal);
+    if (!consumer_poll(service->consumer, had_news ? BUSY_POLL_MS : QUIET_POLL_MS, POLL_RECORDS, &taken,
+                       error)) {
+        return false;
+    }
+    /* While records are queued, a partition may seem silent only because it is waiting its turn. */
+    if (taken < POLL_RECORDS) {
+        pass_over_idle(service);
+    }
+    if (!had_news && journal_has_news(service->journal)) {
+        service->waiting_since_ms = clock_steady_ms();
+    }
+    if (journal_has_news(service->journal)) {
+        return (taken > 0 && clock_steady_ms() - service->waiting_since_ms < CHECKPOINT_INTERVAL_MS) ||
+               checkpoint(service, error);
+    }
+    if (service->owes_commit) {
+        commit_offsets(service);
+    }
+    return true;
+}
+
+void service_run(const struct service_options *options, struct error *error)
+{
+    struct service service = {.options = options};
+    bool running = start(&service, error);
+    while (running) {
+        running = clock_check(error) && take_turn(&service, error);
+    }
+    /* Leave the group's offset at the record that stopped us, for whoever looks into it. */
+    struct error later;
+    if (service.stuck && journal_has_news(service.journal) && !checkpoint(&service, &later)) {
+        log_line(&service, span_of(later.message));
+    }
+    fflush(options->log);
+    consumer_free(service.consumer);
+    producer_free(service.producer);
+    journal_close(service.journal);
+    processor_free(service.processor);
+    idleness_free(&service.idleness);
+    buffer_free(&service.line);
+    free(service.positions);
+}

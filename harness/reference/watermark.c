@@ -1,0 +1,57 @@
+#include "reference/watermark.h"
+
+struct partition_clock {
+    int64_t greatest_ms;
+    bool idle;
+};
+
+void watermark_init(struct watermark *watermark, int32_t partition_count)
+{
+    *watermark = (struct watermark){TIME_NONE, TIME_NONE, partition_count,
+                                    memory_new((size_t)partition_count, sizeof *watermark->partitions)};
+    for (int32_t i = 0; i < partition_count; i++) {
+        watermark->partitions[i].greatest_ms = TIME_NONE;
+    }
+}
+
+void watermark_free(struct watermark *watermark)
+{
+    free(watermark->partitions);
+}
+
+static void recompute(struct watermark *watermark)
+{
+    int64_t active_ms = INT64_MAX;
+    watermark->complete_ms = INT64_MAX;
+    for (int32_t i = 0; i < watermark->partition_count; i++) {
+        const struct partition_clock *clock = &watermark->partitions[i];
+        watermark->complete_ms = LESSER(watermark->complete_ms, clock->greatest_ms);
+        active_ms = clock->idle ? active_ms : LESSER(active_ms, clock->greatest_ms);
+    }
+    if (active_ms != INT64_MAX) {
+        watermark->time_ms = GREATER(watermark->time_ms, active_ms);
+    }
+}
+
+void watermark_observe(struct watermark *watermark, int32_t partition, int64_t time_ms)
+{
+    struct partition_clock *clock = &watermark->partitions[partition];
+    /* Only a partition that may be holding the others back can move anything. */
+    bool matters = clock->idle || (time_ms > clock->greatest_ms && clock->greatest_ms <= watermark->time_ms);
+    clock->idle = false;
+    clock->greatest_ms = GREATER(clock->greatest_ms, time_ms);
+    if (matters) {
+        recompute(watermark);
+    }
+}
+
+void watermark_set_idle(struct watermark *watermark, int32_t partition)
+{
+    watermark->partitions[partition].idle = true;
+    recompute(watermark);
+}
+
+bool watermark_is_idle(const struct watermark *watermark, int32_t partition)
+{
+    return watermark->partitions[partition].idle;
+}

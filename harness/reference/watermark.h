@@ -1,0 +1,24 @@
+/* How far time has come: the least, over the partitions that are not idle, of the greatest time on each. It
+ * never goes back, and stands still while every partition is idle. */
+#ifndef REFERENCE_WATERMARK_H
+#define REFERENCE_WATERMARK_H
+
+#include "base/calendar.h"
+
+/* Times are TIME_NONE until known. */
+struct watermark {
+    int64_t time_ms;
+    int64_t complete_ms; /* what every partition has passed, idle or not */
+    int32_t partition_count;
+    struct partition_clock *partitions;
+};
+
+void watermark_init(struct watermark *watermark, int32_t partition_count);
+void watermark_free(struct watermark *watermark);
+
+/* Wakes the partition. The time may be TIME_NONE. */
+void watermark_observe(struct watermark *watermark, int32_t partition, int64_t time_ms);
+void watermark_set_idle(struct watermark *watermark, int32_t partition);
+bool watermark_is_idle(const struct watermark *watermark, int32_t partition);
+
+#endif
