@@ -41,8 +41,10 @@ bool dump_is_chatter(struct span line)
         return false;
     }
     line = span_trim(line);
-    return line.length == 0 || span_is(line, "\x1a") || span_starts(line, "% Reached end of topic") ||
-           span_starts(line, "% Auto-selecting") || span_starts(line, "Processed a total of ");
+    bool client_log = line.length > 2 && line.data[0] == '%' && line.data[2] == '|';
+    return line.length == 0 || client_log || span_is(line, "\x1a") || span_starts(line, "```") ||
+           span_starts(line, "% Reached end of topic") || span_starts(line, "% Auto-selecting") ||
+           span_starts(line, "Processed a total of ");
 }
 
 struct span dump_next_line(struct span *sample)

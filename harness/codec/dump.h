@@ -53,7 +53,7 @@ enum {
     DUMP_SAMPLE_BYTES = 1 << 20
 };
 
-/* Whether a line is blank, or something that a Kafka tool prints beside the records. */
+/* Whether a line is blank, a Markdown fence, or something that a Kafka tool prints beside the records. */
 bool dump_is_chatter(struct span line);
 
 /* The first line that is not chatter, taken off the sample. */

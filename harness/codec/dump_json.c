@@ -33,12 +33,26 @@ struct json_dump {
     struct arena scratch;
 };
 
+/* JSON has no comments, but people put one at the top of a file. */
+static struct span after_comments(struct span sample)
+{
+    for (struct span rest = sample; rest.data != NULL;) {
+        struct span line = span_trim(dump_next_line(&rest));
+        if (rest.data == NULL || !(span_starts(line, "#") || span_starts(line, "//"))) {
+            break;
+        }
+        sample = rest;
+    }
+    return sample;
+}
+
 static bool recognises(struct span sample)
 {
     enum {
         LINES_TRIED = 20
     };
     struct arena scratch = {0};
+    sample = after_comments(sample);
     struct span line = span_trim(dump_next_line(&sample));
     bool json = line.length == 0 || line.data[0] == '{' ||
                 (line.data[0] == '[' && (line.length == 1 || !isalpha((unsigned char)line.data[1])));
@@ -51,14 +65,27 @@ static bool recognises(struct span sample)
     return json;
 }
 
+/* Tools that rewrite a dump turn 7 into 7.0 or "7". */
+static bool read_count(struct value value, int64_t most, int64_t *out)
+{
+    struct decimal number;
+    if (decimal_parse(value.text, &number) != DECIMAL_OK) {
+        return false;
+    }
+    number = decimal_trim(number);
+    *out = (int64_t)number.units;
+    return number.scale == 0 && number.units >= 0 && number.units <= most;
+}
+
 /* An event of the user's may have a partition and an offset too, but then it has other fields as well. */
 static bool is_envelope(struct json_dump *dump, struct span text, const struct value *fields)
 {
-    if (fields[PARTITION].kind != VALUE_NUMBER || fields[OFFSET].kind != VALUE_NUMBER) {
+    if (fields[PARTITION].kind == VALUE_ABSENT || fields[OFFSET].kind == VALUE_ABSENT) {
         return false;
     }
     if (fields[KCAT_VALUE].kind != VALUE_ABSENT &&
-        (fields[KCAT_VALUE].kind < VALUE_OBJECT || fields[KCAT_TIME].kind == VALUE_NUMBER)) {
+        ((fields[KCAT_VALUE].kind < VALUE_OBJECT && fields[TOPIC].kind == VALUE_STRING) ||
+         fields[KCAT_TIME].kind == VALUE_NUMBER)) {
         return true;
     }
     size_t known = 0;
@@ -103,9 +130,8 @@ static bool unwrap(struct json_dump *dump, const struct value *fields, struct re
                    struct error *error)
 {
     int64_t partition = 0;
-    if (!span_to_integer(fields[PARTITION].text, &partition) || partition < 0 ||
-        partition > PARTITION_NUMBER_MAX || !span_to_integer(fields[OFFSET].text, &record->offset) ||
-        record->offset < 0 || record->offset == INT64_MAX) {
+    if (!read_count(fields[PARTITION], PARTITION_NUMBER_MAX, &partition) ||
+        !read_count(fields[OFFSET], INT64_MAX - 1, &record->offset)) {
         return error_set(error,
                          "the line has no valid partition and offset, as the others of this dump have");
     }
@@ -116,7 +142,8 @@ static bool unwrap(struct json_dump *dump, const struct value *fields, struct re
                          SPAN_SHORT(fields[TOPIC].text), buffer_text(&dump->topic));
     }
     record->partition = (int32_t)partition;
-    if (!span_to_integer(fields[fields[KCAT_TIME].kind != VALUE_ABSENT ? KCAT_TIME : RPK_TIME].text,
+    if (!timestamp_parse(&(struct time_format){TIME_AUTO},
+                         fields[fields[KCAT_TIME].kind != VALUE_ABSENT ? KCAT_TIME : RPK_TIME].text,
                          &record->timestamp_ms) ||
         record->timestamp_ms == -1) {
         record->timestamp_ms = TIME_NONE;
@@ -205,12 +232,13 @@ static bool read_values(struct json_dump *dump, struct error *error)
         while (more == READ_OK && (length = measure(ahead)) == 0) {
             more = source_peek_more(dump->source, &ahead, error);
         }
-        if (more == READ_END && (in_array || ahead.length > 0)) {
+        if (more == READ_END && (in_array || !dump_is_chatter(ahead))) {
             return error_set(error, "%s:%lld: the file ends inside a JSON value", source_name(dump->source),
                              (long long)source_line(dump->source));
         }
         line = GREATER(line + 1, source_line(dump->source));
-        if (more != READ_OK || !take_value(dump, (struct span){ahead.data, length}, line, error)) {
+        struct span value = {ahead.data, length};
+        if (more != READ_OK || !(dump_is_chatter(value) || take_value(dump, value, line, error))) {
             return more == READ_END;
         }
         source_skip(dump->source, length);
@@ -236,14 +264,21 @@ static bool is_line_by_line(struct span sample)
 static bool read_json(struct dump_request *request, struct source *source, struct record_sink sink,
                       struct error *error)
 {
-    (void)request;
+    struct span sample;
+    if (!source_peek(source, DUMP_SAMPLE_BYTES, &sample, error)) {
+        return false;
+    }
+    struct span body = after_comments(sample);
+    if (body.length < sample.length) {
+        source_skip(source, sample.length - body.length);
+        buffer_printf(&request->notes, "%s: passed over the comment before line %lld\n", source_name(source),
+                      (long long)source_line(source));
+    }
     struct json_dump dump = {.source = source, .sink = sink, .query.options = JSON_RAW_BYTES};
     for (size_t i = 0; i < ENVELOPE_FIELDS; i++) {
         (void)json_query_add(&dump.query, span_of(envelope_names[i]));
     }
-    struct span sample;
-    bool ok = source_peek(source, DUMP_SAMPLE_BYTES, &sample, error) &&
-              (is_line_by_line(sample) ? read_lines(&dump, error) : read_values(&dump, error));
+    bool ok = is_line_by_line(body) ? read_lines(&dump, error) : read_values(&dump, error);
     json_query_free(&dump.query);
     buffer_free(&dump.topic);
     buffer_free(&dump.headers);

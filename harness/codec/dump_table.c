@@ -24,6 +24,7 @@ struct table {
     struct csv_row row;
     LIST(struct heading) headings;
     struct spelling_hints hints;
+    int64_t rows_taken;
     bool converted;
     struct buffer json, scratch;
     struct arena arena;
@@ -161,6 +162,14 @@ static bool write_number(struct table *table, const struct column *column, struc
                      column->name, SPAN_SHORT(cell));
 }
 
+/* Spreadsheets count days from 1900, so this covers the years 1954 to 2173. */
+static bool is_day_number(struct span cell)
+{
+    int64_t days = 0;
+    struct span whole = span_split(&cell, span_contains(cell, span_of(",")) ? ',' : '.');
+    return whole.length == 5 && span_to_integer(whole, &days) && days >= 20000;
+}
+
 static bool write_time(struct table *table, const struct column *column, struct span cell,
                        struct error *error)
 {
@@ -174,8 +183,7 @@ static bool write_time(struct table *table, const struct column *column, struct 
                          "number or as text",
                          column->name, SPAN_SHORT(cell));
     }
-    if (fits && format->style == TIME_AUTO && time_ms > 20000 && time_ms < 100000 &&
-        isdigit((unsigned char)cell.data[4])) {
+    if (!timestamp_is_number(format) && is_day_number(cell)) {
         return error_set(error,
                          "%s is '%.*s', which looks like a spreadsheet's day number; format the column as a "
                          "date and export it again",
@@ -243,6 +251,20 @@ static bool lines_up(const struct table *table)
     return true;
 }
 
+/* The row under the header, if it has text for numeric columns alone, and no digit: "(EUR)". */
+static bool gives_units(const struct table *table)
+{
+    bool units = table->rows_taken == 0;
+    for (size_t i = 0; units && i < table->row.cells.count; i++) {
+        struct span cell = table->row.cells.items[i];
+        units = cell.length == 0 || type_of(table, i) == FIELD_INTEGER || type_of(table, i) == FIELD_DECIMAL;
+        for (size_t at = 0; at < cell.length; at++) {
+            units &= !isdigit((unsigned char)cell.data[at]);
+        }
+    }
+    return units && table->headings.count > 1;
+}
+
 /* A repeated header, a ruler, a comment, or a total with no time of its own. */
 static bool is_furniture(const struct table *table, struct span text)
 {
@@ -272,13 +294,14 @@ static bool take_row(struct table *table, struct span text, struct record_sink s
     if (csv_count_filled(&table->row) == 0 || dump_is_chatter(text)) {
         return true;
     }
-    if (is_furniture(table, text)) {
+    if (is_furniture(table, text) || gives_units(table)) {
         buffer_printf(&table->request->notes, "%s:%lld: passed over a row that is not data: %.*s\n",
                       source_name(table->source), line, SPAN_SHORT(text));
         return true;
     }
     struct record record = {
         .partition = PARTITION_NONE, .offset = line, .timestamp_ms = TIME_NONE, .value = text};
+    table->rows_taken++;
     if (lines_up(table)) {
         table->json.length = 0;
         buffer_add_char(&table->json, '{');
