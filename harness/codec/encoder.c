@@ -224,7 +224,8 @@ static bool give_unknown_schema(const struct contract *contract, const struct ev
     if (contract->schema == FIELD_NONE) {
         return false;
     }
-    struct value version = {event->values[contract->schema].kind, span_of("999999")};
+    bool is_number = event->values[contract->schema].kind == VALUE_NUMBER;
+    struct value version = {is_number ? VALUE_NUMBER : VALUE_STRING, span_of("999999")};
     return event_replace(event, contract->schema, &version, record, out);
 }
 
