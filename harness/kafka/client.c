@@ -2,6 +2,10 @@
 
 #include <stdio.h>
 
+enum {
+    LOOKUP_TIMEOUT_MS = 2000
+};
+
 static const struct setting common_defaults[] = {
     {"client.id", "paritydrill"},
     {"socket.nagle.disable", "true"},
@@ -105,10 +109,14 @@ bool client_open(struct client *client, const struct settings *settings, const s
 
 void client_close(struct client *client)
 {
+    for (size_t i = 0; i < client->topics.count; i++) {
+        rd_kafka_topic_destroy(client->topics.items[i]);
+    }
+    free(client->topics.items);
     if (client->handle != NULL) {
         rd_kafka_destroy_flags(client->handle, RD_KAFKA_DESTROY_F_NO_CONSUMER_CLOSE);
-        client->handle = NULL;
     }
+    *client = (struct client){0};
 }
 
 void client_write_error(const struct client *client, rd_kafka_resp_err_t code, const char *action,
@@ -140,6 +148,23 @@ rd_kafka_resp_err_t client_count_partitions(struct client *client, const char *t
     }
     rd_kafka_topic_destroy(handle);
     return code;
+}
+
+rd_kafka_topic_t *client_topic(struct client *client, const char *name)
+{
+    for (size_t i = 0; i < client->topics.count; i++) {
+        if (strcmp(rd_kafka_topic_name(client->topics.items[i]), name) == 0) {
+            return client->topics.items[i];
+        }
+    }
+    rd_kafka_topic_t *topic = rd_kafka_topic_new(client->handle, name, NULL);
+    if (topic != NULL) {
+        int32_t partitions = 0;
+        LIST_PUSH(client->topics, topic);
+        /* If this fails, the library goes on trying. */
+        (void)client_count_partitions(client, name, LOOKUP_TIMEOUT_MS, &partitions);
+    }
+    return topic;
 }
 
 rd_kafka_topic_partition_list_t *client_list(const struct position *positions, size_t count)

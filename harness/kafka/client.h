@@ -11,6 +11,7 @@
 struct client {
     rd_kafka_t *handle;
     const struct settings *settings;
+    LIST(rd_kafka_topic_t *) topics;
     char complaint[512]; /* the library's latest, which tells why a request got no answer */
 };
 
@@ -41,6 +42,10 @@ void client_write_error(const struct client *client, rd_kafka_resp_err_t code, c
 /* Asks a broker about one topic, which also tells this handle who leads its partitions. */
 rd_kafka_resp_err_t client_count_partitions(struct client *client, const char *topic, int timeout_ms,
                                             int32_t *count);
+
+/* The topic, which lives as long as the client, with its leaders looked up: the library would take up to a
+ * second to find them by itself. NULL if the name is not valid. */
+rd_kafka_topic_t *client_topic(struct client *client, const char *name);
 
 /* The caller destroys the list. */
 rd_kafka_topic_partition_list_t *client_list(const struct position *positions, size_t count);

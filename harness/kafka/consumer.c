@@ -41,17 +41,13 @@ bool consumer_assign(struct consumer *consumer, const struct position *positions
             code = resolve_committed(consumer, &list->elems[i]);
         }
     }
+    for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
+        (void)client_topic(&consumer->client, positions[i].topic);
+    }
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         code = rd_kafka_assign(consumer->client.handle, list);
     }
     rd_kafka_topic_partition_list_destroy(list);
-    /* Left to itself the library looks the leaders up within a second. If this fails, it still does. */
-    for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
-        int32_t partitions = 0;
-        if (i == 0 || strcmp(positions[i].topic, positions[i - 1].topic) != 0) {
-            (void)client_count_partitions(&consumer->client, positions[i].topic, (int)SECOND_MS, &partitions);
-        }
-    }
     return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
            client_fail(&consumer->client, code, "read", count > 0 ? positions[0].topic : "any topic", error);
 }

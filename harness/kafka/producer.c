@@ -13,7 +13,6 @@ const char *const send_outcome_names[SEND_OUTCOME_COUNT] = {"acknowledged", "fai
 struct producer {
     struct client client;
     struct producer_options options;
-    LIST(rd_kafka_topic_t *) topics;
     uint64_t sent;
     int64_t counts[SEND_OUTCOME_COUNT];
     rd_kafka_resp_err_t first_problem;
@@ -84,30 +83,16 @@ void producer_free(struct producer *producer)
     }
     producer->options.report = NULL;
     producer_abandon(producer);
-    for (size_t i = 0; i < producer->topics.count; i++) {
-        rd_kafka_topic_destroy(producer->topics.items[i]);
-    }
-    free(producer->topics.items);
     client_close(&producer->client);
     free(producer);
 }
 
 static rd_kafka_topic_t *find_topic(struct producer *producer, const char *name, struct error *error)
 {
-    for (size_t i = 0; i < producer->topics.count; i++) {
-        if (strcmp(rd_kafka_topic_name(producer->topics.items[i]), name) == 0) {
-            return producer->topics.items[i];
-        }
-    }
-    rd_kafka_topic_t *topic = rd_kafka_topic_new(producer->client.handle, name, NULL);
+    rd_kafka_topic_t *topic = client_topic(&producer->client, name);
     if (topic == NULL) {
         client_write_error(&producer->client, rd_kafka_last_error(), "send to", name, error);
-        return NULL;
     }
-    LIST_PUSH(producer->topics, topic);
-    /* Left to itself the library looks a new topic up within a second. If this fails, so will the sends. */
-    int32_t partitions = 0;
-    (void)client_count_partitions(&producer->client, name, LOOKUP_TIMEOUT_MS, &partitions);
     return topic;
 }
 
