@@ -51,7 +51,7 @@ bool rig_open(struct rig *rig, const struct drill_request *request, struct clust
     rig->commits_exactly = rig->pipeline->is_reference;
     rig->doing = "starting the pipeline";
     show(rig, -1);
-    if (!open_topics(rig, error)) {
+    if (!cluster_sweep(cluster, error) || !open_topics(rig, error)) {
         return false;
     }
     rig->committed =

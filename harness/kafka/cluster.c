@@ -35,6 +35,17 @@ static bool start_embedded(struct cluster *cluster, struct error *error)
     return true;
 }
 
+static void stop_embedded(struct cluster *cluster)
+{
+    if (cluster->mock != NULL) {
+        rd_kafka_mock_cluster_destroy(cluster->mock);
+        cluster->mock = NULL;
+        cluster->settings.bootstrap = NULL;
+    }
+    client_close(&cluster->host);
+    cluster->mock_topics.count = 0;
+}
+
 static bool start_local(struct cluster *cluster, struct error *error)
 {
     struct standing standing;
@@ -97,10 +108,7 @@ void cluster_free(struct cluster *cluster)
     if (cluster == NULL) {
         return;
     }
-    if (cluster->mock != NULL) {
-        rd_kafka_mock_cluster_destroy(cluster->mock);
-    }
-    client_close(&cluster->host);
+    stop_embedded(cluster);
     process_stop(&cluster->broker.process, 0);
     file_remove_tree(cluster->scratch);
     free(cluster->mock_topics.items);
@@ -172,6 +180,14 @@ bool cluster_create_topic(struct cluster *cluster, struct admin *admin, const st
 bool cluster_delete_topics(struct cluster *cluster, struct admin *admin, const char *const *names,
                            size_t count, struct error *error)
 {
-    /* The mock cannot delete a topic, and takes them all with it when it ends. */
     return cluster->mock != NULL || admin_delete_topics(admin, names, count, error);
+}
+
+bool cluster_sweep(struct cluster *cluster, struct error *error)
+{
+    if (cluster->kind != CLUSTER_EMBEDDED || (cluster->mock != NULL && cluster->mock_topics.count == 0)) {
+        return true;
+    }
+    stop_embedded(cluster);
+    return start_embedded(cluster, error);
 }

@@ -42,4 +42,8 @@ MUST_USE bool cluster_create_topic(struct cluster *cluster, struct admin *admin,
 MUST_USE bool cluster_delete_topics(struct cluster *cluster, struct admin *admin, const char *const *names,
                                     size_t count, struct error *error);
 
+/* Call it between drills, when there is no client. An embedded cluster cannot delete a topic, so it starts
+ * afresh, at another address. The others stay as they are. */
+MUST_USE bool cluster_sweep(struct cluster *cluster, struct error *error);
+
 #endif

@@ -117,6 +117,8 @@ static rd_kafka_resp_err_t enqueue(struct producer *producer, rd_kafka_topic_t *
                                    const struct record *record)
 {
     rd_kafka_headers_t *headers = unpack_headers(record->headers);
+    /* The send's number rides in a pointer, which is never followed. */
+    void *number = (void *)(uintptr_t)producer->sent; /* NOLINT(performance-no-int-to-ptr) */
     const rd_kafka_vu_t parts[] = {
         {RD_KAFKA_VTYPE_RKT, .u.rkt = topic},
         {RD_KAFKA_VTYPE_PARTITION,
@@ -125,9 +127,7 @@ static rd_kafka_resp_err_t enqueue(struct producer *producer, rd_kafka_topic_t *
         {RD_KAFKA_VTYPE_KEY, .u.mem = {(void *)record->key.data, record->key.length}},
         {RD_KAFKA_VTYPE_VALUE, .u.mem = {(void *)record->value.data, record->value.length}},
         {RD_KAFKA_VTYPE_TIMESTAMP, .u.i64 = record->timestamp_ms == TIME_NONE ? 0 : record->timestamp_ms},
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): the number rides in the pointer, which is never
-           followed. */
-        {RD_KAFKA_VTYPE_OPAQUE, .u.ptr = (void *)(uintptr_t)producer->sent},
+        {RD_KAFKA_VTYPE_OPAQUE, .u.ptr = number},
         {RD_KAFKA_VTYPE_HEADERS, .u.headers = headers},
     };
     rd_kafka_error_t *failure = rd_kafka_produceva(producer->client.handle, parts, COUNT_OF(parts));
