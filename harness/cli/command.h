@@ -5,7 +5,13 @@
 
 #include "spec/setup.h"
 
-enum exit_code { EXIT_PASS, EXIT_FAIL, EXIT_USAGE, EXIT_INCONCLUSIVE, EXIT_ENVIRONMENT };
+enum exit_code {
+    EXIT_PASS,
+    EXIT_FAIL,
+    EXIT_USAGE,
+    EXIT_INCONCLUSIVE,
+    EXIT_ENVIRONMENT
+};
 
 /* A table ends with a zeroed row. */
 struct flag {
@@ -51,7 +57,14 @@ const char *invocation_text(const struct invocation *invocation, const char *nam
 struct text_list invocation_texts(struct invocation *invocation, const char *name);
 
 /* Reads a flag as a YAML value of the same type would be. Leaves `target` alone if it was not given. */
-MUST_USE bool invocation_read(struct invocation *invocation, const struct key *key, void *target, struct error *error);
+MUST_USE bool invocation_read(struct invocation *invocation, const struct key *key, void *target,
+                              struct error *error);
+
+/* Writes to standard output. */
+MUST_USE bool command_print(struct span text, struct error *error);
+
+/* Writes each line to standard error, after the prefix and made safe for a terminal. */
+void command_say(const char *prefix, struct span lines);
 
 /* Prints the error, and gives its exit code. */
 int command_fail(const struct error *error);

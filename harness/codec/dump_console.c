@@ -112,6 +112,7 @@ static bool read_console(struct dump_request *request, struct source *source, st
             result = READ_FAILED;
             break;
         }
+        record.marks = placed && record.offset < 0 ? MARK_NO_OFFSET : 0;
         record.offset = placed && record.offset >= 0 ? record.offset : number;
         headers.length = 0;
         if (has_headers) {

@@ -16,6 +16,7 @@ enum record_mark {
     MARK_LATE_ON_PURPOSE = 2, /* the scenario delayed it, or moved a clock past it */
     MARK_UNSETTLED = 4,       /* captured so late that the results may not reflect it yet */
     MARK_FOREIGN = 8,         /* another producer's, in a drill */
+    MARK_NO_OFFSET = 16,      /* its dump gives a partition but no offset, so the line number stands in */
 };
 
 struct record {

@@ -6,30 +6,31 @@
 #include "base/memory.h"
 
 /* The names of streams. Results and baselines add the metric's name. */
-#define STREAM_INPUT "input"             /* the snapshot, in arrival order */
-#define STREAM_ABORTED "aborted"         /* input records of aborted transactions */
+#define STREAM_INPUT "input"     /* the snapshot, in arrival order */
+#define STREAM_ABORTED "aborted" /* input records of aborted transactions */
 #define STREAM_LATE "late"
 #define STREAM_DEAD_LETTER "dead_letter"
 #define STREAM_RESULTS "results:"
 #define STREAM_BASELINE "baseline:"
 
 /* Named values. One that was never set is NULL. */
-#define META_KIND "kind"                         /* run, reconcile or replay */
+#define META_KIND "kind" /* run, reconcile or replay */
 #define META_NAME "name"
-#define META_CLUSTER "cluster"                   /* embedded, local or external; unset for files */
+#define META_CLUSTER "cluster" /* embedded, local or external; unset for files */
 #define META_SEED "seed"
 #define META_STARTED "started_ms"
 #define META_PIPELINE_FOLDER "pipeline_folder"
-#define META_VERSION "version."                  /* + harness, pipeline, contract, contract_sha256, librdkafka, broker, tzdata */
-#define META_SINCE "since_ms"                    /* event time: only windows that begin at or after it are selected */
-#define META_UNTIL "until_ms"                    /* event time: only windows that begin before it are selected */
-#define META_COMPLETE "complete"                 /* set if every window is to be judged */
-#define META_SAMPLE "sample_ppm"                 /* the share of groups that is judged, in millionths */
-#define META_UNDRAINED "undrained"               /* why the pipeline may have had more to publish */
-#define META_HOLE "hole"                         /* which records we failed to record, and why */
-#define META_DIED "died"                         /* how the pipeline ended after it was ready: "exited with status 1" */
-#define META_STOPPED "stopped"                   /* why the run stopped before its end */
-#define META_SENDS "sends."                      /* + acknowledged, failed, unknown */
+#define META_VERSION                                                                                         \
+    "version."                /* + harness, pipeline, contract, contract_sha256, librdkafka, broker, tzdata */
+#define META_SINCE "since_ms" /* event time: only windows that begin at or after it are selected */
+#define META_UNTIL "until_ms" /* event time: only windows that begin before it are selected */
+#define META_COMPLETE "complete"   /* set if every window is to be judged */
+#define META_SAMPLE "sample_ppm"   /* the share of groups that is judged, in millionths */
+#define META_UNDRAINED "undrained" /* why the pipeline may have had more to publish */
+#define META_HOLE "hole"           /* which records we failed to record, and why */
+#define META_DIED "died"           /* how the pipeline ended after it was ready: "exited with status 1" */
+#define META_STOPPED "stopped"     /* why the run stopped before its end */
+#define META_SENDS "sends."        /* + acknowledged, failed, unknown */
 
 /* One of the scenario's faults. Record.faults has a bit for each, by index. */
 struct fault_fact {

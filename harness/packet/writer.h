@@ -12,7 +12,8 @@ struct packet_writer;
 
 /* Records the setup's documents and library, the kind and name, and the versions of the harness, the contract
  * and tzdata. */
-MUST_USE bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind, const char *name, const struct setup *setup, struct error *error);
+MUST_USE bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind,
+                                const char *name, const struct setup *setup, struct error *error);
 
 /* Closes the file, unfinished unless packet_writer_finish came first. */
 void packet_writer_free(struct packet_writer *writer);

@@ -1,0 +1,38 @@
+/* Checks. A check is one file, and one row of checks/registry.c: an analysis in, a verdict and findings out.
+ */
+#ifndef CHECKS_CHECK_H
+#define CHECKS_CHECK_H
+
+#include "parity/comparison.h"
+
+/* The first three decide the run's verdict, the earliest winning. */
+enum verdict {
+    VERDICT_FAIL,
+    VERDICT_INCONCLUSIVE,
+    VERDICT_PASS,
+    VERDICT_NOT_OBSERVED, /* what it judges was not seen in this run */
+    VERDICT_NOT_CHECKED,  /* the contract asks for it, and we do not enforce it */
+    VERDICT_IRRELEVANT,   /* nothing asks for it; it is left out of reports */
+};
+
+extern const char *const verdict_names[];
+
+struct ruling {
+    enum verdict verdict;
+    const char *summary; /* lives as long as the analysis */
+};
+
+struct check {
+    const char *name;
+    /* May add findings. Fails only if the packet cannot be read. */
+    bool (*judge)(struct analysis *analysis, struct ruling *ruling, struct error *error);
+};
+
+/* Ends with NULL. Where several fail, the first gives the run's summary. */
+extern const struct check *const checks[];
+
+/* Sets the ruling, and returns true. */
+bool ruling_set(struct ruling *ruling, struct analysis *analysis, enum verdict verdict, const char *format,
+                ...) PRINTF_LIKE(4, 5);
+
+#endif

@@ -1,0 +1,24 @@
+/* A drill whose fault touched nothing has tested nothing. */
+#include "base/text.h"
+#include "checks/check.h"
+
+static bool judge(struct analysis *analysis, struct ruling *ruling, struct error *error)
+{
+    (void)error;
+    const struct facts *facts = analysis->facts;
+    long long hits = 0;
+    for (size_t i = 0; i < facts->faults.count; i++) {
+        const struct fault_fact *fault = &facts->faults.items[i];
+        if (fault->hits <= 0) {
+            return ruling_set(ruling, analysis, VERDICT_INCONCLUSIVE,
+                              "%s (fault %zu) touched no event that counts%s%s", fault->kind, i + 1,
+                              fault->note != NULL ? ": " : "", fault->note != NULL ? fault->note : "");
+        }
+        hits += LESSER(fault->hits, INT64_C(1) << 48);
+    }
+    return facts->faults.count == 0 ||
+           ruling_set(ruling, analysis, VERDICT_PASS, "%zu fault%s touched %lld event%s", facts->faults.count,
+                      text_plural((int64_t)facts->faults.count), hits, text_plural(hits));
+}
+
+const struct check check_faults = {"faults", judge};

@@ -1,0 +1,70 @@
+#include "checks/judgement.h"
+
+static int in_report_order(const void *left, const void *right)
+{
+    const struct finding *a = left;
+    const struct finding *b = right;
+    int order = a->severity != b->severity ? ORDER(a->severity, b->severity) : strcmp(b->check, a->check);
+    order = order != 0 ? order : ORDER((uintptr_t)a->metric, (uintptr_t)b->metric);
+    order = order != 0 ? order : strcmp(a->cause, b->cause);
+    order = order != 0 ? order : ORDER(a->start_ms, b->start_ms);
+    order = order != 0 ? order : sheet_compare_groups(a->group, b->group);
+    return order != 0 ? order : strverscmp(a->detail, b->detail);
+}
+
+static void count_cells(struct judgement *judgement)
+{
+    const struct analysis *analysis = judgement->analysis;
+    for (size_t i = 0; i < analysis->comparisons.count; i++) {
+        const struct comparison *comparison = analysis->comparisons.items[i];
+        for (size_t state = 0;
+             comparison->side == analysis->comparisons.items[0]->side && state < CELL_STATE_COUNT; state++) {
+            judgement->cells[state] += comparison->states[state];
+        }
+    }
+}
+
+bool judgement_new(struct judgement **out, struct packet *packet, const struct setup *setup,
+                   struct error *error)
+{
+    struct analysis *analysis = NULL;
+    if (!analysis_new(&analysis, packet, setup, error)) {
+        return false;
+    }
+    struct judgement *judgement = memory_new(1, sizeof *judgement);
+    const char *name = facts_text(analysis->facts, META_NAME);
+    *judgement = (struct judgement){analysis, .overall.verdict = VERDICT_IRRELEVANT,
+                                    .name = name != NULL ? name : "packet"};
+    for (const struct check *const *check = checks; *check != NULL; check++) {
+        struct ruling ruling = {.verdict = VERDICT_IRRELEVANT};
+        if (!(*check)->judge(analysis, &ruling, error)) {
+            judgement_free(judgement);
+            return false;
+        }
+        if (ruling.verdict != VERDICT_IRRELEVANT) {
+            LIST_PUSH(judgement->results, (struct check_result){(*check)->name, ruling});
+        }
+        /* Only a comparison of figures can make a run pass. */
+        bool compares = strcmp((*check)->name, "parity") == 0 || strcmp((*check)->name, "baseline") == 0;
+        if (ruling.verdict < judgement->overall.verdict &&
+            (ruling.verdict < VERDICT_PASS || (ruling.verdict == VERDICT_PASS && compares))) {
+            judgement->overall = ruling;
+        }
+    }
+    if (judgement->overall.verdict == VERDICT_IRRELEVANT) {
+        judgement->overall = (struct ruling){VERDICT_INCONCLUSIVE, "no results were observed"};
+    }
+    count_cells(judgement);
+    LIST_SORT(analysis->findings, in_report_order);
+    *out = judgement;
+    return true;
+}
+
+void judgement_free(struct judgement *judgement)
+{
+    if (judgement != NULL) {
+        analysis_free(judgement->analysis);
+        free(judgement->results.items);
+        free(judgement);
+    }
+}

@@ -1,0 +1,228 @@
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/connection.h"
+#include "cli/outcome.h"
+#include "cli/selection.h"
+#include "codec/row.h"
+#include "packet/writer.h"
+
+static const struct flag flags[] = {
+    {"--events", "FILE", "the events, in place of the input topic; - for standard input"},
+    {"--results", "[METRIC=]FILE", "the published rows, in place of the results topics", .repeats = true},
+    {"--baseline", "[METRIC=]FILE", "your own batch figures, to be judged beside the stream's",
+     .repeats = true},
+    {"--late", "FILE", "a dump of the late topic"},
+    {"--dead-letters", "FILE", "a dump of the dead-letter topic"},
+    {"--aborted", "FILE", "input records of aborted transactions, as suspects"},
+    {"--complete", NULL, "the input is whole: judge open and partial windows too"},
+    {0},
+};
+
+struct gathering {
+    struct invocation *invocation;
+    const struct setup *setup;
+    struct selection_options options;
+    struct packet_writer *writer;
+    struct record_sink stream;
+    LIST(struct partition_fact) partitions;
+    struct buffer standard_input; /* kept, if several metrics read their rows from it */
+};
+
+static bool take_event(void *context, const struct record *record, struct error *error)
+{
+    struct gathering *gathering = context;
+    if (record->partition != PARTITION_NONE) {
+        while (gathering->partitions.count <= (size_t)record->partition) {
+            LIST_PUSH(gathering->partitions, (struct partition_fact){.partition = -1});
+        }
+        struct partition_fact *partition = &gathering->partitions.items[record->partition];
+        if (partition->partition < 0) {
+            /* A dump with no offsets has line numbers in their place, which say nothing of what came before.
+             */
+            *partition = (struct partition_fact){record->partition, record->offset, .committed = -1,
+                                                 .whole = record->offset == 0 ||
+                                                          (record->marks & MARK_NO_OFFSET) != 0};
+        }
+        partition->end_offset = record->offset + 1;
+    }
+    return gathering->stream.take(gathering->stream.context, record, error);
+}
+
+static bool read_file(struct gathering *gathering, struct dump_request *request, const char *stream,
+                      struct error *error)
+{
+    gathering->stream = packet_add_stream(gathering->writer, stream,
+                                          strcmp(request->path, "-") == 0 ? "standard input" : request->path);
+    request->hints = gathering->options.hints;
+    bool ok = dump_read(request,
+                        strcmp(stream, STREAM_INPUT) == 0 ? (struct record_sink){take_event, gathering}
+                                                          : gathering->stream,
+                        error);
+    packet_add_notes(gathering->writer, clock_wall_ms(), buffer_span(&request->notes));
+    dump_request_free(request);
+    return ok;
+}
+
+static bool read_events(struct gathering *gathering, const char *flag, const char *stream,
+                        struct error *error)
+{
+    struct dump_request request = {.path = invocation_text(gathering->invocation, flag)};
+    if (request.path == NULL) {
+        return true;
+    }
+    dump_request_events(&request, gathering->setup->contract);
+    return read_file(gathering, &request, stream, error);
+}
+
+/* Sets each metric's file. One that names no metric serves all that have none of their own. */
+static bool assign_files(struct gathering *gathering, const char *flag, const char **paths,
+                         struct error *error)
+{
+    const struct contract *contract = gathering->setup->contract;
+    struct text_list given = invocation_texts(gathering->invocation, flag);
+    const char *shared = NULL;
+    for (size_t i = 0; i < given.count; i++) {
+        struct span path = span_of(given.items[i]);
+        struct span name = span_split(&path, '=');
+        int metric = path.data != NULL ? contract_find_metric(contract, name) : -1;
+        if (metric < 0 && path.data != NULL && !file_exists(given.items[i])) {
+            struct nearest nearest = {.word = arena_text(&gathering->invocation->arena, name)};
+            for (size_t j = 0; j < contract->metric_count; j++) {
+                nearest_offer(&nearest, contract->metrics[j].name);
+            }
+            return error_set(error, "%s: the contract has no metric '%s'; did you mean '%s'?", flag,
+                             nearest.word, nearest.best);
+        }
+        const char **slot = metric >= 0 ? &paths[metric] : &shared;
+        if (*slot != NULL) {
+            return error_set(error, "%s is given twice for one metric; write METRIC=FILE for each", flag);
+        }
+        *slot = metric >= 0 ? path.data : given.items[i];
+    }
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        paths[i] = paths[i] != NULL ? paths[i] : shared;
+    }
+    return true;
+}
+
+static bool read_rows(struct gathering *gathering, const char *flag, const char *prefix,
+                      const struct layout *layouts, struct error *error)
+{
+    const struct contract *contract = gathering->setup->contract;
+    struct arena *arena = &gathering->invocation->arena;
+    const char *paths[METRICS_MAX] = {0};
+    bool ok = assign_files(gathering, flag, paths, error);
+    for (size_t i = 0; ok && i < contract->metric_count; i++) {
+        const struct metric *metric = &contract->metrics[i];
+        struct dump_request request = {.path = paths[i]};
+        if (paths[i] == NULL) {
+            /* A baseline may cover what it likes, but a metric that is passed over must not look as if it
+             * passed. */
+            ok = layouts == gathering->setup->pipeline->baselines ||
+                 !invocation_has(gathering->invocation, flag) ||
+                 error_set(error, "%s names no file for the metric %s; add %s %s=FILE", flag, metric->name,
+                           flag, metric->name);
+            continue;
+        }
+        if (strcmp(paths[i], "-") == 0 && contract->metric_count > 1) {
+            ok = file_read(&gathering->standard_input, "-", (size_t)1 << 30, error);
+            request.content = buffer_span(&gathering->standard_input);
+        }
+        row_request_columns(&request, contract, metric, &layouts[i]);
+        ok = read_file(gathering, &request, arena_printf(arena, "%s%s", prefix, metric->name), error) && ok;
+    }
+    return ok;
+}
+
+static bool gather(struct gathering *gathering, struct error *error)
+{
+    struct invocation *invocation = gathering->invocation;
+    const struct pipeline *pipeline = gathering->setup->pipeline;
+    const struct selection_options *options = &gathering->options;
+    const struct {
+        const char *name;
+        int64_t value;
+    } settings[] = {{META_STARTED, clock_wall_ms()},
+                    {META_SINCE, options->since_ms},
+                    {META_UNTIL, options->until_ms},
+                    {META_SAMPLE, options->sample_ppm},
+                    {META_COMPLETE, invocation_has(invocation, "--complete") ? 1 : INT64_MAX}};
+    for (size_t i = 0; i < COUNT_OF(settings); i++) {
+        if (settings[i].value != TIME_NONE && settings[i].value != INT64_MAX) {
+            packet_set_integer(gathering->writer, settings[i].name, settings[i].value);
+        }
+    }
+    packet_set_text(gathering->writer, META_PIPELINE_FOLDER,
+                    file_absolute(&invocation->arena, pipeline->folder));
+    bool live_events = !invocation_has(invocation, "--events");
+    bool live_results = !invocation_has(invocation, "--results") &&
+                        (!invocation_has(invocation, "--baseline") || pipeline->results[0].topic != NULL);
+    bool ok = read_events(gathering, "--events", STREAM_INPUT, error) &&
+              read_events(gathering, "--aborted", STREAM_ABORTED, error) &&
+              read_events(gathering, "--late", STREAM_LATE, error) &&
+              read_events(gathering, "--dead-letters", STREAM_DEAD_LETTER, error) &&
+              read_rows(gathering, "--results", STREAM_RESULTS, pipeline->results, error) &&
+              read_rows(gathering, "--baseline", STREAM_BASELINE, pipeline->baselines, error);
+    for (size_t i = 0; i < gathering->partitions.count; i++) {
+        if (gathering->partitions.items[i].partition >= 0) {
+            packet_set_partition(gathering->writer, &gathering->partitions.items[i]);
+        }
+    }
+    return ok && (!(live_events || live_results) ||
+                  connection_capture(invocation, gathering->setup, options->since_ms, options->until_ms,
+                                     live_events, live_results, gathering->writer, error));
+}
+
+static bool check_standard_input(const struct invocation *invocation, struct error *error)
+{
+    int readers = strcmp(invocation->operands.items[0], "-") == 0;
+    for (size_t i = 0; i < invocation->flags.count; i++) {
+        const char *value = invocation->flags.items[i].value;
+        readers += strcmp(strrchr(value, '=') != NULL ? strrchr(value, '=') + 1 : value, "-") == 0;
+    }
+    return readers < 2 || error_set(error, "only one file can be standard input (-)");
+}
+
+static int run(struct invocation *invocation)
+{
+    struct error error;
+    struct setup *setup = NULL;
+    struct gathering gathering = {invocation};
+    struct setup_request request = {.sources[DOCUMENT_PIPELINE].path = invocation->operands.items[0],
+                                    .overrides = invocation_texts(invocation, "--set")};
+    const char *path = NULL;
+    clock_catch_signals();
+    bool ok = check_standard_input(invocation, &error) &&
+              selection_read(invocation, &gathering.options, &error) &&
+              setup_load(&setup, &request, &error) &&
+              outcome_make_folder(invocation, setup->pipeline->name, &path, &error) &&
+              packet_writer_new(&gathering.writer, path, "reconcile", setup->pipeline->name, setup, &error);
+    gathering.setup = setup;
+    ok = ok && gather(&gathering, &error) && packet_writer_finish(gathering.writer, &error);
+    packet_writer_free(gathering.writer);
+    free(gathering.partitions.items);
+    buffer_free(&gathering.standard_input);
+    setup_free(setup);
+    int code = ok ? outcome_deliver(invocation, path) : command_fail(&error);
+    if (path != NULL && (!ok || code == EXIT_USAGE)) {
+        /* Nothing was judged, and the inputs are still where they were. */
+        file_remove_tree(file_folder(&invocation->arena, path));
+    }
+    return code;
+}
+
+const struct command command_reconcile = {
+    .name = "reconcile",
+    .operands = "PIPELINE",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Compare published results with the batch answer, from files or live topics, and explain each "
+               "difference.",
+    .examples = "paritydrill reconcile pipeline.yaml --events events.jsonl --results results.csv\n"
+                "paritydrill reconcile pipeline.yaml --bootstrap kafka:9092 --since 24h\n"
+                "paritydrill reconcile pipeline.yaml --events day.jsonl.zst --results rows.jsonl --baseline "
+                "finance.csv",
+    .flags = {flags, selection_flags, connection_flags, override_flags, output_flags},
+    .run = run,
+};

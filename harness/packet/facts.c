@@ -1,0 +1,27 @@
+#include "packet/facts.h"
+
+const char *facts_text(const struct facts *facts, const char *name)
+{
+    for (size_t i = 0; i < facts->meta.count; i++) {
+        if (strcmp(facts->meta.items[i].name, name) == 0) {
+            return facts->meta.items[i].value;
+        }
+    }
+    return NULL;
+}
+
+int64_t facts_integer(const struct facts *facts, const char *name, int64_t otherwise)
+{
+    (void)span_to_integer(span_of(facts_text(facts, name)), &otherwise);
+    return otherwise;
+}
+
+const struct stream_fact *facts_stream(const struct facts *facts, const char *name)
+{
+    for (size_t i = 0; i < facts->streams.count; i++) {
+        if (strcmp(facts->streams.items[i].name, name) == 0) {
+            return &facts->streams.items[i];
+        }
+    }
+    return NULL;
+}

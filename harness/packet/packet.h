@@ -1,0 +1,39 @@
+/* Reading a packet. It is untrusted: its schema must be exactly ours, and its seal and chunks must match
+ * their digests. */
+#ifndef PACKET_PACKET_H
+#define PACKET_PACKET_H
+
+#include "base/spool.h"
+#include "codec/record.h"
+#include "packet/facts.h"
+#include "spec/setup.h"
+
+struct packet;
+
+MUST_USE bool packet_open(struct packet **out, const char *path, struct error *error);
+void packet_close(struct packet *packet);
+
+const char *packet_path(const struct packet *packet);
+const struct facts *packet_facts(const struct packet *packet);
+
+/* False for the packet of a run that was interrupted or killed. */
+bool packet_is_finished(const struct packet *packet);
+
+/* A request for the setup as it was recorded. It borrows from the packet. */
+struct setup_request packet_setup_request(const struct packet *packet);
+
+/* Gives every record of a stream to the sink, in order. */
+MUST_USE bool packet_read(struct packet *packet, const char *stream, struct record_sink sink,
+                          struct error *error);
+
+/* Picks records out of a stream by their number from 0, without unpacking the chunks between. */
+struct packet_cursor;
+
+struct packet_cursor *packet_cursor_new(struct packet *packet, const char *stream);
+void packet_cursor_free(struct packet_cursor *cursor);
+
+/* Numbers must not go down. The record lasts until the next call. */
+enum read_result packet_cursor_seek(struct packet_cursor *cursor, int64_t number, struct record *record,
+                                    struct error *error);
+
+#endif

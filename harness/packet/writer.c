@@ -1,0 +1,314 @@
+#include "packet/writer.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <zstd.h>
+
+#include "base/version.h"
+#include "packet/schema.h"
+
+enum {
+    CHUNK_BYTES = 1 << 20,
+    UNCOMMITTED_CHUNKS_MAX = 64,
+    BUSY_TIMEOUT_MS = 10000
+};
+
+struct open_stream {
+    struct packet_writer *writer;
+    const char *name;
+    struct buffer chunk;
+    int64_t records;
+    struct record_trail trail;
+};
+
+struct packet_writer {
+    const char *path;
+    sqlite3 *database;
+    sqlite3_stmt *inserts[TABLE_COUNT];
+    LIST(struct open_stream *) streams;
+    ZSTD_CCtx *compressor;
+    struct buffer compressed;
+    int uncommitted_chunks;
+    const char *failure;
+    struct arena arena;
+};
+
+static void note(struct packet_writer *writer, bool ok)
+{
+    if (!ok && writer->failure == NULL) {
+        writer->failure = arena_text(&writer->arena, span_of(sqlite3_errmsg(writer->database)));
+    }
+}
+
+static bool check(const struct packet_writer *writer, struct error *error)
+{
+    return writer->failure == NULL ||
+           error_environment(error, "cannot write %s: %s", writer->path, writer->failure);
+}
+
+static void execute(struct packet_writer *writer, const char *sql)
+{
+    note(writer,
+         writer->failure != NULL || sqlite3_exec(writer->database, sql, NULL, NULL, NULL) == SQLITE_OK);
+}
+
+/* Runs a statement whose parameters are these texts, then the blob if it is not null. */
+static void insert(struct packet_writer *writer, const char *sql, const char *const *texts, int count,
+                   struct span blob)
+{
+    sqlite3_stmt *statement = NULL;
+    bool ok = writer->failure == NULL &&
+              sqlite3_prepare_v2(writer->database, sql, -1, &statement, NULL) == SQLITE_OK;
+    for (int i = 0; ok && i < count; i++) {
+        ok = sqlite3_bind_text(statement, i + 1, texts[i], -1, SQLITE_STATIC) == SQLITE_OK;
+    }
+    ok = ok && (blob.data == NULL || sqlite3_bind_blob64(statement, count + 1, blob.data, blob.length,
+                                                         SQLITE_STATIC) == SQLITE_OK);
+    note(writer, ok && sqlite3_step(statement) == SQLITE_DONE);
+    (void)sqlite3_finalize(statement);
+}
+
+static sqlite3_stmt *prepare_insert(struct packet_writer *writer, const struct fact_table *table)
+{
+    struct buffer sql = {0};
+    sqlite3_stmt *statement = NULL;
+    buffer_printf(&sql, "INSERT OR REPLACE INTO %s VALUES (?", table->name);
+    for (const struct fact_column *column = table->columns; column->name != NULL; column++) {
+        buffer_add_text(&sql, ", ?");
+    }
+    buffer_add_char(&sql, ')');
+    note(writer, sqlite3_prepare_v2(writer->database, buffer_text(&sql), -1, &statement, NULL) == SQLITE_OK);
+    buffer_free(&sql);
+    return statement;
+}
+
+/* A negative ID takes the next one. */
+static void put_fact(struct packet_writer *writer, size_t table, int64_t id, const void *fact)
+{
+    if (writer->inserts[table] == NULL) {
+        writer->inserts[table] = prepare_insert(writer, &fact_tables[table]);
+    }
+    if (writer->failure != NULL) {
+        return;
+    }
+    sqlite3_stmt *statement = writer->inserts[table];
+    (void)(id < 0 ? sqlite3_bind_null(statement, 1) : sqlite3_bind_int64(statement, 1, id));
+    int parameter = 2;
+    for (const struct fact_column *column = fact_tables[table].columns; column->name != NULL;
+         column++, parameter++) {
+        const void *member = (const char *)fact + column->offset;
+        (void)(column->type == COLUMN_INTEGER
+                   ? sqlite3_bind_int64(statement, parameter, *(const int64_t *)member)
+                   : sqlite3_bind_text(statement, parameter, *(const char *const *)member, -1,
+                                       SQLITE_TRANSIENT));
+    }
+    note(writer, sqlite3_step(statement) == SQLITE_DONE);
+    (void)sqlite3_reset(statement);
+}
+
+static void add_setup(struct packet_writer *writer, const struct setup *setup)
+{
+    for (size_t i = 0; i < DOCUMENT_COUNT; i++) {
+        if (setup->texts[i] != NULL) {
+            insert(writer, "INSERT INTO documents VALUES (?, ?)",
+                   (const char *[]){document_names[i], setup->texts[i]}, 2, (struct span){0});
+        }
+    }
+    for (uint32_t i = 0; i < setup->library.contents.count; i++) {
+        insert(writer, "INSERT INTO library VALUES (?, ?)",
+               (const char *[]){interner_key(&setup->library.names, i).data}, 1,
+               setup->library.contents.items[i]);
+    }
+    char hash[DIGEST_TEXT_SIZE];
+    digest_of(span_of(setup->texts[DOCUMENT_CONTRACT]), hash);
+    packet_set_text(writer, META_VERSION "harness", version_text);
+    packet_set_text(writer, META_VERSION "contract", setup->contract->version);
+    packet_set_text(writer, META_VERSION "contract_sha256", hash);
+    packet_set_text(writer, META_VERSION "tzdata", zone_system_version(&writer->arena));
+}
+
+static void open_database(struct packet_writer *writer, const char *path)
+{
+    note(writer, writer->failure != NULL || sqlite3_open(path, &writer->database) == SQLITE_OK);
+    (void)sqlite3_busy_timeout(writer->database, BUSY_TIMEOUT_MS);
+    /* The journal alone survives a killed process. Pages stay in memory until a commit, so that the file is
+     * whole by itself at nearly every moment. */
+    execute(writer, "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; PRAGMA page_size = 8192; BEGIN");
+}
+
+static void close_database(struct packet_writer *writer)
+{
+    for (size_t i = 0; i < TABLE_COUNT; i++) {
+        (void)sqlite3_finalize(writer->inserts[i]);
+        writer->inserts[i] = NULL;
+    }
+    (void)sqlite3_close(writer->database);
+    writer->database = NULL;
+}
+
+bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind, const char *name,
+                       const struct setup *setup, struct error *error)
+{
+    struct packet_writer *writer = memory_new(1, sizeof *writer);
+    writer->path = arena_text(&writer->arena, span_of(path));
+    writer->compressor = ZSTD_createCCtx();
+    if (writer->compressor == NULL) {
+        memory_exhausted();
+    }
+    /* It takes its name only once it would open. */
+    const char *draft = arena_printf(&writer->arena, "%s.new", path);
+    open_database(writer, draft);
+    note(writer, writer->failure != NULL || schema_create(writer->database));
+    packet_set_text(writer, META_KIND, kind);
+    packet_set_text(writer, META_NAME, name);
+    add_setup(writer, setup);
+    execute(writer, "COMMIT");
+    close_database(writer);
+    if (writer->failure == NULL && rename(draft, path) != 0) {
+        writer->failure = strerror(errno);
+    }
+    open_database(writer, path);
+    if (!check(writer, error)) {
+        (void)remove(draft);
+        packet_writer_free(writer);
+        return false;
+    }
+    *out = writer;
+    return true;
+}
+
+void packet_writer_free(struct packet_writer *writer)
+{
+    if (writer == NULL) {
+        return;
+    }
+    close_database(writer);
+    for (size_t i = 0; i < writer->streams.count; i++) {
+        buffer_free(&writer->streams.items[i]->chunk);
+    }
+    free(writer->streams.items);
+    (void)ZSTD_freeCCtx(writer->compressor);
+    buffer_free(&writer->compressed);
+    arena_free(&writer->arena);
+    free(writer);
+}
+
+static void write_chunk(struct open_stream *stream)
+{
+    struct packet_writer *writer = stream->writer;
+    if (stream->records == 0) {
+        return;
+    }
+    size_t room = ZSTD_compressBound(stream->chunk.length);
+    size_t length = ZSTD_compressCCtx(writer->compressor, buffer_reserve(&writer->compressed, room), room,
+                                      stream->chunk.data, stream->chunk.length, 1);
+    if (ZSTD_isError(length)) {
+        memory_exhausted();
+    }
+    struct span compressed = {writer->compressed.data, length};
+    char hash[DIGEST_TEXT_SIZE];
+    char records[24];
+    char bytes[24];
+    digest_of(compressed, hash);
+    (void)snprintf(records, sizeof records, "%lld", (long long)stream->records);
+    (void)snprintf(bytes, sizeof bytes, "%zu", stream->chunk.length);
+    insert(writer, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)",
+           (const char *[]){stream->name, records, bytes, hash}, 4, compressed);
+    *stream = (struct open_stream){writer, stream->name, {stream->chunk.data, 0, stream->chunk.capacity}};
+    if (++writer->uncommitted_chunks == UNCOMMITTED_CHUNKS_MAX) {
+        writer->uncommitted_chunks = 0;
+        execute(writer, "COMMIT; BEGIN");
+    }
+}
+
+static bool take_record(void *context, const struct record *record, struct error *error)
+{
+    struct open_stream *stream = context;
+    record_pack(&stream->chunk, record, &stream->trail);
+    stream->records++;
+    if (stream->chunk.length >= CHUNK_BYTES) {
+        write_chunk(stream);
+    }
+    return check(stream->writer, error);
+}
+
+struct record_sink packet_add_stream(struct packet_writer *writer, const char *name, const char *source)
+{
+    struct open_stream *stream = arena_new(&writer->arena, 1, sizeof *stream);
+    *stream = (struct open_stream){writer, arena_text(&writer->arena, span_of(name))};
+    LIST_PUSH(writer->streams, stream);
+    put_fact(writer, TABLE_STREAMS, -1, &(struct stream_fact){name, source});
+    return (struct record_sink){take_record, stream};
+}
+
+void packet_set_text(struct packet_writer *writer, const char *name, const char *value)
+{
+    put_fact(writer, TABLE_META, -1, &(struct meta_fact){name, value});
+}
+
+void packet_set_integer(struct packet_writer *writer, const char *name, int64_t value)
+{
+    char text[24];
+    (void)snprintf(text, sizeof text, "%lld", (long long)value);
+    packet_set_text(writer, name, text);
+}
+
+void packet_set_fault(struct packet_writer *writer, size_t index, const struct fault_fact *fault)
+{
+    put_fact(writer, TABLE_FAULTS, (int64_t)index, fault);
+}
+
+void packet_set_partition(struct packet_writer *writer, const struct partition_fact *partition)
+{
+    put_fact(writer, TABLE_PARTITIONS, partition->partition, partition);
+}
+
+void packet_add_step(struct packet_writer *writer, const struct step_fact *step)
+{
+    put_fact(writer, TABLE_STEPS, -1, step);
+}
+
+void packet_add_checkpoint(struct packet_writer *writer, const struct checkpoint_fact *checkpoint)
+{
+    put_fact(writer, TABLE_CHECKPOINTS, -1, checkpoint);
+}
+
+void packet_add_lag(struct packet_writer *writer, const struct lag_fact *lag)
+{
+    put_fact(writer, TABLE_LAGS, -1, lag);
+}
+
+void packet_add_log(struct packet_writer *writer, const struct log_fact *log)
+{
+    put_fact(writer, TABLE_LOGS, -1, log);
+}
+
+void packet_add_notes(struct packet_writer *writer, int64_t at_ms, struct span lines)
+{
+    while (lines.length > 0) {
+        packet_add_log(writer, &(struct log_fact){at_ms, "harness",
+                                                  arena_text(&writer->arena, span_split(&lines, '\n'))});
+    }
+}
+
+bool packet_writer_flush(struct packet_writer *writer, struct error *error)
+{
+    for (size_t i = 0; i < writer->streams.count; i++) {
+        write_chunk(writer->streams.items[i]);
+    }
+    writer->uncommitted_chunks = 0;
+    execute(writer, "COMMIT; BEGIN");
+    return check(writer, error);
+}
+
+bool packet_writer_finish(struct packet_writer *writer, struct error *error)
+{
+    char seal[DIGEST_TEXT_SIZE];
+    if (!packet_writer_flush(writer, error)) {
+        return false;
+    }
+    note(writer, schema_seal(writer->database, seal));
+    insert(writer, "INSERT INTO seal VALUES (?)", (const char *[]){seal}, 1, (struct span){0});
+    execute(writer, "COMMIT");
+    return check(writer, error);
+}

@@ -1,0 +1,232 @@
+#include "parity/analysis.h"
+
+#include <xxhash.h>
+
+#include "codec/json.h"
+#include "parity/comparison.h"
+#include "parity/explain.h"
+
+struct partition_digest {
+    struct digest *digest;
+    struct buffer pending;
+};
+
+/* The snapshot's hash leaves out timestamps, offsets and the order between partitions, which a seed does not
+ * fix. It is SHA-256 over a 128-bit hash of each record, which costs a tenth of hashing the bytes. */
+struct snapshot_reader {
+    struct record_sink ledger;
+    LIST(struct partition_digest) partitions;
+    struct buffer packed;
+};
+
+static bool take_input(void *context, const struct record *record, struct error *error)
+{
+    struct snapshot_reader *reader = context;
+    size_t index = (size_t)GREATER(record->partition, 0);
+    while (reader->partitions.count <= index) {
+        LIST_PUSH(reader->partitions, (struct partition_digest){digest_new()});
+    }
+    reader->packed.length = 0;
+    pack_span(&reader->packed, record->key);
+    pack_span(&reader->packed, record->value);
+    buffer_add(&reader->packed, record->headers);
+    XXH128_canonical_t hash;
+    XXH128_canonicalFromHash(&hash, XXH3_128bits(reader->packed.data, reader->packed.length));
+    struct partition_digest *partition = &reader->partitions.items[index];
+    buffer_add(&partition->pending, INTERNER_KEY(hash));
+    if (partition->pending.length >= 4096) {
+        digest_add(partition->digest, buffer_span(&partition->pending));
+        partition->pending.length = 0;
+    }
+    return reader->ledger.take(reader->ledger.context, record, error);
+}
+
+static bool read_snapshot(struct analysis *analysis, struct error *error)
+{
+    struct snapshot_reader reader = {.ledger = ledger_input(analysis->ledger)};
+    bool ok = packet_read(analysis->packet, STREAM_INPUT, (struct record_sink){take_input, &reader}, error);
+    struct digest *whole = digest_new();
+    for (size_t i = 0; i < reader.partitions.count; i++) {
+        struct partition_digest *partition = &reader.partitions.items[i];
+        char text[DIGEST_TEXT_SIZE];
+        digest_add(partition->digest, buffer_span(&partition->pending));
+        digest_finish(partition->digest, text);
+        digest_add(whole, span_of(text));
+        buffer_free(&partition->pending);
+    }
+    digest_finish(whole, analysis->snapshot_sha256);
+    free(reader.partitions.items);
+    buffer_free(&reader.packed);
+    return ok && packet_read(analysis->packet, STREAM_ABORTED, ledger_aborted(analysis->ledger), error) &&
+           ledger_settle(analysis->ledger, error);
+}
+
+uint64_t analysis_fingerprint(const struct contract *contract, const struct event *event,
+                              const struct record *record)
+{
+    return span_hash(contract->id != FIELD_NONE ? event->values[contract->id].text : record->value);
+}
+
+struct channel_reader {
+    struct analysis *analysis;
+    struct side_channel *channel;
+    struct arena scratch;
+};
+
+/* False if the record is not an event of the contract. */
+static bool note_event(struct channel_reader *reader, const struct record *record)
+{
+    const struct contract *contract = reader->analysis->contract;
+    struct event event;
+    struct error ignored;
+    if (!event_decode(reader->analysis->ledger->decoder, record, &event, &ignored)) {
+        return false;
+    }
+    bool named = contract->id != FIELD_NONE ? value_is_scalar(&event.values[contract->id])
+                                            : event.class == EVENT_ACCEPTED;
+    if (named) {
+        uint64_t fingerprint = analysis_fingerprint(contract, &event, record);
+        (void)interner_add(&reader->channel->fingerprints, INTERNER_KEY(fingerprint));
+    }
+    return named;
+}
+
+/* The event is the record itself, or one member of an envelope of the pipeline's own design. */
+static bool take_side_record(void *context, const struct record *record, struct error *error)
+{
+    (void)error;
+    struct channel_reader *reader = context;
+    struct record inner = *record;
+    struct value envelope;
+    reader->channel->records++;
+    arena_reset(&reader->scratch);
+    if (!note_event(reader, record) && json_parse(record->value, 0, &envelope, &reader->scratch) == NULL) {
+        struct json_items items = json_items_of(&envelope);
+        struct value item;
+        for (struct span name; json_items_next(&items, &name, &item, &reader->scratch);) {
+            inner.value = item.text;
+            (void)note_event(reader, &inner);
+        }
+    }
+    return true;
+}
+
+static bool read_channel(struct analysis *analysis, const char *stream, struct side_channel *channel,
+                         struct error *error)
+{
+    struct channel_reader reader = {analysis, channel};
+    channel->watched = facts_stream(analysis->facts, stream) != NULL;
+    bool ok = packet_read(analysis->packet, stream, (struct record_sink){take_side_record, &reader}, error);
+    arena_free(&reader.scratch);
+    return ok;
+}
+
+static const char *find_unfinished(struct analysis *analysis)
+{
+    const char *stopped = facts_text(analysis->facts, META_STOPPED);
+    if (!packet_is_finished(analysis->packet) || stopped != NULL) {
+        return arena_printf(&analysis->arena, "the packet is incomplete: %s",
+                            stopped != NULL ? stopped : "its run was killed");
+    }
+    if (facts_text(analysis->facts, META_DIED) != NULL) {
+        return "the pipeline died before it had finished";
+    }
+    const char *hole = facts_text(analysis->facts, META_HOLE);
+    return hole != NULL ? hole : facts_text(analysis->facts, META_UNDRAINED);
+}
+
+static bool compare_side(struct analysis *analysis, enum side side, struct error *error)
+{
+    for (size_t i = 0; i < analysis->contract->metric_count; i++) {
+        struct comparison *comparison = comparison_new(analysis, i, side);
+        if (comparison == NULL) {
+            continue;
+        }
+        LIST_PUSH(analysis->comparisons, comparison);
+        if (!comparison_run(comparison, error) || !explain_comparison(comparison, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool analyse(struct analysis *analysis, struct error *error)
+{
+    if (!ledger_new(&analysis->ledger, analysis->contract, analysis->pipeline->scope == SCOPE_KEY, error) ||
+        !read_snapshot(analysis, error)) {
+        return false;
+    }
+    /* A scenario may make as many records malformed as it likes. */
+    const struct stream_fact *input = facts_stream(analysis->facts, STREAM_INPUT);
+    if (span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile") &&
+        !audit_check_contract(&analysis->ledger->audit, error)) {
+        return error_prefix(error, "%s", input != NULL ? input->source : "the input");
+    }
+    for (size_t i = 0; i < analysis->facts->logs.count; i++) {
+        if (strcmp(analysis->facts->logs.items[i].source, "harness") == 0) {
+            buffer_printf(&analysis->notes, "%s\n", analysis->facts->logs.items[i].line);
+        }
+    }
+    audit_write_notes(&analysis->ledger->audit, &analysis->notes);
+    analysis->unfinished = find_unfinished(analysis);
+    return read_channel(analysis, STREAM_LATE, &analysis->late, error) &&
+           read_channel(analysis, STREAM_DEAD_LETTER, &analysis->dead_letters, error) &&
+           compare_side(analysis, SIDE_RESULTS, error) && compare_side(analysis, SIDE_BASELINE, error);
+}
+
+bool analysis_new(struct analysis **out, struct packet *packet, const struct setup *setup,
+                  struct error *error)
+{
+    struct analysis *analysis = memory_new(1, sizeof *analysis);
+    *analysis = (struct analysis){.packet = packet,
+                                  .facts = packet_facts(packet),
+                                  .contract = setup->contract,
+                                  .pipeline = setup->pipeline};
+    if (!analyse(analysis, error)) {
+        analysis_free(analysis);
+        return false;
+    }
+    *out = analysis;
+    return true;
+}
+
+void analysis_free(struct analysis *analysis)
+{
+    if (analysis == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < analysis->comparisons.count; i++) {
+        comparison_free(analysis->comparisons.items[i]);
+    }
+    free(analysis->comparisons.items);
+    ledger_free(analysis->ledger);
+    interner_free(&analysis->late.fingerprints);
+    interner_free(&analysis->dead_letters.fingerprints);
+    free(analysis->findings.items);
+    buffer_free(&analysis->notes);
+    arena_free(&analysis->arena);
+    free(analysis);
+}
+
+bool analysis_name_events(struct analysis *analysis, const int64_t *ordinals, size_t count,
+                          struct text_list *names, struct error *error)
+{
+    struct packet_cursor *cursor = packet_cursor_new(analysis->packet, STREAM_INPUT);
+    struct buffer name = {0};
+    bool ok = true;
+    *names = (struct text_list){arena_new(&analysis->arena, count, sizeof *names->items), count};
+    for (size_t i = 0; ok && i < count; i++) {
+        struct record record;
+        struct event event;
+        ok = packet_cursor_seek(cursor, ordinals[i], &record, error) == READ_OK &&
+             event_decode(analysis->ledger->decoder, &record, &event, error);
+        if (ok) {
+            name.length = 0;
+            event_write_name(&name, analysis->contract, &event, &record);
+            names->items[i] = arena_text(&analysis->arena, buffer_span(&name));
+        }
+    }
+    buffer_free(&name);
+    packet_cursor_free(cursor);
+    return ok;
+}

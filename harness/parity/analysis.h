@@ -1,0 +1,46 @@
+/* A packet, recomputed and compared: what the checks judge. It is a pure function of the packet and setup. */
+#ifndef PARITY_ANALYSIS_H
+#define PARITY_ANALYSIS_H
+
+#include "base/digest.h"
+#include "packet/packet.h"
+#include "parity/finding.h"
+#include "parity/ledger.h"
+
+/* What the pipeline wrote to its late or dead-letter topic. */
+struct side_channel {
+    bool watched;
+    int64_t records;
+    struct interner fingerprints; /* of the well-formed events among them */
+};
+
+struct analysis {
+    struct packet *packet;
+    const struct facts *facts;
+    const struct contract *contract;
+    const struct pipeline *pipeline;
+    struct ledger *ledger;
+    char snapshot_sha256[DIGEST_TEXT_SIZE];
+    /* Why a wrong cell cannot be held against the pipeline; NULL if it can. */
+    const char *unfinished;
+    struct side_channel late, dead_letters;
+    LIST(struct comparison *) comparisons;
+    struct findings findings;
+    struct buffer notes; /* a line each */
+    struct arena arena;
+};
+
+/* Borrows the packet and the setup. Fails if the contract or the result layout does not fit the records. */
+MUST_USE bool analysis_new(struct analysis **out, struct packet *packet, const struct setup *setup,
+                           struct error *error);
+void analysis_free(struct analysis *analysis);
+
+/* What matches an event to its appearance on a side channel: its ID, or failing that its bytes. */
+uint64_t analysis_fingerprint(const struct contract *contract, const struct event *event,
+                              const struct record *record);
+
+/* The names of the input events with these ordinals, which must ascend. */
+MUST_USE bool analysis_name_events(struct analysis *analysis, const int64_t *ordinals, size_t count,
+                                   struct text_list *names, struct error *error);
+
+#endif

@@ -1,0 +1,28 @@
+#include "parity/causes/offset_runs.h"
+
+extern const struct cause cause_events_lost;
+
+static void propose(struct inquiry *inquiry)
+{
+    inquiry_offer(inquiry,
+                  (struct family){&cause_events_lost, SHAPE_ALL, .proof = true,
+                                  .moves = inquiry_select(inquiry, -1, ROLE_COUNTED, ROLE_DEAD_LETTERED, 0)});
+    offset_runs_offer(inquiry, &cause_events_lost, -1);
+}
+
+static void elaborate(struct inquiry *inquiry, struct moves moves, struct finding *finding)
+{
+    if (finding->evidence == EVIDENCE_PROVEN) {
+        finding->detail = "well-formed events went to the dead-letter topic";
+    }
+    offset_runs_elaborate(inquiry, moves, finding);
+}
+
+const struct cause cause_events_lost = {
+    .name = "events_lost",
+    .summary = "events that came on time were not counted",
+    .remedy = "Commit offsets only with or after the state that they fed, and look for a restart or a bad "
+              "record just before these offsets.",
+    .propose = propose,
+    .elaborate = elaborate,
+};

@@ -1,0 +1,156 @@
+#include "parity/comparison.h"
+
+#include "parity/coverage.h"
+#include "parity/history.h"
+
+const char *const cell_state_names[] = {"left out", "open", "partial", "right", "wrong", NULL};
+
+struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum side side)
+{
+    const struct metric *definition = &analysis->contract->metrics[metric];
+    const char *stream = arena_printf(
+        &analysis->arena, "%s%s", side == SIDE_RESULTS ? STREAM_RESULTS : STREAM_BASELINE, definition->name);
+    if (facts_stream(analysis->facts, stream) == NULL) {
+        return NULL;
+    }
+    struct comparison *comparison = memory_new(1, sizeof *comparison);
+    *comparison = (struct comparison){
+        .analysis = analysis,
+        .side = side,
+        .check = side == SIDE_RESULTS ? "parity" : "baseline",
+        .stream = stream,
+        .metric_index = metric,
+        .metric = definition,
+        .layout =
+            &(side == SIDE_RESULTS ? analysis->pipeline->results : analysis->pipeline->baselines)[metric],
+        .watermark.pipeline = analysis->pipeline,
+        .closing = {TIME_NONE, TIME_NONE},
+    };
+    sheet_init(&comparison->sheet, analysis->ledger, metric);
+    advisor_init(&comparison->advisor, definition);
+    return comparison;
+}
+
+void comparison_free(struct comparison *comparison)
+{
+    sheet_free(&comparison->sheet);
+    free(comparison->standings.items);
+    watermark_release(&comparison->watermark);
+    advisor_free(&comparison->advisor);
+    arena_free(&comparison->arena);
+    free(comparison);
+}
+
+struct standing *comparison_standing(struct comparison *comparison, uint32_t cell)
+{
+    while (comparison->standings.count <= cell) {
+        LIST_PUSH(comparison->standings, (struct standing){.key_clock_ms = INT64_MAX});
+    }
+    return &comparison->standings.items[cell];
+}
+
+static bool add_entry(void *context, const struct entry *entry, struct error *error)
+{
+    struct comparison *comparison = context;
+    struct sheet *sheet = &comparison->sheet;
+    bool closing = (entry->marks & MARK_CLOSING) != 0;
+    bool unsettled = (entry->marks & MARK_UNSETTLED) != 0;
+    if (closing) {
+        struct window *span = &comparison->closing;
+        *span = (struct window){span->start_ms == TIME_NONE ? entry->time_ms
+                                                            : LESSER(span->start_ms, entry->time_ms),
+                                GREATER(span->end_ms, entry->time_ms)};
+    }
+    int64_t clock_ms = watermark_before(&comparison->watermark, entry).greatest_ms;
+    watermark_advance(&comparison->watermark, entry);
+    if (!entry_counts(entry) && !unsettled) {
+        return true;
+    }
+    window_finder_seek(&sheet->finder, entry->time_ms);
+    for (size_t i = 0; i < sheet->finder.found.count; i++) {
+        struct window window = sheet->finder.found.items[i];
+        uint32_t cell = sheet_ensure(sheet, window, entry->group);
+        comparison_standing(comparison, cell)->unsettled |= unsettled;
+        if (!entry_counts(entry)) {
+            continue;
+        }
+        if (!sheet_add(sheet, cell, entry, error)) {
+            return false;
+        }
+        if (!closing && i + 1 == sheet->finder.found.count) {
+            advisor_add(&comparison->advisor, comparison->analysis->pipeline, entry, clock_ms, window.end_ms);
+        }
+    }
+    return true;
+}
+
+const struct decimal *comparison_observed(const struct comparison *comparison, uint32_t cell)
+{
+    const struct published *current = comparison->standings.items[cell].current;
+    return current != NULL ? current->values : NULL;
+}
+
+bool comparison_is_zero(const struct metric *metric, const struct decimal *values)
+{
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        if (values[i].units != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool is_right(const struct comparison *comparison, uint32_t cell)
+{
+    const struct decimal *observed = comparison_observed(comparison, cell);
+    if (observed == NULL || comparison->standings.items[cell].repeated) {
+        return false;
+    }
+    if (comparison->sheet.cells.items[cell].events == 0) {
+        return comparison_is_zero(comparison->metric, observed);
+    }
+    return totals_compare(sheet_totals(&comparison->sheet, cell), comparison->metric, observed) <=
+           AGREES_WITHIN_TOLERANCE;
+}
+
+bool comparison_run(struct comparison *comparison, struct error *error)
+{
+    if (!ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, comparison, error) ||
+        !history_read(comparison, error) || !coverage_decide(comparison, error)) {
+        return false;
+    }
+    for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {
+        struct standing *standing = &comparison->standings.items[cell];
+        if (cell_is_judged(standing) && !is_right(comparison, cell)) {
+            /* A gap of our own making is never the pipeline's failure. */
+            standing->state = comparison->analysis->unfinished != NULL ? CELL_OPEN : CELL_WRONG;
+        }
+        comparison->states[standing->state]++;
+    }
+    return true;
+}
+
+struct finding comparison_finding(const struct comparison *comparison)
+{
+    return (struct finding){.check = comparison->check,
+                            .metric = comparison->metric,
+                            .start_ms = TIME_NONE,
+                            .evidence = EVIDENCE_NONE};
+}
+
+struct finding comparison_cell_finding(const struct comparison *comparison, uint32_t cell)
+{
+    const struct metric *metric = comparison->metric;
+    struct finding finding = comparison_finding(comparison);
+    finding.start_ms = comparison->sheet.cells.items[cell].window.start_ms;
+    finding.group = sheet_group(&comparison->sheet, cell);
+    finding.observed = comparison_observed(comparison, cell);
+    finding.cell_count = 1;
+    if (comparison->sheet.cells.items[cell].events > 0) {
+        struct decimal *expected =
+            arena_new(&comparison->analysis->arena, metric->measure_count, sizeof *expected);
+        sheet_figures(&comparison->sheet, cell, expected);
+        finding.expected = expected;
+    }
+    return finding;
+}

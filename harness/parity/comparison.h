@@ -1,0 +1,97 @@
+/* One metric's batch answer beside one set of published rows: the pipeline's, or the user's baseline. */
+#ifndef PARITY_COMPARISON_H
+#define PARITY_COMPARISON_H
+
+#include "codec/row.h"
+#include "parity/advisor.h"
+#include "parity/analysis.h"
+#include "parity/sheet.h"
+
+enum side {
+    SIDE_RESULTS,
+    SIDE_BASELINE
+};
+
+enum cell_state {
+    CELL_LEFT_OUT, /* not selected, not sampled, or a window of closing events */
+    CELL_OPEN,
+    CELL_PARTIAL,
+    CELL_RIGHT,
+    CELL_WRONG,
+    CELL_STATE_COUNT,
+};
+
+extern const char *const cell_state_names[];
+
+/* A row in the history of its cell. */
+struct published {
+    const struct decimal *values; /* NULL for a deletion */
+    enum row_status status;
+    struct decimal version;
+    int64_t seen_ms;
+    const struct published *earlier;
+};
+
+/* What is known of a cell beside its totals. */
+struct standing {
+    enum cell_state state;
+    const struct published *newest;
+    const struct published *current; /* the row that stands; NULL if none does */
+    bool repeated;                   /* it has rows that its mode does not allow */
+    bool unsettled;
+    bool explained;
+    unsigned roles;         /* every member_role that any of its records has */
+    int64_t key_clock_ms;   /* the least that its events' keys have reached */
+    struct member *members; /* in arrival order; collected for wrong cells only */
+    uint32_t member_count;
+    uint32_t record_count; /* the members that it would have */
+};
+
+struct comparison {
+    struct analysis *analysis;
+    enum side side;
+    const char *check; /* "parity" or "baseline" */
+    const char *stream;
+    size_t metric_index;
+    const struct metric *metric;
+    const struct layout *layout;
+    struct sheet sheet;
+    LIST(struct standing) standings; /* beside the sheet's cells */
+    struct watermark watermark;      /* as it stood at the end */
+    struct advisor advisor;
+    struct window closing; /* the times of the first and last closing events; TIME_NONE if none */
+    int64_t row_count;
+    int64_t states[CELL_STATE_COUNT];
+    const char *doubt; /* why agreement here is no pass; may be NULL */
+    /* For the advisor, in events a window: what the judged cells lack, and how much of that came late. */
+    int64_t shortfall;
+    int64_t shortfall_late;
+    struct arena arena;
+};
+
+/* NULL if the packet has no such stream. */
+struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum side side);
+void comparison_free(struct comparison *comparison);
+
+/* Computes the truth, reads the rows, and gives each cell its state. */
+MUST_USE bool comparison_run(struct comparison *comparison, struct error *error);
+
+/* The cell's standing, made if the cell is new. */
+struct standing *comparison_standing(struct comparison *comparison, uint32_t cell);
+
+/* The figures of the row that stands, or NULL. */
+const struct decimal *comparison_observed(const struct comparison *comparison, uint32_t cell);
+
+/* Whether every figure is zero or null. */
+bool comparison_is_zero(const struct metric *metric, const struct decimal *values);
+
+/* A finding with its check, metric and severity fail; and for a cell, its window, group and figures. */
+struct finding comparison_finding(const struct comparison *comparison);
+struct finding comparison_cell_finding(const struct comparison *comparison, uint32_t cell);
+
+static inline bool cell_is_judged(const struct standing *standing)
+{
+    return standing->state >= CELL_RIGHT;
+}
+
+#endif

@@ -1,0 +1,135 @@
+#include "parity/coverage.h"
+
+struct coverage {
+    int64_t since_ms, until_ms, sample_ppm;
+    bool complete;
+    int64_t covered_from_ms; /* windows that begin later cannot have events before the snapshot */
+    int64_t slowest_ms;      /* the least that any partition with data has reached */
+    int64_t *finalized_ms;   /* for each group, the start of its latest finalized window */
+    struct window published; /* the first and last starts among the rows */
+};
+
+static bool note_key_clock(void *context, const struct entry *entry, struct error *error)
+{
+    (void)error;
+    struct comparison *comparison = context;
+    struct sheet *sheet = &comparison->sheet;
+    int64_t clock_ms = watermark_before(&comparison->watermark, entry).greatest_ms;
+    window_finder_seek(&sheet->finder, entry->time_ms);
+    for (size_t i = 0; entry_counts(entry) && i < sheet->finder.found.count; i++) {
+        struct standing *standing = comparison_standing(
+            comparison, sheet_find(sheet, sheet->finder.found.items[i].start_ms, entry->group));
+        standing->key_clock_ms = LESSER(standing->key_clock_ms, clock_ms);
+    }
+    return true;
+}
+
+static void survey_partitions(const struct comparison *comparison, struct coverage *coverage)
+{
+    const struct watermark *watermark = &comparison->watermark;
+    const struct facts *facts = comparison->analysis->facts;
+    coverage->slowest_ms = INT64_MAX;
+    for (size_t i = 0; i < watermark->partitions.count; i++) {
+        if (watermark->partitions.items[i].greatest_ms != TIME_NONE) {
+            coverage->slowest_ms = LESSER(coverage->slowest_ms, watermark->partitions.items[i].greatest_ms);
+        }
+    }
+    coverage->covered_from_ms = TIME_NONE;
+    for (size_t i = 0; i < facts->partitions.count; i++) {
+        const struct partition_fact *partition = &facts->partitions.items[i];
+        if (partition->whole == 0 && (uint64_t)partition->partition < watermark->partitions.count) {
+            /* The records before the first may be ahead of it by as much as events are out of order. */
+            int64_t first_ms = watermark->partitions.items[partition->partition].first_ms;
+            coverage->covered_from_ms =
+                GREATER(coverage->covered_from_ms, first_ms + comparison->metric->lateness.allowed_ms);
+        }
+    }
+}
+
+static void survey_rows(const struct comparison *comparison, struct coverage *coverage)
+{
+    size_t group_count = interner_count(comparison->sheet.groups);
+    coverage->finalized_ms = memory_new(group_count, sizeof *coverage->finalized_ms);
+    for (size_t i = 0; i < group_count; i++) {
+        coverage->finalized_ms[i] = TIME_NONE;
+    }
+    coverage->published = (struct window){INT64_MAX, TIME_NONE};
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        const struct cell *cell = &comparison->sheet.cells.items[i];
+        const struct published *row = comparison->standings.items[i].current;
+        if (row == NULL) {
+            continue;
+        }
+        coverage->published = (struct window){LESSER(coverage->published.start_ms, cell->window.start_ms),
+                                              GREATER(coverage->published.end_ms, cell->window.start_ms)};
+        if (row->status == STATUS_FINAL ||
+            (row->status == STATUS_UNSTATED && comparison->layout->mode == MODE_APPEND)) {
+            coverage->finalized_ms[cell->group] =
+                GREATER(coverage->finalized_ms[cell->group], cell->window.start_ms);
+        }
+    }
+}
+
+static bool is_closed(const struct comparison *comparison, const struct coverage *coverage, uint32_t index)
+{
+    const struct cell *cell = &comparison->sheet.cells.items[index];
+    const struct standing *standing = &comparison->standings.items[index];
+    if (comparison->side == SIDE_BASELINE) {
+        return cell->window.start_ms >= coverage->published.start_ms &&
+               cell->window.start_ms <= coverage->published.end_ms;
+    }
+    /* A row for a cell with no events is wrong at any stage, unless its events may be still to come. */
+    bool surplus = cell->events == 0 && facts_text(comparison->analysis->facts, META_CLUSTER) == NULL &&
+                   standing->current->status != STATUS_PROVISIONAL;
+    int64_t clock_ms = comparison->analysis->pipeline->scope == SCOPE_KEY && cell->events > 0
+                           ? standing->key_clock_ms
+                           : coverage->slowest_ms;
+    return comparison->closing.start_ms != TIME_NONE ||
+           cell->window.start_ms <= coverage->finalized_ms[cell->group] ||
+           (surplus && cell->window.start_ms <= coverage->slowest_ms) ||
+           (clock_ms != INT64_MAX &&
+            clock_ms >= cell->window.end_ms + comparison->metric->lateness.allowed_ms);
+}
+
+static enum cell_state decide(const struct comparison *comparison, const struct coverage *coverage,
+                              uint32_t index)
+{
+    const struct cell *cell = &comparison->sheet.cells.items[index];
+    const struct standing *standing = &comparison->standings.items[index];
+    struct window window = cell->window;
+    if ((cell->events == 0 && standing->current == NULL) || window.start_ms < coverage->since_ms ||
+        window.start_ms >= coverage->until_ms ||
+        !sheet_samples(sheet_group(&comparison->sheet, index), coverage->sample_ppm) ||
+        (window.end_ms > comparison->closing.start_ms && window.start_ms <= comparison->closing.end_ms)) {
+        return CELL_LEFT_OUT;
+    }
+    if (coverage->complete) {
+        return CELL_RIGHT;
+    }
+    if (window.start_ms <= coverage->covered_from_ms) {
+        return CELL_PARTIAL;
+    }
+    return !standing->unsettled && is_closed(comparison, coverage, index) ? CELL_RIGHT : CELL_OPEN;
+}
+
+bool coverage_decide(struct comparison *comparison, struct error *error)
+{
+    const struct analysis *analysis = comparison->analysis;
+    if (analysis->pipeline->scope == SCOPE_KEY &&
+        !ledger_walk(analysis->ledger, comparison->metric_index, note_key_clock, comparison, error)) {
+        return false;
+    }
+    struct coverage coverage = {
+        .since_ms = facts_integer(analysis->facts, META_SINCE, TIME_NONE),
+        .until_ms = facts_integer(analysis->facts, META_UNTIL, INT64_MAX),
+        .sample_ppm = facts_integer(analysis->facts, META_SAMPLE, INT64_MAX),
+        .complete = facts_text(analysis->facts, META_COMPLETE) != NULL,
+    };
+    survey_partitions(comparison, &coverage);
+    survey_rows(comparison, &coverage);
+    for (uint32_t i = 0; i < comparison->standings.count; i++) {
+        comparison->standings.items[i].state = decide(comparison, &coverage, i);
+    }
+    free(coverage.finalized_ms);
+    return true;
+}

@@ -1,0 +1,213 @@
+#include "parity/history.h"
+
+struct history_reader {
+    struct comparison *comparison;
+    struct row_decoder *decoder;
+    struct interner keys; /* Kafka keys, for tombstones that say no more */
+    LIST(uint32_t) key_cells;
+    int64_t unreadable;
+    uint32_t measures_present;
+    uint64_t groups_present;
+    const char *first_problem;
+    const char *first_row;
+    struct buffer place;
+};
+
+static const char *section(const struct comparison *comparison)
+{
+    return arena_printf(&comparison->analysis->arena, "%s.%s",
+                        comparison->side == SIDE_RESULTS ? "results" : "baseline", comparison->metric->name);
+}
+
+static void note_unreadable(struct history_reader *reader, const struct row *row, const struct record *record)
+{
+    struct comparison *comparison = reader->comparison;
+    struct arena *arena = &comparison->analysis->arena;
+    struct finding finding = comparison_finding(comparison);
+    reader->place.length = 0;
+    record_write_place(&reader->place, record);
+    finding.cause = "unreadable_row";
+    finding.remedy = arena_printf(arena, "Mend the row at its source, or %s.%s in the pipeline file.",
+                                  section(comparison), row->key_to_fix);
+    finding.detail = arena_printf(arena, "the row at %s cannot be read: %s: %.*s",
+                                  buffer_text(&reader->place), row->problem, SPAN_SHORT(record->value));
+    LIST_PUSH(comparison->analysis->findings, finding);
+    if (reader->unreadable++ == 0) {
+        reader->first_problem = arena_printf(arena, "%s; fix %s.%s in the pipeline file", finding.detail,
+                                             section(comparison), row->key_to_fix);
+    }
+}
+
+static bool same_figures(const struct metric *metric, const struct decimal *a, const struct decimal *b)
+{
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        if (decimal_is_null(a[i]) != decimal_is_null(b[i]) ||
+            (!decimal_is_null(a[i]) && decimal_compare(a[i], b[i]) != 0)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Under append, a second row is in order only as a new version, or as the successor of one that was not
+ * final. */
+static bool repeats(const struct comparison *comparison, const struct standing *standing,
+                    const struct published *row)
+{
+    for (const struct published *other = standing->newest; other != NULL; other = other->earlier) {
+        bool superseded = decimal_is_null(row->version)
+                              ? other->status == STATUS_PROVISIONAL || other->status == STATUS_STALE
+                              : other->values == NULL || decimal_compare(other->version, row->version) != 0 ||
+                                    other->status != row->status;
+        if (other->values != NULL && !superseded) {
+            return comparison->layout->delivery != DELIVERY_AT_LEAST_ONCE ||
+                   !same_figures(comparison->metric, other->values, row->values);
+        }
+        if (other->values == NULL || decimal_is_null(row->version) ||
+            (other == standing->current && decimal_compare(other->version, row->version) < 0)) {
+            break;
+        }
+    }
+    return false;
+}
+
+static void publish(struct comparison *comparison, uint32_t cell, const struct row *row, int64_t seen_ms)
+{
+    struct standing *standing = comparison_standing(comparison, cell);
+    struct published *published = arena_new(&comparison->arena, 1, sizeof *published);
+    *published = (struct published){NULL, row->status, row->version, seen_ms, standing->newest};
+    if (row->kind != ROW_SET) {
+        standing->current = NULL;
+    } else {
+        published->values = arena_copy(&comparison->arena, row->values, comparison->metric->measure_count,
+                                       sizeof *row->values);
+        standing->repeated |=
+            comparison->layout->mode == MODE_APPEND && repeats(comparison, standing, published);
+        if (standing->current == NULL || decimal_is_null(row->version) ||
+            decimal_compare(row->version, standing->current->version) >= 0) {
+            standing->current = published;
+        }
+    }
+    standing->newest = published;
+}
+
+static void take_row(void *context, const struct row *row, const struct record *record)
+{
+    struct history_reader *reader = context;
+    struct comparison *comparison = reader->comparison;
+    if (row->kind == ROW_UNREADABLE) {
+        note_unreadable(reader, row, record);
+        return;
+    }
+    if (row->kind == ROW_DELETE_BY_KEY) {
+        uint32_t key = interner_find(&reader->keys, record->key);
+        if (key != INTERNER_ABSENT) {
+            publish(comparison, reader->key_cells.items[key], row, record->seen_ms);
+        }
+        return;
+    }
+    uint32_t group =
+        interner_add(&comparison->analysis->ledger->groups[comparison->metric_index], row->group);
+    uint32_t cell = sheet_find(&comparison->sheet, row->start_ms, group);
+    if (cell == INTERNER_ABSENT) {
+        cell = sheet_ensure(
+            &comparison->sheet,
+            (struct window){row->start_ms, grid_end(&comparison->metric->grid, row->start_ms)}, group);
+    }
+    if (record->key.data != NULL) {
+        uint32_t key = interner_add(&reader->keys, record->key);
+        if (key == reader->key_cells.count) {
+            LIST_PUSH(reader->key_cells, cell);
+        }
+        reader->key_cells.items[key] = cell;
+    }
+    if (row->kind == ROW_SET) {
+        if (comparison->row_count++ == 0) {
+            reader->first_row = arena_printf(&comparison->arena, "%.*s", SPAN_SHORT(record->value));
+        }
+        reader->measures_present |= row->measures_present;
+        reader->groups_present |= row->groups_present;
+    }
+    publish(comparison, cell, row, record->seen_ms);
+}
+
+static bool take_record(void *context, const struct record *record, struct error *error)
+{
+    struct history_reader *reader = context;
+    return row_decode(reader->decoder, record, take_row, reader, error);
+}
+
+/* Some engines leave nulls out, so a field that no row has is a mistake only if the truth has values there.
+ */
+static bool truth_has_measure(const struct sheet *sheet, size_t measure)
+{
+    for (uint32_t cell = 0; cell < sheet->cells.count; cell++) {
+        if (sheet_totals(sheet, cell)[measure].count > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool truth_has_group(const struct sheet *sheet, size_t part)
+{
+    for (uint32_t cell = 0; cell < sheet->cells.count; cell++) {
+        struct unpacker in = unpacker_of(sheet_group(sheet, cell));
+        struct span value = {0};
+        for (size_t i = 0; i <= part; i++) {
+            value = unpack_span(&in);
+        }
+        if (value.data != NULL) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool refuse_layout(const struct history_reader *reader, const char *key, const char *name,
+                          const char *path, struct error *error)
+{
+    return error_set(
+        error,
+        "no row has the field %s; say where %s is, with %s.%s in the pipeline file. The first row is: %s",
+        path != NULL ? path : name, name, section(reader->comparison), key, reader->first_row);
+}
+
+static bool check_layout(const struct history_reader *reader, struct error *error)
+{
+    const struct comparison *comparison = reader->comparison;
+    const struct metric *metric = comparison->metric;
+    if (comparison->row_count == 0) {
+        return reader->unreadable < 2 || error_set(error, "no row can be read; %s", reader->first_problem);
+    }
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        if ((reader->measures_present >> i & 1) == 0 && truth_has_measure(&comparison->sheet, i)) {
+            return refuse_layout(reader, "measures", metric->measures[i].name,
+                                 comparison->layout->measure_paths[i], error);
+        }
+    }
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        if ((reader->groups_present >> LESSER(i, 63) & 1) == 0 && truth_has_group(&comparison->sheet, i)) {
+            return refuse_layout(reader, "group",
+                                 comparison->analysis->contract->fields[metric->group_by.items[i]].path,
+                                 comparison->layout->group_paths[i], error);
+        }
+    }
+    return true;
+}
+
+bool history_read(struct comparison *comparison, struct error *error)
+{
+    struct analysis *analysis = comparison->analysis;
+    const struct engine *engine = comparison->side == SIDE_RESULTS ? analysis->pipeline->engine : &engines[0];
+    struct history_reader reader = {
+        comparison, row_decoder_new(analysis->contract, comparison->metric, comparison->layout, engine)};
+    bool ok = packet_read(analysis->packet, comparison->stream, (struct record_sink){take_record, &reader},
+                          error) &&
+              check_layout(&reader, error);
+    row_decoder_free(reader.decoder);
+    interner_free(&reader.keys);
+    free(reader.key_cells.items);
+    buffer_free(&reader.place);
+    return ok || error_prefix(error, "%s", facts_stream(analysis->facts, comparison->stream)->source);
+}

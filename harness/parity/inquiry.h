@@ -1,0 +1,88 @@
+/* The inquiry into one wrong cell: what a cause works with.
+ *
+ * A hypothesis is a set of moves, each counting a member once more or once less than the truth does. A cause
+ * offers families of hypotheses, such as "any suffix of the late events, on each partition at once". */
+#ifndef PARITY_INQUIRY_H
+#define PARITY_INQUIRY_H
+
+#include "parity/member.h"
+
+#define NO_PARTNER UINT32_MAX
+
+struct move {
+    uint32_t member;
+    int sign; /* +1 or -1 */
+    uint32_t
+        partner; /* a member that moves the other way with it, as an old version takes a new one's place */
+    uint32_t lane;
+};
+
+struct moves {
+    struct move *items;
+    size_t count;
+};
+
+/* Which of a lane's moves may be made. */
+enum shape {
+    SHAPE_ALL,
+    SHAPE_SUFFIX,
+    SHAPE_PREFIX,
+    SHAPE_EDGE /* a prefix or a suffix */,
+    SHAPE_RUN
+};
+
+enum split {
+    SPLIT_NONE,     /* all the moves are one lane, in arrival order */
+    SPLIT_ALONE,    /* by lane, in any one lane */
+    SPLIT_TOGETHER, /* by lane, in any of them at once */
+    SPLIT_SUBSETS,  /* any subset of the moves */
+};
+
+struct family {
+    const struct cause *cause;
+    enum shape shape;
+    enum split split;
+    bool stretch;  /* not how the cause usually acts, so a fit must be far less likely by luck */
+    bool proof;    /* the pipeline's own records name these events */
+    unsigned rule; /* for SHAPE_ALL: the roles that pick the moves, so that other cells can bear it out */
+    struct moves moves;
+};
+
+struct inquiry {
+    struct inquest *inquest;
+    struct comparison *comparison;
+    const struct metric *metric;
+    uint32_t cell;
+    struct standing *standing;
+    const struct member *members; /* NULL if there were too many to hold */
+    size_t member_count;
+    const struct decimal *observed; /* NULL for a missing row */
+    LIST(struct family) families;
+    struct arena arena;
+};
+
+void inquiry_open(struct inquiry *inquiry, struct inquest *inquest, uint32_t cell);
+void inquiry_close(struct inquiry *inquiry);
+
+/* A move for each member that has one of the roles `any`, all of `all` and none of `none`, in arrival order.
+ * The moves are the caller's to adjust, and last as long as the inquiry. */
+struct moves inquiry_select(struct inquiry *inquiry, int sign, unsigned any, unsigned all, unsigned none);
+
+/* Ignores a family that is empty, or that the same cause has offered already. */
+void inquiry_offer(struct inquiry *inquiry, struct family family);
+
+/* The usual three for records that should not count: all of them, a run of them, any few. */
+void inquiry_offer_surplus(struct inquiry *inquiry, const struct cause *cause, unsigned roles);
+
+/* Whether these moves turn the truth into the figures, in every measure. */
+bool inquiry_reproduces(struct inquiry *inquiry, struct moves moves, const struct decimal *figures);
+
+/* How many of the moves' members have all these roles. */
+size_t inquiry_count(const struct inquiry *inquiry, struct moves moves, unsigned roles);
+
+/* Adds a finding that names the moves' events, and marks the cell explained. The finding is the caller's to
+ * adjust until the next one is added. */
+struct finding *inquiry_conclude(struct inquiry *inquiry, const struct cause *cause, struct moves moves,
+                                 enum evidence evidence, const char *detail);
+
+#endif

@@ -1,0 +1,72 @@
+/* Every input record, decoded once and boiled down to what the metrics need, in arrival order.
+ *
+ *     records --ledger_add--> entries (spooled) --ledger_settle--> copies known --ledger_walk--> cells,
+ * clocks...
+ *
+ * Whether a copy counts is known only at the end, and an explanation may try several definitions of a window,
+ * so the entries are walked more than once. An entry takes about a tenth of its record's bytes. */
+#ifndef PARITY_LEDGER_H
+#define PARITY_LEDGER_H
+
+#include "parity/audit.h"
+#include "parity/dedup.h"
+
+/* An entry as one metric sees it. */
+struct entry {
+    int64_t ordinal; /* its place in the input stream; aborted records follow the last */
+    enum event_class class;
+    enum copy_role copy;
+    bool aborted;
+    bool passes; /* the contract's filter and the metric's */
+    uint32_t marks;
+    int32_t partition; /* 0 in a plain file */
+    uint32_t key;      /* numbers the Kafka key, if the ledger was asked to; else 0 */
+    int64_t time_ms;   /* by the metric's clock */
+    int64_t kafka_ms;
+    uint32_t group;
+    /* What it adds to each measure, or null. A count adds 1; a distinct count, the number of the value. */
+    struct decimal values[MEASURES_MAX];
+};
+
+static inline bool entry_counts(const struct entry *entry)
+{
+    return entry->class == EVENT_ACCEPTED && entry->passes && !entry->aborted;
+}
+
+struct ledger {
+    const struct contract *contract;
+    struct event_decoder *decoder;
+    bool numbers_keys;
+    int64_t input_count;
+    int64_t count;
+    int64_t classes[EVENT_CLASS_COUNT]; /* whole once settled */
+    int64_t closing_count;
+    struct interner *groups; /* for each metric */
+    struct interner keys;
+    struct interner distinct_values;
+    struct audit audit;
+
+    struct spool_pool pool;
+    struct spool entries;
+    struct deduplicator *deduplicator;
+    uint8_t *copy_roles;
+    int64_t last_time_ms, last_kafka_ms, greatest_time_ms;
+    struct buffer scratch;
+};
+
+MUST_USE bool ledger_new(struct ledger **out, const struct contract *contract, bool numbers_keys,
+                         struct error *error);
+void ledger_free(struct ledger *ledger);
+
+/* Input records go in first, then aborted ones. */
+struct record_sink ledger_input(struct ledger *ledger);
+struct record_sink ledger_aborted(struct ledger *ledger);
+MUST_USE bool ledger_settle(struct ledger *ledger, struct error *error);
+
+typedef bool entry_visitor(void *context, const struct entry *entry, struct error *error);
+
+/* Visits every entry that has a time. Requires a settled ledger. */
+MUST_USE bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,
+                          struct error *error);
+
+#endif

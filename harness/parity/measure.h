@@ -1,0 +1,36 @@
+/* Accumulating a measure, and comparing it with a published figure. */
+#ifndef PARITY_MEASURE_H
+#define PARITY_MEASURE_H
+
+#include "spec/contract.h"
+
+/* A zeroed total has taken no value. */
+struct total {
+    struct decimal value; /* the sum, least or greatest so far */
+    int64_t count;
+};
+
+/* Skips a null. For a distinct count, the caller adds each value once. False on overflow. */
+MUST_USE bool total_add(struct total *total, enum measure_kind kind, struct decimal value);
+
+/* The measure's figure, as in SQL: over no values a count is 0 and the rest are null. */
+struct decimal total_figure(const struct total *total, enum measure_kind kind);
+
+enum agreement {
+    AGREES_EXACTLY, /* for an average, at the precision that was published */
+    AGREES_WITHIN_TOLERANCE,
+    DIFFERS_BY_ROUNDING, /* outside the tolerance, but by no more than binary floating point would */
+    DIFFERS,
+};
+
+enum agreement total_compare(const struct total *total, const struct measure *measure,
+                             struct decimal published);
+
+/* The worst agreement among a metric's measures. */
+enum agreement totals_compare(const struct total *totals, const struct metric *metric,
+                              const struct decimal *published);
+
+/* Whether two figures are as close as sums of the same numbers in doubles would be. */
+bool measure_is_rounding(struct decimal exact, struct decimal published);
+
+#endif

@@ -1,0 +1,301 @@
+#include "parity/member.h"
+
+enum {
+    MEMBERS_MAX = 2000000
+};
+
+/* A walk of the ledger that visits each entry in each judged cell that holds it, and can fetch its record. */
+struct cell_walk {
+    struct inquest *inquest;
+    bool (*visit)(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
+                  struct error *error);
+    struct watermark watermark;
+    struct lane_clock clock;
+    struct packet_cursor *input, *aborted;
+    int64_t last_judged;
+    struct buffer text;
+    uint32_t kind;
+    bool found;
+};
+
+static unsigned base_role(const struct entry *entry)
+{
+    if (entry->class >= EVENT_MALFORMED) {
+        return entry->passes && !entry->aborted ? ROLE_MALFORMED : 0;
+    }
+    if (entry->aborted || entry->class == EVENT_DUPLICATE) {
+        return !entry->passes                ? 0
+               : entry->aborted              ? ROLE_ABORTED
+               : entry->copy == COPY_REMOVED ? ROLE_COPY
+                                             : ROLE_SUPERSEDED;
+    }
+    return !entry->passes ? ROLE_FILTERED
+           : entry->copy == COPY_ONLY
+               ? ROLE_COUNTED
+               : ROLE_COUNTED | ROLE_HAS_COPIES | (entry->copy == COPY_CORRECTS ? ROLE_CORRECTS : 0U);
+}
+
+static unsigned lateness_roles(const struct comparison *comparison, const struct entry *entry,
+                               int64_t clock_ms, int64_t end_ms)
+{
+    const struct pipeline *pipeline = comparison->analysis->pipeline;
+    const struct lateness *lateness = &comparison->metric->lateness;
+    if (entry->aborted || !watermark_has_passed(pipeline, clock_ms, end_ms, 0)) {
+        return 0;
+    }
+    return ROLE_LATE |
+           (watermark_has_passed(pipeline, clock_ms, end_ms, lateness->allowed_ms) ? ROLE_PAST_ALLOWED : 0U) |
+           (watermark_has_passed(pipeline, clock_ms, end_ms, lateness_limit_ms(lateness)) ? ROLE_DROPPABLE
+                                                                                          : 0U) |
+           ((entry->marks & MARK_LATE_ON_PURPOSE) != 0 ? ROLE_ON_PURPOSE : 0U);
+}
+
+static bool visit_entry(void *context, const struct entry *entry, struct error *error)
+{
+    struct cell_walk *walk = context;
+    struct comparison *comparison = walk->inquest->comparison;
+    struct sheet *sheet = &comparison->sheet;
+    walk->clock = watermark_before(&walk->watermark, entry);
+    watermark_advance(&walk->watermark, entry);
+    unsigned role = base_role(entry);
+    window_finder_seek(&sheet->finder, entry->time_ms);
+    for (size_t i = 0; role != 0 && i < sheet->finder.found.count; i++) {
+        struct window window = sheet->finder.found.items[i];
+        uint32_t cell = sheet_find(sheet, window.start_ms, entry->group);
+        if (cell != INTERNER_ABSENT && cell_is_judged(&comparison->standings.items[cell]) &&
+            !walk->visit(walk, entry, cell,
+                         role | lateness_roles(comparison, entry, walk->clock.greatest_ms, window.end_ms),
+                         error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool walk_cells(struct cell_walk *walk, struct error *error)
+{
+    const struct comparison *comparison = walk->inquest->comparison;
+    const struct analysis *analysis = comparison->analysis;
+    walk->watermark.pipeline = analysis->pipeline;
+    walk->input = packet_cursor_new(analysis->packet, STREAM_INPUT);
+    walk->aborted = packet_cursor_new(analysis->packet, STREAM_ABORTED);
+    bool ok = ledger_walk(analysis->ledger, comparison->metric_index, visit_entry, walk, error);
+    packet_cursor_free(walk->input);
+    packet_cursor_free(walk->aborted);
+    watermark_release(&walk->watermark);
+    buffer_free(&walk->text);
+    return ok;
+}
+
+static bool fetch(struct cell_walk *walk, const struct entry *entry, struct record *record,
+                  struct event *event, struct error *error)
+{
+    const struct ledger *ledger = walk->inquest->comparison->analysis->ledger;
+    return packet_cursor_seek(entry->aborted ? walk->aborted : walk->input,
+                              entry->ordinal - (entry->aborted ? ledger->input_count : 0), record,
+                              error) == READ_OK &&
+           event_decode(ledger->decoder, record, event, error);
+}
+
+static bool survey(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
+                   struct error *error)
+{
+    (void)error;
+    struct standing *standing = &walk->inquest->comparison->standings.items[cell];
+    bool counted = (roles & ROLE_COUNTED) != 0;
+    standing->roles |= counted ? roles : roles & (ROLE_LATE - 1);
+    standing->record_count += standing->record_count < UINT32_MAX;
+    if (counted && walk->last_judged != entry->ordinal) {
+        walk->last_judged = entry->ordinal;
+        walk->inquest->judged_events++;
+        odds_add(&walk->inquest->odds, entry);
+    }
+    return true;
+}
+
+bool members_survey(struct inquest *inquest, struct error *error)
+{
+    bool ok = walk_cells(&(struct cell_walk){inquest, survey, .last_judged = -1}, error);
+    odds_settle(&inquest->odds);
+    return ok;
+}
+
+/* Writes the kind that a field gives an event, as people would say it. False if it gives none. */
+static bool write_kind(struct buffer *text, const struct contract *contract, const struct metric *metric,
+                       const struct event *event, int index)
+{
+    const struct field *field = &contract->fields[index];
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        if (metric->group_by.items[i] == index) {
+            return false;
+        }
+    }
+    text->length = 0;
+    if (index == contract->id || field->type == FIELD_TIMESTAMP) {
+        return false;
+    }
+    if (event->numbers[index].units < 0) {
+        buffer_printf(text, "%s < 0", field->path);
+    } else if (value_is_null(&event->values[index])) {
+        buffer_printf(text, "%s = null", field->path);
+    } else if (field->type != FIELD_DECIMAL) {
+        buffer_printf(text, "%s = %.*s", field->path, SPAN_SHORT(event->values[index].text));
+    }
+    return text->length > 0;
+}
+
+static void pack_filtered_fields(struct buffer *out, const struct contract *contract,
+                                 const struct event *event, const struct filter *filter)
+{
+    for (size_t i = 0; i < filter->count; i++) {
+        event_pack_fields(out, contract, event, &(struct field_list){&filter->items[i].field, 1});
+    }
+}
+
+static void describe(struct cell_walk *walk, struct member *member, const struct record *record,
+                     const struct event *event)
+{
+    struct comparison *comparison = walk->inquest->comparison;
+    struct analysis *analysis = comparison->analysis;
+    const struct contract *contract = analysis->contract;
+    struct buffer *text = &walk->text;
+    text->length = 0;
+    event_write_name(text, contract, event, record);
+    member->name = arena_text(&comparison->arena, buffer_span(text));
+    if (contract->dedup.by.count > 0) {
+        text->length = 0;
+        event_pack_fields(text, contract, event, &contract->dedup.by);
+    }
+    member->identity = span_hash(buffer_span(text));
+
+    uint64_t fingerprint = analysis_fingerprint(contract, event, record);
+    bool sidelined =
+        interner_find(&analysis->late.fingerprints, INTERNER_KEY(fingerprint)) != INTERNER_ABSENT;
+    /* If the event came on time and has copies, the one on the late topic is a copy. */
+    member->roles |=
+        sidelined && (member->roles & (ROLE_HAS_COPIES | ROLE_LATE)) != ROLE_HAS_COPIES ? ROLE_SIDELINED : 0U;
+    member->roles |=
+        interner_find(&analysis->dead_letters.fingerprints, INTERNER_KEY(fingerprint)) != INTERNER_ABSENT
+            ? ROLE_DEAD_LETTERED
+            : 0U;
+
+    text->length = 0;
+    pack_filtered_fields(text, contract, event, &contract->where);
+    pack_filtered_fields(text, contract, event, &comparison->metric->where);
+    member->filter_kind = (uint32_t)span_hash(buffer_span(text));
+    memset(member->kinds, 0xff, sizeof member->kinds);
+    for (int field = 0, count = 0; field < (int)contract->field_count && count < KINDS_MAX; field++) {
+        if (write_kind(text, contract, comparison->metric, event, field)) {
+            member->kinds[count++] = interner_add(&walk->inquest->kinds, buffer_span(text));
+        }
+    }
+}
+
+static bool collect(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
+                    struct error *error)
+{
+    struct comparison *comparison = walk->inquest->comparison;
+    struct standing *standing = &comparison->standings.items[cell];
+    struct record record;
+    struct event event;
+    if (standing->members == NULL) {
+        return true;
+    }
+    if (!fetch(walk, entry, &record, &event, error)) {
+        return false;
+    }
+    struct member *member = &standing->members[standing->member_count++];
+    *member = (struct member){
+        .ordinal = entry->ordinal,
+        .offset = record.offset,
+        .partition = record.partition,
+        .roles = roles,
+        .values = arena_copy(&comparison->arena, entry->values, comparison->metric->measure_count,
+                             sizeof *entry->values),
+        .lane = watermark_lane(&walk->watermark, entry),
+        .clock_ms = walk->clock.greatest_ms,
+        .mover = walk->clock.mover,
+    };
+    describe(walk, member, &record, &event);
+    return true;
+}
+
+static int ascending(const void *left, const void *right)
+{
+    return ORDER(*(const int64_t *)left, *(const int64_t *)right);
+}
+
+static bool name_movers(struct inquest *inquest, struct error *error)
+{
+    const struct comparison *comparison = inquest->comparison;
+    LIST(int64_t) ordinals = {0};
+    for (size_t cell = 0; cell < comparison->standings.count; cell++) {
+        const struct standing *standing = &comparison->standings.items[cell];
+        for (const struct member *member = standing->members;
+             member != NULL && member < standing->members + standing->member_count; member++) {
+            if ((member->roles & ROLE_LATE) != 0) {
+                LIST_PUSH(ordinals, member->mover);
+            }
+        }
+    }
+    LIST_SORT(ordinals, ascending);
+    for (size_t i = 0; i < ordinals.count; i++) {
+        ordinals.items[interner_add(&inquest->movers, INTERNER_KEY(ordinals.items[i]))] = ordinals.items[i];
+    }
+    bool ok = analysis_name_events(comparison->analysis, ordinals.items, interner_count(&inquest->movers),
+                                   &inquest->mover_names, error);
+    free(ordinals.items);
+    return ok;
+}
+
+const char *members_name_mover(const struct inquest *inquest, int64_t ordinal)
+{
+    return inquest->mover_names.items[interner_find(&inquest->movers, INTERNER_KEY(ordinal))];
+}
+
+bool members_collect(struct inquest *inquest, struct error *error)
+{
+    struct comparison *comparison = inquest->comparison;
+    /* A right cell matters too if one of its events may have been sent to the late topic as well. */
+    unsigned suspect = comparison->analysis->late.records > 0 ? ROLE_LATE : 0;
+    int64_t room = MEMBERS_MAX;
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        struct standing *standing = &comparison->standings.items[i];
+        bool wanted = standing->state == CELL_WRONG ? !standing->explained : (standing->roles & suspect) != 0;
+        if (wanted && standing->record_count <= room) {
+            standing->members =
+                arena_new(&comparison->arena, standing->record_count, sizeof *standing->members);
+            room -= standing->record_count;
+        }
+    }
+    return room == MEMBERS_MAX ||
+           (walk_cells(&(struct cell_walk){inquest, collect}, error) && name_movers(inquest, error));
+}
+
+static bool look_for_kind(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
+                          struct error *error)
+{
+    const struct comparison *comparison = walk->inquest->comparison;
+    const struct contract *contract = comparison->analysis->contract;
+    struct record record;
+    struct event event;
+    if (walk->found || (roles & ROLE_COUNTED) == 0 || comparison->standings.items[cell].state != CELL_RIGHT) {
+        return true;
+    }
+    if (!fetch(walk, entry, &record, &event, error)) {
+        return false;
+    }
+    for (int field = 0; field < (int)contract->field_count; field++) {
+        walk->found |= write_kind(&walk->text, contract, comparison->metric, &event, field) &&
+                       span_equal(buffer_span(&walk->text), interner_key(&walk->inquest->kinds, walk->kind));
+    }
+    return true;
+}
+
+bool members_find_kind(struct inquest *inquest, uint32_t kind, bool *found, struct error *error)
+{
+    struct cell_walk walk = {inquest, look_for_kind, .kind = kind};
+    bool ok = walk_cells(&walk, error);
+    *found = walk.found;
+    return ok;
+}

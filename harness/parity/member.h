@@ -1,0 +1,73 @@
+/* The records that bear on a wrong cell: those that count in it, and those that a pipeline might wrongly
+ * count. */
+#ifndef PARITY_MEMBER_H
+#define PARITY_MEMBER_H
+
+#include "parity/comparison.h"
+#include "parity/odds.h"
+
+enum member_role {
+    /* Each member has one of these. */
+    ROLE_COUNTED = 1 << 0,
+    ROLE_COPY = 1 << 1,
+    ROLE_SUPERSEDED = 1 << 2,
+    ROLE_FILTERED = 1 << 3,
+    ROLE_MALFORMED = 1 << 4,
+    ROLE_ABORTED = 1 << 5,
+    /* When it came, the engine's clock could have passed: */
+    ROLE_LATE = 1 << 6,         /* the window's end */
+    ROLE_PAST_ALLOWED = 1 << 7, /* the allowed lateness too */
+    ROLE_DROPPABLE = 1 << 8,    /* the point at which the policy lets it go */
+    ROLE_ON_PURPOSE = 1 << 9,
+    ROLE_SIDELINED = 1 << 10, /* the late topic names it */
+    ROLE_DEAD_LETTERED = 1 << 11,
+    ROLE_HAS_COPIES = 1 << 12,
+    ROLE_CORRECTS = 1 << 13,
+};
+
+enum {
+    KINDS_MAX = 8
+};
+
+struct member {
+    int64_t ordinal;
+    uint64_t identity; /* shared by the copies and versions of an event */
+    const char *name;
+    const struct decimal *values;
+    int64_t offset;
+    int32_t partition;
+    uint32_t lane;
+    unsigned roles;
+    uint32_t filter_kind;      /* tells apart the values of the fields that filters look at */
+    uint32_t kinds[KINDS_MAX]; /* numbers of inquest.kinds; INTERNER_ABSENT where unused */
+    int64_t clock_ms;          /* the engine's clock when it came */
+    int64_t mover;             /* the ordinal of the event that had moved the clock there */
+};
+
+/* The state of explaining one comparison. */
+struct inquest {
+    struct comparison *comparison;
+    struct odds odds;
+    int64_t judged_events;
+    struct interner kinds; /* "type = refund", "amount < 0" */
+    int64_t work_left;     /* bounds all its searches together */
+    /* Losses that count against max_dropped, and the findings that stand or fall with that budget. */
+    struct interner dropped;
+    LIST(size_t) budgeted;
+    struct interner movers; /* the ordinals of the events that moved the clock past late members */
+    struct text_list mover_names;
+};
+
+/* Sets each cell's roles, and samples the values. */
+MUST_USE bool members_survey(struct inquest *inquest, struct error *error);
+
+/* Gathers the members of wrong cells that are not yet explained, as far as a memory limit allows. */
+MUST_USE bool members_collect(struct inquest *inquest, struct error *error);
+
+/* The name of a late member's mover. */
+const char *members_name_mover(const struct inquest *inquest, int64_t ordinal);
+
+/* Whether any event of this kind counts in a right cell. */
+MUST_USE bool members_find_kind(struct inquest *inquest, uint32_t kind, bool *found, struct error *error);
+
+#endif

@@ -1,0 +1,154 @@
+#include "parity/rival.h"
+
+#include <math.h>
+
+struct trial {
+    const struct comparison *comparison;
+    const struct rival *rival;
+    struct sheet sheet;
+    LIST(struct edge_event) on_edge;
+    bool overflowed;
+};
+
+struct edge_event {
+    int64_t ordinal;
+    uint32_t cell; /* in the contract's sheet: the one that ends at the event */
+};
+
+static bool add_on_edge(struct trial *trial, const struct entry *entry, struct error *error)
+{
+    struct sheet *sheet = &trial->sheet;
+    window_finder_seek(&sheet->finder, entry->time_ms - 1);
+    for (size_t i = 0; i < sheet->finder.found.count; i++) {
+        struct window window = sheet->finder.found.items[i];
+        if (window.end_ms == entry->time_ms) {
+            LIST_PUSH(trial->on_edge,
+                      (struct edge_event){entry->ordinal, sheet_find(&trial->comparison->sheet,
+                                                                     window.start_ms, entry->group)});
+        }
+        if ((window.end_ms == entry->time_ms || trial->rival->bounds == BOUNDS_END_INCLUDED) &&
+            !sheet_add(sheet, sheet_ensure(sheet, window, entry->group), entry, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool add_entry(void *context, const struct entry *entry, struct error *error)
+{
+    struct trial *trial = context;
+    const struct rival *rival = trial->rival;
+    int64_t time_ms = rival->by_kafka_time ? entry->kafka_ms : entry->time_ms;
+    if (!entry_counts(entry) || time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
+        return true;
+    }
+    int64_t divisor = GREATER(rival->divisor, 1);
+    time_ms = calendar_floor(time_ms * GREATER(rival->multiplier, 1), divisor) / divisor - rival->shift_ms;
+    trial->overflowed |=
+        (rival->bounds != BOUNDS_AS_CONTRACT && !add_on_edge(trial, entry, error)) ||
+        (rival->bounds != BOUNDS_END_INCLUDED && !sheet_add_at(&trial->sheet, time_ms, entry, error));
+    return true;
+}
+
+static bool accounts_for(const struct trial *trial, uint32_t index)
+{
+    const struct comparison *comparison = trial->comparison;
+    const struct cell *cell = &comparison->sheet.cells.items[index];
+    const struct decimal *observed = comparison_observed(comparison, index);
+    uint32_t twin = sheet_find(&trial->sheet, cell->window.start_ms, cell->group);
+    if (observed == NULL || twin == INTERNER_ABSENT) {
+        return twin == INTERNER_ABSENT &&
+               (observed == NULL || (cell->events == 0 && comparison_is_zero(comparison->metric, observed)));
+    }
+    return !comparison->standings.items[index].repeated &&
+           totals_compare(sheet_totals(&trial->sheet, twin), comparison->metric, observed) != DIFFERS;
+}
+
+static bool is_open_question(const struct standing *standing)
+{
+    return standing->state == CELL_WRONG && !standing->explained;
+}
+
+/* How many wrong rows the rival puts right; 0 if it is not convincing. */
+static int64_t count_mended(const struct trial *trial)
+{
+    const struct comparison *comparison = trial->comparison;
+    int64_t wrong = 0;
+    int64_t mended = 0;
+    int64_t broken = 0;
+    for (uint32_t i = 0; i < comparison->standings.count; i++) {
+        const struct standing *standing = &comparison->standings.items[i];
+        if (standing->state == CELL_RIGHT) {
+            broken += !accounts_for(trial, i);
+        } else if (is_open_question(standing) && standing->current != NULL) {
+            wrong++;
+            /* A row that differs only by rounding fits any rival that leaves its cell alone. */
+            mended += accounts_for(trial, i) &&
+                      totals_compare(sheet_totals(&comparison->sheet, i), comparison->metric,
+                                     standing->current->values) == DIFFERS;
+        }
+    }
+    bool convincing = mended >= trial->rival->least_rows &&
+                      mended * 100 >= wrong * trial->rival->least_percent && broken * 20 <= mended;
+    return convincing && !trial->overflowed ? mended : 0;
+}
+
+static bool adopt(struct inquest *inquest, const struct cause *cause, const struct trial *trial,
+                  int64_t mended, struct error *error)
+{
+    struct comparison *comparison = inquest->comparison;
+    struct finding finding = comparison_finding(comparison);
+    LIST(int64_t) ordinals = {0};
+    for (size_t i = 0; i < trial->on_edge.count; i++) {
+        struct edge_event event = trial->on_edge.items[i];
+        if (event.cell != INTERNER_ABSENT && is_open_question(&comparison->standings.items[event.cell]) &&
+            accounts_for(trial, event.cell)) {
+            LIST_PUSH(ordinals, event.ordinal);
+        }
+    }
+    for (uint32_t i = 0; i < comparison->standings.count; i++) {
+        if (is_open_question(&comparison->standings.items[i]) && accounts_for(trial, i)) {
+            comparison->standings.items[i].explained = true;
+            finding.cell_count++;
+        }
+    }
+    double luck =
+        GREATER(trial->rival->tries, 1) * pow(fmin(0.3, odds_of_match(&inquest->odds, 1)), (double)mended);
+    finding.evidence = luck <= 1e-3 ? EVIDENCE_EXACT : EVIDENCE_CANDIDATES;
+    finding.detail = trial->rival->detail;
+    bool ok =
+        analysis_name_events(comparison->analysis, ordinals.items, ordinals.count, &finding.event_ids, error);
+    (void)cause_report(cause, comparison->analysis, finding);
+    free(ordinals.items);
+    return ok;
+}
+
+bool rival_try(struct inquest *inquest, const struct cause *cause, const struct rival *rival,
+               struct error *error)
+{
+    const struct comparison *comparison = inquest->comparison;
+    if (!rival_has_rows(comparison, false)) {
+        return true;
+    }
+    struct trial trial = {comparison, rival};
+    sheet_init(&trial.sheet, comparison->analysis->ledger, comparison->metric_index);
+    trial.sheet.finder.grid = rival->grid;
+    bool ok = ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, &trial, error);
+    int64_t mended = ok ? count_mended(&trial) : 0;
+    ok = ok && (mended == 0 || adopt(inquest, cause, &trial, mended, error));
+    sheet_free(&trial.sheet);
+    free(trial.on_edge.items);
+    return ok;
+}
+
+bool rival_has_rows(const struct comparison *comparison, bool eventless)
+{
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        const struct standing *standing = &comparison->standings.items[i];
+        if (is_open_question(standing) && standing->current != NULL &&
+            (!eventless || comparison->sheet.cells.items[i].events == 0)) {
+            return true;
+        }
+    }
+    return false;
+}

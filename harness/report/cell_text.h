@@ -1,0 +1,21 @@
+/* A cell's group and figures, as every report writes them. */
+#ifndef REPORT_CELL_TEXT_H
+#define REPORT_CELL_TEXT_H
+
+#include "parity/finding.h"
+
+/* {"store":"s-07"}; null for a null group. */
+void cell_group_json(struct buffer *out, const struct contract *contract, const struct metric *metric,
+                     struct span group);
+
+/* {"receipts":"31"}; null for NULL. */
+void cell_values_json(struct buffer *out, const struct metric *metric, const struct decimal *values);
+
+/* "store=s-07 channel=app", with the users' text as it is. */
+void cell_group_text(struct buffer *out, const struct contract *contract, const struct metric *metric,
+                     struct span group);
+
+/* "receipts 29, not 31; revenue 10.00, not 12.50", for the measures that differ. */
+void cell_difference_text(struct buffer *out, const struct finding *finding);
+
+#endif

@@ -1,0 +1,266 @@
+#include "codec/json.h"
+#include "codec/json_write.h"
+#include "report/cell_text.h"
+#include "report/report.h"
+
+enum {
+    REPORT_FORMAT = 1,
+    FINDINGS_MAX = 10000,
+    BAD_RECORDS_MAX = 1000
+};
+
+static void write_checks(struct buffer *out, const struct judgement *judgement)
+{
+    json_open(out, "checks", '[');
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        const struct check_result *result = &judgement->results.items[i];
+        json_open(out, NULL, '{');
+        json_put_text(out, "name", result->name);
+        json_put_text(out, "verdict", verdict_names[result->ruling.verdict]);
+        json_put_text(out, "summary", result->ruling.summary);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_counts(struct buffer *out, const struct judgement *judgement)
+{
+    static const char *const class_names[EVENT_CLASS_COUNT] = {"accepted", "filtered", "duplicates",
+                                                               "malformed", "rejected_schema"};
+    const struct ledger *ledger = judgement->analysis->ledger;
+    json_open(out, "events", '{');
+    json_put_integer(out, "read", ledger->input_count);
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        json_put_integer(out, class_names[i], ledger->classes[i]);
+    }
+    buffer_add_char(out, '}');
+    json_put_integer(out, "closing_events", ledger->closing_count);
+    json_open(out, "cells", '{');
+    json_put_integer(out, "compared", judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG]);
+    json_put_integer(out, "mismatched", judgement->cells[CELL_WRONG]);
+    json_put_integer(out, "open", judgement->cells[CELL_OPEN]);
+    json_put_integer(out, "partial", judgement->cells[CELL_PARTIAL]);
+    buffer_add_char(out, '}');
+    int64_t sample_ppm = facts_integer(judgement->analysis->facts, META_SAMPLE, 0);
+    json_put_decimal(out, "sample",
+                     sample_ppm > 0 ? decimal_trim((struct decimal){sample_ppm, 6}) : DECIMAL_NULL);
+}
+
+static void write_faults(struct buffer *out, const struct facts *facts)
+{
+    json_open(out, "faults", '[');
+    for (size_t i = 0; i < facts->faults.count; i++) {
+        json_open(out, NULL, '{');
+        json_put_text(out, "kind", facts->faults.items[i].kind);
+        json_put_integer(out, "hits", facts->faults.items[i].hits);
+        if (facts->faults.items[i].note != NULL) {
+            json_put_text(out, "note", facts->faults.items[i].note);
+        }
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_findings(struct buffer *out, const struct analysis *analysis)
+{
+    json_open(out, "findings", '[');
+    for (size_t i = 0; i < analysis->findings.count && i < FINDINGS_MAX; i++) {
+        const struct finding *finding = &analysis->findings.items[i];
+        json_open(out, NULL, '{');
+        json_put_text(out, "check", finding->check);
+        json_put_text(out, "metric", finding->metric != NULL ? finding->metric->name : NULL);
+        json_put_time(out, "window_start", finding->start_ms);
+        json_put(out, "group");
+        cell_group_json(out, analysis->contract, finding->metric, finding->group);
+        json_put(out, "expected");
+        cell_values_json(out, finding->metric, finding->expected);
+        json_put(out, "observed");
+        cell_values_json(out, finding->metric, finding->observed);
+        json_put_text(out, "severity", severity_names[finding->severity]);
+        json_put_text(out, "cause", finding->cause);
+        json_put_text(out, "evidence", evidence_names[finding->evidence]);
+        json_open(out, "event_ids", '[');
+        for (size_t j = 0; j < finding->event_ids.count; j++) {
+            json_put_text(out, NULL, finding->event_ids.items[j]);
+        }
+        buffer_add_char(out, ']');
+        json_put_integer(out, "cells", finding->cell_count);
+        json_put_text(out, "detail", finding->detail);
+        json_put_text(out, "remedy", finding->remedy);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+    json_put_integer(out, "findings_omitted",
+                     (int64_t)GREATER(analysis->findings.count, FINDINGS_MAX) - FINDINGS_MAX);
+}
+
+static void write_bad_records(struct buffer *out, const struct audit *audit)
+{
+    json_open(out, "bad_records", '[');
+    for (size_t i = 0; i < audit->bad_records.count && i < BAD_RECORDS_MAX; i++) {
+        const struct bad_record *bad = &audit->bad_records.items[i];
+        json_open(out, NULL, '{');
+        json_put_text(out, "class", bad->class == EVENT_MALFORMED ? "malformed" : "rejected_schema");
+        json_put_text(out, "place", bad->place);
+        json_put_text(out, "event_id", bad->name);
+        json_put_text(out, "problem", bad->problem);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+static void write_delays(struct buffer *out, const char *name, const struct delay_histogram *delays)
+{
+    json_open(out, name, '{');
+    json_put_integer(out, "events", delays->count);
+    if (delays->count > 0) {
+        json_put_integer(out, "p50", delay_percentile(delays, 50));
+        json_put_integer(out, "p99", delay_percentile(delays, 99));
+        json_put_integer(out, "max", delay_percentile(delays, 100));
+    }
+    buffer_add_char(out, '}');
+}
+
+static void write_advice(struct buffer *out, const struct comparison *comparison, struct arena *scratch)
+{
+    const struct advisor *advisor = &comparison->advisor;
+    json_open(out, NULL, '{');
+    json_put_text(out, "metric", comparison->metric->name);
+    json_put_integer(out, "allowed_ms", comparison->metric->lateness.allowed_ms);
+    write_delays(out, "delay_ms", &advisor->all);
+    json_open(out, "delay_ms_by_partition", '{');
+    for (size_t i = 0; i < advisor->partitions.count; i++) {
+        if (advisor->partitions.items[i].count > 0) {
+            write_delays(out, arena_printf(scratch, "%zu", i), &advisor->partitions.items[i]);
+        }
+    }
+    buffer_add_char(out, '}');
+    json_open(out, "would_drop", '[');
+    for (size_t i = 0; i < ADVISOR_CHOICES; i++) {
+        json_open(out, NULL, '{');
+        json_put_integer(out, "allowed_ms", advisor->choices[i].allowed_ms);
+        json_put_integer(out, "events", advisor->choices[i].dropped);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+    json_put_integer(out, "enough_ms", advisor->enough_ms);
+    json_put_integer(out, "shortfall", comparison->shortfall);
+    json_put_integer(out, "shortfall_late", comparison->shortfall_late);
+    json_put_boolean(out, "reconciles", comparison->shortfall == comparison->shortfall_late);
+    buffer_add_char(out, '}');
+}
+
+static void write_versions(struct buffer *out, const struct facts *facts)
+{
+    static const char *const names[] = {"harness",    "pipeline", "contract", "contract_sha256",
+                                        "librdkafka", "broker",   "tzdata"};
+    struct buffer key = {0};
+    json_open(out, "versions", '{');
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        key.length = 0;
+        buffer_printf(&key, META_VERSION "%s", names[i]);
+        json_put_text(out, names[i], facts_text(facts, key.data));
+    }
+    buffer_add_char(out, '}');
+    buffer_free(&key);
+}
+
+static void write_checkpoints(struct buffer *out, const struct facts *facts, struct arena *scratch)
+{
+    json_open(out, "checkpoints", '[');
+    for (size_t i = 0; i < facts->checkpoints.count; i++) {
+        const struct checkpoint_fact *checkpoint = &facts->checkpoints.items[i];
+        struct value offsets;
+        (void)json_parse(span_of(checkpoint->offsets), 0, &offsets, scratch);
+        json_open(out, NULL, '{');
+        json_put_time(out, "at",
+                      checkpoint->at_ms >= 0 && checkpoint->at_ms <= TIME_LAST_MS ? checkpoint->at_ms
+                                                                                  : TIME_NONE);
+        json_put_text(out, "reason", checkpoint->reason);
+        json_put(out, "offsets");
+        json_write_value(out, &offsets);
+        json_put_text(out, "id", checkpoint->id);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, ']');
+}
+
+/* A partition that was never sampled is absent, not zero. */
+static void write_lag(struct buffer *out, const struct facts *facts, const char *signal,
+                      struct arena *scratch)
+{
+    LIST(int64_t) greatest = {0};
+    for (size_t i = 0; i < facts->lags.count; i++) {
+        const struct lag_fact *lag = &facts->lags.items[i];
+        if (strcmp(lag->signal, signal) == 0 && lag->partition >= 0 &&
+            lag->partition <= PARTITION_NUMBER_MAX) {
+            while (greatest.count <= (size_t)lag->partition) {
+                LIST_PUSH(greatest, INT64_MIN);
+            }
+            greatest.items[lag->partition] = GREATER(greatest.items[lag->partition], lag->value);
+        }
+    }
+    json_open(out, signal, '{');
+    for (size_t i = 0; i < greatest.count; i++) {
+        if (greatest.items[i] != INT64_MIN) {
+            json_open(out, arena_printf(scratch, "%zu", i), '{');
+            json_put_integer(out, "max", greatest.items[i]);
+            buffer_add_char(out, '}');
+        }
+    }
+    buffer_add_char(out, '}');
+    free(greatest.items);
+}
+
+static void write_provenance(struct buffer *out, const struct analysis *analysis, struct arena *scratch)
+{
+    static const char *const signals[] = {"producer_to_broker", "consumer_backlog", "watermark",
+                                          "publication"};
+    const struct facts *facts = analysis->facts;
+    json_put_text(out, "cluster", facts_text(facts, META_CLUSTER));
+    if (facts_text(facts, META_SEED) != NULL) {
+        json_put_integer(out, "seed", facts_integer(facts, META_SEED, 0));
+    }
+    json_open(out, "snapshot", '{');
+    json_put_text(out, "sha256", analysis->snapshot_sha256);
+    buffer_add_char(out, '}');
+    write_versions(out, facts);
+    write_checkpoints(out, facts, scratch);
+    json_open(out, "lags", '{');
+    for (size_t i = 0; i < COUNT_OF(signals); i++) {
+        write_lag(out, facts, signals[i], scratch);
+    }
+    buffer_add_text(out, "},\"alerts\":[]");
+}
+
+void report_json(struct buffer *out, const struct judgement *judgement)
+{
+    const struct analysis *analysis = judgement->analysis;
+    struct arena scratch = {0};
+    buffer_add_char(out, '{');
+    json_put_integer(out, "format", REPORT_FORMAT);
+    json_put_text(out, "name", judgement->name);
+    json_put_text(out, "verdict", verdict_names[judgement->overall.verdict]);
+    json_put_text(out, "summary", judgement->overall.summary);
+    json_put_text(out, "packet", packet_path(analysis->packet));
+    write_checks(out, judgement);
+    write_counts(out, judgement);
+    write_faults(out, analysis->facts);
+    write_findings(out, analysis);
+    write_bad_records(out, &analysis->ledger->audit);
+    json_open(out, "lateness", '[');
+    for (size_t i = 0; i < analysis->comparisons.count; i++) {
+        if (analysis->comparisons.items[i]->side == SIDE_RESULTS) {
+            write_advice(out, analysis->comparisons.items[i], &scratch);
+        }
+    }
+    buffer_add_char(out, ']');
+    json_open(out, "notes", '[');
+    for (struct span rest = buffer_span(&analysis->notes); rest.length > 0;) {
+        json_put_span(out, NULL, span_split(&rest, '\n'));
+    }
+    buffer_add_char(out, ']');
+    write_provenance(out, analysis, &scratch);
+    buffer_add_text(out, "}\n");
+    arena_free(&scratch);
+}

@@ -1,0 +1,26 @@
+/* A judgement, written out. A report file is one source file here, and one row of report/registry.c. */
+#ifndef REPORT_REPORT_H
+#define REPORT_REPORT_H
+
+#include "checks/judgement.h"
+
+struct report_file {
+    const char *name;
+    void (*write)(struct buffer *out, const struct judgement *judgement);
+};
+
+/* The files that a run writes beside its packet. Ends with a zeroed row. */
+extern const struct report_file report_files[];
+
+/* One line, with its newline. */
+void report_json(struct buffer *out, const struct judgement *judgement);
+void report_terminal(struct buffer *out, const struct judgement *judgement, bool colour);
+
+/* Fills the packet's `cells` and `findings` tables. */
+MUST_USE bool report_store(const struct judgement *judgement, struct error *error);
+
+/* Findings come sorted so that those of one bug are together. This is how many, from `first` on, are of one.
+ */
+size_t report_bug_length(const struct findings *findings, size_t first);
+
+#endif

@@ -1,0 +1,236 @@
+/* The summary for a person: the verdict and its cause first, then each bug as one line with its cells
+ * beneath. */
+#include <ctype.h>
+
+#include "base/text.h"
+#include "report/cell_text.h"
+#include "report/report.h"
+
+enum {
+    CELLS_SHOWN = 4,
+    IDS_SHOWN = 5,
+    BAD_RECORDS_SHOWN = 5,
+    NOTES_SHOWN = 10,
+    PARTITIONS_SHOWN = 8
+};
+
+struct page {
+    struct buffer *out;
+    bool colour;
+    struct buffer line; /* may hold users' text, which end_line makes safe */
+    struct arena scratch;
+};
+
+static void end_line(struct page *page, int indent)
+{
+    struct span rest = buffer_span(&page->line);
+    do {
+        struct span line = span_split(&rest, '\n');
+        buffer_printf(page->out, "%*s", line.length > 0 ? indent : 0, "");
+        text_add_printable(page->out, line);
+        buffer_add_char(page->out, '\n');
+    } while (rest.length > 0);
+    page->line.length = 0;
+}
+
+/* Writes straight to the output, so only before anything is put in the line. */
+static void add_label(struct page *page, const char *label, enum verdict tone)
+{
+    static const char *const colours[] = {"1;31", "1;33", "1;32", "2", "2", "2"};
+    buffer_printf(page->out, page->colour ? "\033[%sm" : "%.0s", colours[tone]);
+    buffer_add_text(page->out, label);
+    buffer_add_text(page->out, page->colour ? "\033[0m" : "");
+}
+
+static void write_cell(struct page *page, const struct contract *contract, const struct finding *finding,
+                       bool with_detail)
+{
+    if (finding->group.data != NULL) {
+        calendar_write(&page->line, finding->start_ms, false);
+        buffer_add_text(&page->line, finding->group.length > 0 ? " " : "");
+        cell_group_text(&page->line, contract, finding->metric, finding->group);
+        buffer_add_text(&page->line, ": ");
+        cell_difference_text(&page->line, finding);
+        end_line(page, 4);
+    }
+    int indent = finding->group.data != NULL ? 6 : 4;
+    if (with_detail) {
+        buffer_add_text(&page->line, finding->detail);
+        end_line(page, indent);
+    }
+    if (finding->event_ids.count > 0) {
+        buffer_printf(&page->line, "%s:", finding->evidence <= EVIDENCE_EXACT ? "events" : "candidates");
+        for (size_t i = 0; i < finding->event_ids.count && i < IDS_SHOWN; i++) {
+            buffer_printf(&page->line, " %.100s", finding->event_ids.items[i]);
+        }
+        if (finding->event_ids.count > IDS_SHOWN) {
+            buffer_printf(&page->line, " and %zu more", finding->event_ids.count - IDS_SHOWN);
+        }
+        end_line(page, indent);
+    }
+}
+
+static void write_bug(struct page *page, const struct contract *contract, const struct finding *findings,
+                      size_t count)
+{
+    static const enum verdict tones[] = {VERDICT_FAIL, VERDICT_INCONCLUSIVE, VERDICT_PASS};
+    long long cells = 0;
+    size_t by_evidence[EVIDENCE_NONE + 1] = {0};
+    bool one_detail = count > 1;
+    for (size_t i = 0; i < count; i++) {
+        cells += findings[i].cell_count;
+        by_evidence[findings[i].evidence]++;
+        one_detail &= strcmp(findings[i].detail, findings[0].detail) == 0;
+    }
+    buffer_add_text(page->out, "\n  ");
+    add_label(page, findings->cause, tones[findings->severity]);
+    buffer_printf(&page->line, " (%s", severity_names[findings->severity]);
+    for (size_t i = 0; i < EVIDENCE_NONE; i++) {
+        if (by_evidence[i] > 0) {
+            buffer_printf(&page->line, by_evidence[i] == count ? ", %s" : ", %s in %zu", evidence_names[i],
+                          by_evidence[i]);
+        }
+    }
+    buffer_add_char(&page->line, ')');
+    if (cells > 0) {
+        buffer_printf(&page->line, " in %lld cell%s", cells, text_plural(cells));
+    }
+    if (findings->metric != NULL) {
+        buffer_printf(&page->line, " of %s%s",
+                      strcmp(findings->check, "baseline") == 0 ? "the baseline for " : "",
+                      findings->metric->name);
+    }
+    if (one_detail) {
+        buffer_printf(&page->line, ": %s", findings->detail);
+    }
+    end_line(page, 0);
+    size_t shown = LESSER(count, findings->severity == SEVERITY_ACCEPTED ? 1 : CELLS_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        write_cell(page, contract, &findings[i], !one_detail);
+    }
+    if (shown < count) {
+        buffer_printf(&page->line, "and %zu more", count - shown);
+        end_line(page, 4);
+    }
+    if (findings->severity != SEVERITY_ACCEPTED) {
+        buffer_printf(&page->line, "Remedy: %s", findings->remedy);
+        end_line(page, 4);
+    }
+}
+
+static void add_delays(struct page *page, const struct delay_histogram *delays)
+{
+    struct arena *scratch = &page->scratch;
+    buffer_printf(&page->line, "p50 %s, p99 %s, max %s",
+                  calendar_duration_text(scratch, delay_percentile(delays, 50)),
+                  calendar_duration_text(scratch, delay_percentile(delays, 99)),
+                  calendar_duration_text(scratch, delay_percentile(delays, 100)));
+}
+
+static void write_advice(struct page *page, const struct comparison *comparison)
+{
+    const struct advisor *advisor = &comparison->advisor;
+    buffer_printf(&page->line, "\nLateness of %s: events trail the watermark by ", comparison->metric->name);
+    add_delays(page, &advisor->all);
+    end_line(page, 2);
+    for (size_t i = 0; advisor->partitions.count > 1 && i < advisor->partitions.count && i < PARTITIONS_SHOWN;
+         i++) {
+        if (advisor->partitions.items[i].count > 0) {
+            buffer_printf(&page->line, "partition %zu: ", i);
+            add_delays(page, &advisor->partitions.items[i]);
+            end_line(page, 4);
+        }
+    }
+    buffer_add_text(&page->line, "events that could be dropped, by allowed lateness:");
+    for (size_t i = 0; i < ADVISOR_CHOICES; i++) {
+        buffer_printf(&page->line, "%s %s %lld", i > 0 ? "," : "",
+                      calendar_duration_text(&page->scratch, advisor->choices[i].allowed_ms),
+                      (long long)advisor->choices[i].dropped);
+    }
+    end_line(page, 4);
+    buffer_printf(&page->line, "%s would drop none; late events explain %lld of the %lld that are missing",
+                  calendar_duration_text(&page->scratch, advisor->enough_ms),
+                  (long long)comparison->shortfall_late, (long long)comparison->shortfall);
+    end_line(page, 4);
+}
+
+static void write_checks(struct page *page, const struct judgement *judgement)
+{
+    buffer_add_char(page->out, '\n');
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        const struct check_result *result = &judgement->results.items[i];
+        buffer_printf(page->out, "  %-13s", result->name);
+        add_label(page, arena_printf(&page->scratch, "%-14s", verdict_names[result->ruling.verdict]),
+                  result->ruling.verdict);
+        buffer_add_text(&page->line, result->ruling.summary);
+        end_line(page, 0);
+    }
+}
+
+static void write_counts(struct page *page, const struct judgement *judgement)
+{
+    static const char *const class_names[EVENT_CLASS_COUNT] = {"accepted", "filtered", "duplicates",
+                                                               "malformed", "of a rejected schema"};
+    const struct ledger *ledger = judgement->analysis->ledger;
+    const struct facts *facts = judgement->analysis->facts;
+    buffer_printf(&page->line, "\nevents  %lld read:", (long long)ledger->input_count);
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        if (i == 0 || ledger->classes[i] > 0) {
+            buffer_printf(&page->line, "%s %lld %s", i > 0 ? "," : "", (long long)ledger->classes[i],
+                          class_names[i]);
+        }
+    }
+    end_line(page, 2);
+    /* A drill's bad records are of its own making. */
+    for (size_t i = 0;
+         facts->faults.count == 0 && i < ledger->audit.bad_records.count && i <= BAD_RECORDS_SHOWN; i++) {
+        const struct bad_record *bad = &ledger->audit.bad_records.items[i];
+        if (i < BAD_RECORDS_SHOWN) {
+            buffer_printf(&page->line, "%s  %s", bad->place, bad->problem);
+        } else {
+            buffer_printf(&page->line, "and %zu more; the report lists them",
+                          ledger->audit.bad_records.count - i);
+        }
+        end_line(page, 10);
+    }
+    buffer_printf(&page->line, "cells   %lld compared, %lld mismatched, %lld open, %lld partial",
+                  (long long)(judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG]),
+                  (long long)judgement->cells[CELL_WRONG], (long long)judgement->cells[CELL_OPEN],
+                  (long long)judgement->cells[CELL_PARTIAL]);
+    for (size_t i = 0; i < facts->faults.count; i++) {
+        buffer_printf(&page->line, "%s%s %lld", i == 0 ? "\nfaults  " : ", ", facts->faults.items[i].kind,
+                      (long long)facts->faults.items[i].hits);
+    }
+    struct span notes = buffer_span(&judgement->analysis->notes);
+    for (int shown = 0; notes.length > 0 && shown < NOTES_SHOWN; shown++) {
+        struct span note = span_split(&notes, '\n');
+        buffer_printf(&page->line, "\nnote    %.*s", SPAN_ARGS(note));
+    }
+    buffer_printf(&page->line, "\npacket  %s", packet_path(judgement->analysis->packet));
+    end_line(page, 2);
+}
+
+void report_terminal(struct buffer *out, const struct judgement *judgement, bool colour)
+{
+    static const char *const headlines[] = {"FAIL", "INCONCLUSIVE", "PASS"};
+    const struct analysis *analysis = judgement->analysis;
+    struct page page = {out, colour};
+    add_label(&page, headlines[judgement->overall.verdict], judgement->overall.verdict);
+    buffer_printf(&page.line, " %s: %s", judgement->name, judgement->overall.summary);
+    end_line(&page, 0);
+    for (size_t i = 0, length = 0; i < analysis->findings.count; i += length) {
+        length = report_bug_length(&analysis->findings, i);
+        write_bug(&page, analysis->contract, &analysis->findings.items[i], length);
+    }
+    for (size_t i = 0; i < analysis->comparisons.count; i++) {
+        const struct comparison *comparison = analysis->comparisons.items[i];
+        bool worth_advice = comparison->shortfall > 0 || facts_text(analysis->facts, META_SEED) == NULL;
+        if (comparison->side == SIDE_RESULTS && comparison->advisor.enough_ms > 0 && worth_advice) {
+            write_advice(&page, comparison);
+        }
+    }
+    write_checks(&page, judgement);
+    write_counts(&page, judgement);
+    buffer_free(&page.line);
+    arena_free(&page.scratch);
+}
