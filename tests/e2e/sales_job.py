@@ -1,0 +1,64 @@
+"""A small pipeline that knows the harness only by its environment: hourly sales for each store.
+
+Its one argument picks how it behaves. It never closes a window, so no event is late for it.
+"""
+
+import json
+import os
+import sys
+from collections import defaultdict
+from decimal import Decimal
+
+from confluent_kafka import Consumer, Producer, TopicPartition
+
+HOUR_MS = 3_600_000
+
+
+def main(manner: str) -> None:
+    address = {"bootstrap.servers": os.environ["PARITYDRILL_BOOTSTRAP"]}
+    topic = os.environ["PARITYDRILL_INPUT_TOPIC"]
+    producer = Producer(address)
+    consumer = Consumer(
+        {
+            **address,
+            "group.id": os.environ["PARITYDRILL_GROUP"],
+            "auto.offset.reset": "earliest",
+            "enable.auto.commit": False,
+            "fetch.wait.max.ms": 10,
+        }
+    )
+    if manner == "joins":
+        consumer.subscribe([topic])
+    else:
+        partitions = consumer.list_topics(topic).topics[topic].partitions
+        consumer.assign([TopicPartition(topic, partition, 0) for partition in partitions])
+    print(f"job {os.getpid()} is reading", flush=True)
+
+    seen = set()
+    cells: dict[tuple[int, str], list[Decimal]] = defaultdict(list)
+    while True:
+        changed = set()
+        last_read = {}
+        for message in consumer.consume(1000, 0.02):
+            if message.error():
+                continue
+            last_read[message.partition() or 0] = message.offset() or 0
+            event = json.loads(message.value() or b"", parse_float=Decimal)
+            if event["id"] not in seen or manner == "counts-copies":
+                seen.add(event["id"])
+                cell = (event["at"] // HOUR_MS * HOUR_MS, event["store"])
+                cells[cell].append(event["amount"])
+                changed.add(cell)
+        for start, store in changed if manner != "mute" else ():
+            amounts = cells[start, store]
+            row = {"window_start": start, "store": store, "sales": len(amounts), "revenue": str(sum(amounts))}
+            producer.produce(os.environ["PARITYDRILL_RESULTS_TOPIC_HOURLY_SALES"], json.dumps(row))
+        producer.flush()
+        if last_read and manner != "never-commits":
+            step = 0 if manner == "commits-last-read" else 1
+            offsets = [TopicPartition(topic, number, offset + step) for number, offset in last_read.items()]
+            consumer.commit(offsets=offsets, asynchronous=False)
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])
