@@ -40,7 +40,8 @@ static bool syntax_error(struct loader *loader)
         culprit = span_split(&rest, '\n');
     }
     const char *found = column < culprit.length ? &culprit.data[column] : "";
-    const char *hint = span_contains(culprit, span_of("\t"))             ? "; indent with spaces, not tabs"
+    const char *hint = span_starts(culprit, "```")                       ? "; take out the Markdown fence"
+                       : span_contains(culprit, span_of("\t"))           ? "; indent with spaces, not tabs"
                        : *found == '@' || *found == '%' || *found == '`' ? "; put the value in quotes"
                        : span_contains(loader->text, span_of("\xc2\xa0"))
                            ? "; the file holds no-break spaces, which YAML reads as text"

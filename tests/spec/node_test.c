@@ -36,6 +36,7 @@ static const struct text_row {
     {"a repeated key", BYTES("a: 1\nb:\n  c: 1\n  c: 2"), NULL, "f.yaml:4:3: the key 'c' is given twice"},
     {"two documents", BYTES("a: 1\n---\nb: 2"), NULL, "f.yaml:3:1: a second YAML document"},
     {"a tab", BYTES("a:\n\tb: 1"), NULL, "indent with spaces"},
+    {"a Markdown fence", BYTES("```yaml\na: 1\n```"), NULL, "take out the Markdown fence"},
     {"a bare @", BYTES("a: @key"), NULL, "put the value in quotes"},
     {"an open bracket", BYTES("a: [1, 2\nb: 3"), NULL, "f.yaml:2:2: invalid YAML"},
     {"a control character", BYTES("a: 1\nb: \x01"), NULL, "f.yaml:2:4: invalid YAML"},
