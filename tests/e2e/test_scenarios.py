@@ -2,8 +2,10 @@
 
 import json
 import re
+import shlex
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -160,7 +162,7 @@ def test_a_false_zero_fails_though_it_is_corrected(paritydrill_fast: Product) ->
 
 def test_a_crash_on_a_bad_record_fails(paritydrill: Product) -> None:
     outcome = drill(paritydrill, "malformed-event", "pipeline.defect=crash_on_malformed").expect(FAIL)
-    assert verdicts(outcome.report)["liveness"] == "fail"
+    assert verdicts(outcome.report)["pipeline"] == "fail"
     assert "cannot parse the record at" in outcome.stdout
 
 
@@ -208,4 +210,27 @@ def test_checkpoints_match_the_pipelines_own(paritydrill: Product) -> None:
 def test_a_million_events_lose_nothing_on_the_embedded_cluster(paritydrill_fast: Product) -> None:
     report = drill(paritydrill_fast, "fault-recovery", "traffic.events=1000000").expect(PASS).report
     assert report["events"]["read"] > 1_000_000
+    assert report["events"]["duplicates"] == 1000
+
+
+KILLER = """
+import os, subprocess, sys
+
+for checkpoints in (3, 9, 2, 20):
+    child = subprocess.Popen(sys.argv[1:], stdout=subprocess.PIPE, text=True)
+    for line in child.stdout:
+        print(line, end="", flush=True)
+        checkpoints -= line.startswith("checkpoint")
+        if checkpoints == 0:
+            child.kill()
+    child.wait()
+os.execv(sys.argv[1], sys.argv[1:])
+"""
+
+
+def test_the_reference_resumes_exactly_after_being_killed(paritydrill: Product) -> None:
+    command = [sys.executable, paritydrill.write("killer.py", KILLER), paritydrill.binary, "reference"]
+    setting = f"pipeline.command={shlex.join(map(str, command))}"
+    report = drill(paritydrill, "fault-recovery", "traffic.events=20000", setting).expect(PASS).report
+    assert len(logged(paritydrill, report, "partitions assigned")) == 5
     assert report["events"]["duplicates"] == 1000

@@ -18,7 +18,9 @@ def product_in(folder: Path) -> Product:
 
 
 @pytest.fixture(scope="module", params=["embedded", "kafka"])
-def cluster_flags(request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory) -> Iterator[list[str]]:
+def cluster_flags(
+    request: pytest.FixtureRequest, tmp_path_factory: pytest.TempPathFactory
+) -> Iterator[list[str]]:
     if request.param == "embedded":
         yield ["--cluster", "embedded"]
         return
