@@ -67,7 +67,7 @@ bool closing_send(struct scene *scene, struct error *error)
     for (int round = 0; round < CLOSING_ROUNDS; round++) {
         if (!scene_act(scene, STEP_SYNC, 0, error) ||
             (round > 0 && pause_ms > 0 && !scene_act(scene, STEP_WAIT, pause_ms, error)) ||
-            !send_round(scene, scene_round_up(scene, first_ms + round * window_ms), error)) {
+            !send_round(scene, generator_round_up(scene->generator, first_ms + round * window_ms), error)) {
             return false;
         }
     }

@@ -144,6 +144,25 @@ void generator_free(struct generator *generator)
     free(generator);
 }
 
+int64_t generator_round_down(const struct generator *generator, int64_t time_ms)
+{
+    const struct zone *zone = generator->contract->fields[generator->contract->time].format.zone;
+    if (zone == NULL || generator->resolution_ms <= MINUTE_MS) {
+        return calendar_floor(time_ms, generator->resolution_ms);
+    }
+    /* A bare date or hour is one of the zone's. */
+    return zone_to_utc(
+        zone, calendar_floor(time_ms + zone_period_at(zone, time_ms).offset_ms, generator->resolution_ms));
+}
+
+int64_t generator_round_up(const struct generator *generator, int64_t time_ms)
+{
+    int64_t down_ms = generator_round_down(generator, time_ms);
+    /* The extra half step reaches past a day of 25 hours. */
+    return down_ms == time_ms ? time_ms
+                              : generator_round_down(generator, down_ms + generator->resolution_ms * 3 / 2);
+}
+
 /* Each step is a bijection on SERIAL_BITS bits, so IDs never repeat, and their order tells nothing. */
 static struct value unique_value(const struct field *field, uint64_t serial, struct buffer *text)
 {
@@ -243,7 +262,7 @@ static uint64_t metrics_taking(const struct contract *contract, const struct eve
 bool generator_make(struct generator *generator, const struct event_order *order, struct step *send,
                     uint64_t *metrics, struct error *error)
 {
-    int64_t time_ms = calendar_floor(order->time_ms, generator->resolution_ms);
+    int64_t time_ms = generator_round_down(generator, order->time_ms);
     uint64_t wanted = order->metric == METRIC_ANY ? UINT64_MAX : UINT64_C(1) << order->metric;
     int key_field = generator->key_field;
     *metrics = 0;

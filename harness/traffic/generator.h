@@ -28,6 +28,10 @@ void generator_free(struct generator *generator);
 MUST_USE bool generator_make(struct generator *generator, const struct event_order *order, struct step *send,
                              uint64_t *metrics, struct error *error);
 
+/* The nearest time that the contract's format can state, at or before this one; and at or after it. */
+int64_t generator_round_down(const struct generator *generator, int64_t time_ms);
+int64_t generator_round_up(const struct generator *generator, int64_t time_ms);
+
 /* False where there are fewer keys than partitions; an event for such a partition borrows another's key. */
 bool generator_fills(const struct generator *generator, int32_t partition);
 

@@ -93,7 +93,7 @@ static bool send_generated(struct plan *plan, struct error *error)
     struct scene *scene = &plan->scene;
     const struct traffic *traffic = scene->traffic;
     struct random random = random_seeded((uint64_t)scene->setup->scenario->seed, SCENE_STREAM_DISORDER);
-    int64_t earliest_ms = scene_round_up(scene, scene->start_ms);
+    int64_t earliest_ms = generator_round_up(scene->generator, scene->start_ms);
     for (int64_t i = 0; i < traffic->events; i++) {
         int64_t due_ms = scene->start_ms + (int64_t)((int128)traffic->span_ms * i / traffic->events);
         /* Rounding a time down to the format's resolution must not add to its disorder. */

@@ -70,11 +70,6 @@ bool scene_make(struct scene *scene, int32_t partition, int64_t time_ms, int met
     return generator_make(scene->generator, &order, send, &metrics, error);
 }
 
-int64_t scene_round_up(const struct scene *scene, int64_t time_ms)
-{
-    return calendar_floor(time_ms + scene->resolution_ms - 1, scene->resolution_ms);
-}
-
 void scene_pack_step(struct buffer *out, const struct step *step)
 {
     pack_unsigned(out, step->kind);

@@ -62,9 +62,6 @@ MUST_USE bool scene_act(struct scene *scene, enum step_kind kind, int64_t argume
 MUST_USE bool scene_make(struct scene *scene, int32_t partition, int64_t time_ms, int metric,
                          struct step *send, struct error *error);
 
-/* The earliest time at or after this one that an event can state. */
-int64_t scene_round_up(const struct scene *scene, int64_t time_ms);
-
 /* Keeps a step for later, and takes it back. Its bytes then point into what `in` reads. */
 void scene_pack_step(struct buffer *out, const struct step *step);
 struct step scene_unpack_step(struct unpacker *in);

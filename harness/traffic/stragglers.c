@@ -51,9 +51,10 @@ void stragglers_choose(struct stragglers *stragglers, const struct chain *chain)
             LIST_PUSH(stragglers->rounds,
                       (struct straggler_round){end_ms + lateness_ms * 9 / 10, end_ms, false});
         }
-        LIST_PUSH(stragglers->rounds,
-                  (struct straggler_round){scene_round_up(scene, end_ms + lateness_ms + lateness_ms / 10),
-                                           end_ms, true});
+        LIST_PUSH(
+            stragglers->rounds,
+            (struct straggler_round){
+                generator_round_up(scene->generator, end_ms + lateness_ms + lateness_ms / 10), end_ms, true});
     }
     LIST_SORT(stragglers->rounds, compare_rounds);
 }

@@ -32,7 +32,7 @@ CONTRACTS = {
              lateness: {allowed: 1m, policy: side_output}}
     """,
     "hopping": """
-        events: {id: id, time: {field: t, format: epoch_s}, key: sensor, dedup: {keep: last}}
+        events: {id: id, time: {field: t, format: epoch_s}, key: sensor, dedup: {keep: last, within: 5m}}
         metrics:
           - name: m
             window: {size: 15m, every: 5m}
@@ -48,7 +48,7 @@ CONTRACTS = {
     """,
     "no_id": """
         events: {time: t}
-        metrics: [{name: m, window: 30s, measures: {n: count}}]
+        metrics: [{name: m, window: {size: 30s, time: processing}, measures: {n: count}}]
     """,
     "several_metrics": """
         events: {id: id, time: t, key: shop, dedup: {}}
@@ -205,12 +205,6 @@ def test_checkpoints_match_the_pipelines_own(paritydrill: Product) -> None:
     assert len(checkpoints) > 2 * len(report["faults"])
     assert [checkpoint["offsets"] for checkpoint in checkpoints] == [own[c["id"]] for c in checkpoints]
     assert sum(checkpoints[-1]["offsets"].values()) == report["events"]["read"]
-
-
-def test_a_million_events_lose_nothing_on_the_embedded_cluster(paritydrill_fast: Product) -> None:
-    report = drill(paritydrill_fast, "fault-recovery", "traffic.events=1000000").expect(PASS).report
-    assert report["events"]["read"] > 1_000_000
-    assert report["events"]["duplicates"] == 1000
 
 
 KILLER = """

@@ -185,6 +185,19 @@ static void faults_say_what_the_contract_leaves_no_room_for(void **state)
     steps_free(&steps);
 }
 
+static void a_burst_copies_only_what_the_contract_remembers(void **state)
+{
+    (void)state;
+    struct steps steps =
+        steps_of(SCRIPT "- duplicate_burst: {at: 1m}", NULL,
+                 "events: {id: id, time: {field: t, format: epoch_ms}, dedup: {within: 2s}}\n"
+                 "metrics: [{name: m, window: 1m, measures: {n: count}}]");
+    assert_string_equal(steps_outline(&steps), "a b c d e f fault_begin d! e! f! fault_end");
+    assert_int_equal(plan_fault(steps.plan, 0).hits, 3);
+    assert_contains(plan_fault(steps.plan, 0).note, "dedup.within");
+    steps_free(&steps);
+}
+
 static void poison_and_future_times_are_irreversible(void **state)
 {
     (void)state;
@@ -218,6 +231,7 @@ int main(void)
            RUN_TESTS(cmocka_unit_test(skew_changes_the_time_alone), cmocka_unit_test(skew_takes_its_share),
                      cmocka_unit_test(any_eight_bad_records_are_of_eight_kinds),
                      cmocka_unit_test(faults_say_what_the_contract_leaves_no_room_for),
+                     cmocka_unit_test(a_burst_copies_only_what_the_contract_remembers),
                      cmocka_unit_test(poison_and_future_times_are_irreversible),
                      cmocka_unit_test(a_hold_outlasts_the_idle_timeout));
 }

@@ -42,6 +42,10 @@ static const struct row {
      "events: {id: '@header.id', time: '@timestamp', schema: {field: '@header.v', accept: [2]}, dedup: {}}\n"
      "metrics: [{name: m, window: 1m, group_by: '@key', measures: {n: count}}]",
      4, 30},
+    {"a bare local date",
+     "events: {time: {field: day, format: '%Y-%m-%d', zone: America/New_York}}\n"
+     "metrics: [{name: m, window: {size: 1d, zone: America/New_York}, measures: {n: count}}]",
+     1, 1},
     {"a JSON key",
      "events: {time: t}\nmetrics: [{name: m, window: 1m, group_by: '@key.shop', measures: {n: count}}]", 4,
      30},

@@ -50,7 +50,7 @@ static bool rewrite(struct skew *skew, const struct event *event, struct step *s
 {
     const struct scene *scene = skew->fault.scene;
     const struct field *field = &scene->contract->fields[scene->contract->time];
-    int64_t time_ms = calendar_floor(event->time_ms + skew->by_ms, scene->resolution_ms);
+    int64_t time_ms = generator_round_down(scene->generator, event->time_ms + skew->by_ms);
     if (time_ms == event->time_ms || time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
         skew->fault.note = "the contract's time format cannot show a skew of this size";
         return false;

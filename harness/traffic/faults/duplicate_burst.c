@@ -52,14 +52,26 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     return fault_forward(fault, send, error);
 }
 
+/* When an ID is forgotten depends on how partitions race, so a copy past that point has no one right fate. */
+static bool may_be_forgotten(const struct scene *scene, const struct step *send)
+{
+    int64_t within_ms = scene->contract->dedup.within_ms;
+    return within_ms > 0 && send->event_time_ms + within_ms < scene->latest_ms;
+}
+
 static bool end(struct fault *fault, struct error *error)
 {
     struct burst *burst = (struct burst *)fault;
     for (int64_t copy = 0; copy < burst->copies; copy++) {
-        for (size_t i = 0; i < burst->recent.count; i++, fault->hits++) {
+        for (size_t i = 0; i < burst->recent.count; i++) {
             struct unpacker in =
                 unpacker_of(buffer_span(&burst->recent.items[(burst->seen + i) % burst->recent.count]));
             struct step send = scene_unpack_step(&in);
+            if (may_be_forgotten(fault->scene, &send)) {
+                fault->note = "events older than the contract's dedup.within were not copied";
+                continue;
+            }
+            fault->hits++;
             fault_delay(fault, &send);
             if (!fault_forward(fault, &send, error)) {
                 return false;
