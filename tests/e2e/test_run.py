@@ -1,7 +1,9 @@
 """`run` with a user's own pipeline: starting it, waiting for it, and leaving nothing behind."""
 
 import json
+import os
 import re
+import shlex
 import signal
 import socket
 import subprocess
@@ -108,6 +110,16 @@ def test_hooks_fill_the_packet_and_a_failing_one_is_noted(paritydrill: Product) 
     assert "broken" in note
 
 
+def test_checkpoints_are_the_built_in_pipelines_own(paritydrill: Product) -> None:
+    report = drill(paritydrill, {"contract": CONTRACT, "engine": "reference"}, COPIES).expect(PASS).report
+    lines = [line.split() for (line,) in recorded(paritydrill, "SELECT line FROM logs")]
+    its_own = {words[1]: json.loads(words[3]) for words in lines if words[0] == "checkpoint"}
+    before, after, _ = (checkpoint["offsets"] for checkpoint in report["checkpoints"])
+    assert sum(after.values()) - sum(before.values()) == report["events"]["duplicates"]
+    for checkpoint in report["checkpoints"]:
+        assert checkpoint["offsets"] == its_own[checkpoint["id"]]
+
+
 def test_the_version_is_the_commit_of_the_pipelines_folder(paritydrill: Product) -> None:
     def git(*arguments: str) -> str:
         identity = ["-c", "user.name=t", "-c", "user.email=t@example.invalid"]
@@ -208,6 +220,32 @@ def test_anothers_topic_gets_records_only_when_allowed(paritydrill: Product, kaf
     assert cluster.count_offsets(topic) == 0
     run("--allow-topic", topic, "--allow-irreversible").expect(PASS)
     assert cluster.count_offsets(topic) == int(meta(paritydrill)["sends.acknowledged"])
+
+
+def test_a_pipeline_that_is_already_running_is_drilled_where_it_is(paritydrill: Product, kafka: str) -> None:
+    cluster = Cluster(kafka)
+    events, results = cluster.make_topic(2), cluster.make_topic(1)
+    names = {
+        "BOOTSTRAP": kafka,
+        "INPUT_TOPIC": events,
+        "RESULTS_TOPIC_HOURLY_SALES": results,
+        "GROUP": events,
+    }
+    environment = {**os.environ, **{f"PARITYDRILL_{name}": value for name, value in names.items()}}
+    topics = {"topics": {"input": events}, "results": {"hourly_sales": {"topic": results}}}
+    path = scenario(paritydrill, job(command=None, ready=None, group=events, **topics), COPIES)
+    with subprocess.Popen(shlex.split(job()["command"]), env=environment, stdout=subprocess.PIPE) as running:
+        try:
+            assert running.stdout is not None
+            assert b"is reading" in running.stdout.readline()
+            outcome = paritydrill.judge("run", path, "--bootstrap", kafka, "--allow-topic", events)
+            assert running.poll() is None
+        finally:
+            running.kill()
+    # It gets no closing events, so the last window stays open.
+    cells = outcome.expect(PASS).report["cells"]
+    assert (cells["compared"], cells["open"]) == (2 * 5, 5)
+    assert {events, results} <= cluster.topics()
 
 
 @pytest.mark.parametrize("real", [False, True], ids=["embedded", "real"])
