@@ -67,7 +67,7 @@ static bool judge(struct analysis *analysis, struct ruling *ruling, struct error
 {
     (void)error;
     long long seen = 0;
-    if (facts_text(analysis->facts, META_SEED) == NULL) {
+    if (!analysis->is_drill) {
         return true;
     }
     for (size_t i = 0; i < analysis->comparisons.count; i++) {

@@ -91,7 +91,7 @@ static void add_last_lines(const struct facts *facts, struct buffer *text)
 static bool judge(struct analysis *analysis, struct ruling *ruling, struct error *error)
 {
     const char *end = facts_text(analysis->facts, META_DIED);
-    if (facts_text(analysis->facts, META_SEED) == NULL || pipeline_is_attached(analysis->pipeline)) {
+    if (!analysis->is_drill || pipeline_is_attached(analysis->pipeline)) {
         return true;
     }
     if (end == NULL) {

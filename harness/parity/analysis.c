@@ -158,8 +158,7 @@ static bool analyse(struct analysis *analysis, struct error *error)
     }
     /* A scenario may make as many records malformed as it likes. */
     const struct stream_fact *input = facts_stream(analysis->facts, STREAM_INPUT);
-    if (span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile") &&
-        !audit_check_contract(&analysis->ledger->audit, error)) {
+    if (!analysis->is_drill && !audit_check_contract(&analysis->ledger->audit, error)) {
         return error_prefix(error, "%s", input != NULL ? input->source : "the input");
     }
     for (size_t i = 0; i < analysis->facts->logs.count; i++) {
@@ -182,6 +181,7 @@ bool analysis_new(struct analysis **out, struct packet *packet, const struct set
                                   .facts = packet_facts(packet),
                                   .contract = setup->contract,
                                   .pipeline = setup->pipeline};
+    analysis->is_drill = !span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile");
     if (!analyse(analysis, error)) {
         analysis_free(analysis);
         return false;

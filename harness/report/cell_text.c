@@ -1,6 +1,7 @@
 #include "report/cell_text.h"
 
 #include "base/pack.h"
+#include "base/text.h"
 #include "codec/json_write.h"
 
 void cell_group_json(struct buffer *out, const struct contract *contract, const struct metric *metric,
@@ -38,7 +39,7 @@ void cell_group_text(struct buffer *out, const struct contract *contract, const 
     for (size_t i = 0; group.data != NULL && i < metric->group_by.count; i++) {
         struct span value = unpack_span(&in);
         buffer_printf(out, "%s%s=", i > 0 ? " " : "", contract->fields[metric->group_by.items[i]].path);
-        buffer_add(out, value.data != NULL ? value : span_of("(null)"));
+        text_add_printable(out, value.data != NULL ? value : span_of("(null)"));
     }
 }
 

@@ -11,7 +11,7 @@ void cell_group_json(struct buffer *out, const struct contract *contract, const 
 /* {"receipts":"31"}; null for NULL. */
 void cell_values_json(struct buffer *out, const struct metric *metric, const struct decimal *values);
 
-/* "store=s-07 channel=app", with the users' text as it is. */
+/* "store=s-07 channel=app", on one line and with no control characters. */
 void cell_group_text(struct buffer *out, const struct contract *contract, const struct metric *metric,
                      struct span group);
 

@@ -9,6 +9,7 @@
 enum {
     CELLS_SHOWN = 4,
     IDS_SHOWN = 5,
+    ID_BYTES_SHOWN = 100,
     BAD_RECORDS_SHOWN = 5,
     NOTES_SHOWN = 10,
     PARTITIONS_SHOWN = 8
@@ -61,7 +62,9 @@ static void write_cell(struct page *page, const struct contract *contract, const
     if (finding->event_ids.count > 0) {
         buffer_printf(&page->line, "%s:", finding->evidence <= EVIDENCE_EXACT ? "events" : "candidates");
         for (size_t i = 0; i < finding->event_ids.count && i < IDS_SHOWN; i++) {
-            buffer_printf(&page->line, " %.100s", finding->event_ids.items[i]);
+            struct span name = span_of(finding->event_ids.items[i]);
+            buffer_add_char(&page->line, ' ');
+            text_add_printable(&page->line, (struct span){name.data, LESSER(name.length, ID_BYTES_SHOWN)});
         }
         if (finding->event_ids.count > IDS_SHOWN) {
             buffer_printf(&page->line, " and %zu more", finding->event_ids.count - IDS_SHOWN);
@@ -143,14 +146,18 @@ static void write_advice(struct page *page, const struct comparison *comparison)
     }
     buffer_add_text(&page->line, "events that could be dropped, by allowed lateness:");
     for (size_t i = 0; i < ADVISOR_CHOICES; i++) {
-        buffer_printf(&page->line, "%s %s %lld", i > 0 ? "," : "",
+        buffer_printf(&page->line, "%s %s: %lld", i > 0 ? "," : "",
                       calendar_duration_text(&page->scratch, advisor->choices[i].allowed_ms),
                       (long long)advisor->choices[i].dropped);
     }
     end_line(page, 4);
-    buffer_printf(&page->line, "%s would drop none; late events explain %lld of the %lld that are missing",
-                  calendar_duration_text(&page->scratch, advisor->enough_ms),
-                  (long long)comparison->shortfall_late, (long long)comparison->shortfall);
+    buffer_printf(&page->line, "%s would drop none",
+                  calendar_duration_text(&page->scratch, advisor->enough_ms));
+    if (comparison->shortfall > 0) {
+        buffer_printf(&page->line, "; drops %s with the shortfall: %lld of the %lld missing events came late",
+                      comparison->shortfall_late == comparison->shortfall ? "reconcile" : "do not reconcile",
+                      (long long)comparison->shortfall_late, (long long)comparison->shortfall);
+    }
     end_line(page, 4);
 }
 
@@ -224,7 +231,7 @@ void report_terminal(struct buffer *out, const struct judgement *judgement, bool
     }
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];
-        bool worth_advice = comparison->shortfall > 0 || facts_text(analysis->facts, META_SEED) == NULL;
+        bool worth_advice = comparison->shortfall > 0 || !analysis->is_drill;
         if (comparison->side == SIDE_RESULTS && comparison->advisor.enough_ms > 0 && worth_advice) {
             write_advice(&page, comparison);
         }

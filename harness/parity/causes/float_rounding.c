@@ -39,9 +39,59 @@ static bool explain_metric(struct inquest *inquest, struct error *error)
     return true;
 }
 
+/* Single precision is off by whole cents, so nearness proves nothing: the very same sum must come out. */
+static bool is_single_precision(const struct comparison *comparison, uint32_t cell)
+{
+    const struct standing *standing = &comparison->standings.items[cell];
+    for (size_t i = 0; i < comparison->metric->measure_count; i++) {
+        const struct measure *measure = &comparison->metric->measures[i];
+        struct decimal published = standing->current->values[i];
+        float sum = 0;
+        for (const struct member *member = standing->members;
+             member < standing->members + standing->member_count; member++) {
+            sum += (member->roles & ROLE_COUNTED) != 0 && !decimal_is_null(member->values[i])
+                       ? (float)decimal_approximate(member->values[i])
+                       : 0;
+        }
+        const struct total *total = &sheet_totals(&comparison->sheet, cell)[i];
+        /* A figure that is the exact one but for a digit or two may be the same float, and yet no rounding.
+         */
+        bool same_float =
+            measure->kind == MEASURE_SUM && !decimal_is_null(published) &&
+            (float)decimal_approximate(published) == sum &&
+            (published.scale > total->value.scale || sum != (float)decimal_approximate(total->value));
+        if (!same_float && total_compare(total, measure, published) == DIFFERS) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool explain_together(struct inquest *inquest, struct error *error)
+{
+    (void)error;
+    struct comparison *comparison = inquest->comparison;
+    struct finding finding = comparison_finding(comparison);
+    for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {
+        struct standing *standing = &comparison->standings.items[cell];
+        if (standing->state == CELL_WRONG && !standing->explained && !standing->repeated &&
+            standing->current != NULL && standing->members != NULL && is_single_precision(comparison, cell)) {
+            standing->explained = true;
+            finding.cell_count++;
+        }
+    }
+    if (finding.cell_count > 0) {
+        finding.evidence = finding.cell_count >= 3 ? EVIDENCE_EXACT : EVIDENCE_CANDIDATES;
+        finding.detail = "the figures are what adding the events in 32-bit floats gives";
+        (void)cause_report(&cause_float_rounding, comparison->analysis, finding);
+    }
+    return true;
+}
+
 const struct cause cause_float_rounding = {
     .name = "float_rounding",
     .summary = "decimals were added as binary floats",
     .remedy = "Sum money as a decimal type or in whole cents, or declare a tolerance for the measure.",
     .explain_metric = explain_metric,
+    .explain_together = explain_together,
 };

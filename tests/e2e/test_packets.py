@@ -1,0 +1,121 @@
+"""A packet stands alone, and is refused if it is not what was written."""
+
+import json
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from product import FAIL, INCONCLUSIVE, PASS, ROOT, USAGE
+from tills import findings_of, pipeline_of, reconcile, rows_of, steady_sales
+
+
+@pytest.fixture
+def packet(paritydrill):
+    """The packet of a run that lost the sale s8."""
+    sales = steady_sales()
+    rows = rows_of(sale for sale in sales if sale.id != "s8")
+    return Path(reconcile(paritydrill, sales, rows).expect(FAIL).report["packet"])
+
+
+def alter(packet, sql):
+    with closing(sqlite3.connect(packet)) as database:
+        database.executescript(sql)
+
+
+def test_check_gives_the_same_report_and_leaves_the_packet_alone(paritydrill, packet):
+    before = packet.read_bytes()
+    assert paritydrill("check", packet, "--json").expect(FAIL).report == json.loads(
+        (packet.parent / "report.json").read_text()
+    )
+    assert packet.read_bytes() == before
+
+
+def test_cells_and_findings_are_plain_tables(packet):
+    with closing(sqlite3.connect(packet)) as database:
+        assert database.execute("select state, count(*) from cells group by 1").fetchall() == [
+            ("right", 7),
+            ("wrong", 1),
+        ]
+        assert database.execute("select cause, event_ids from findings").fetchall() == [
+            ("events_lost", '["s8"]')
+        ]
+
+
+def test_a_second_run_never_overwrites_the_first(paritydrill, packet):
+    sales = steady_sales()
+    assert (
+        Path(reconcile(paritydrill, sales, rows_of(sales)).report["packet"]).parent.name
+        == f"{packet.parent.name}-2"
+    )
+
+
+def test_another_contract_judges_the_same_records(paritydrill, packet):
+    contract = pipeline_of(events={"where": {"id": {"not": "s8"}}})["contract"]
+    paritydrill("check", packet, "--contract", paritydrill.write("other.yaml", contract)).expect(PASS)
+
+
+def test_zone_rules_and_lookups_travel_in_the_packet(paritydrill):
+    sales = steady_sales()
+    table = paritydrill.write("tills.csv", "till,floor\na,up\nb,up\n")
+    rows = [row | {"floor": "up"} for row in rows_of(sales, lambda sale: (sale.cell[0], None))]
+    events = {"lookup": {"file": "tills.csv", "on": "till", "fields": ["floor"]}}
+    metric = {"window": {"size": "10m", "zone": "Europe/Lisbon"}, "group_by": ["floor"]}
+    packet = reconcile(paritydrill, sales, rows, events=events, metric=metric).expect(PASS).report["packet"]
+    table.unlink()
+    paritydrill("check", packet, env={"TZDIR": str(paritydrill.folder)}).expect(PASS)
+
+
+@pytest.mark.parametrize(
+    ("sql", "message"),
+    [
+        ("pragma application_id = 7", "is not a paritydrill packet"),
+        ("pragma user_version = 99", "is a newer packet (format 99)"),
+        ("create view extra as select 1", "its tables are not those of a packet"),
+        ("update documents set text = text || ' '", "do not match its seal"),
+        ("delete from chunks where stream like 'results:%'", "do not match its seal"),
+        ("update chunks set zstd = substr(zstd, 2)", "does not match its digest"),
+    ],
+)
+def test_an_altered_packet_is_refused_by_name(paritydrill, packet, sql, message):
+    alter(packet, sql)
+    assert message in paritydrill("check", packet).expect(USAGE).stderr
+
+
+@pytest.mark.parametrize(("keep", "message"), [(0.5, "truncated"), (0, "is not a paritydrill packet")])
+def test_a_truncated_packet_is_refused(paritydrill, packet, keep, message):
+    packet.write_bytes(packet.read_bytes()[: int(packet.stat().st_size * keep)])
+    assert message in paritydrill("check", packet).expect(USAGE).stderr
+
+
+def test_an_unfinished_packet_neither_passes_nor_fails(paritydrill, packet):
+    alter(packet, "delete from seal")
+    outcome = paritydrill("check", packet, "--json").expect(INCONCLUSIVE)
+    assert "incomplete" in outcome.report["summary"]
+    assert findings_of(outcome) == []
+
+
+def test_a_packet_cannot_make_us_read_a_file(paritydrill, packet):
+    secret = paritydrill.write("secret.csv", "till,floor\na,up\n")
+    contract = pipeline_of(events={"lookup": {"file": str(secret), "on": "till", "fields": ["floor"]}})[
+        "contract"
+    ]
+    alter(
+        packet,
+        f"delete from seal; update documents set text = '{json.dumps(contract)}' where name = 'contract'",
+    )
+    assert "the packet does not hold" in paritydrill("check", packet).expect(USAGE).stderr
+
+
+def test_a_packet_of_format_1_opens_whole(paritydrill):
+    copy = shutil.copy(ROOT / "fixtures/packets/format-1.db", paritydrill.folder)
+    report = paritydrill("check", copy, "--json").expect(FAIL).report
+    with closing(sqlite3.connect(copy)) as database:
+        stored = database.execute("select cause, event_ids from findings").fetchall()
+    assert [(f["cause"], f["event_ids"]) for f in report["findings"]] == [
+        (cause, json.loads(ids)) for cause, ids in stored
+    ]
+    assert stored
+    assert report["checkpoints"]
