@@ -24,6 +24,7 @@ struct sighting {
     int64_t clock_ms;
     uint32_t first; /* the sighting from which its key has been remembered */
     uint32_t kept;  /* in a first sighting: the one that counts so far */
+    bool forgotten;
 };
 
 struct deduplicator *deduplicator_new(const struct dedup *rule, struct spool_pool *pool)
@@ -74,6 +75,7 @@ static void place(const struct dedup *rule, struct sighting *sightings, uint32_t
         at = (at + 1) & mask;
     }
     if (slots[at] == 0 || sighting->clock_ms - sightings[slots[at] - 1].clock_ms > rule->within_ms) {
+        sighting->forgotten = slots[at] != 0;
         slots[at] = index + 1;
         sighting->first = sighting->kept = index;
         return;
@@ -110,7 +112,9 @@ static bool settle_bucket(const struct dedup *rule, struct bucket *bucket, uint8
     }
     for (uint32_t i = 0; i < count; i++) {
         const struct sighting *kept = &sightings[sightings[sightings[i].first].kept];
-        if (kept != &sightings[i]) {
+        if (sightings[i].forgotten && kept == &sightings[i]) {
+            roles[kept->ordinal] = COPY_FORGOTTEN;
+        } else if (kept != &sightings[i]) {
             bool same = compare_versions(sightings[i].version, kept->version) == 0;
             roles[sightings[i].ordinal] = same ? COPY_REMOVED : COPY_SUPERSEDED;
             roles[kept->ordinal] = same && roles[kept->ordinal] != COPY_CORRECTS ? COPY_KEPT : COPY_CORRECTS;

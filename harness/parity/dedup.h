@@ -8,6 +8,7 @@
 
 enum copy_role {
     COPY_ONLY,       /* no other record has its key */
+    COPY_FORGOTTEN,  /* counts anew, since its key was last remembered longer ago than dedup.within */
     COPY_KEPT,       /* counts, and has copies */
     COPY_CORRECTS,   /* counts, in place of another version */
     COPY_REMOVED,    /* a copy of the one that counts */

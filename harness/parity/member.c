@@ -29,10 +29,10 @@ static unsigned base_role(const struct entry *entry)
                : entry->copy == COPY_REMOVED ? ROLE_COPY
                                              : ROLE_SUPERSEDED;
     }
-    return !entry->passes ? ROLE_FILTERED
-           : entry->copy == COPY_ONLY
-               ? ROLE_COUNTED
-               : ROLE_COUNTED | ROLE_HAS_COPIES | (entry->copy == COPY_CORRECTS ? ROLE_CORRECTS : 0U);
+    static const unsigned by_copy[] = {[COPY_FORGOTTEN] = ROLE_FORGOTTEN,
+                                       [COPY_KEPT] = ROLE_HAS_COPIES,
+                                       [COPY_CORRECTS] = ROLE_HAS_COPIES | ROLE_CORRECTS};
+    return entry->passes ? ROLE_COUNTED | by_copy[entry->copy] : ROLE_FILTERED;
 }
 
 static unsigned lateness_roles(const struct comparison *comparison, const struct entry *entry,

@@ -23,6 +23,7 @@ enum member_role {
     ROLE_DEAD_LETTERED = 1 << 11,
     ROLE_HAS_COPIES = 1 << 12,
     ROLE_CORRECTS = 1 << 13,
+    ROLE_FORGOTTEN = 1 << 14, /* a copy that counts, as it came after dedup.within */
 };
 
 enum {

@@ -172,10 +172,9 @@ static struct option *running_totals(const struct search *search, const struct f
 }
 
 /* If the choice is the only one, options with the wrong count need not be listed. */
-static void add_options(struct search *search, struct choice *choice, const struct option *totals,
-                        uint32_t first, uint32_t last, bool only)
+static void add_options(struct search *search, struct choice *choice, enum shape shape,
+                        const struct option *totals, uint32_t first, uint32_t last, bool only)
 {
-    enum shape shape = search->families[choice->family]->shape;
     int64_t wanted = search->target->count;
     bool each_counts = llabs(totals[last].count - totals[first].count) == last - first;
     for (uint32_t begin = first;
@@ -213,7 +212,7 @@ static void add_choices(struct search *search, size_t index)
         if (together) {
             LIST_PUSH(choice->options, (struct option){0});
         }
-        add_options(search, choice, totals, (uint32_t)begin, (uint32_t)end,
+        add_options(search, choice, family->shape, totals, (uint32_t)begin, (uint32_t)end,
                     !together && search->families[1] == NULL);
     }
     free(totals);

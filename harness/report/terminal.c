@@ -201,7 +201,7 @@ static void write_counts(struct page *page, const struct judgement *judgement)
         end_line(page, 10);
     }
     buffer_printf(&page->line, "cells   %lld compared, %lld mismatched, %lld open, %lld partial",
-                  (long long)(judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG]),
+                  (long long)judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG],
                   (long long)judgement->cells[CELL_WRONG], (long long)judgement->cells[CELL_OPEN],
                   (long long)judgement->cells[CELL_PARTIAL]);
     for (size_t i = 0; i < facts->faults.count; i++) {

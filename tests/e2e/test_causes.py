@@ -91,6 +91,19 @@ def test_a_run_of_offsets_on_one_partition(paritydrill, cause):
     assert "partition 1, offsets 12 to 14" in outcome.report["findings"][0]["detail"]
 
 
+def test_a_copy_counts_anew_once_its_id_is_forgotten(paritydrill):
+    sales = steady_sales()
+    soon, later = replace(sales[2]), replace(sales[4])
+    arrived = [*sales[:8], soon, *sales[8:11], later, *sales[11:]]
+    events = {
+        "dedup": {"within": "100s"}
+    }  # The clock has moved 100 s when one comes, and 120 s for the other.
+    reconcile(paritydrill, arrived, rows_of([*sales, later]), events=events).expect(PASS)
+    outcome = judge(paritydrill, arrived, rows_of(sales), events=events)
+    assert findings_of(outcome) == [exact("events_lost", "s4")]
+    assert "after dedup.within" in outcome.report["findings"][0]["detail"]
+
+
 def test_an_average_tells_as_well_as_a_sum(paritydrill):
     sales = steady_sales()
     rows = rows_of(sale for sale in sales if sale.id != "s44")

@@ -155,7 +155,7 @@ def plant_unknown_fault(world):
 def true_stories(world, finding):
     """The sets of IDs that a confident finding may name.
 
-    Where one set of events fits two causes, the more specific wins: late before lost, a copy before reprocessed.
+    Where one set fits two causes, the more specific wins: late before lost, a copy before reprocessed.
     """
     cell = finding["window_start"], (finding["group"] or {}).get("till")
     planted = {cause: ids for (*place, cause), ids in world.truth.items() if tuple(place) == cell}

@@ -7,6 +7,8 @@ static void propose(struct inquiry *inquiry)
     inquiry_offer(inquiry,
                   (struct family){&cause_events_lost, SHAPE_ALL, .proof = true,
                                   .moves = inquiry_select(inquiry, -1, ROLE_COUNTED, ROLE_DEAD_LETTERED, 0)});
+    inquiry_offer(inquiry, (struct family){&cause_events_lost, SHAPE_ALL, .rule = ROLE_FORGOTTEN,
+                                           .moves = inquiry_select(inquiry, -1, ROLE_FORGOTTEN, 0, 0)});
     offset_runs_offer(inquiry, &cause_events_lost, -1);
 }
 
@@ -14,6 +16,11 @@ static void elaborate(struct inquiry *inquiry, struct moves moves, struct findin
 {
     if (finding->evidence == EVIDENCE_PROVEN) {
         finding->detail = "well-formed events went to the dead-letter topic";
+    } else if (inquiry_count(inquiry, moves, ROLE_FORGOTTEN) == moves.count) {
+        finding->detail =
+            "copies that came after dedup.within were removed, and the contract counts them anew";
+        finding->remedy =
+            "If the pipeline is right to remember IDs for longer, raise dedup.within or leave it out.";
     }
     offset_runs_elaborate(inquiry, moves, finding);
 }
