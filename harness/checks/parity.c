@@ -84,7 +84,12 @@ static bool judge_side(struct analysis *analysis, enum side side, const char *ch
         return side == SIDE_BASELINE ||
                ruling_set(ruling, analysis, VERDICT_NOT_OBSERVED, "the pipeline's results were not read");
     }
-    if (findings_count(&analysis->findings, check, SEVERITY_FAIL) > 0) {
+    size_t failures = findings_count(&analysis->findings, check, SEVERITY_FAIL);
+    if (failures > 0 && tally.wrong == 0) {
+        return ruling_set(ruling, analysis, VERDICT_FAIL, "%zu %srow%s cannot be read", failures, whose,
+                          text_plural((int64_t)failures));
+    }
+    if (failures > 0) {
         return ruling_set(ruling, analysis, VERDICT_FAIL,
                           "%lld of %lld %scells differ from the batch answer%s: %s", tally.wrong,
                           tally.compared, whose, sample, list_causes(analysis, check));

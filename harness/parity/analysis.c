@@ -2,13 +2,13 @@
 
 #include <xxhash.h>
 
-#include "codec/json.h"
 #include "parity/comparison.h"
 #include "parity/explain.h"
 
 struct partition_digest {
     struct digest *digest;
     struct buffer pending;
+    int64_t next_offset, skipped, first_skipped;
 };
 
 /* The snapshot's hash leaves out timestamps, offsets and the order between partitions, which a seed does not
@@ -33,6 +33,14 @@ static bool take_input(void *context, const struct record *record, struct error 
     XXH128_canonical_t hash;
     XXH128_canonicalFromHash(&hash, XXH3_128bits(reader->packed.data, reader->packed.length));
     struct partition_digest *partition = &reader->partitions.items[index];
+    if (record->partition != PARTITION_NONE && (record->marks & MARK_NO_OFFSET) == 0 &&
+        partition->next_offset > 0 && record->offset > partition->next_offset) {
+        partition->first_skipped =
+            partition->skipped == 0 ? partition->next_offset : partition->first_skipped;
+        partition->skipped = LESSER(partition->skipped, INT64_MAX - record->offset) +
+                             (record->offset - partition->next_offset);
+    }
+    partition->next_offset = record->offset + 1;
     buffer_add(&partition->pending, INTERNER_KEY(hash));
     if (partition->pending.length >= 4096) {
         digest_add(partition->digest, buffer_span(&partition->pending));
@@ -53,72 +61,18 @@ static bool read_snapshot(struct analysis *analysis, struct error *error)
         digest_finish(partition->digest, text);
         digest_add(whole, span_of(text));
         buffer_free(&partition->pending);
+        if (partition->skipped > 0 && facts_text(analysis->facts, META_CLUSTER) == NULL) {
+            buffer_printf(&analysis->notes,
+                          "the dump lacks %lld offsets of partition %zu, from %lld on; unless transactions "
+                          "or compaction explain that, it is not whole and the batch answer is short\n",
+                          (long long)partition->skipped, i, (long long)partition->first_skipped);
+        }
     }
     digest_finish(whole, analysis->snapshot_sha256);
     free(reader.partitions.items);
     buffer_free(&reader.packed);
     return ok && packet_read(analysis->packet, STREAM_ABORTED, ledger_aborted(analysis->ledger), error) &&
            ledger_settle(analysis->ledger, error);
-}
-
-uint64_t analysis_fingerprint(const struct contract *contract, const struct event *event,
-                              const struct record *record)
-{
-    return span_hash(contract->id != FIELD_NONE ? event->values[contract->id].text : record->value);
-}
-
-struct channel_reader {
-    struct analysis *analysis;
-    struct side_channel *channel;
-    struct arena scratch;
-};
-
-/* False if the record is not an event of the contract. */
-static bool note_event(struct channel_reader *reader, const struct record *record)
-{
-    const struct contract *contract = reader->analysis->contract;
-    struct event event;
-    struct error ignored;
-    if (!event_decode(reader->analysis->ledger->decoder, record, &event, &ignored)) {
-        return false;
-    }
-    bool named = contract->id != FIELD_NONE ? value_is_scalar(&event.values[contract->id])
-                                            : event.class == EVENT_ACCEPTED;
-    if (named) {
-        uint64_t fingerprint = analysis_fingerprint(contract, &event, record);
-        (void)interner_add(&reader->channel->fingerprints, INTERNER_KEY(fingerprint));
-    }
-    return named;
-}
-
-/* The event is the record itself, or one member of an envelope of the pipeline's own design. */
-static bool take_side_record(void *context, const struct record *record, struct error *error)
-{
-    (void)error;
-    struct channel_reader *reader = context;
-    struct record inner = *record;
-    struct value envelope;
-    reader->channel->records++;
-    arena_reset(&reader->scratch);
-    if (!note_event(reader, record) && json_parse(record->value, 0, &envelope, &reader->scratch) == NULL) {
-        struct json_items items = json_items_of(&envelope);
-        struct value item;
-        for (struct span name; json_items_next(&items, &name, &item, &reader->scratch);) {
-            inner.value = item.text;
-            (void)note_event(reader, &inner);
-        }
-    }
-    return true;
-}
-
-static bool read_channel(struct analysis *analysis, const char *stream, struct side_channel *channel,
-                         struct error *error)
-{
-    struct channel_reader reader = {analysis, channel};
-    channel->watched = facts_stream(analysis->facts, stream) != NULL;
-    bool ok = packet_read(analysis->packet, stream, (struct record_sink){take_side_record, &reader}, error);
-    arena_free(&reader.scratch);
-    return ok;
 }
 
 static const char *find_unfinished(struct analysis *analysis)
@@ -168,8 +122,11 @@ static bool analyse(struct analysis *analysis, struct error *error)
     }
     audit_write_notes(&analysis->ledger->audit, &analysis->notes);
     analysis->unfinished = find_unfinished(analysis);
-    return read_channel(analysis, STREAM_LATE, &analysis->late, error) &&
-           read_channel(analysis, STREAM_DEAD_LETTER, &analysis->dead_letters, error) &&
+    struct event_decoder *decoder = analysis->ledger->decoder;
+    return side_channel_read(&analysis->late, analysis->packet, STREAM_LATE, analysis->contract, decoder,
+                             error) &&
+           side_channel_read(&analysis->dead_letters, analysis->packet, STREAM_DEAD_LETTER,
+                             analysis->contract, decoder, error) &&
            compare_side(analysis, SIDE_RESULTS, error) && compare_side(analysis, SIDE_BASELINE, error);
 }
 
@@ -200,8 +157,8 @@ void analysis_free(struct analysis *analysis)
     }
     free(analysis->comparisons.items);
     ledger_free(analysis->ledger);
-    interner_free(&analysis->late.fingerprints);
-    interner_free(&analysis->dead_letters.fingerprints);
+    side_channel_free(&analysis->late);
+    side_channel_free(&analysis->dead_letters);
     free(analysis->findings.items);
     buffer_free(&analysis->notes);
     arena_free(&analysis->arena);

@@ -6,13 +6,7 @@
 #include "packet/packet.h"
 #include "parity/finding.h"
 #include "parity/ledger.h"
-
-/* What the pipeline wrote to its late or dead-letter topic. */
-struct side_channel {
-    bool watched;
-    int64_t records;
-    struct interner fingerprints; /* of the well-formed events among them */
-};
+#include "parity/side_channel.h"
 
 struct analysis {
     struct packet *packet;
@@ -35,10 +29,6 @@ struct analysis {
 MUST_USE bool analysis_new(struct analysis **out, struct packet *packet, const struct setup *setup,
                            struct error *error);
 void analysis_free(struct analysis *analysis);
-
-/* What matches an event to its appearance on a side channel: its ID, or failing that its bytes. */
-uint64_t analysis_fingerprint(const struct contract *contract, const struct event *event,
-                              const struct record *record);
 
 /* The names of the input events with these ordinals, which must ascend. */
 MUST_USE bool analysis_name_events(struct analysis *analysis, const int64_t *ordinals, size_t count,

@@ -75,8 +75,11 @@ static bool is_closed(const struct comparison *comparison, const struct coverage
     const struct cell *cell = &comparison->sheet.cells.items[index];
     const struct standing *standing = &comparison->standings.items[index];
     if (comparison->side == SIDE_BASELINE) {
-        return cell->window.start_ms >= coverage->published.start_ms &&
-               cell->window.start_ms <= coverage->published.end_ms;
+        /* It is taken to cover its own range, or what was asked for as far as the events have got. */
+        bool closed = coverage->slowest_ms >= cell->window.end_ms + comparison->metric->lateness.allowed_ms;
+        return (cell->window.start_ms >= coverage->published.start_ms || coverage->since_ms != TIME_NONE) &&
+               (cell->window.start_ms <= coverage->published.end_ms ||
+                (coverage->until_ms != INT64_MAX && closed));
     }
     /* A row for a cell with no events is wrong at any stage, unless its events may be still to come. */
     bool surplus = cell->events == 0 && facts_text(comparison->analysis->facts, META_CLUSTER) == NULL &&
@@ -112,6 +115,33 @@ static enum cell_state decide(const struct comparison *comparison, const struct 
     return !standing->unsettled && is_closed(comparison, coverage, index) ? CELL_RIGHT : CELL_OPEN;
 }
 
+static void write_notes(const struct comparison *comparison)
+{
+    struct buffer *notes = &comparison->analysis->notes;
+    long long open = 0;
+    long long eventless = 0;
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        open += comparison->standings.items[i].state == CELL_OPEN;
+        eventless += comparison->standings.items[i].state == CELL_OPEN &&
+                     comparison->sheet.cells.items[i].events == 0 &&
+                     !comparison->standings.items[i].unsettled;
+    }
+    if (comparison->side == SIDE_BASELINE && open > 0) {
+        buffer_printf(notes, "%s: cells outside its range of windows, and so not compared: %lld\n",
+                      comparison->stream, open);
+    } else if (eventless > 0) {
+        buffer_printf(notes, "%s: rows for open cells that have no events yet, and so not compared: %lld\n",
+                      comparison->stream, eventless);
+    }
+    if (comparison->side == SIDE_RESULTS && comparison->metric->lateness.policy == LATENESS_RESTATE &&
+        comparison->layout->mode == MODE_APPEND && comparison->layout->version_path == NULL) {
+        buffer_printf(notes,
+                      "%s: under policy restate, append rows need a `version` field, or a correction reads "
+                      "as a repeated row\n",
+                      comparison->stream);
+    }
+}
+
 bool coverage_decide(struct comparison *comparison, struct error *error)
 {
     const struct analysis *analysis = comparison->analysis;
@@ -130,6 +160,7 @@ bool coverage_decide(struct comparison *comparison, struct error *error)
     for (uint32_t i = 0; i < comparison->standings.count; i++) {
         comparison->standings.items[i].state = decide(comparison, &coverage, i);
     }
+    write_notes(comparison);
     free(coverage.finalized_ms);
     return true;
 }

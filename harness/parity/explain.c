@@ -187,6 +187,11 @@ static void explain_cells(struct inquest *inquest)
     for (size_t i = 0; i < comparison->standings.count; i++) {
         const struct standing *standing = &comparison->standings.items[order[i]];
         if (standing->state != CELL_WRONG) {
+            /* A row that cannot be judged yet may still show where another cell's events went. */
+            if (!cell_is_judged(standing) && standing->current != NULL &&
+                measure_gap(comparison, order[i]).count > 0) {
+                LIST_PUSH(docket.gaps, measure_gap(comparison, order[i]));
+            }
             continue;
         }
         LIST_PUSH(docket.gaps, measure_gap(comparison, order[i]));
@@ -264,6 +269,8 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
     interner_free(&inquest.kinds);
     interner_free(&inquest.dropped);
     interner_free(&inquest.movers);
+    interner_free(&inquest.corrected);
+    free(inquest.corrections.items);
     free(inquest.budgeted.items);
     return ok;
 }

@@ -137,8 +137,34 @@ static bool take_record(void *context, const struct record *record, struct error
     return row_decode(reader->decoder, record, take_row, reader, error);
 }
 
-/* Some engines leave nulls out, so a field that no row has is a mistake only if the truth has values there.
- */
+static bool no_event_has(const struct comparison *comparison, int field)
+{
+    const struct audit *audit = &comparison->analysis->ledger->audit;
+    return field != FIELD_NONE && audit->records > 0 && audit->fields[field].present == 0;
+}
+
+/* A field of the measure that no event has, or FIELD_NONE. */
+static int find_unknown_operand(const struct comparison *comparison, const struct measure *measure)
+{
+    for (size_t i = 0; i < measure->expression.count; i++) {
+        const struct term *term = &measure->expression.terms[i];
+        if (term->operation == 'n' && no_event_has(comparison, term->name)) {
+            return term->name;
+        }
+    }
+    return no_event_has(comparison, measure->field) ? measure->field : FIELD_NONE;
+}
+
+static bool refuse_unknown(const struct comparison *comparison, int field, const char *name,
+                           struct error *error)
+{
+    return error_set(error,
+                     "no event has the field %s and no row has %s, so nothing would be compared; check the "
+                     "names in the contract",
+                     comparison->analysis->contract->fields[field].path, name);
+}
+
+/* Some engines leave nulls out, so a field that no row has is right if the events have it and it is null. */
 static bool truth_has_measure(const struct sheet *sheet, size_t measure)
 {
     for (uint32_t cell = 0; cell < sheet->cells.count; cell++) {
@@ -181,13 +207,21 @@ static bool check_layout(const struct history_reader *reader, struct error *erro
         return reader->unreadable < 2 || error_set(error, "no row can be read; %s", reader->first_problem);
     }
     for (size_t i = 0; i < metric->measure_count; i++) {
+        int unknown = find_unknown_operand(comparison, &metric->measures[i]);
+        if ((reader->measures_present >> i & 1) == 0 && unknown != FIELD_NONE) {
+            return refuse_unknown(comparison, unknown, metric->measures[i].name, error);
+        }
         if ((reader->measures_present >> i & 1) == 0 && truth_has_measure(&comparison->sheet, i)) {
             return refuse_layout(reader, "measures", metric->measures[i].name,
                                  comparison->layout->measure_paths[i], error);
         }
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        if ((reader->groups_present >> LESSER(i, 63) & 1) == 0 && truth_has_group(&comparison->sheet, i)) {
+        bool absent = (reader->groups_present >> LESSER(i, 63) & 1) == 0;
+        if (absent && no_event_has(comparison, metric->group_by.items[i])) {
+            return refuse_unknown(comparison, metric->group_by.items[i], "it", error);
+        }
+        if (absent && truth_has_group(&comparison->sheet, i)) {
             return refuse_layout(reader, "group",
                                  comparison->analysis->contract->fields[metric->group_by.items[i]].path,
                                  comparison->layout->group_paths[i], error);

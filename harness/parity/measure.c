@@ -50,16 +50,21 @@ bool measure_is_rounding(struct decimal exact, struct decimal published)
     return (gap <= GREATER(size, 1000) * 1e-11L && gap < last_place / 10) || gap <= size * 1e-15L;
 }
 
-/* Engines round half up, round half to even, or cut off. */
+/* Engines round a half either way. Some cut digits off, which is let pass where the events' own digits are
+ * all kept; an average cut to a whole number is the integer division that people ship by mistake. */
 static bool is_average_at_precision(const struct total *total, struct decimal published)
 {
-    struct decimal rounded;
+    struct decimal product;
+    struct decimal gap;
     struct decimal cut;
-    if (!decimal_divide(total->value, total->count, published.scale, ROUND_HALF_AWAY, &rounded) ||
-        !decimal_divide(total->value, total->count, published.scale, ROUND_TOWARD_ZERO, &cut)) {
-        rounded = cut = total_figure(total, MEASURE_AVG);
+    if (decimal_multiply(published, decimal_of(total->count), &product) &&
+        decimal_subtract(product, total->value, &gap) && decimal_add(gap, gap, &gap) &&
+        decimal_compare(decimal_abs(gap), (struct decimal){total->count, published.scale}) <= 0) {
+        return true;
     }
-    if (decimal_compare(rounded, published) == 0 || decimal_compare(cut, published) == 0) {
+    if (published.scale >= GREATER(total->value.scale, 1) &&
+        decimal_divide(total->value, total->count, published.scale, ROUND_TOWARD_ZERO, &cut) &&
+        decimal_compare(cut, published) == 0) {
         return true;
     }
     /* A double prints more digits than it holds. */

@@ -1,5 +1,7 @@
 #include "parity/member.h"
 
+#include "parity/sequel.h"
+
 enum {
     MEMBERS_MAX = 2000000
 };
@@ -9,6 +11,9 @@ struct cell_walk {
     struct inquest *inquest;
     bool (*visit)(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
                   struct error *error);
+    /* Optional: sees each version that counts in place of another, in whatever cell. */
+    bool (*visit_correction)(struct cell_walk *walk, const struct entry *entry, unsigned roles,
+                             struct error *error);
     struct watermark watermark;
     struct lane_clock clock;
     struct packet_cursor *input, *aborted;
@@ -35,19 +40,17 @@ static unsigned base_role(const struct entry *entry)
     return entry->passes ? ROLE_COUNTED | by_copy[entry->copy] : ROLE_FILTERED;
 }
 
-static unsigned lateness_roles(const struct comparison *comparison, const struct entry *entry,
-                               int64_t clock_ms, int64_t end_ms)
+unsigned member_lateness(const struct comparison *comparison, int64_t clock_ms, int64_t end_ms)
 {
     const struct pipeline *pipeline = comparison->analysis->pipeline;
     const struct lateness *lateness = &comparison->metric->lateness;
-    if (entry->aborted || !watermark_has_passed(pipeline, clock_ms, end_ms, 0)) {
+    if (!watermark_has_passed(pipeline, clock_ms, end_ms, 0)) {
         return 0;
     }
     return ROLE_LATE |
            (watermark_has_passed(pipeline, clock_ms, end_ms, lateness->allowed_ms) ? ROLE_PAST_ALLOWED : 0U) |
            (watermark_has_passed(pipeline, clock_ms, end_ms, lateness_limit_ms(lateness)) ? ROLE_DROPPABLE
-                                                                                          : 0U) |
-           ((entry->marks & MARK_LATE_ON_PURPOSE) != 0 ? ROLE_ON_PURPOSE : 0U);
+                                                                                          : 0U);
 }
 
 static bool visit_entry(void *context, const struct entry *entry, struct error *error)
@@ -58,13 +61,20 @@ static bool visit_entry(void *context, const struct entry *entry, struct error *
     walk->clock = watermark_before(&walk->watermark, entry);
     watermark_advance(&walk->watermark, entry);
     unsigned role = base_role(entry);
+    role |= role != 0 && (entry->marks & MARK_LATE_ON_PURPOSE) != 0 ? ROLE_ON_PURPOSE : 0U;
+    if (walk->visit_correction != NULL && entry->copy == COPY_CORRECTS &&
+        !walk->visit_correction(walk, entry, role, error)) {
+        return false;
+    }
     window_finder_seek(&sheet->finder, entry->time_ms);
     for (size_t i = 0; role != 0 && i < sheet->finder.found.count; i++) {
         struct window window = sheet->finder.found.items[i];
         uint32_t cell = sheet_find(sheet, window.start_ms, entry->group);
         if (cell != INTERNER_ABSENT && cell_is_judged(&comparison->standings.items[cell]) &&
             !walk->visit(walk, entry, cell,
-                         role | lateness_roles(comparison, entry, walk->clock.greatest_ms, window.end_ms),
+                         entry->aborted
+                             ? role
+                             : role | member_lateness(comparison, walk->clock.greatest_ms, window.end_ms),
                          error)) {
             return false;
         }
@@ -168,16 +178,15 @@ static void describe(struct cell_walk *walk, struct member *member, const struct
     }
     member->identity = span_hash(buffer_span(text));
 
-    uint64_t fingerprint = analysis_fingerprint(contract, event, record);
-    bool sidelined =
-        interner_find(&analysis->late.fingerprints, INTERNER_KEY(fingerprint)) != INTERNER_ABSENT;
-    /* If the event came on time and has copies, the one on the late topic is a copy. */
-    member->roles |=
-        sidelined && (member->roles & (ROLE_HAS_COPIES | ROLE_LATE)) != ROLE_HAS_COPIES ? ROLE_SIDELINED : 0U;
-    member->roles |=
-        interner_find(&analysis->dead_letters.fingerprints, INTERNER_KEY(fingerprint)) != INTERNER_ABSENT
-            ? ROLE_DEAD_LETTERED
-            : 0U;
+    member->letter = side_channel_find(&analysis->late, contract, event);
+    if ((member->roles & ROLE_LATE) != 0 &&
+        side_channel_claim(&analysis->late, member->letter, member->ordinal)) {
+        member->roles |= ROLE_SIDELINED;
+    }
+    if (side_channel_claim(&analysis->dead_letters,
+                           side_channel_find(&analysis->dead_letters, contract, event), member->ordinal)) {
+        member->roles |= ROLE_DEAD_LETTERED;
+    }
 
     text->length = 0;
     pack_filtered_fields(text, contract, event, &contract->where);
@@ -191,22 +200,18 @@ static void describe(struct cell_walk *walk, struct member *member, const struct
     }
 }
 
-static bool collect(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
-                    struct error *error)
+static bool make_member(struct cell_walk *walk, const struct entry *entry, unsigned roles,
+                        struct member *member, struct error *error)
 {
     struct comparison *comparison = walk->inquest->comparison;
-    struct standing *standing = &comparison->standings.items[cell];
     struct record record;
     struct event event;
-    if (standing->members == NULL) {
-        return true;
-    }
     if (!fetch(walk, entry, &record, &event, error)) {
         return false;
     }
-    struct member *member = &standing->members[standing->member_count++];
     *member = (struct member){
         .ordinal = entry->ordinal,
+        .time_ms = entry->time_ms,
         .offset = record.offset,
         .partition = record.partition,
         .roles = roles,
@@ -220,56 +225,50 @@ static bool collect(struct cell_walk *walk, const struct entry *entry, uint32_t 
     return true;
 }
 
-static int ascending(const void *left, const void *right)
+static bool collect(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
+                    struct error *error)
 {
-    return ORDER(*(const int64_t *)left, *(const int64_t *)right);
+    struct standing *standing = &walk->inquest->comparison->standings.items[cell];
+    return standing->members == NULL ||
+           make_member(walk, entry, roles, &standing->members[standing->member_count++], error);
 }
 
-static bool name_movers(struct inquest *inquest, struct error *error)
+static bool collect_correction(struct cell_walk *walk, const struct entry *entry, unsigned roles,
+                               struct error *error)
 {
-    const struct comparison *comparison = inquest->comparison;
-    LIST(int64_t) ordinals = {0};
-    for (size_t cell = 0; cell < comparison->standings.count; cell++) {
-        const struct standing *standing = &comparison->standings.items[cell];
-        for (const struct member *member = standing->members;
-             member != NULL && member < standing->members + standing->member_count; member++) {
-            if ((member->roles & ROLE_LATE) != 0) {
-                LIST_PUSH(ordinals, member->mover);
-            }
+    struct member correction;
+    if (!make_member(walk, entry, roles | ROLE_LATE, &correction, error)) {
+        return false;
+    }
+    sequel_add_correction(walk->inquest, &correction);
+    return true;
+}
+
+static void make_room(struct comparison *comparison, enum cell_state state, int64_t *room)
+{
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        struct standing *standing = &comparison->standings.items[i];
+        if (standing->state == state && !standing->explained && standing->record_count <= *room) {
+            standing->members =
+                arena_new(&comparison->arena, standing->record_count, sizeof *standing->members);
+            *room -= standing->record_count;
         }
     }
-    LIST_SORT(ordinals, ascending);
-    for (size_t i = 0; i < ordinals.count; i++) {
-        ordinals.items[interner_add(&inquest->movers, INTERNER_KEY(ordinals.items[i]))] = ordinals.items[i];
-    }
-    bool ok = analysis_name_events(comparison->analysis, ordinals.items, interner_count(&inquest->movers),
-                                   &inquest->mover_names, error);
-    free(ordinals.items);
-    return ok;
-}
-
-const char *members_name_mover(const struct inquest *inquest, int64_t ordinal)
-{
-    return inquest->mover_names.items[interner_find(&inquest->movers, INTERNER_KEY(ordinal))];
 }
 
 bool members_collect(struct inquest *inquest, struct error *error)
 {
     struct comparison *comparison = inquest->comparison;
-    /* A right cell matters too if one of its events may have been sent to the late topic as well. */
-    unsigned suspect = comparison->analysis->late.records > 0 ? ROLE_LATE : 0;
     int64_t room = MEMBERS_MAX;
-    for (size_t i = 0; i < comparison->standings.count; i++) {
-        struct standing *standing = &comparison->standings.items[i];
-        bool wanted = standing->state == CELL_WRONG ? !standing->explained : (standing->roles & suspect) != 0;
-        if (wanted && standing->record_count <= room) {
-            standing->members =
-                arena_new(&comparison->arena, standing->record_count, sizeof *standing->members);
-            room -= standing->record_count;
-        }
+    make_room(comparison, CELL_WRONG, &room);
+    /* A right cell matters too if one of its events may have been sent to the late topic as well. */
+    if (comparison->analysis->late.records > 0 &&
+        comparison->metric->lateness.policy == LATENESS_SIDE_OUTPUT) {
+        make_room(comparison, CELL_RIGHT, &room);
     }
     return room == MEMBERS_MAX ||
-           (walk_cells(&(struct cell_walk){inquest, collect}, error) && name_movers(inquest, error));
+           (walk_cells(&(struct cell_walk){inquest, collect, collect_correction}, error) &&
+            sequel_apply(inquest, error));
 }
 
 static bool look_for_kind(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,

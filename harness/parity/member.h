@@ -23,7 +23,8 @@ enum member_role {
     ROLE_DEAD_LETTERED = 1 << 11,
     ROLE_HAS_COPIES = 1 << 12,
     ROLE_CORRECTS = 1 << 13,
-    ROLE_FORGOTTEN = 1 << 14, /* a copy that counts, as it came after dedup.within */
+    ROLE_RETRACTED_LATE = 1 << 14, /* superseded, and its lateness is that of its correction */
+    ROLE_FORGOTTEN = 1 << 15,      /* a copy that counts, as it came after dedup.within */
 };
 
 enum {
@@ -35,7 +36,10 @@ struct member {
     uint64_t identity; /* shared by the copies and versions of an event */
     const char *name;
     const struct decimal *values;
+    int64_t time_ms;
     int64_t offset;
+    uint32_t letter; /* on the late topic, if it may be its own */
+
     int32_t partition;
     uint32_t lane;
     unsigned roles;
@@ -57,6 +61,8 @@ struct inquest {
     LIST(size_t) budgeted;
     struct interner movers; /* the ordinals of the events that moved the clock past late members */
     struct text_list mover_names;
+    struct interner corrected; /* the identities of the corrections */
+    LIST(struct member) corrections;
 };
 
 /* Sets each cell's roles, and samples the values. */
@@ -65,8 +71,8 @@ MUST_USE bool members_survey(struct inquest *inquest, struct error *error);
 /* Gathers the members of wrong cells that are not yet explained, as far as a memory limit allows. */
 MUST_USE bool members_collect(struct inquest *inquest, struct error *error);
 
-/* The name of a late member's mover. */
-const char *members_name_mover(const struct inquest *inquest, int64_t ordinal);
+/* The roles of a record that comes with the clock at this time, for a window with this end. */
+unsigned member_lateness(const struct comparison *comparison, int64_t clock_ms, int64_t end_ms);
 
 /* Whether any event of this kind counts in a right cell. */
 MUST_USE bool members_find_kind(struct inquest *inquest, uint32_t kind, bool *found, struct error *error);

@@ -110,7 +110,10 @@ static bool load_documents(struct loading *loading)
         }
         const struct node *root = loading->roots[document];
         enum document actual = classify(root);
-        if (actual > document && node_find(root, document_names[document]) == NULL) {
+        bool inner = actual > document && node_find(root, document_names[document]) == NULL;
+        bool outer = actual == DOCUMENT_PIPELINE && document == DOCUMENT_CONTRACT &&
+                     (node_find(root, "contract")->kind == NODE_MAP || node_find(root, "results") != NULL);
+        if (inner || outer) {
             return node_error(root, loading->error, "this is a %s file, and a %s file is needed here",
                               document_names[actual], document_names[document]);
         }

@@ -171,6 +171,13 @@ def test_an_event_that_went_to_another_cell_is_not_called_lost(paritydrill):
     ]
 
 
+def test_an_event_that_went_to_an_open_cell_is_not_called_lost(paritydrill):
+    sales = steady_sales()
+    rows = rows_of(replace(s, second=s.second + WINDOW) if s.id == "s88" else s for s in sales)
+    outcome = reconcile(paritydrill, sales, rows, results={"mode": "upsert"}).expect(FAIL)
+    assert findings_of(outcome) == [("events_lost", "candidates", "fail", ["s88"])]
+
+
 def test_a_row_that_was_overwritten_blames_no_event(paritydrill):
     sales = steady_sales()
     rows = rows_of(sales)

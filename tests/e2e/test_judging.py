@@ -102,6 +102,7 @@ def test_a_tolerance_is_inclusive(paritydrill, tolerance, published, code):
         ("6.66", PASS),
         ("6.666666666666667", PASS),
         ("7", PASS),
+        ("6", FAIL),
         ("6.68", FAIL),
         ("6.6700", FAIL),
     ],
@@ -310,3 +311,81 @@ def test_the_terminal_leads_with_the_cause_and_keeps_text_as_text(paritydrill):
     assert text.startswith("FAIL contract: 2 of 8 cells differ from the batch answer: duplicate_counted\n")
     assert text.count("duplicate_counted (fail, exact) in 2 cells") == text.count("Remedy:") == 1
     assert "events: evil\\x1b[2J\\x0aPASS\n" in text
+
+
+BUDGET = {"lateness": {"allowed": "30s", "max_dropped": 9}}
+SIDE_OUTPUT = {"lateness": {"allowed": "30s", "policy": "side_output"}}
+
+
+@pytest.mark.parametrize(
+    "change",
+    [{"amount": Decimal("3.21")}, {"till": "b"}, {"fields": {"revision": 2, "kind": "test"}}],
+    ids=["amount", "group", "void"],
+)
+def test_a_late_correction_may_be_dropped_whatever_it_changes(paritydrill, change):
+    sales = steady_sales()
+    correction = replace(sales[4], **{"fields": {"revision": 2}, **change})
+    outcome = reconcile(paritydrill, [*sales, correction], rows_of(sales), metric=BUDGET).expect(PASS)
+    assert {(cause, severity, *ids) for cause, _, severity, ids in findings_of(outcome)} == {
+        ("late_dropped", "accepted", "s4")
+    }
+    reconcile(paritydrill, [*sales[:6], correction, *sales[6:]], rows_of(sales), metric=BUDGET).expect(FAIL)
+
+
+def test_a_late_correction_does_not_excuse_a_missing_row(paritydrill):
+    sales = steady_sales()
+    lone = Sale("lone", 5, Decimal(5), "z")
+    arrived = [lone, *sales, replace(lone, fields={"revision": 2})]
+    outcome = reconcile(paritydrill, arrived, rows_of(sales), metric=BUDGET).expect(FAIL)
+    assert findings_of(outcome) == [("window_missing", "exact", "fail", ["lone"])]
+
+
+@pytest.mark.parametrize(
+    ("letters", "amount", "code"), [(2, "7.77", PASS), (1, "7.77", FAIL), (2, "1", FAIL)]
+)
+def test_a_late_record_stands_for_one_event_with_its_figures(paritydrill, letters, amount, code):
+    sales = steady_sales()
+    late = Sale("late", 590, Decimal("7.77"))
+    dump = paritydrill.write("late.jsonl", dump_of([replace(late, amount=Decimal(amount))] * letters))
+    options = {"metric": SIDE_OUTPUT, "events": {"dedup": None}}
+    reconcile(paritydrill, [*sales, late, late], rows_of(sales), "--late", dump, **options).expect(code)
+
+
+def test_an_event_that_came_on_time_may_not_be_on_the_late_topic_too(paritydrill):
+    sales = steady_sales()
+    dump = paritydrill.write("late.jsonl", dump_of([sales[4]]))
+    outcome = reconcile(paritydrill, sales, rows_of(sales), "--late", dump, metric=SIDE_OUTPUT).expect(FAIL)
+    assert findings_of(outcome) == [("duplicate_counted", "proven", "fail", ["s4"])]
+    reconcile(paritydrill, [*sales, sales[4]], rows_of(sales), "--late", dump, metric=SIDE_OUTPUT).expect(
+        PASS
+    )
+
+
+@pytest.mark.parametrize(
+    "metric", [{"measures": {"sum": {"sum": "amuont"}}}, {"group_by": ["tlil"]}], ids=str
+)
+def test_a_field_that_neither_events_nor_rows_have_is_refused(paritydrill, metric):
+    sales = steady_sales(tills="a")
+    outcome = reconcile(paritydrill, sales, rows_of(sales), metric=metric).expect(USAGE)
+    assert "nothing would be compared" in outcome.stderr
+
+
+def test_a_baseline_must_cover_the_windows_that_were_asked_for(paritydrill):
+    sales = steady_sales()
+    short = "--baseline", paritydrill.write("short.jsonl", rows_of(sales[:30]))
+    outcome = reconcile(paritydrill, sales, rows_of(sales), *short).expect(PASS)
+    assert outcome.report["notes"] == [
+        "baseline:takings: cells outside its range of windows, and so not compared: 6"
+    ]
+    outcome = reconcile(paritydrill, sales, rows_of(sales), *short, "--until", stamp(2 * WINDOW))
+    assert verdict_of(outcome, "baseline") == "fail"
+
+
+def test_offsets_that_a_dump_skips_are_noted(paritydrill):
+    dump = dump_of(steady_sales())
+    events = paritydrill.write("events.jsonl", dump[:40] + dump[43:])
+    rows = paritydrill.write("rows.jsonl", rows_of(steady_sales()))
+    outcome = paritydrill.judge(
+        "reconcile", paritydrill.write("p.yaml", pipeline_of()), "--events", events, "--results", rows
+    )
+    assert "lacks 3 offsets of partition 0, from 40 on" in outcome.report["notes"][0]

@@ -14,7 +14,7 @@ static bool explain_metric(struct inquest *inquest, struct error *error)
     }
     if (fillers > 0) {
         buffer_printf(&comparison->analysis->notes,
-                      "%s: %lld cells have no events and a row of zeros, where the batch answer has no row\n",
+                      "%s: rows of zeros for cells with no events, where the batch answer has no row: %lld\n",
                       comparison->stream, fillers);
     }
     return true;

@@ -1,15 +1,17 @@
 /* A window closes once, so what an engine drops is a suffix of the late events on each partition. */
 #include "base/text.h"
 #include "parity/cause.h"
+#include "parity/sequel.h"
 
 extern const struct cause cause_late_dropped;
 
 /* If a late correction is dropped, the version that came before it stands. */
 static struct moves select_late(struct inquiry *inquiry, unsigned roles)
 {
-    struct moves moves = inquiry_select(inquiry, -1, ROLE_COUNTED, roles, 0);
+    struct moves moves = inquiry_select(inquiry, -1, ROLE_COUNTED | ROLE_RETRACTED_LATE, roles, 0);
     for (size_t i = 0; i < moves.count; i++) {
         const struct member *late = &inquiry->members[moves.items[i].member];
+        moves.items[i].sign = (late->roles & ROLE_RETRACTED_LATE) != 0 ? +1 : -1;
         for (uint32_t j = 0; (late->roles & ROLE_HAS_COPIES) != 0 && j < moves.items[i].member; j++) {
             const struct member *earlier = &inquiry->members[j];
             if (earlier->identity == late->identity &&
@@ -90,7 +92,7 @@ static const char *describe_mover(struct inquiry *inquiry, struct moves moves)
     if ((first->roles & ROLE_LATE) == 0) {
         return "";
     }
-    const char *name = members_name_mover(inquiry->inquest, first->mover);
+    const char *name = sequel_name_mover(inquiry->inquest, first->mover);
     return arena_printf(&inquiry->arena, "; event %s had moved the watermark to %s", name,
                         calendar_text(&inquiry->arena, first->clock_ms));
 }
@@ -117,7 +119,7 @@ static void elaborate(struct inquiry *inquiry, struct moves moves, struct findin
         arena_printf(&comparison->analysis->arena, "%zu event%s came %s and %s%s", moves.count,
                      text_plural((int64_t)moves.count), timing, fate, describe_mover(inquiry, moves));
     for (size_t i = 0; i < moves.count; i++) {
-        comparison->shortfall_late += moves.items[i].partner == NO_PARTNER;
+        comparison->shortfall_late += moves.items[i].sign < 0 && moves.items[i].partner == NO_PARTNER;
     }
     if (cost >= 0 && lateness->policy == LATENESS_SIDE_OUTPUT && !comparison->analysis->late.watched) {
         finding->severity = SEVERITY_WARN;
@@ -136,6 +138,12 @@ static void explain_row(struct inquiry *inquiry)
         return;
     }
     struct moves all = inquiry_select(inquiry, -1, ROLE_COUNTED, 0, 0);
+    struct moves late = select_late(inquiry, 0);
+    for (size_t i = 0; i < late.count; i++) {
+        if (late.items[i].partner != NO_PARTNER) {
+            return; /* An earlier version came in time, and should have made a row. */
+        }
+    }
     bool proven = inquiry_count(inquiry, all, ROLE_SIDELINED) == all.count;
     if (all.count > 0 && (proven || inquiry_count(inquiry, all, ROLE_LATE) == all.count)) {
         bool all_past =
