@@ -3,29 +3,36 @@
 #include <stdio.h>
 
 #include "drill/capture.h"
+#include "kafka/properties.h"
 #include "kafka/standing.h"
+#include "kafka/stores.h"
 
 const struct flag connection_flags[] = {
     {"--bootstrap", "HOSTS", "use your own cluster, at these addresses"},
     {"--cluster", "KIND", "use the embedded cluster, or a local Apache Kafka: embedded or local"},
-    {"-F", "FILE", "read client settings, one key=value a line, as kcat does", .repeats = true},
+    {"-F", "FILE", "read client settings: librdkafka's, as kcat does, or Java's client.properties",
+     .repeats = true},
     {"-X", "KEY=VALUE", "one client setting; it overrides those of -F", .repeats = true},
     {0},
 };
 
-static bool read_settings(struct settings *settings, struct invocation *invocation, struct error *error)
+static bool read_settings(struct settings *settings, struct invocation *invocation, struct buffer *notes,
+                          struct error *error)
 {
     struct text_list files = invocation_texts(invocation, "-F");
     struct text_list pairs = invocation_texts(invocation, "-X");
     for (size_t i = 0; i < files.count; i++) {
-        if (!settings_add_file(settings, files.items[i], error)) {
+        if (!properties_add_file(settings, files.items[i], notes, error)) {
             return false;
         }
     }
     for (size_t i = 0; i < pairs.count; i++) {
-        if (!settings_add(settings, span_of(pairs.items[i]), error)) {
-            return error_prefix(error, "-X");
+        if (!properties_add_pair(settings, span_of(pairs.items[i]), notes, error)) {
+            return false;
         }
+    }
+    if (!stores_translate(settings, error)) {
+        return false;
     }
     if (invocation_has(invocation, "--bootstrap")) {
         settings_put(settings, "bootstrap.servers", invocation_text(invocation, "--bootstrap"));
@@ -40,14 +47,16 @@ bool connection_choose(struct invocation *invocation, enum cluster_kind otherwis
     const char *const choices[] = {cluster_kind_names[CLUSTER_EMBEDDED], cluster_kind_names[CLUSTER_LOCAL],
                                    NULL};
     struct settings settings = {0};
+    struct buffer notes = {0};
     int chosen = (int)otherwise;
-    bool ok = read_settings(&settings, invocation, error) &&
+    bool ok = read_settings(&settings, invocation, &notes, error) &&
               invocation_read(invocation, &(struct key){"--cluster", read_choice, .choices = choices},
                               &chosen, error);
     if (ok && settings.bootstrap != NULL && invocation_has(invocation, "--cluster")) {
         ok = error_set(error, "give --cluster or a bootstrap address, not both");
     }
     *kind = settings.bootstrap != NULL ? CLUSTER_EXTERNAL : (enum cluster_kind)chosen;
+    buffer_free(&notes);
     settings_free(&settings);
     return ok;
 }
@@ -75,7 +84,11 @@ bool connection_open(struct cluster **out, struct invocation *invocation, enum c
         return false;
     }
     struct settings settings = {0};
-    bool ok = read_settings(&settings, invocation, error) && cluster_new(out, kind, &settings, error);
+    struct buffer notes = {0};
+    bool ok = read_settings(&settings, invocation, &notes, error);
+    command_say("note: ", buffer_span(&notes));
+    ok = ok && cluster_new(out, kind, &settings, error);
+    buffer_free(&notes);
     settings_free(&settings);
     return ok;
 }
@@ -108,6 +121,18 @@ bool connection_capture(struct invocation *invocation, const struct setup *setup
     bool ok = choose_standing(invocation, &kind, error) && capture_check(&request, error) &&
               connection_open(&cluster, invocation, kind, error) &&
               capture_run(&request, cluster, writer, error);
+    cluster_free(cluster);
+    return ok;
+}
+
+bool connection_sample(struct invocation *invocation, const char *topic, int64_t most,
+                       struct record_sink sink, struct error *error)
+{
+    enum cluster_kind kind = CLUSTER_EXTERNAL;
+    struct cluster *cluster = NULL;
+    bool ok = choose_standing(invocation, &kind, error) &&
+              connection_open(&cluster, invocation, kind, error) &&
+              capture_sample(cluster, topic, most, sink, error);
     cluster_free(cluster);
     return ok;
 }

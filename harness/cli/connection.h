@@ -26,4 +26,8 @@ MUST_USE bool connection_capture(struct invocation *invocation, const struct set
                                  int64_t until_ms, bool read_events, bool read_results,
                                  struct packet_writer *writer, struct error *error);
 
+/* Gives the sink about `most` of the topic's newest records. */
+MUST_USE bool connection_sample(struct invocation *invocation, const char *topic, int64_t most,
+                                struct record_sink sink, struct error *error);
+
 #endif

@@ -6,6 +6,7 @@
 #include "cli/selection.h"
 #include "codec/row.h"
 #include "packet/writer.h"
+#include "poll/poller.h"
 
 static const struct flag flags[] = {
     {"--events", "FILE", "the events, in place of the input topic; - for standard input"},
@@ -157,7 +158,8 @@ static bool gather(struct gathering *gathering, struct error *error)
                     file_absolute(&invocation->arena, pipeline->folder));
     bool live_events = !invocation_has(invocation, "--events");
     bool live_results = !invocation_has(invocation, "--results") &&
-                        (!invocation_has(invocation, "--baseline") || pipeline->results[0].topic != NULL);
+                        (!invocation_has(invocation, "--baseline") || pipeline->results[0].topic != NULL ||
+                         layout_is_polled(&pipeline->results[0]));
     bool ok = read_events(gathering, "--events", STREAM_INPUT, error) &&
               read_events(gathering, "--aborted", STREAM_ABORTED, error) &&
               read_events(gathering, "--late", STREAM_LATE, error) &&
@@ -168,6 +170,10 @@ static bool gather(struct gathering *gathering, struct error *error)
         if (gathering->partitions.items[i].partition >= 0) {
             packet_set_partition(gathering->writer, &gathering->partitions.items[i]);
         }
+    }
+    bool only_tables = poller_count_tables(gathering->setup) == gathering->setup->contract->metric_count;
+    if (live_results && only_tables && !live_events) {
+        return ok && poller_read_once(gathering->setup, gathering->writer, error);
     }
     return ok && (!(live_events || live_results) ||
                   connection_capture(invocation, gathering->setup, options->since_ms, options->until_ms,

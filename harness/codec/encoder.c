@@ -12,6 +12,7 @@ const char *const damage_names[] = {"truncated",     "not_json",   "invalid_utf8
 struct piece {
     struct span text;
     int field;
+    bool quoted; /* a number is written as a string */
 };
 
 struct template
@@ -34,37 +35,76 @@ struct event_encoder {
     struct arena arena;
 };
 
-/* Writes the members for these paths, each nested object once, and uses the paths up. */
-static void lay_out(struct template *template, struct arena *arena, struct placed_field *fields, size_t count)
+struct placement {
+    struct placed_field *fields;
+    size_t count;
+};
+
+/* Uses up the paths that begin with this member. Gives what is left of those that go further; `own` is the
+ * field that the member itself holds, or FIELD_NONE. */
+static struct placement take_member(struct placement placement, struct span name, int *own,
+                                    struct arena *arena)
 {
-    bool first = true;
-    buffer_add_char(&template->out, '{');
-    for (size_t i = 0; i < count; i++) {
-        if (fields[i].path.data == NULL) {
+    struct placement nested = {arena_new(arena, placement.count, sizeof *nested.fields)};
+    *own = FIELD_NONE;
+    for (size_t i = 0; i < placement.count; i++) {
+        struct placed_field *placed = &placement.fields[i];
+        if (placed->path.data == NULL || placed->path.length < name.length ||
+            !span_equal((struct span){placed->path.data, name.length}, name)) {
             continue;
         }
-        struct span rest = fields[i].path;
-        struct span name = span_split(&rest, '.');
-        struct placed_field *nested = arena_new(arena, count, sizeof *nested);
-        size_t nested_count = 0;
-        for (size_t j = i; j < count; j++) {
-            rest = fields[j].path;
-            if (rest.data != NULL && span_equal(span_split(&rest, '.'), name)) {
-                nested[nested_count] = (struct placed_field){rest, fields[j].field};
-                nested_count += rest.data != NULL;
-                fields[j].path.data = NULL;
-            }
+        if (placed->path.length == name.length) {
+            *own = placed->field;
+            placed->path.data = NULL;
+        } else if (placed->path.data[name.length] == '.') {
+            nested.fields[nested.count++] =
+                (struct placed_field){span_after(placed->path, name.length + 1), placed->field};
+            placed->path.data = NULL;
         }
-        buffer_add_text(&template->out, first ? "" : ",");
-        first = false;
-        json_write_string(&template->out, name);
-        buffer_add_char(&template->out, ':');
-        if (nested_count > 0) {
-            lay_out(template, arena, nested, nested_count);
-        } else {
-            LIST_PUSH(template->pieces,
-                      (struct piece){arena_span(arena, buffer_span(&template->out)), fields[i].field});
-            template->out.length = 0;
+    }
+    return nested;
+}
+
+static void lay_out(struct template *template, struct arena *arena, struct placement placement,
+                    const struct node *example);
+
+/* `example` is the member's value in the contract's example, or NULL. */
+static void lay_out_member(struct template *template, struct arena *arena, struct placement placement,
+                           struct span name, const struct node *example)
+{
+    int own = FIELD_NONE;
+    struct placement nested = take_member(placement, name, &own, arena);
+    json_write_string(&template->out, name);
+    buffer_add_char(&template->out, ':');
+    if (nested.count > 0) {
+        lay_out(template, arena, nested, example != NULL && example->kind == NODE_MAP ? example : NULL);
+    } else if (own != FIELD_NONE) {
+        LIST_PUSH(template->pieces, (struct piece){arena_span(arena, buffer_span(&template->out)), own,
+                                                   example != NULL && example->quoted});
+        template->out.length = 0;
+    } else if (example != NULL) {
+        json_write_node(&template->out, example);
+    }
+}
+
+/* Writes the example's members in their order, then those of the other paths, each nested object once. */
+static void lay_out(struct template *template, struct arena *arena, struct placement placement,
+                    const struct node *example)
+{
+    const char *comma = "";
+    buffer_add_char(&template->out, '{');
+    for (const struct node *member = example != NULL ? example->first : NULL; member != NULL;
+         member = member->next) {
+        buffer_add_text(&template->out, comma);
+        comma = ",";
+        lay_out_member(template, arena, placement, member->name->text, member);
+    }
+    for (size_t i = 0; i < placement.count; i++) {
+        struct span path = placement.fields[i].path;
+        if (path.data != NULL) {
+            buffer_add_text(&template->out, comma);
+            comma = ",";
+            lay_out_member(template, arena, placement, span_split(&path, '.'), NULL);
         }
     }
     buffer_add_char(&template->out, '}');
@@ -85,7 +125,8 @@ static void build_template(struct event_encoder *encoder, struct template *templ
         }
     }
     if (count > 0 || takes_bare_paths) {
-        lay_out(template, &encoder->arena, fields, count);
+        lay_out(template, &encoder->arena, (struct placement){fields, count},
+                takes_bare_paths ? contract->example : NULL);
         LIST_PUSH(template->pieces,
                   (struct piece){arena_span(&encoder->arena, buffer_span(&template->out)), FIELD_NONE});
     }
@@ -128,7 +169,9 @@ static struct span fill(struct template *template, const struct value *values)
     for (size_t i = 0; i < template->pieces.count; i++) {
         const struct piece *piece = &template->pieces.items[i];
         buffer_add(&template->out, piece->text);
-        if (piece->field != FIELD_NONE) {
+        if (piece->quoted && values[piece->field].kind == VALUE_NUMBER) {
+            json_write_string(&template->out, values[piece->field].text);
+        } else if (piece->field != FIELD_NONE) {
             json_write_value(&template->out, &values[piece->field]);
         }
     }

@@ -72,9 +72,9 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
     }
     decoder->groups = arena_new(&decoder->arena, metric->group_by.count, sizeof *decoder->groups);
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        decoder->groups[i] =
-            add_places(decoder, layout->group_paths[i], contract->fields[metric->group_by.items[i]].path,
-                       "group.", metric->group_by.count == 1 && engine->group_in_key ? "@key" : NULL);
+        decoder->groups[i] = add_places(
+            decoder, layout->group_paths[i], contract->fields[metric->group_by.items[i]].path, "group.",
+            metric->group_by.count == 1 && engine->group_in_key && !layout_is_polled(layout) ? "@key" : NULL);
     }
     decoder->measures = arena_new(&decoder->arena, metric->measure_count, sizeof *decoder->measures);
     for (size_t i = 0; i < metric->measure_count; i++) {
@@ -270,6 +270,13 @@ static const char *list_changes(struct row_decoder *decoder, struct record *reco
 bool row_decode(struct row_decoder *decoder, const struct record *record, row_visitor *visit, void *context,
                 struct error *error)
 {
+    if ((record->marks & MARK_TWIN) != 0) {
+        struct row row = {.kind = ROW_UNREADABLE,
+                          .key_to_fix = layout_polling_key(decoder->layout),
+                          .problem = "the table holds another row for the same window and group"};
+        visit(context, &row, record);
+        return true;
+    }
     struct record inner = *record;
     int64_t key_start_ms = TIME_NONE;
     if (decoder->layout->key_format == KEY_WINDOWED && !unwrap_windowed_key(&inner.key, &key_start_ms)) {

@@ -14,6 +14,7 @@
 #include "drill/excerpt.h"
 #include "drill/provenance.h"
 #include "drill/topics.h"
+#include "poll/poller.h"
 
 enum {
     SLEEP_SLICE_MS = 50
@@ -119,7 +120,8 @@ static bool await_settling(struct capture *capture, struct error *error)
     if (!read_committed(capture, error)) {
         return false;
     }
-    bool settled = count_backlog(capture) == 0;
+    /* A table does not tell how recent its rows are. */
+    bool settled = count_backlog(capture) == 0 && poller_count_tables(capture->request->setup) == 0;
     for (size_t i = TOPIC_INPUT + 1; settled && i < capture->topics.count; i++) {
         struct position *recent = NULL;
         if (!ask(capture, &capture->extents[i], OFFSETS_AT_TIME, clock_wall_ms() - settle_ms, &recent,
@@ -136,7 +138,7 @@ static bool await_settling(struct capture *capture, struct error *error)
     return clock_check(error);
 }
 
-static bool find_ends(struct capture *capture, struct error *error)
+static bool find_ends(struct capture *capture, const struct settings *settings, struct error *error)
 {
     const struct capture_request *request = capture->request;
     struct extent *input = &capture->extents[TOPIC_INPUT];
@@ -149,6 +151,9 @@ static bool find_ends(struct capture *capture, struct error *error)
         if (!ask(capture, &capture->extents[i], OFFSETS_STABLE, 0, &capture->extents[i].ends, error)) {
             return false;
         }
+    }
+    if (request->read_results && !poller_read_once(request->setup, capture->writer, error)) {
+        return settings_redact_error(settings, error);
     }
     return read_committed(capture, error) && ask(capture, input, OFFSETS_STABLE, 0, &input->ends, error);
 }
@@ -265,7 +270,7 @@ static bool survey(struct capture *capture, struct cluster *cluster, struct erro
         capture->extents[i].starts =
             topics_positions(topics, i, i + 1, &capture->arena, &capture->extents[i].count);
     }
-    return find_ends(capture, error);
+    return find_ends(capture, cluster_settings(cluster), error);
 }
 
 bool capture_run(const struct capture_request *request, struct cluster *cluster, struct packet_writer *writer,
@@ -288,5 +293,33 @@ bool capture_run(const struct capture_request *request, struct cluster *cluster,
     admin_free(capture.admin);
     topics_free(&capture.topics);
     arena_free(&capture.arena);
+    return ok;
+}
+
+bool capture_sample(struct cluster *cluster, const char *topic, int64_t most, struct record_sink sink,
+                    struct error *error)
+{
+    struct admin *admin = NULL;
+    int32_t partitions = 0;
+    bool ok = admin_new(&admin, cluster_settings(cluster), NULL, error) &&
+              cluster_count_partitions(cluster, admin, topic, &partitions, error) &&
+              (partitions > 0 || error_set(error, "the cluster has no topic '%s'", topic));
+    size_t count = (size_t)partitions;
+    struct position *starts = memory_new(count, sizeof *starts);
+    struct position *ends = memory_new(count, sizeof *ends);
+    for (int32_t i = 0; i < partitions; i++) {
+        starts[i] = ends[i] = (struct position){topic, i};
+    }
+    ok = ok && admin_offsets(admin, OFFSETS_START, starts, count, error) &&
+         admin_offsets(admin, OFFSETS_STABLE, ends, count, error);
+    for (int32_t i = 0; i < partitions; i++) {
+        starts[i].offset = GREATER(starts[i].offset, ends[i].offset - most / partitions - 1);
+    }
+    ok = ok &&
+         excerpt_read(&(struct excerpt){.starts = starts, .ends = ends, .count = count, .committed = sink},
+                      cluster_settings(cluster), error);
+    free(starts);
+    free(ends);
+    admin_free(admin);
     return ok;
 }

@@ -21,4 +21,8 @@ MUST_USE bool capture_check(const struct capture_request *request, struct error 
 MUST_USE bool capture_run(const struct capture_request *request, struct cluster *cluster,
                           struct packet_writer *writer, struct error *error);
 
+/* Gives the sink the newest records of each partition of one topic: about `most` in all. */
+MUST_USE bool capture_sample(struct cluster *cluster, const char *topic, int64_t most,
+                             struct record_sink sink, struct error *error);
+
 #endif

@@ -41,14 +41,11 @@ bool environment_make(const char *const **out, const struct setup *setup, const 
                       const struct cluster *cluster, const char *scratch, struct arena *arena,
                       struct error *error)
 {
-    /* The state folder starts empty, since it is the pipeline's own. */
-    const char *state = file_join(arena, scratch, "state");
     const char *contract = file_join(arena, scratch, "contract.yaml");
     const char *library = file_join(arena, scratch, "library");
     struct buffer bytes = {0};
     library_pack(&setup->library, &bytes);
-    bool ok = file_make_folder(state, error) &&
-              file_write(contract, span_of(setup->texts[DOCUMENT_CONTRACT]), error) &&
+    bool ok = file_write(contract, span_of(setup->texts[DOCUMENT_CONTRACT]), error) &&
               file_write(library, buffer_span(&bytes), error);
     if (ok) {
         struct entries entries = {.arena = arena};
@@ -57,7 +54,7 @@ bool environment_make(const char *const **out, const struct setup *setup, const 
         put(&entries, "BOOTSTRAP", cluster_settings(cluster)->bootstrap);
         put(&entries, "CLIENT_SETTINGS", buffer_text(&bytes));
         put(&entries, "CLUSTER", cluster_kind_names[cluster_kind(cluster)]);
-        put(&entries, "STATE_DIR", state);
+        put(&entries, "STATE_DIR", topics->state_folder);
         put(&entries, "CONTRACT", contract);
         put(&entries, "LIBRARY", library);
         put_topics(&entries, setup->contract, topics);

@@ -3,7 +3,10 @@
 #include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/file.h"
+#include "drill/environment.h"
 #include "kafka/consumer.h"
+#include "poll/poller.h"
 
 enum {
     RECORDS_AT_ONCE = 8192,
@@ -14,6 +17,10 @@ struct observer {
     const struct topics *topics;
     struct admin *admin;
     struct consumer *consumer;
+    const struct settings *settings;
+    struct packet_writer *writer;
+    struct poller *poller; /* NULL unless tables are watched */
+    const char *scratch;
     struct snapshot *snapshot;
     struct record_sink *sinks; /* by topic */
     /* Three alike, with the input's partitions first. The last is for questions to the broker. */
@@ -82,6 +89,8 @@ bool observer_new(struct observer **out, const struct topics *topics, const stru
     struct arena *arena = &observer->arena;
     observer->topics = topics;
     observer->admin = admin;
+    observer->settings = settings;
+    observer->writer = writer;
     observer->sinks = arena_new(arena, topics->count, sizeof *observer->sinks);
     for (size_t i = 0; i < topics->count; i++) {
         if (topics->items[i].name != NULL) {
@@ -108,11 +117,32 @@ bool observer_new(struct observer **out, const struct topics *topics, const stru
 void observer_free(struct observer *observer)
 {
     if (observer != NULL) {
+        poller_free(observer->poller);
+        if (observer->scratch != NULL) {
+            file_remove_tree(observer->scratch);
+        }
         consumer_free(observer->consumer);
         snapshot_free(observer->snapshot);
         arena_free(&observer->arena);
         free(observer);
     }
+}
+
+bool observer_watch_tables(struct observer *observer, const struct setup *setup,
+                           const struct cluster *cluster, struct error *error)
+{
+    const char *const *environment = NULL;
+    if (poller_count_tables(setup) == 0) {
+        return true;
+    }
+    if (!file_make_scratch(&observer->scratch, &observer->arena, error) ||
+        !environment_make(&environment, setup, observer->topics, cluster, observer->scratch, &observer->arena,
+                          error)) {
+        return false;
+    }
+    observer->poller = poller_new(setup, environment, observer->writer);
+    poller_skip_present(observer->poller);
+    return true;
 }
 
 struct snapshot *observer_snapshot(struct observer *observer)
@@ -122,6 +152,9 @@ struct snapshot *observer_snapshot(struct observer *observer)
 
 bool observer_poll(struct observer *observer, int64_t timeout_ms, struct error *error)
 {
+    if (observer->poller != NULL) {
+        poller_serve(observer->poller);
+    }
     return consumer_poll(observer->consumer, timeout_ms, RECORDS_AT_ONCE, NULL, error) &&
            snapshot_advance(observer->snapshot, error);
 }
@@ -148,7 +181,8 @@ bool observer_catch_up(struct observer *observer, int64_t patience_ms, struct er
             heard_ms = observer->records > before ? clock_steady_ms() : heard_ms;
         }
     }
-    return true;
+    return observer->poller == NULL || poller_catch_up(observer->poller, error) ||
+           settings_redact_error(observer->settings, error);
 }
 
 static bool sum_output_ends(struct observer *observer, enum offset_kind kind, int64_t *sum,
@@ -186,7 +220,7 @@ int64_t observer_input_next(const struct observer *observer, int32_t partition)
 
 int64_t observer_count_outputs(const struct observer *observer)
 {
-    return observer->outputs;
+    return observer->outputs + (observer->poller != NULL ? poller_count(observer->poller) : 0);
 }
 
 const char *observer_gap(const struct observer *observer)

@@ -15,13 +15,17 @@ MUST_USE bool observer_new(struct observer **out, const struct topics *topics,
                            struct error *error);
 void observer_free(struct observer *observer);
 
+/* Begins to poll the results that are in no topic. Call it once the pipeline is ready, before any send. */
+MUST_USE bool observer_watch_tables(struct observer *observer, const struct setup *setup,
+                                    const struct cluster *cluster, struct error *error);
+
 /* It is for the caller to tell the snapshot of sends, and to finish it. */
 struct snapshot *observer_snapshot(struct observer *observer);
 
 /* Takes what has come, waiting up to the timeout if nothing has. */
 MUST_USE bool observer_poll(struct observer *observer, int64_t timeout_ms, struct error *error);
 
-/* Reads every topic up to its present end. Fails if nothing comes for `patience_ms`. */
+/* Reads every topic up to its present end, and every table. Fails if nothing comes for `patience_ms`. */
 MUST_USE bool observer_catch_up(struct observer *observer, int64_t patience_ms, struct error *error);
 
 /* Whether a transaction is open on a topic that the pipeline publishes to. */

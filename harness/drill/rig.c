@@ -70,7 +70,8 @@ bool rig_open(struct rig *rig, const struct drill_request *request, struct clust
               observer_new(&rig->observer, &rig->topics, settings, rig->admin, writer, error) &&
               subject_new(&rig->subject, request->setup, &rig->topics, cluster, writer, error) &&
               producer_prepare(rig->producer, rig->topics.items[TOPIC_INPUT].name, error) &&
-              rig_sample(rig, error) && subject_await_ready(rig->subject, rig->admin, error);
+              rig_sample(rig, error) && subject_await_ready(rig->subject, rig->admin, error) &&
+              observer_watch_tables(rig->observer, request->setup, cluster, error);
     rig->active_ms = clock_steady_ms();
     return ok;
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/random.h"
 #include "packet/facts.h"
 
@@ -32,7 +33,8 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
         const char *metric = setup->contract->metrics[i].name;
         topics->items[TOPIC_FIRST_RESULTS + i] =
             (struct topic){pipeline->results[i].topic, arena_printf(arena, STREAM_RESULTS "%s", metric),
-                           arena_printf(arena, "results.%s.topic", metric)};
+                           arena_printf(arena, "results.%s.topic", metric),
+                           .polled = layout_is_polled(&pipeline->results[i])};
     }
     if (!invent) {
         return;
@@ -41,7 +43,7 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
     const char *prefix = invent_prefix(arena);
     for (size_t i = 0; i < topics->count; i++) {
         struct topic *topic = &topics->items[i];
-        topic->unique = topic->name == NULL;
+        topic->unique = topic->name == NULL && !topic->polled;
         if (topic->unique) {
             /* A number, since Kafka takes two metrics' names for one if they differ only in '.' and '_'. */
             topic->name = i < TOPIC_FIRST_RESULTS
@@ -62,7 +64,8 @@ void topics_free(struct topics *topics)
 bool topics_check_named(const struct topics *topics, size_t first, size_t end, struct error *error)
 {
     for (size_t i = first; i < end; i++) {
-        if (topics->items[i].name == NULL && i != TOPIC_DEAD_LETTER && i != TOPIC_LATE) {
+        if (topics->items[i].name == NULL && !topics->items[i].polled && i != TOPIC_DEAD_LETTER &&
+            i != TOPIC_LATE) {
             return error_set(
                 error, "the pipeline file must set %s, so that the topic of a running pipeline can be found",
                 topics->items[i].key);
@@ -166,13 +169,17 @@ bool topics_create(struct topics *topics, const struct intent *intent, struct cl
         }
         topic->partitions = request.partitions;
     }
-    return true;
+    return file_make_scratch(&topics->state_folder, &topics->arena, error);
 }
 
 bool topics_delete(struct topics *topics, struct cluster *cluster, struct admin *admin, struct error *error)
 {
     LIST(const char *) names = {0};
     struct buffer listing = {0};
+    if (topics->state_folder != NULL) {
+        file_remove_tree(topics->state_folder);
+        topics->state_folder = NULL;
+    }
     for (size_t i = 0; i < topics->count; i++) {
         if (topics->items[i].owned) {
             LIST_PUSH(names, topics->items[i].name);

@@ -13,6 +13,7 @@ struct topic {
     int32_t partitions; /* 0 until it is looked up, and if it does not exist */
     bool unique;        /* we made its name up */
     bool owned;
+    bool polled; /* its rows come from a query or a command, so it has no name */
 };
 
 /* The results follow, one for each metric. Two may have the same name. */
@@ -28,6 +29,7 @@ struct topics {
     size_t count;
     const char *group; /* NULL if it is not known */
     bool group_is_unique;
+    const char *state_folder; /* the pipeline's, which is made and deleted with the topics */
     struct arena arena;
 };
 

@@ -38,7 +38,7 @@ static bool may_retry(struct client *client, rd_kafka_resp_err_t code, int64_t d
         return false;
     }
     (void)rd_kafka_poll(client->handle, 0); /* collects complaints */
-    bool final = code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+    bool final = client->turned_away || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
                  code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
                  code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
     if (final || clock_signal() != 0 || clock_steady_ms() >= deadline_ms) {
@@ -53,6 +53,7 @@ static bool conclude(struct client *client, rd_kafka_resp_err_t code, const char
 {
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         client->complaint[0] = '\0';
+        client->turned_away = false;
         return true;
     }
     return clock_check(error) && client_fail(client, code, action, subject, error);

@@ -3,7 +3,8 @@
 #include <stdio.h>
 
 enum {
-    LOOKUP_TIMEOUT_MS = 2000
+    LOOKUP_TIMEOUT_MS = 2000,
+    SCRAM_MENDED_VERSION = 0x02060100
 };
 
 static const struct setting common_defaults[] = {
@@ -30,9 +31,14 @@ static void note_complaint(rd_kafka_t *handle, int code, const char *reason, voi
 {
     (void)handle;
     struct client *client = opaque;
+    bool turned_away =
+        code == RD_KAFKA_RESP_ERR__AUTHENTICATION
+            ? strstr(reason, "SASL authentication error") != NULL || strstr(reason, "mechanism") != NULL
+            : strstr(reason, "certificate") != NULL;
     /* "1/1 brokers are down" follows the complaint that says why. */
-    if (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN) {
+    if (turned_away || (code != RD_KAFKA_RESP_ERR__ALL_BROKERS_DOWN && !client->turned_away)) {
         (void)snprintf(client->complaint, sizeof client->complaint, "%s", reason);
+        client->turned_away = turned_away;
     }
 }
 
@@ -50,9 +56,13 @@ static bool apply(rd_kafka_conf_t *conf, const struct settings *settings, struct
                   struct error *error)
 {
     char reason[512];
-    return setting.value == NULL ||
-           rd_kafka_conf_set(conf, setting.name, setting.value, reason, sizeof reason) == RD_KAFKA_CONF_OK ||
-           refuse_settings(settings, reason, error);
+    struct buffer scratch = {0};
+    bool ok = setting.value == NULL ||
+              rd_kafka_conf_set(conf, setting.name, settings_unfold(setting, &scratch), reason,
+                                sizeof reason) == RD_KAFKA_CONF_OK ||
+              refuse_settings(settings, reason, error);
+    buffer_free(&scratch);
+    return ok;
 }
 
 static bool apply_table(rd_kafka_conf_t *conf, const struct settings *settings, const struct setting *table,
@@ -119,14 +129,49 @@ void client_close(struct client *client)
     *client = (struct client){0};
 }
 
+/* Such a library repeats its nonce, and a strict broker answers that the credentials are invalid. */
+static bool is_too_old_for_scram(const struct client *client)
+{
+    return rd_kafka_version() < SCRAM_MENDED_VERSION && client->turned_away &&
+           strstr(client->complaint, "invalid credentials with SASL mechanism SCRAM") != NULL;
+}
+
+static const char *advise(const struct client *client)
+{
+    static const struct setting advice[] = {
+        {"SASL authentication error", "check sasl.username and sasl.password, or the JAAS line"},
+        {"certificate verify failed", "ssl.ca.location or the trust store must hold the broker's authority, "
+                                      "and the broker's certificate must name its address"},
+        {"alert bad certificate", "the broker wants a client certificate that it trusts"},
+        {"alert certificate", "the broker wants a client certificate that it trusts"},
+    };
+    for (size_t i = 0; i < COUNT_OF(advice); i++) {
+        if (strstr(client->complaint, advice[i].name) != NULL) {
+            return advice[i].value;
+        }
+    }
+    return NULL;
+}
+
 void client_write_error(const struct client *client, rd_kafka_resp_err_t code, const char *action,
                         const char *subject, struct error *error)
 {
     struct buffer reason = {0};
-    buffer_add_text(&reason, rd_kafka_err2str(code));
-    if (client->complaint[0] != '\0') {
-        buffer_add_text(&reason, "; the client last reported: ");
+    if (is_too_old_for_scram(client)) {
+        buffer_printf(
+            &reason,
+            "the SCRAM login was refused. librdkafka %s is too old for SCRAM on Kafka 4, which refuses "
+            "it whatever the password: use librdkafka 2.6.1 or later (LD_LIBRARY_PATH can point at "
+            "one), or another mechanism. If the broker is older, check the user and the password",
+            rd_kafka_version_str());
+    } else {
+        buffer_add_text(&reason, client->turned_away ? "the connection was not authenticated"
+                                                     : rd_kafka_err2str(code));
+        buffer_add_text(&reason, client->complaint[0] != '\0' ? "; the client last reported: " : "");
         settings_redact(client->settings, span_of(client->complaint), &reason);
+        if (advise(client) != NULL) {
+            buffer_printf(&reason, "; %s", advise(client));
+        }
     }
     error_write(error, ERROR_ENVIRONMENT, "cannot %s %s: %s", action, subject, buffer_text(&reason));
     buffer_free(&reason);

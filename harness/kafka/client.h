@@ -13,6 +13,7 @@ struct client {
     const struct settings *settings;
     LIST(rd_kafka_topic_t *) topics;
     char complaint[512]; /* the library's latest, which tells why a request got no answer */
+    bool turned_away;    /* a login or a certificate was refused, which trying again will not mend */
 };
 
 struct client_recipe {

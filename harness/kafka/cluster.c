@@ -74,7 +74,7 @@ static bool check_reachable(const struct cluster *cluster, struct error *error)
 static bool check_settings(const struct settings *settings, struct error *error)
 {
     struct client client = {0};
-    bool ok = client_open(&client, &(struct settings){.pairs = settings->pairs},
+    bool ok = client_open(&client, &(struct settings){.pairs = settings->pairs, .secrets = settings->secrets},
                           &(struct client_recipe){RD_KAFKA_CONSUMER}, error);
     client_close(&client);
     return ok;
@@ -85,9 +85,7 @@ bool cluster_new(struct cluster **out, enum cluster_kind kind, const struct sett
 {
     struct cluster *cluster = memory_new(1, sizeof *cluster);
     cluster->kind = kind;
-    for (size_t i = 0; i < settings->pairs.count; i++) {
-        settings_put(&cluster->settings, settings->pairs.items[i].name, settings->pairs.items[i].value);
-    }
+    settings_copy(&cluster->settings, settings);
     bool ok = settings->pairs.count == 0 || check_settings(settings, error);
     if (kind == CLUSTER_EXTERNAL) {
         settings_put(&cluster->settings, "bootstrap.servers", settings->bootstrap);

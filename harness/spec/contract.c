@@ -131,6 +131,11 @@ static const struct key schema_keys[] = {
     {0},
 };
 
+static bool read_example(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return keys_expect(reader, node, NODE_MAP) && read_node(reader, node, key, target);
+}
+
 static const char *const malformed_names[] = {"skip", "dead_letter", NULL};
 static const struct key event_keys[] = {
     {"id", read_field, CONTRACT(id), "the field that names an event"},
@@ -143,6 +148,7 @@ static const struct key event_keys[] = {
     {"where", read_filter, CONTRACT(where), "which events count", .keys = condition_keys},
     {"on_malformed", read_choice, CONTRACT(on_malformed), "what the pipeline does with a bad record",
      .choices = malformed_names},
+    {"example", read_example, CONTRACT(example), "a whole event, whose shape generated events take"},
     {0},
 };
 

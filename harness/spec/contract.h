@@ -193,7 +193,8 @@ struct contract {
     const char *owner_contact;
     struct field *fields;
     size_t field_count;
-    int id, time, key, schema; /* fields; all but the time may be FIELD_NONE */
+    int id, time, key, schema;  /* fields; all but the time may be FIELD_NONE */
+    const struct node *example; /* the shape of generated events; may be NULL */
     struct literal_list accepted_schemas;
     struct dedup dedup;
     struct filter where;

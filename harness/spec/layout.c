@@ -2,6 +2,10 @@
 
 #include "spec/fields.h"
 
+enum {
+    POLL_EVERY_MS = 200
+};
+
 #define LAYOUT(member) offsetof(struct layout, member)
 
 static bool read_path(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -109,6 +113,21 @@ static bool read_rebuilt(struct reader *reader, const struct node *node, const s
     return ok;
 }
 
+static const struct key sqlite_keys[] = {
+    {"file", read_text, LAYOUT(polling.file), "the database; it may begin with ${PARITYDRILL_STATE_DIR}",
+     .required = true},
+    {"query", read_text, LAYOUT(polling.query), "the SELECT that gives the rows", .required = true},
+    {0},
+};
+
+static const struct key poll_keys[] = {
+    {"every", read_duration, LAYOUT(polling.every_ms), "the pause between two readings in a drill",
+     .least = 1},
+    {"timeout", read_duration, LAYOUT(polling.timeout_ms), "the longest that one reading may take",
+     .least = 1},
+    {0},
+};
+
 static const char *const mode_names[] = {"append", "upsert", "changelog", NULL};
 static const char *const key_format_names[] = {"plain", "windowed", NULL};
 static const char *const value_format_names[] = {"json", "int64", "double", "text", NULL};
@@ -116,6 +135,10 @@ static const char *const delivery_names[] = {"exactly_once", "at_least_once", NU
 
 const struct key layout_keys[] = {
     {"topic", read_name, LAYOUT(topic), "the topic of the rows; made for the run by default"},
+    {"sqlite", read_mapping, 0, "a query that gives the rows, in place of a topic", .keys = sqlite_keys},
+    {"command", read_text, LAYOUT(polling.command),
+     "a command that prints the rows as CSV or JSON, in place of a topic"},
+    {"poll", read_mapping, 0, "how the query or the command is repeated", .keys = poll_keys},
     {"mode", read_choice, LAYOUT(mode), "how rows for one cell relate", .choices = mode_names},
     {"key_format", read_choice, LAYOUT(key_format), "whether the key ends with the window's start",
      .choices = key_format_names},
@@ -140,6 +163,7 @@ struct layout *layouts_new(struct arena *arena, const struct contract *contract,
     for (size_t i = 0; i < contract->metric_count; i++) {
         layouts[i] = defaults;
         layouts[i].time_format.style = TIME_AUTO;
+        layouts[i].polling = (struct polling){.every_ms = POLL_EVERY_MS, .timeout_ms = MINUTE_MS};
         layouts[i].group_paths = arena_new(arena, contract->metrics[i].group_by.count, sizeof(const char *));
         layouts[i].measure_paths = arena_new(arena, contract->metrics[i].measure_count, sizeof(const char *));
     }
@@ -157,6 +181,28 @@ const char *layout_own_column(const struct contract *contract, const struct metr
         taken |= span_is_folded(span_of(metric->measures[i].name), escaped + 1);
     }
     return taken ? escaped : escaped + 1;
+}
+
+static bool check_source(struct reader *reader, const struct node *node, const struct key *key,
+                         struct layout *layout)
+{
+    if (!layout_is_polled(layout)) {
+        return node_find(node, "poll") == NULL ||
+               node_error(node, reader->error, "poll needs `sqlite` or `command`");
+    }
+    if (strcmp(key->name, "results") != 0) {
+        return node_error(node, reader->error,
+                          "the rows of a baseline come from --baseline, not from `sqlite` or `command`");
+    }
+    if ((layout->topic != NULL) + (layout->polling.command != NULL) + (layout->polling.query != NULL) > 1) {
+        return node_error(node, reader->error, "give only one of topic, sqlite and command");
+    }
+    /* An engine's preset describes its Kafka keys, and a table has none. */
+    layout->key_format = KEY_PLAIN;
+    return (layout->mode != MODE_CHANGELOG && layout->value_format == VALUE_FORMAT_JSON) ||
+           node_error(node, reader->error,
+                      "a query or a command gives whole rows, so it takes neither mode: changelog nor a "
+                      "value_format");
 }
 
 bool read_layouts(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -178,7 +224,8 @@ bool read_layouts(struct reader *reader, const struct node *node, const struct k
         struct subject subject = {contract, &contract->metrics[index]};
         struct reader inner = *reader;
         inner.context = &subject;
-        if (!read_mapping(&inner, value, key, &layouts[index])) {
+        if (!read_mapping(&inner, value, key, &layouts[index]) ||
+            !check_source(reader, value, key, &layouts[index])) {
             return false;
         }
     }

@@ -39,9 +39,19 @@ struct time_range {
     int64_t until_ms;
 };
 
+/* Where rows are read if not from a topic: a command's output, or a query's over an SQLite file. */
+struct polling {
+    const char *command;
+    const char *file;
+    const char *query;
+    int64_t every_ms; /* from the end of one reading to the start of the next */
+    int64_t timeout_ms;
+};
+
 /* How one metric's rows are laid out. A NULL path means the contract's name, or the engine's place. */
 struct layout {
     const char *topic;
+    struct polling polling;
     enum result_mode mode;
     enum key_format key_format;
     enum value_format value_format;
@@ -57,6 +67,17 @@ struct layout {
     struct time_range *rebuilt; /* ranges whose rows must all have one version */
     size_t rebuilt_count;
 };
+
+static inline bool layout_is_polled(const struct layout *layout)
+{
+    return layout->polling.command != NULL || layout->polling.query != NULL;
+}
+
+/* The key that gives a polled layout's rows. */
+static inline const char *layout_polling_key(const struct layout *layout)
+{
+    return layout->polling.command != NULL ? "command" : "sqlite.query";
+}
 
 struct readiness {
     const char *log;

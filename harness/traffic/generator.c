@@ -1,5 +1,7 @@
 #include "traffic/generator.h"
 
+#include <inttypes.h>
+
 #include "base/random.h"
 #include "codec/encoder.h"
 #include "codec/filter.h"
@@ -24,6 +26,7 @@ struct generator {
     int64_t resolution_ms;
     int key_field;
     int unique_field; /* what makes a dedup key unique where the ID is no part of it */
+    bool uuid_ids;    /* as in the contract's example */
     /* A row of fields for each metric, then one that is aimed at none. */
     struct palette *palettes;
     struct value *values;
@@ -103,6 +106,24 @@ static bool build_palettes(struct generator *generator, struct error *error)
     return true;
 }
 
+static bool has_uuid_ids(const struct contract *contract, struct arena *arena)
+{
+    static const char shape[] = "00000000-0000-0000-0000-000000000000";
+    if (contract->id == FIELD_NONE) {
+        return false;
+    }
+    const struct node *node = contract->example;
+    for (struct span path = span_of(contract->fields[contract->id].path);
+         path.data != NULL && node != NULL;) {
+        node = node_find(node, arena_text(arena, span_split(&path, '.')));
+    }
+    bool alike = node != NULL && node->text.length == strlen(shape);
+    for (size_t i = 0; alike && shape[i] != '\0'; i++) {
+        alike = (node->text.data[i] == '-') == (shape[i] == '-');
+    }
+    return alike;
+}
+
 bool generator_new(struct generator **out, const struct setup *setup, int32_t partitions, struct error *error)
 {
     const struct contract *contract = setup->contract;
@@ -119,6 +140,7 @@ bool generator_new(struct generator **out, const struct setup *setup, int32_t pa
         .encoder = event_encoder_new(contract),
     };
     generator->serial = random_next(&generator->random);
+    generator->uuid_ids = has_uuid_ids(contract, &generator->arena);
     generator->unique_field = choose_unique_field(generator);
     if (!event_decoder_new(&generator->decoder, contract, error) || !build_palettes(generator, error)) {
         generator_free(generator);
@@ -164,7 +186,7 @@ int64_t generator_round_up(const struct generator *generator, int64_t time_ms)
 }
 
 /* Each step is a bijection on SERIAL_BITS bits, so IDs never repeat, and their order tells nothing. */
-static struct value unique_value(const struct field *field, uint64_t serial, struct buffer *text)
+static struct value unique_value(const struct field *field, uint64_t serial, bool uuid, struct buffer *text)
 {
     const uint64_t mask = (UINT64_C(1) << SERIAL_BITS) - 1;
     uint64_t scattered = serial * 0x9e3779b97f4a7c15U & mask;
@@ -173,6 +195,12 @@ static struct value unique_value(const struct field *field, uint64_t serial, str
     if (field_is_numeric(field)) {
         buffer_add_integer(text, (int64_t)scattered + 1);
         return (struct value){VALUE_NUMBER, buffer_span(text)};
+    }
+    if (uuid) {
+        uint64_t noise = random_mix(serial);
+        buffer_printf(text, "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-8%03" PRIx64 "-%012" PRIx64,
+                      noise >> 32, noise >> 16 & 0xffff, noise >> 4 & 0xfff, noise & 0xfff, scattered);
+        return (struct value){VALUE_STRING, buffer_span(text)};
     }
     buffer_add_char(text, (char)(field->path[0] >= 'a' && field->path[0] <= 'z' ? field->path[0] : 'e'));
     buffer_add_char(text, '-');
@@ -214,7 +242,8 @@ static void draw_fields(struct generator *generator, const struct event_order *o
         if (i == contract->time) {
             generator->values[i] = event_time_value(field, time_ms, &generator->texts[i]);
         } else if (is_unique(generator, i)) {
-            generator->values[i] = unique_value(field, generator->serial, &generator->texts[i]);
+            generator->values[i] = unique_value(
+                field, generator->serial, generator->uuid_ids && i == contract->id, &generator->texts[i]);
         } else if (field->lookup < 0) {
             bool follows_hints = !order->must_count && palette_has_hints(field);
             const struct palette *palette =

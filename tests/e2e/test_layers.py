@@ -18,14 +18,18 @@ ALLOWED = {
     "kafka": FOUNDATION,
     "packet": FOUNDATION,
     "traffic": FOUNDATION | {FACTS},
+    "infer": FOUNDATION,
+    "poll": FOUNDATION | {"packet"},
     "parity": FOUNDATION | {"packet"},
-    "drill": FOUNDATION | {"traffic", "kafka", "packet"},
+    "drill": FOUNDATION | {"traffic", "kafka", "packet", "poll"},
     "reference": FOUNDATION | {"kafka"},
     "checks": FOUNDATION | {"packet", "parity"},
     "report": FOUNDATION | {"packet", "parity", "checks"},
-    "cli": FOUNDATION | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"},
+    "cli": FOUNDATION
+    | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
+    | {"infer", "poll"},
 }
-LIBRARY_OWNERS = {"librdkafka/": {"kafka"}, "sqlite3.h": {"packet", "reference"}, "yaml.h": {"spec"}}
+LIBRARY_OWNERS = {"librdkafka/": {"kafka"}, "sqlite3.h": {"packet", "poll", "reference"}, "yaml.h": {"spec"}}
 JUDGE = {"parity", "checks"}
 
 

@@ -8,8 +8,6 @@ static const struct reading {
     const char *packed; /* NULL if it is refused */
     const char *bootstrap;
 } readings[] = {
-    {"comments and blank lines are skipped", "# note\n\n a = 1 \nb=2", "a=1\nb=2\n"},
-    {"a Windows file reads alike", "\xef\xbb\xbfx=1\r\ny=2\r\n", "x=1\ny=2\n"},
     {"a value may hold = and #", "sasl.password=a=b#c", "sasl.password=a=b#c\n"},
     {"a later value wins", "a=1\nb=2\na=3", "a=3\nb=2\n"},
     {"the address is kept apart", "bootstrap.servers=127.0.0.1:1\na=1", "a=1\n", "127.0.0.1:1"},

@@ -1,0 +1,13 @@
+/* A draft as commented YAML. */
+#ifndef INFER_COMPOSE_H
+#define INFER_COMPOSE_H
+
+#include "infer/draft.h"
+
+#define COMPOSED_CONTRACT "contract.yaml"
+#define COMPOSED_PIPELINE "pipeline.yaml"
+
+void compose_contract(struct buffer *out, const struct draft *draft);
+void compose_pipeline(struct buffer *out, const struct draft *draft);
+
+#endif

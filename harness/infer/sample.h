@@ -1,0 +1,66 @@
+/* A sample of JSON records, as a table with a column for each scalar that a dotted path can reach. */
+#ifndef INFER_SAMPLE_H
+#define INFER_SAMPLE_H
+
+#include "base/interner.h"
+#include "codec/dump.h"
+
+enum {
+    SAMPLE_RECORDS_MAX = 10000,
+    SAMPLE_COLUMNS_MAX = 1000
+};
+
+struct trait {
+    const char *path; /* as a contract spells it */
+    const char *leaf; /* its last name */
+    struct interner values;
+    LIST(uint32_t) cells;                   /* by record: a value's number. Read them with trait_cell */
+    size_t filled, numbers, booleans, keys; /* how many records have a value, of that kind, or as their key */
+    /* Set by sample_finish. */
+    enum field_type type;       /* never a timestamp; FIELD_ANY if the values disagree */
+    struct decimal least, most; /* of a numeric one */
+    bool is_time;
+    struct time_format format;
+};
+
+/* Zero it to begin with. */
+struct sample {
+    LIST(struct trait) traits;
+    size_t records, unreadable;
+    bool is_table;         /* CSV, where every value is text */
+    struct buffer example; /* the record with most fields, as JSON */
+    size_t example_fields;
+    struct interner paths;
+    struct selector *selector;
+    struct arena arena;
+};
+
+/* Passes over what comes after SAMPLE_RECORDS_MAX. */
+struct record_sink sample_sink(struct sample *sample);
+MUST_USE bool sample_read_file(struct sample *sample, const char *path, struct error *error);
+
+/* Settles each column's type. Fails if no record was a JSON object; `source` is for that message. */
+MUST_USE bool sample_finish(struct sample *sample, const char *source, struct error *error);
+void sample_free(struct sample *sample);
+
+/* NULL if there is none. */
+const struct trait *sample_find(const struct sample *sample, const char *path);
+
+/* Null where the record has no value. */
+struct span trait_cell(const struct trait *trait, size_t record);
+
+/* Whether its name has one of these words, in snake_case or camelCase. They are parted by spaces. */
+bool trait_says(const struct trait *trait, const char *words);
+
+static inline bool trait_is_numeric(const struct trait *trait)
+{
+    return trait->type == FIELD_INTEGER || trait->type == FIELD_DECIMAL;
+}
+
+/* A sample may hold some bad records, so what nine values in ten agree on is taken as the rule. */
+static inline bool sample_is_most(size_t part, size_t whole)
+{
+    return whole > 0 && part * 10 >= whole * 9;
+}
+
+#endif

@@ -1,0 +1,120 @@
+#include "poll/query.h"
+
+#include <math.h>
+#include <sqlite3.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/process.h"
+#include "base/variables.h"
+#include "codec/json_write.h"
+
+enum {
+    LOCK_WAIT_MS = 3000,
+    STEPS_BETWEEN_LOOKS = 10000,
+    ROWS_BYTES_MAX = 1 << 30
+};
+
+/* The fewest digits that give the double back: SQLite's own text would round a wrong figure to a right one.
+ */
+static void write_real(struct buffer *out, double value)
+{
+    char text[40] = "";
+    for (int digits = 15; digits <= 17 && (digits == 15 || strtod(text, NULL) != value); digits++) {
+        (void)snprintf(text, sizeof text, "%.*g", digits, value);
+    }
+    buffer_printf(out, isfinite(value) ? "%s" : "\"%s\"", text);
+}
+
+static void write_row(struct buffer *out, sqlite3_stmt *statement)
+{
+    buffer_add_char(out, '{');
+    for (int i = 0; i < sqlite3_column_count(statement); i++) {
+        int type = sqlite3_column_type(statement, i);
+        json_put(out, sqlite3_column_name(statement, i));
+        if (type == SQLITE_INTEGER) {
+            buffer_add_integer(out, sqlite3_column_int64(statement, i));
+        } else if (type == SQLITE_FLOAT) {
+            write_real(out, sqlite3_column_double(statement, i));
+        } else {
+            const char *text = (const char *)sqlite3_column_text(statement, i);
+            json_write_string(out, (struct span){text, (size_t)sqlite3_column_bytes(statement, i)});
+        }
+    }
+    buffer_add_text(out, "}\n");
+}
+
+static int must_stop(void *deadline_ms)
+{
+    return clock_signal() != 0 || clock_steady_ms() > *(const int64_t *)deadline_ms;
+}
+
+static bool select_rows(sqlite3 *database, const struct polling *polling, const char *path,
+                        struct buffer *rows, struct error *error)
+{
+    int64_t deadline_ms = clock_steady_ms() + polling->timeout_ms;
+    (void)sqlite3_busy_timeout(database, LOCK_WAIT_MS);
+    sqlite3_progress_handler(database, STEPS_BETWEEN_LOOKS, must_stop, &deadline_ms);
+    sqlite3_stmt *statement = NULL;
+    sqlite3_stmt *second = NULL;
+    const char *rest = NULL;
+    int code = sqlite3_prepare_v2(database, polling->query, -1, &statement, &rest);
+    code = code == SQLITE_OK ? sqlite3_prepare_v2(database, rest, -1, &second, NULL) : code;
+    bool ok = code != SQLITE_OK ||
+              (second == NULL && sqlite3_column_count(statement) > 0 && sqlite3_stmt_readonly(statement)) ||
+              error_set(error, "sqlite.query: it must be one statement that only reads, such as a SELECT");
+    while (ok && (code == SQLITE_OK || code == SQLITE_ROW) &&
+           (code = sqlite3_step(statement)) == SQLITE_ROW) {
+        write_row(rows, statement);
+        ok = rows->length <= ROWS_BYTES_MAX ||
+             error_set(error, "sqlite.query: its rows are past the limit of 1 GiB");
+    }
+    if (ok && code == SQLITE_INTERRUPT) {
+        ok = clock_check(error) &&
+             error_environment(error, "sqlite.query: it did not finish within poll.timeout");
+    } else if (ok && code != SQLITE_DONE) {
+        error_write(error, code == SQLITE_ERROR || code == SQLITE_NOTADB ? ERROR_INPUT : ERROR_ENVIRONMENT,
+                    "sqlite.%s: %s, in %s", code == SQLITE_ERROR ? "query" : "file", sqlite3_errmsg(database),
+                    path);
+        ok = false;
+    }
+    (void)sqlite3_finalize(statement);
+    (void)sqlite3_finalize(second);
+    sqlite3_progress_handler(database, 0, NULL, NULL);
+    return ok;
+}
+
+/* The file is opened afresh each time, so that no lock outlasts a reading and a replaced file is seen. */
+static bool read_database(const struct polling *polling, const char *folder, const char *const *environment,
+                          struct buffer *rows, struct error *error)
+{
+    struct arena arena = {0};
+    struct buffer file = {0};
+    sqlite3 *database = NULL;
+    bool ok = variables_expand(&file, span_of(polling->file), environment, error) ||
+              error_prefix(error, "sqlite.file");
+    const char *path = file_absolute(&arena, file_join(&arena, folder, buffer_text(&file)));
+    if (ok && sqlite3_open_v2(path, &database, SQLITE_OPEN_READONLY, NULL) != SQLITE_OK) {
+        ok = error_set(error, "sqlite.file: cannot open %s: %s%s", path,
+                       file_exists(path) ? sqlite3_errmsg(database) : "there is no such file",
+                       strchr(buffer_text(&file), '$') != NULL ? "; a variable is written ${NAME}" : "");
+    }
+    ok = ok && select_rows(database, polling, path, rows, error);
+    (void)sqlite3_close(database);
+    buffer_free(&file);
+    arena_free(&arena);
+    return ok;
+}
+
+bool query_run(const struct polling *polling, const char *folder, const char *const *environment,
+               struct buffer *rows, struct error *error)
+{
+    if (polling->command == NULL) {
+        return read_database(polling, folder, environment, rows, error);
+    }
+    const char *const arguments[] = {"sh", "-c", polling->command, NULL};
+    return process_run(&(struct process_launch){arguments, environment, folder}, polling->timeout_ms, rows,
+                       error) ||
+           error_prefix(error, "command");
+}

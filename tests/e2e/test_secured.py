@@ -1,0 +1,154 @@
+"""Clusters that want TLS, a client certificate or a login, against a real broker."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import confluent_kafka
+import pytest
+
+from product import ENVIRONMENT, FAST_BINARY, PASS, USAGE, Outcome, Product
+from sales import query
+from servers import PASSWORD, STORE_PASSWORD, SecuredKafka, secured_kafka
+
+MODULES = "org.apache.kafka.common.security"
+TRIAL = {"scenario": "trial", "traffic": {"events": 300, "span": "2 windows", "partitions": 2}}
+TLS = "security.protocol=SASL_SSL\nssl.ca.location={0}/ca.crt\nsasl.username=ann\n"
+PLAIN = TLS + "sasl.mechanism=PLAIN\nsasl.password=${{KAFKA_PASSWORD}}\n"
+SCRAM = TLS + "sasl.mechanism=SCRAM-SHA-512\nsasl.password=${{KAFKA_PASSWORD}}\n"
+TRUST = f"ssl.truststore.location={{0}}/trust.p12\nssl.truststore.password={STORE_PASSWORD}\n"
+JAVA = (
+    f"security.protocol=SASL_SSL\nsasl.mechanism=PLAIN\n{TRUST}max.block.ms=900\nmax.request.size=900000\n"
+    f"sasl.jaas.config={MODULES}.plain.PlainLoginModule required \\\n"
+    f'  username="ann" \\\n  password="{PASSWORD}";\n'
+)
+MUTUAL = {
+    "librdkafka's keys": "ssl.ca.location={0}/ca.crt\nssl.certificate.location={0}/client.crt\n"
+    "ssl.key.location={0}/client.key",
+    "PKCS12 stores": f"{TRUST}ssl.keystore.type=PKCS12\nssl.keystore.location={{0}}/client.p12\n"
+    f"ssl.keystore.password={STORE_PASSWORD}\nssl.key.password={STORE_PASSWORD}",
+    "PEM stores": "ssl.truststore.type=PEM\nssl.truststore.location={0}/ca.crt\nssl.keystore.type=PEM\n"
+    "ssl.keystore.location={0}/client.pem",
+}
+
+
+@pytest.fixture(scope="module")
+def secured(tmp_path_factory: pytest.TempPathFactory) -> Iterator[SecuredKafka]:
+    folder = tmp_path_factory.mktemp("secured")
+    Product(FAST_BINARY, folder, os.environ)("cluster", "fetch", timeout=600).expect(PASS)
+    cache = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "paritydrill"
+    home = os.environ.get("KAFKA_HOME") or Path(os.environ.get("PARITYDRILL_CACHE", cache)) / "kafka"
+    with secured_kafka(folder, Path(home) / "libs") as server:
+        yield server
+
+
+def drill(
+    paritydrill: Product, server: SecuredKafka, address: str, settings: str, *flags: Any, **env: str
+) -> Outcome:
+    """Runs the built-in pipeline, and checks that no secret has come out."""
+    file = paritydrill.write("client.conf", settings.format(server.folder))
+    arguments = ("run", paritydrill.write("trial.yaml", TRIAL), "--bootstrap", address, "-F", file, *flags)
+    outcome = paritydrill.judge(*arguments, env={"KAFKA_PASSWORD": PASSWORD, **env})
+    kept = [path.read_bytes() for path in paritydrill.out.rglob("*") if path.is_file()]
+    assert kept or outcome.code != PASS
+    key_line = (server.folder / "client.key").read_text().split("\n")[2]
+    for secret in (PASSWORD, STORE_PASSWORD, key_line, *env.get("KAFKA_PASSWORD", "").split()):
+        assert not any(
+            secret.encode() in content for content in (*kept, (outcome.stdout + outcome.stderr).encode())
+        )
+    return outcome
+
+
+def leaking(paritydrill: Product, leak: str) -> tuple[str, ...]:
+    """Flags for a pipeline whose log and hooks print what they should not."""
+    keys = {
+        "command": f"{leak}; exec '{paritydrill.binary}' reference",
+        "version.command": f"{leak}; false",
+        "checkpoint.command": leak,
+    }
+    return tuple(part for key, value in keys.items() for part in ("--set", f"pipeline.{key}={value}"))
+
+
+def logged(paritydrill: Product) -> str:
+    return str(query(paritydrill.out / "trial/packet.db", "SELECT * FROM logs"))
+
+
+def test_plain_with_a_password_from_the_environment(paritydrill: Product, secured: SecuredKafka) -> None:
+    flags = leaking(paritydrill, "printenv PARITYDRILL_CLIENT_SETTINGS")
+    report = drill(paritydrill, secured, secured.login, PLAIN, *flags).expect(PASS).report
+    assert report["cells"]["compared"] > 0
+    assert "sasl.password=[redacted]" in logged(paritydrill)
+
+
+def test_javas_client_properties(paritydrill: Product, secured: SecuredKafka) -> None:
+    flags = leaking(paritydrill, f"cat {paritydrill.folder}/client.conf")
+    outcome = drill(paritydrill, secured, secured.login, JAVA, *flags).expect(PASS)
+    assert outcome.stderr.count("no equivalent: max.block.ms\n") == 1
+    assert "ssl.truststore.password=[redacted]" in logged(paritydrill)
+
+
+@pytest.mark.parametrize("form", MUTUAL)
+def test_mutual_tls(paritydrill: Product, secured: SecuredKafka, form: str) -> None:
+    # librdkafka 2.0.2 leaks part of each key store that it opens.
+    env = {"LSAN_OPTIONS": "detect_leaks=0"} if form == "PKCS12 stores" else {}
+    drill(paritydrill, secured, secured.mutual, MUTUAL[form], "-X", "security.protocol=SSL", **env).expect(
+        PASS
+    )
+
+
+def test_pem_written_in_the_file(paritydrill: Product, secured: SecuredKafka) -> None:
+    files = {
+        "truststore.certificates": "ca.crt",
+        "keystore.certificate.chain": "client.crt",
+        "keystore.key": "client.key",
+    }
+    settings = "security.protocol=SSL\n"
+    for key, name in files.items():
+        settings += f"ssl.{key}=" + " \\\n  ".join((secured.folder / name).read_text().splitlines()) + "\n"
+    drill(
+        paritydrill,
+        secured,
+        secured.mutual,
+        settings,
+        *leaking(paritydrill, f"cat {secured.folder}/client.key"),
+    ).expect(PASS)
+
+
+def test_scram_logs_in_or_blames_the_library(paritydrill: Product, secured: SecuredKafka) -> None:
+    report = paritydrill.judge("run", paritydrill.write("trial.yaml", TRIAL)).expect(PASS).report
+    version = tuple(map(int, re.findall(r"\d+", report["versions"]["librdkafka"])[:3]))
+    outcome = drill(paritydrill, secured, secured.login, SCRAM)
+    if version >= (2, 6, 1):
+        outcome.expect(PASS)
+    else:
+        assert "too old for SCRAM on Kafka 4" in outcome.expect(ENVIRONMENT).stderr
+        assert "invalid credentials" not in outcome.stderr
+
+
+def test_scram_logs_in_with_a_new_library(paritydrill_fast: Product, secured: SecuredKafka) -> None:
+    (library,) = Path(confluent_kafka.__file__).parent.with_suffix(".libs").glob("librdkafka*")
+    drill(paritydrill_fast, secured, secured.login, SCRAM, LD_PRELOAD=str(library)).expect(PASS)
+
+
+def test_a_wrong_password_is_named(paritydrill: Product, secured: SecuredKafka) -> None:
+    outcome = drill(paritydrill, secured, secured.login, PLAIN, KAFKA_PASSWORD="not-the-password")
+    assert "check sasl.username and sasl.password" in outcome.expect(ENVIRONMENT).stderr
+
+
+@pytest.mark.parametrize(
+    ("listener", "settings", "code", "message"),
+    [
+        ("login", PLAIN.replace("ca.crt", "stranger.crt"), ENVIRONMENT, "must hold the broker's authority"),
+        ("mutual", "security.protocol=SSL\n" + TRUST, ENVIRONMENT, "wants a client certificate"),
+        ("login", JAVA.replace("trust.p12", "trust.jks"), USAGE, "keytool -importkeystore"),
+        ("login", JAVA.replace(STORE_PASSWORD, "wrong"), USAGE, "ssl.truststore.password does not open"),
+        ("login", PLAIN.replace("KAFKA_PASSWORD", "NO_SUCH"), USAGE, "NO_SUCH is not set"),
+    ],
+    ids=["unknown authority", "no client certificate", "JKS", "wrong store password", "unset variable"],
+)
+def test_a_refusal_says_what_to_mend(
+    paritydrill: Product, secured: SecuredKafka, listener: str, settings: str, code: int, message: str
+) -> None:
+    assert message in drill(paritydrill, secured, getattr(secured, listener), settings).expect(code).stderr
