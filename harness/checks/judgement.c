@@ -1,5 +1,7 @@
 #include "checks/judgement.h"
 
+#include "checks/expectation.h"
+
 static int in_report_order(const void *left, const void *right)
 {
     const struct finding *a = left;
@@ -53,6 +55,9 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
     }
     if (judgement->overall.verdict == VERDICT_IRRELEVANT) {
         judgement->overall = (struct ruling){VERDICT_INCONCLUSIVE, "no results were observed"};
+    }
+    if (setup->scenario != NULL) {
+        expectation_apply(judgement, &setup->scenario->expect);
     }
     count_cells(judgement);
     LIST_SORT(analysis->findings, in_report_order);

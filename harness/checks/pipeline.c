@@ -91,7 +91,8 @@ static void add_last_lines(const struct facts *facts, struct buffer *text)
 static bool judge(struct analysis *analysis, struct ruling *ruling, struct error *error)
 {
     const char *end = facts_text(analysis->facts, META_DIED);
-    if (!analysis->is_drill || pipeline_is_attached(analysis->pipeline)) {
+    if (!analysis->is_drill || (pipeline_is_attached(analysis->pipeline) &&
+                                analysis->pipeline->alive_command == NULL && end == NULL)) {
         return true;
     }
     if (end == NULL) {

@@ -32,7 +32,7 @@ static bool take_step(void *context, const struct step *step, struct error *erro
         tally->bytes += (int64_t)(step->record.key.length + step->record.value.length);
     } else if (step->kind == STEP_WAIT) {
         tally->held_ms += step->argument;
-    } else if (step->kind != STEP_SYNC) {
+    } else if (step->kind == STEP_FAULT_BEGIN || step->kind == STEP_FAULT_END) {
         (step->kind == STEP_FAULT_BEGIN ? tally->begins : tally->ends)[step->argument] = tally->now;
     }
     return clock_check(error);

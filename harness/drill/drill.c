@@ -156,6 +156,7 @@ static bool play(struct driver *driver, struct error *error)
     if (!pacing_flush(rig, error) || !pacing_drain(rig, error)) {
         return false;
     }
+    subject_doubt(rig->subject);
     rig_watch(rig);
     struct snapshot_losses losses;
     if (!rig_catch_up(rig, error) || !snapshot_finish(observer_snapshot(rig->observer), &losses, error)) {

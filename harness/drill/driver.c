@@ -17,8 +17,7 @@ void driver_prepare(struct driver *driver, struct rig *rig)
     assert(rig->request->feed.fault_count <= FAULTS_MAX);
     *driver = (struct driver){
         .rig = rig,
-        /* Under `min` the slowest partition holds the clock back, unless it can be passed over as idle. */
-        .waits_at_crossings = pipeline->scope != SCOPE_MIN || pipeline->idle_timeout_ms > 0,
+        .waits_at_crossings = !pipeline_waits_for_slowest(pipeline),
         .leading = crossing,
         .bulk = crossing,
         .first_due_ms = TIME_NONE,
@@ -104,6 +103,14 @@ static bool mark_fault(struct driver *driver, size_t index, bool begins, struct 
                              error);
 }
 
+static bool restart(struct rig *rig, struct error *error)
+{
+    bool ok = subject_restart(rig->subject, rig->admin, error);
+    rig_watch(rig);
+    rig->active_ms = clock_steady_ms();
+    return ok;
+}
+
 static bool carry_out(struct driver *driver, const struct step *step, struct error *error)
 {
     struct rig *rig = driver->rig;
@@ -117,6 +124,12 @@ static bool carry_out(struct driver *driver, const struct step *step, struct err
     }
     if (step->kind == STEP_WAIT) {
         return pacing_flush(rig, error) && pacing_wait_until(rig, clock_steady_ms() + step->argument, error);
+    }
+    if (step->kind == STEP_KILL || step->kind == STEP_STOP) {
+        return subject_end(rig->subject, step->kind == STEP_STOP, error);
+    }
+    if (step->kind == STEP_RESTART) {
+        return restart(rig, error);
     }
     return mark_fault(driver, (size_t)step->argument, step->kind == STEP_FAULT_BEGIN, error);
 }

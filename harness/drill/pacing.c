@@ -17,6 +17,12 @@ enum {
     FIRST_COMMIT_MS = 6000
 };
 
+/* Time for an engine whose offsets come late to read what was sent, where nothing but a drill's sharpness
+ * depends on it. */
+enum {
+    BRIEF_SYNC_MS = 700
+};
+
 /* The embedded cluster drops whole batches, of up to 1 MB, and a pipeline may read again what it has read. */
 enum {
     EMBEDDED_UNREAD_BYTES = EMBEDDED_PARTITION_BYTES - (2 << 20)
@@ -71,8 +77,9 @@ static bool expects_offsets(struct rig *rig, int64_t began_ms)
     if (rig->shows_offsets || rig->pipeline->is_reference) {
         return true;
     }
+    int64_t patience_ms = GREATER(rig->pipeline->engine->first_commit_ms, FIRST_COMMIT_MS);
     if (!rig->gave_up_on_offsets &&
-        clock_steady_ms() - began_ms > GREATER(rig->pipeline->settle_ms, FIRST_COMMIT_MS)) {
+        clock_steady_ms() - began_ms > GREATER(rig->pipeline->settle_ms, patience_ms)) {
         rig->gave_up_on_offsets = true;
         rig_note(rig, "the pipeline showed no offsets in its consumer group, so the drill was paced by its "
                       "silence; commit to $PARITYDRILL_GROUP, or set drain.offsets: false");
@@ -130,7 +137,7 @@ static void give_up_on_input(struct rig *rig)
                               partition));
 }
 
-bool pacing_sync(struct rig *rig, struct error *error)
+static bool await_input(struct rig *rig, struct error *error)
 {
     if (rig->halted || rig->sent == rig->sent_when_synced) {
         return true;
@@ -151,9 +158,23 @@ bool pacing_sync(struct rig *rig, struct error *error)
     return true;
 }
 
+bool pacing_sync(struct rig *rig, struct error *error)
+{
+    const struct pipeline *pipeline = rig->pipeline;
+    /* A clock that waits for the slowest partition makes no event late, however far ahead we get. */
+    if (!pipeline->engine->commits_late || !pipeline_waits_for_slowest(pipeline)) {
+        return await_input(rig, error);
+    }
+    if (rig->sent == rig->sent_when_paused) {
+        return true;
+    }
+    rig->sent_when_paused = rig->sent;
+    return pacing_flush(rig, error) && pacing_wait_until(rig, clock_steady_ms() + BRIEF_SYNC_MS, error);
+}
+
 bool pacing_drain(struct rig *rig, struct error *error)
 {
-    if (!pacing_sync(rig, error)) {
+    if (!await_input(rig, error)) {
         return false;
     }
     bool open = false;

@@ -14,10 +14,11 @@ MUST_USE bool pacing_make_room(struct rig *rig, const struct record *record, str
 /* Until every send has its report, even on a halted rig. */
 MUST_USE bool pacing_flush(struct rig *rig, struct error *error);
 
-/* Until the pipeline has taken all that was sent: by its group's offsets, or else by its silence. */
+/* Until the pipeline has taken all that was sent: by its group's offsets, or else by its silence. Only a
+ * short pause for an engine whose offsets come late, if it is safe to run ahead of it. */
 MUST_USE bool pacing_sync(struct rig *rig, struct error *error);
 
-/* Until, besides, it has no transaction open and has published nothing for drain.settle. */
+/* Until it has taken all, has no transaction open and has published nothing for drain.settle. */
 MUST_USE bool pacing_drain(struct rig *rig, struct error *error);
 
 #endif

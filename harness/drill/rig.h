@@ -35,6 +35,7 @@ struct rig {
 
     int64_t sent;
     int64_t sent_when_synced;
+    int64_t sent_when_paused;
     int64_t outputs_seen;
     int64_t active_ms; /* the last sign of work: our sends landed, it committed, or it published */
     int64_t watched_ms;

@@ -7,26 +7,39 @@
 #include "base/process.h"
 #include "base/version.h"
 #include "drill/environment.h"
+#include "drill/hook.h"
 #include "drill/transcript.h"
 
 enum {
     ALIVE_MS = 500,
     LOG_POLL_MS = 2,
     PROBE_PAUSE_MS = 200,
-    HOOK_TIMEOUT_MS = 30000,
-    STOP_GRACE_MS = 3000
+    STOP_GRACE_MS = 3000,
+    CRASH_GRACE_MS = 30000
 };
 enum {
-    HOOK_ANSWER_BYTES_MAX = 1000,
     CHECKPOINTS_KEPT = 64
+};
+
+/* The drill stands still while `alive:` runs, so a slow one is asked less often. */
+enum {
+    ALIVE_PAUSE_MS = 1000,
+    ALIVE_PAUSE_PER_RUN = 4
+};
+
+enum phase {
+    PHASE_STARTING,
+    PHASE_READY,
+    PHASE_DOWN /* by our own doing */
 };
 
 struct subject {
     const struct pipeline *pipeline;
-    const struct settings *settings;
-    struct packet_writer *writer;
+    struct hooks hooks;
     const char *scratch;
-    const char *const *environment;
+    const char *log_path;
+    enum phase phase;
+    int64_t next_alive_ms;
     struct process process;
     const char *end;
     struct transcript *transcript;
@@ -57,18 +70,22 @@ static void see_line(void *context, const char *line)
     }
 }
 
-static bool launch(struct subject *subject, struct error *error)
+/* A NULL command is the built-in pipeline. */
+static bool launch(struct subject *subject, const char *command, struct error *error)
 {
     const struct pipeline *pipeline = subject->pipeline;
-    const char *const shell[] = {"sh", "-c", pipeline->command, NULL};
+    const char *const shell[] = {"sh", "-c", command, NULL};
     const char *const built_in[] = {file_absolute(&subject->arena, "/proc/self/exe"), "reference", "--defect",
                                     defect_names[pipeline->defect], NULL};
-    const char *log_path = file_join(&subject->arena, subject->scratch, "pipeline.log");
-    subject->transcript = transcript_new(log_path, subject->settings, subject->writer,
-                                         (struct line_watcher){see_line, subject});
+    if (subject->transcript == NULL) {
+        subject->log_path = file_join(&subject->arena, subject->scratch, "pipeline.log");
+        subject->transcript = transcript_new(subject->log_path, subject->hooks.settings,
+                                             subject->hooks.writer, (struct line_watcher){see_line, subject});
+    }
     return process_start(&subject->process,
-                         &(struct process_launch){subject_is_built_in(pipeline) ? built_in : shell,
-                                                  subject->environment, pipeline->folder, log_path},
+                         &(struct process_launch){command == NULL ? built_in : shell,
+                                                  subject->hooks.environment, pipeline->folder,
+                                                  subject->log_path},
                          error);
 }
 
@@ -78,15 +95,14 @@ bool subject_new(struct subject **out, const struct setup *setup, const struct t
     struct subject *subject = memory_new(1, sizeof *subject);
     const struct pipeline *pipeline = setup->pipeline;
     subject->pipeline = pipeline;
-    subject->settings = cluster_settings(cluster);
-    subject->writer = writer;
+    subject->hooks = (struct hooks){pipeline, NULL, cluster_settings(cluster), writer, &subject->arena};
     /* Text that is no valid expression still serves as text. */
     subject->has_pattern = pipeline->ready.log != NULL &&
                            regcomp(&subject->pattern, pipeline->ready.log, REG_EXTENDED | REG_NOSUB) == 0;
     if (!file_make_scratch(&subject->scratch, &subject->arena, error) ||
-        !environment_make(&subject->environment, setup, topics, cluster, subject->scratch, &subject->arena,
-                          error) ||
-        !(pipeline_is_attached(pipeline) || launch(subject, error))) {
+        !environment_make(&subject->hooks.environment, setup, topics, cluster, subject->scratch,
+                          &subject->arena, error) ||
+        !(pipeline_is_attached(pipeline) || launch(subject, pipeline->command, error))) {
         subject_free(subject);
         return false;
     }
@@ -94,12 +110,26 @@ bool subject_new(struct subject **out, const struct setup *setup, const struct t
     return true;
 }
 
+/* A job that we started is stopped, and one that we found running is left running. */
+static void leave(struct subject *subject)
+{
+    const struct pipeline *pipeline = subject->pipeline;
+    bool failed_before = false;
+    if (pipeline_is_attached(pipeline) && subject->phase == PHASE_DOWN) {
+        (void)hook_ask(&subject->hooks, "restart", pipeline->restart_command, &failed_before);
+    } else if (subject->transcript != NULL && subject->phase != PHASE_DOWN &&
+               pipeline->stop_command != NULL) {
+        (void)hook_ask(&subject->hooks, "stop", pipeline->stop_command, &failed_before);
+    }
+    process_stop(&subject->process, STOP_GRACE_MS);
+}
+
 void subject_free(struct subject *subject)
 {
     if (subject == NULL) {
         return;
     }
-    process_stop(&subject->process, STOP_GRACE_MS);
+    leave(subject);
     transcript_free(subject->transcript);
     file_remove_tree(subject->scratch);
     if (subject->has_pattern) {
@@ -112,43 +142,40 @@ void subject_free(struct subject *subject)
     free(subject);
 }
 
+static void ask_alive(struct subject *subject)
+{
+    struct error failure;
+    int64_t began_ms = clock_steady_ms();
+    if (hook_run(&subject->hooks, subject->pipeline->alive_command, &failure) == NULL &&
+        clock_signal() == 0) {
+        subject->end = arena_printf(&subject->arena, "failed its `alive:` command (%.300s)", failure.message);
+    }
+    int64_t now_ms = clock_steady_ms();
+    subject->next_alive_ms = now_ms + GREATER(ALIVE_PAUSE_MS, ALIVE_PAUSE_PER_RUN * (now_ms - began_ms));
+}
+
 const char *subject_watch(struct subject *subject)
 {
-    if (subject->transcript == NULL) {
-        return NULL;
-    }
-    if (subject->end == NULL && !process_is_running(&subject->process)) {
+    bool outlives_launcher = subject->pipeline->alive_command != NULL;
+    if (subject->end == NULL && subject->process.id != 0 && !process_is_running(&subject->process) &&
+        !(outlives_launcher && process_succeeded(&subject->process))) {
         subject->end = process_describe_end(&subject->process, &subject->arena);
         /* What it started would otherwise go on writing. */
         process_stop(&subject->process, 0);
     }
-    transcript_follow(subject->transcript, subject->end != NULL);
+    if (subject->end == NULL && outlives_launcher && subject->phase == PHASE_READY &&
+        clock_steady_ms() >= subject->next_alive_ms) {
+        ask_alive(subject);
+    }
+    if (subject->transcript != NULL) {
+        transcript_follow(subject->transcript, subject->end != NULL);
+    }
     return subject->end;
 }
 
-/* What the command prints, trimmed and redacted; NULL, with the error set, if it fails. */
-static const char *ask(struct subject *subject, const char *const *arguments, struct error *error)
+void subject_doubt(struct subject *subject)
 {
-    struct buffer output = {0};
-    struct buffer safe = {0};
-    const char *answer = NULL;
-    if (process_run(&(struct process_launch){arguments, subject->environment, subject->pipeline->folder},
-                    HOOK_TIMEOUT_MS, &output, error)) {
-        settings_redact(subject->settings, span_trim(buffer_span(&output)), &safe);
-        safe.length = LESSER(safe.length, HOOK_ANSWER_BYTES_MAX);
-        answer = arena_text(&subject->arena, buffer_span(&safe));
-    } else {
-        settings_redact(subject->settings, span_of(error->message), &safe);
-        error_write(error, error->kind, "%s", buffer_text(&safe));
-    }
-    buffer_free(&output);
-    buffer_free(&safe);
-    return answer;
-}
-
-static const char *ask_shell(struct subject *subject, const char *command, struct error *error)
-{
-    return ask(subject, (const char *const[]){"sh", "-c", command, NULL}, error);
+    subject->next_alive_ms = 0;
 }
 
 /* Sets `lacking` to the condition that does not hold yet, or to NULL. */
@@ -159,14 +186,18 @@ static bool probe(struct subject *subject, struct admin *admin, int64_t age_ms, 
     bool stable = true;
     struct error failure;
     *lacking = NULL;
-    if (ready->log == NULL && ready->command == NULL && !ready->group) {
+    const char *alive = subject->pipeline->alive_command;
+    if (ready->log == NULL && ready->command == NULL && !ready->group && alive == NULL) {
         *lacking = subject->transcript != NULL && age_ms < LESSER(ALIVE_MS, ready->timeout_ms)
                        ? "it has just started"
                        : NULL;
     } else if (ready->log != NULL && subject->transcript != NULL && !subject->logged_ready) {
         *lacking = "no line of its log matches ready.log";
-    } else if (ready->command != NULL && ask_shell(subject, ready->command, &failure) == NULL) {
+    } else if (ready->command != NULL && hook_run(&subject->hooks, ready->command, &failure) == NULL) {
         *lacking = arena_printf(&subject->arena, "ready.command fails: %.300s", failure.message);
+        clock_sleep(PROBE_PAUSE_MS);
+    } else if (alive != NULL && hook_run(&subject->hooks, alive, &failure) == NULL) {
+        *lacking = arena_printf(&subject->arena, "its `alive:` command fails: %.300s", failure.message);
         clock_sleep(PROBE_PAUSE_MS);
     } else if (ready->group && !admin_group_is_stable(admin, &stable, error)) {
         return false;
@@ -190,6 +221,7 @@ bool subject_await_ready(struct subject *subject, struct admin *admin, struct er
             return false;
         }
         if (lacking == NULL) {
+            subject->phase = PHASE_READY;
             return true;
         }
         if (end != NULL) {
@@ -206,48 +238,76 @@ bool subject_await_ready(struct subject *subject, struct admin *admin, struct er
     return false;
 }
 
-static const char *ask_hook(struct subject *subject, const char *name, const char *command,
-                            bool *failed_before)
+bool subject_end(struct subject *subject, bool gently, struct error *error)
 {
-    struct error error;
-    const char *answer = ask_shell(subject, command, &error);
-    if (answer == NULL && !*failed_before && error.kind != ERROR_INTERRUPTED) {
-        *failed_before = true;
-        packet_add_log(subject->writer,
-                       &(struct log_fact){clock_wall_ms(), "harness",
-                                          arena_printf(&subject->arena, "the pipeline's %s hook failed: %s",
-                                                       name, error.message)});
+    const struct pipeline *pipeline = subject->pipeline;
+    subject_doubt(subject);
+    if (subject_watch(subject) != NULL) {
+        return true;
     }
-    return answer != NULL && answer[0] != '\0' ? answer : NULL;
+    /* Only `stop:` can reach a job that has left its launcher; any other is killed without that warning. */
+    bool asks = pipeline->stop_command != NULL &&
+                (gently || pipeline->alive_command != NULL || pipeline_is_attached(pipeline));
+    if (!gently) {
+        process_stop(&subject->process, 0);
+    }
+    if (pipeline_is_attached(pipeline)) {
+        /* Even a `stop:` that fails or is interrupted may have stopped it. */
+        subject->phase = PHASE_DOWN;
+    }
+    if (asks && hook_run(&subject->hooks, pipeline->stop_command, error) == NULL) {
+        return error_prefix(error, "the pipeline's `stop:` command failed");
+    }
+    process_stop(&subject->process, CRASH_GRACE_MS);
+    subject->phase = PHASE_DOWN;
+    (void)subject_watch(subject);
+    return true;
+}
+
+bool subject_restart(struct subject *subject, struct admin *admin, struct error *error)
+{
+    const struct pipeline *pipeline = subject->pipeline;
+    const char *command = pipeline->restart_command != NULL ? pipeline->restart_command : pipeline->command;
+    if (subject->phase != PHASE_DOWN) {
+        return true;
+    }
+    if (pipeline_is_attached(pipeline) ? hook_run(&subject->hooks, command, error) == NULL
+                                       : !launch(subject, command, error)) {
+        return error_prefix(error, "cannot restart the pipeline");
+    }
+    subject->phase = PHASE_STARTING;
+    subject->logged_ready = false;
+    int64_t began_ms = clock_steady_ms();
+    if (!subject_await_ready(subject, admin, error)) {
+        if (clock_signal() != 0 ||
+            (subject->end == NULL && clock_steady_ms() - began_ms <= pipeline->ready.timeout_ms)) {
+            return false; /* The trouble is ours or the cluster's. */
+        }
+        subject->end =
+            arena_printf(&subject->arena, "did not come back after the crash: %s",
+                         subject->end != NULL ? arena_printf(&subject->arena, "it %s", subject->end)
+                                              : "it was not ready within ready.timeout");
+    }
+    return true;
 }
 
 const char *subject_version(struct subject *subject)
 {
     bool failed_before = false;
     if (subject->pipeline->version_command != NULL) {
-        return ask_hook(subject, "version", subject->pipeline->version_command, &failed_before);
+        return hook_ask(&subject->hooks, "version", subject->pipeline->version_command, &failed_before);
     }
     if (subject->pipeline->command == NULL) {
         /* The folder of an attached pipeline's file says nothing of the code that is running. */
         return subject->pipeline->is_reference ? version_text : NULL;
     }
-    struct error no_repository;
-    const char *commit =
-        ask(subject, (const char *const[]){"git", "rev-parse", "HEAD", NULL}, &no_repository);
-    if (commit == NULL) {
-        return NULL;
-    }
-    const char *changes = ask(subject,
-                              (const char *const[]){"git", "--no-optional-locks", "status", "--porcelain",
-                                                    "--untracked-files=no", NULL},
-                              &no_repository);
-    return changes != NULL && changes[0] == '\0' ? commit : arena_printf(&subject->arena, "%s-dirty", commit);
+    return hook_commit(&subject->hooks);
 }
 
 const char *subject_checkpoint(struct subject *subject, const char *offsets)
 {
     if (subject->pipeline->checkpoint_command != NULL) {
-        return ask_hook(subject, "checkpoint", subject->pipeline->checkpoint_command,
+        return hook_ask(&subject->hooks, "checkpoint", subject->pipeline->checkpoint_command,
                         &subject->checkpoint_hook_failed);
     }
     /* The built-in pipeline logs a checkpoint before it commits it, so the line is there by now. */

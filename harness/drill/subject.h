@@ -22,8 +22,16 @@ void subject_free(struct subject *subject);
 /* Fails, quoting the log, if it ends or the time runs out first. */
 MUST_USE bool subject_await_ready(struct subject *subject, struct admin *admin, struct error *error);
 
-/* Copies its new log lines. Returns how it ended, or NULL while it runs or if it is attached. */
+/* Copies its new log lines. Returns how it ended, or NULL while it runs or if we cannot tell. */
 const char *subject_watch(struct subject *subject);
+
+/* Makes the next watch run the `alive:` command, however recent its last answer is. */
+void subject_doubt(struct subject *subject);
+
+/* The two halves of a crash, which keeps the state folder. A pipeline that had died already, or that does
+ * not come back, is no error: the next watch tells. Both require pipeline_can_restart(). */
+MUST_USE bool subject_end(struct subject *subject, bool gently, struct error *error);
+MUST_USE bool subject_restart(struct subject *subject, struct admin *admin, struct error *error);
 
 /* Both are NULL if not known. A hook that fails becomes a note in the packet. `offsets` are the group's, as a
  * checkpoint holds them. */

@@ -32,6 +32,8 @@ struct engine {
     const char *lone_measure; /* where its rows hold a metric's only measure, if not under its name */
     bool group_in_key;        /* a lone group is the Kafka key */
     bool commits_no_offsets;
+    bool commits_late;        /* an idle Flink source passes a checkpoint's offsets on after its 10 s poll */
+    int64_t first_commit_ms;  /* how long it may take to show any offset, on a busy machine */
     int64_t settle_ms;        /* longer than its default commit interval */
     int64_t closing_pause_ms; /* between rounds of closing events */
 };

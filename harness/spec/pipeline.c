@@ -39,6 +39,13 @@ static const struct key hook_keys[] = {
     {0},
 };
 
+/* Bare, as `command` is, or in a mapping, as the hooks are. */
+static bool read_command(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return node->kind == NODE_MAP ? keys_read(reader, node, hook_keys, target)
+                                  : read_text(reader, node, key, target);
+}
+
 static bool read_input_topic(struct reader *reader, const struct node *node, const struct key *key,
                              void *target)
 {
@@ -73,6 +80,9 @@ const struct key pipeline_keys[] = {
     {"pipeline", read_name, PIPELINE(name), "the pipeline's name"},
     {"contract", read_elsewhere, 0, "its contract: a path, or the mapping itself"},
     {"command", read_text, PIPELINE(command), "the shell command that starts it"},
+    {"stop", read_command, PIPELINE(stop_command), "a command that ends a job which outlives its launcher"},
+    {"alive", read_command, PIPELINE(alive_command), "a command that succeeds as long as that job runs"},
+    {"restart", read_command, PIPELINE(restart_command), "a command that starts it again after a crash"},
     {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline",
      .choices = defect_names},
     {"ready", read_mapping, 0, "how to tell that it has started", .keys = ready_keys},

@@ -91,6 +91,9 @@ struct pipeline {
     const char *folder; /* where its commands run */
     const struct engine *engine;
     const char *command;
+    const char *stop_command;
+    const char *alive_command;
+    const char *restart_command;
     bool is_reference;
     enum defect defect;
     struct readiness ready;
@@ -118,6 +121,17 @@ MUST_USE bool pipeline_read(struct pipeline *pipeline, const struct contract *co
 static inline bool pipeline_is_attached(const struct pipeline *pipeline)
 {
     return pipeline->command == NULL && !pipeline->is_reference;
+}
+
+static inline bool pipeline_can_restart(const struct pipeline *pipeline)
+{
+    return !pipeline_is_attached(pipeline) || pipeline->restart_command != NULL;
+}
+
+/* Whether its slowest partition always holds its clock back, and is never passed over as idle. */
+static inline bool pipeline_waits_for_slowest(const struct pipeline *pipeline)
+{
+    return pipeline->scope == SCOPE_MIN && pipeline->idle_timeout_ms == 0;
 }
 
 #endif

@@ -77,6 +77,26 @@ static bool read_faults(struct reader *reader, const struct node *node, const st
     return keys_expect(reader, node, NODE_LIST) && read_node(reader, node, key, target);
 }
 
+const char *const expected_verdict_names[] = {"fail", "inconclusive", "pass", NULL};
+
+static const struct key expect_keys[] = {
+    {"verdict", read_choice, offsetof(struct expectation, verdict),
+     "the verdict that makes the run pass; fail by default", .choices = expected_verdict_names},
+    {"cause", read_texts, offsetof(struct expectation, causes),
+     "the cause of the failures, or a list of them"},
+    {0},
+};
+
+static bool read_expect(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct expectation *expectation = target;
+    expectation->given = true;
+    return read_mapping(reader, node, key, target) &&
+           (expectation->causes.count == 0 || expectation->verdict == EXPECT_FAIL ||
+            node_error(node, reader->error,
+                       "only a failure has a cause: write `verdict: fail`, or no `cause`"));
+}
+
 const struct key scenario_keys[] = {
     {"scenario", read_name, SCENARIO(name), "the scenario's name, and its output folder's"},
     {"description", read_text, SCENARIO(description), "what it tries, in words"},
@@ -84,6 +104,8 @@ const struct key scenario_keys[] = {
     {"seed", read_integer, SCENARIO(seed), "fixes the bytes that are sent", .most = INT64_MAX},
     {"traffic", read_traffic, SCENARIO(traffic), "the events to send", .keys = traffic_keys},
     {"faults", read_faults, SCENARIO(faults), "the list of faults"},
+    {"expect", read_expect, SCENARIO(expect), "a known weakness, which makes the run pass",
+     .keys = expect_keys},
     {0},
 };
 

@@ -32,12 +32,27 @@ struct traffic {
     const struct node *script;
 };
 
+enum expected_verdict {
+    EXPECT_FAIL,
+    EXPECT_INCONCLUSIVE,
+    EXPECT_PASS
+};
+
+extern const char *const expected_verdict_names[];
+
+struct expectation {
+    bool given;
+    enum expected_verdict verdict;
+    struct text_list causes; /* of the failures, all of them; empty for any */
+};
+
 struct scenario {
     const char *name;
     const char *description;
     int64_t seed;
     struct traffic traffic;
     const struct node *faults; /* a list, or NULL */
+    struct expectation expect;
     struct scale scale;
 };
 

@@ -29,7 +29,8 @@ struct fault {
 enum fault_order {
     ORDER_REWRITES,
     ORDER_ADDS,
-    ORDER_HOLDS
+    ORDER_HOLDS,
+    ORDER_WATCHES
 };
 
 /* Any function may be NULL. Without `begin` or `end`, the chain announces that moment itself. */

@@ -9,7 +9,8 @@ enum {
     SPOOL_BUDGET_BYTES = 16 << 20
 };
 
-const char *const step_kind_names[] = {"send", "sync", "wait", "fault_begin", "fault_end", NULL};
+const char *const step_kind_names[] = {"send", "sync", "wait",    "fault_begin", "fault_end",
+                                       "kill", "stop", "restart", NULL};
 
 struct plan {
     struct scene scene;

@@ -13,9 +13,12 @@ enum step_kind {
     STEP_WAIT,        /* let `argument` milliseconds of wall time pass */
     STEP_FAULT_BEGIN, /* `argument` is the fault's index */
     STEP_FAULT_END,
+    STEP_KILL,    /* end the pipeline with no warning */
+    STEP_STOP,    /* ask it to end, and wait until it has */
+    STEP_RESTART, /* start it again, and wait until it is ready */
 };
 
-/* "send", "sync", "wait", "fault_begin", "fault_end". */
+/* "send", "sync", "wait", "fault_begin", "fault_end", "kill", "stop", "restart". */
 extern const char *const step_kind_names[];
 
 struct step {

@@ -1,0 +1,11 @@
+/* A scenario's `expect`, which pins a known weakness. It rules on the other checks' rulings, so it comes last
+ * and is no row of the registry. */
+#ifndef CHECKS_EXPECTATION_H
+#define CHECKS_EXPECTATION_H
+
+#include "checks/judgement.h"
+
+/* If the scenario expects anything, adds the check `expect`, whose ruling becomes the run's. */
+void expectation_apply(struct judgement *judgement, const struct expectation *expectation);
+
+#endif

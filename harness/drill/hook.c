@@ -1,0 +1,66 @@
+#include "drill/hook.h"
+
+#include "base/clock.h"
+#include "base/process.h"
+
+enum {
+    TIMEOUT_MS = 30000,
+    ANSWER_BYTES_MAX = 1000
+};
+
+static const char *run(const struct hooks *hooks, const char *const *arguments, int64_t timeout_ms,
+                       struct error *error)
+{
+    struct buffer output = {0};
+    struct buffer safe = {0};
+    const char *answer = NULL;
+    if (process_run(&(struct process_launch){arguments, hooks->environment, hooks->pipeline->folder},
+                    timeout_ms, &output, error)) {
+        settings_redact(hooks->settings, span_trim(buffer_span(&output)), &safe);
+        safe.length = LESSER(safe.length, ANSWER_BYTES_MAX);
+        answer = arena_text(hooks->arena, buffer_span(&safe));
+    } else {
+        settings_redact(hooks->settings, span_of(error->message), &safe);
+        error_write(error, error->kind, "%s", buffer_text(&safe));
+    }
+    buffer_free(&output);
+    buffer_free(&safe);
+    return answer;
+}
+
+const char *hook_run(const struct hooks *hooks, const char *command, struct error *error)
+{
+    /* Stopping or starting a job may take as long as the file allows for getting ready. */
+    const struct pipeline *pipeline = hooks->pipeline;
+    bool slow = command == pipeline->stop_command || command == pipeline->restart_command;
+    return run(hooks, (const char *const[]){"sh", "-c", command, NULL},
+               slow ? GREATER(pipeline->ready.timeout_ms, TIMEOUT_MS) : TIMEOUT_MS, error);
+}
+
+const char *hook_ask(const struct hooks *hooks, const char *name, const char *command, bool *failed_before)
+{
+    struct error error;
+    const char *answer = hook_run(hooks, command, &error);
+    if (answer == NULL && !*failed_before && error.kind != ERROR_INTERRUPTED) {
+        *failed_before = true;
+        packet_add_log(hooks->writer,
+                       &(struct log_fact){clock_wall_ms(), "harness",
+                                          arena_printf(hooks->arena, "the pipeline's %s hook failed: %s",
+                                                       name, error.message)});
+    }
+    return answer != NULL && answer[0] != '\0' ? answer : NULL;
+}
+
+const char *hook_commit(const struct hooks *hooks)
+{
+    static const char *const head[] = {"git", "rev-parse", "HEAD", NULL};
+    static const char *const status[] = {"git",         "--no-optional-locks",  "status",
+                                         "--porcelain", "--untracked-files=no", NULL};
+    struct error no_repository;
+    const char *commit = run(hooks, head, TIMEOUT_MS, &no_repository);
+    if (commit == NULL) {
+        return NULL;
+    }
+    const char *changes = run(hooks, status, TIMEOUT_MS, &no_repository);
+    return changes != NULL && changes[0] == '\0' ? commit : arena_printf(hooks->arena, "%s-dirty", commit);
+}

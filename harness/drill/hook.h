@@ -1,0 +1,27 @@
+/* The short commands of a pipeline file, run to their end in its folder. */
+#ifndef DRILL_HOOK_H
+#define DRILL_HOOK_H
+
+#include "kafka/settings.h"
+#include "packet/writer.h"
+
+/* All are loans. Answers live in the arena. */
+struct hooks {
+    const struct pipeline *pipeline;
+    const char *const *environment;
+    const struct settings *settings;
+    struct packet_writer *writer;
+    struct arena *arena;
+};
+
+/* What the command prints, trimmed and redacted; NULL, with the error set, if it fails. */
+const char *hook_run(const struct hooks *hooks, const char *command, struct error *error);
+
+/* NULL if it prints nothing or fails. Its first failure becomes a note in the packet. */
+const char *hook_ask(const struct hooks *hooks, const char *name, const char *command, bool *failed_before);
+
+/* The git commit of the pipeline's folder, with "-dirty" if a tracked file has changed; NULL if it has none.
+ */
+const char *hook_commit(const struct hooks *hooks);
+
+#endif

@@ -1,0 +1,91 @@
+#include "codec/filter.h"
+#include "traffic/fault.h"
+
+enum manner {
+    MANNER_KILL,
+    MANNER_STOP
+};
+
+struct crash {
+    struct fault fault;
+    enum manner how;
+    int64_t events;
+    int64_t wait_ms;
+    bool restarted;
+};
+
+static const char *const manner_names[] = {"kill", "stop", NULL};
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    {"how", read_choice, offsetof(struct crash, how), "kill, with no warning, or stop; kill by default",
+     .choices = manner_names},
+    {"events", read_integer, offsetof(struct crash, events),
+     "how many events that count are sent between `at` and the crash; 200 by default", .most = 100000000},
+    {"wait", read_duration, offsetof(struct crash, wait_ms),
+     "the wall time that the pipeline has for those events; 50ms by default"},
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    struct crash *crash = (struct crash *)fault;
+    fault->for_ms = FOR_THE_REST;
+    crash->events = 200;
+    crash->wait_ms = 50;
+}
+
+static bool strike(struct crash *crash, struct error *error)
+{
+    struct scene *scene = crash->fault.scene;
+    crash->restarted = true;
+    return scene_act(scene, STEP_WAIT, crash->wait_ms, error) &&
+           scene_act(scene, crash->how == MANNER_KILL ? STEP_KILL : STEP_STOP, 0, error) &&
+           scene_act(scene, STEP_RESTART, 0, error) && fault_announce(&crash->fault, STEP_FAULT_END, error);
+}
+
+static bool begin(struct fault *fault, struct error *error)
+{
+    struct crash *crash = (struct crash *)fault;
+    if (!pipeline_can_restart(fault->scene->setup->pipeline)) {
+        fault->ended = true;
+        fault->note = "the pipeline was not started by the drill, and has no `restart:` command";
+        return true;
+    }
+    return fault_announce(fault, STEP_FAULT_BEGIN, error) && (crash->events > 0 || strike(crash, error));
+}
+
+/* Its hits are the events in flight; with none asked for, the first that the new process must handle. */
+static bool take(struct fault *fault, const struct step *send, struct error *error)
+{
+    struct crash *crash = (struct crash *)fault;
+    struct event event;
+    if (!fault->begun || (crash->restarted && fault->hits > 0)) {
+        return fault_forward(fault, send, error);
+    }
+    if (!event_decode(fault->scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    fault->hits += filter_counts(fault->scene->contract, &event);
+    return fault_forward(fault, send, error) &&
+           (crash->restarted || fault->hits < crash->events || strike(crash, error));
+}
+
+static bool end(struct fault *fault, struct error *error)
+{
+    struct crash *crash = (struct crash *)fault;
+    return crash->restarted || strike(crash, error);
+}
+
+const struct fault_kind fault_crash_pipeline = {
+    .name = "crash_pipeline",
+    .summary = "The pipeline is killed or stopped with events in flight, and started again.",
+    .keys = keys,
+    .size = sizeof(struct crash),
+    .order = ORDER_WATCHES,
+    .untouched = "no event that counts came after `at`; begin it sooner",
+    .prepare = prepare,
+    .begin = begin,
+    .take = take,
+    .end = end,
+};
