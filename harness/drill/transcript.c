@@ -95,14 +95,25 @@ void transcript_follow(struct transcript *transcript, bool ended)
     }
 }
 
+/* A JVM's frames follow its exception's message, and would push it out of sight. */
+static bool is_stack_frame(struct span line)
+{
+    return span_starts(line, "\tat ");
+}
+
 const char *transcript_tail(const struct transcript *transcript, struct arena *arena)
 {
     struct buffer tail = {0};
-    for (int64_t number = GREATER(transcript->line_count - SHOWN_LINES, 0); number < transcript->line_count;
-         number++) {
+    int64_t number = transcript->line_count;
+    for (int shown = 0; shown < SHOWN_LINES && number > GREATER(transcript->line_count - LAST_LINES, 0);) {
+        shown += !is_stack_frame(buffer_span(&transcript->recent[--number % LAST_LINES]));
+    }
+    for (; number < transcript->line_count; number++) {
         struct span line = buffer_span(&transcript->recent[number % LAST_LINES]);
-        buffer_add_text(&tail, "\n    ");
-        text_add_printable(&tail, (struct span){line.data, LESSER(line.length, LINE_BYTES_SHOWN)});
+        if (!is_stack_frame(line)) {
+            buffer_add_text(&tail, "\n    ");
+            text_add_printable(&tail, (struct span){line.data, LESSER(line.length, LINE_BYTES_SHOWN)});
+        }
     }
     const char *text =
         tail.length > 0 ? arena_printf(arena, "Its log ends:%s", buffer_text(&tail)) : "Its log is empty.";

@@ -23,7 +23,7 @@ void transcript_free(struct transcript *transcript);
 /* Takes the whole lines that were written since the last call. With `ended`, an unfinished last one too. */
 void transcript_follow(struct transcript *transcript, bool ended);
 
-/* The last lines, safe for a terminal. */
+/* The last lines but for JVM stack frames, safe for a terminal. */
 const char *transcript_tail(const struct transcript *transcript, struct arena *arena);
 
 #endif

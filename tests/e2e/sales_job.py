@@ -9,7 +9,7 @@ import sys
 from collections import defaultdict
 from decimal import Decimal
 
-from confluent_kafka import Consumer, Producer, TopicPartition
+from confluent_kafka import OFFSET_STORED, Consumer, Producer, TopicPartition
 
 HOUR_MS = 3_600_000
 
@@ -31,7 +31,8 @@ def main(manner: str) -> None:
         consumer.subscribe([topic])
     else:
         partitions = consumer.list_topics(topic).topics[topic].partitions
-        consumer.assign([TopicPartition(topic, partition, 0) for partition in partitions])
+        start = OFFSET_STORED if manner == "resumes" else 0
+        consumer.assign([TopicPartition(topic, partition, start) for partition in partitions])
     print(f"job {os.getpid()} is reading", flush=True)
 
     seen = set()

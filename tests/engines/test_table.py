@@ -1,0 +1,99 @@
+"""Every example pipeline against the stock scenarios. Too slow for CI: ./dev engines."""
+
+import re
+import subprocess
+
+import pytest
+
+from engines import (
+    DROP_LINES,
+    blamed_ids,
+    copied_ids,
+    drill,
+    fail_on_kept_topic,
+    failing_causes,
+    log_of,
+    logged_drops,
+)
+from product import FAIL, PASS, ROOT, Product
+
+HOUR_MS = 3_600_000
+CORE = ["baseline", "pause-partition", "duplicate-burst", "malformed-event", "clock-skew", "fault-recovery"]
+
+each_engine = pytest.mark.parametrize("engine", ["kafka-streams", "flink-sql", "quix"])
+
+
+@each_engine
+@pytest.mark.parametrize("scenario", [*CORE, "crash-pipeline"])
+def test_the_sound_job_passes(paritydrill_fast: Product, kafka: str, engine: str, scenario: str) -> None:
+    report = drill(paritydrill_fast, kafka, f"{engine}/pipeline", scenario).expect(PASS).report
+    assert report["cells"]["compared"] >= 12 * 12
+
+
+@each_engine
+def test_the_naive_job_drops_stragglers(paritydrill_fast: Product, kafka: str, engine: str) -> None:
+    report, events = fail_on_kept_topic(paritydrill_fast, kafka, f"{engine}/naive", "baseline")
+    assert failing_causes(report) == {"late_dropped"}
+    if engine in DROP_LINES:
+        dropped = set(logged_drops(engine, report, events))
+    else:
+        # With no record from the engine: the stragglers, which are dated at a window's last millisecond.
+        dropped = {
+            event["receipt_id"] for event in events.values() if (event["occurred_at"] + 1) % HOUR_MS == 0
+        }
+    assert blamed_ids(report, "late_dropped") == dropped
+
+
+@each_engine
+def test_the_naive_job_counts_copies(paritydrill_fast: Product, kafka: str, engine: str) -> None:
+    report, events = fail_on_kept_topic(paritydrill_fast, kafka, f"{engine}/naive", "duplicate-burst")
+    assert failing_causes(report) == {"duplicate_counted", "late_dropped"}
+    blamed = blamed_ids(report, "duplicate_counted")
+    assert len(blamed) >= 200, "the first burst is on time, so all of it is counted"
+    assert blamed <= copied_ids(events)
+    if engine in DROP_LINES:
+        assert blamed == copied_ids(events) - set(logged_drops(engine, report, events))
+
+
+@each_engine
+def test_the_naive_job_dies_on_a_bad_record(paritydrill_fast: Product, kafka: str, engine: str) -> None:
+    report = drill(paritydrill_fast, kafka, f"{engine}/naive", "malformed-event").expect(FAIL).report
+    assert "pipeline_died" in failing_causes(report)
+
+
+def test_kafka_streams_reopens_a_window_after_a_restart(paritydrill_fast: Product, kafka: str) -> None:
+    report = (
+        drill(paritydrill_fast, kafka, "kafka-streams/pipeline", "late-after-restart").expect(FAIL).report
+    )
+    assert failing_causes(report) == {"window_reopened"}
+
+
+def test_flink_loses_days_in_shanghai(paritydrill_fast: Product, kafka: str) -> None:
+    report = drill(paritydrill_fast, kafka, "flink-sql/daily", "sparse-traffic").expect(FAIL).report
+    assert report["cells"]["mismatched"] > 0
+    assert "pipeline_died" not in failing_causes(report)
+
+
+def test_flink_keeps_the_same_days_in_utc(paritydrill_fast: Product, kafka: str) -> None:
+    in_utc = [
+        *("--set", "contract.metrics.sales.window.zone=UTC"),
+        *("--set", "pipeline.results.sales.window_start.zone=UTC"),
+        *("--set", "pipeline.command=WINDOW=\"'1' DAY\" ZONE=UTC exec ../launch.sh"),
+    ]
+    drill(paritydrill_fast, kafka, "flink-sql/daily", "sparse-traffic", *in_utc).expect(PASS)
+
+
+def test_the_packet_holds_flinks_checkpoints_and_the_commit(paritydrill_fast: Product, kafka: str) -> None:
+    report = drill(paritydrill_fast, kafka, "flink-sql/pipeline", "crash-pipeline").expect(PASS).report
+    completed = re.findall(r"Completed checkpoint (\d+) for job (\w+)", log_of(report))
+    recorded = [checkpoint["id"] for checkpoint in report["checkpoints"] if checkpoint["id"]]
+    assert set(recorded) <= {f"{job}/chk-{number}" for number, job in completed}
+    assert len({name.split("/")[0] for name in recorded}) >= 2, "each start has its own job ID"
+    describe = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    assert report["versions"]["pipeline"] == subprocess.check_output(describe, cwd=ROOT, text=True).strip()
+
+
+@each_engine
+@pytest.mark.parametrize("seed", range(1, 11))
+def test_ten_seeds_pass(paritydrill_fast: Product, kafka: str, engine: str, seed: int) -> None:
+    drill(paritydrill_fast, kafka, f"{engine}/pipeline", "fault-recovery", "--seed", seed).expect(PASS)
