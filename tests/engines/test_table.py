@@ -17,6 +17,8 @@ from engines import (
 )
 from product import FAIL, PASS, ROOT, Product
 
+pytest_plugins = ["conftest"]  # the fixtures of tests/e2e
+
 HOUR_MS = 3_600_000
 CORE = ["baseline", "pause-partition", "duplicate-burst", "malformed-event", "clock-skew", "fault-recovery"]
 
