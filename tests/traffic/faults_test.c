@@ -42,6 +42,13 @@ static const struct row {
      SCRIPT "- pause_partition: {at: 2s, for: 3s, hold: 0}\n- pause_partition: {at: 3s, for: 1s, partition: "
             "1, hold: 1ms}",
      "a b sync fault_begin sync fault_begin wait sync fault_end d! sync sync fault_end c! e! sync f", 2},
+    {"a crash follows its events that count", SCRIPT "- crash_pipeline: {at: 2s, events: 2}",
+     "a b fault_begin c d e wait kill restart fault_end f", 2},
+    {"a crash with no events in flight comes at once",
+     SCRIPT "- crash_pipeline: {at: 2s, events: 0, how: stop}",
+     "a b fault_begin wait stop restart fault_end c d e f", 1},
+    {"a crash comes even if the traffic ends first", SCRIPT "- crash_pipeline: {at: 4s}",
+     "a b c d fault_begin e f wait kill restart fault_end", 2},
     {"a burst copies the latest events that count",
      SCRIPT "- duplicate_burst: {at: 4s, events: 2, copies: 2}",
      "a b c d fault_begin b! c! b! c! fault_end e f", 4},
