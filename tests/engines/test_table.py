@@ -72,8 +72,8 @@ def test_kafka_streams_reopens_a_window_after_a_restart(paritydrill_fast: Produc
 
 def test_flink_loses_days_in_shanghai(paritydrill_fast: Product, kafka: str) -> None:
     report = drill(paritydrill_fast, kafka, "flink-sql/daily", "sparse-traffic").expect(FAIL).report
-    assert report["cells"]["mismatched"] > 0
-    assert "pipeline_died" not in failing_causes(report)
+    assert "window_missing" in failing_causes(report)
+    assert failing_causes(report) <= {"window_missing", "events_lost"}
 
 
 def test_flink_keeps_the_same_days_in_utc(paritydrill_fast: Product, kafka: str) -> None:
