@@ -102,7 +102,8 @@ def assert_all_pass(outcome: Outcome) -> None:
 
 
 def test_every_stock_scenario_is_listed() -> None:
-    assert sorted(path.stem for path in (ROOT / "scenarios").glob("*.yaml")) == sorted(STOCK)
+    in_test_crash = ["crash-pipeline", "late-after-restart", "sparse-traffic"]
+    assert sorted(path.stem for path in (ROOT / "scenarios").glob("*.yaml")) == sorted(STOCK + in_test_crash)
 
 
 def test_stock_scenarios_pass_on_the_embedded_cluster(paritydrill: Product) -> None:
