@@ -26,7 +26,10 @@ def paritydrill_fast(tmp_path: Path) -> Product:
 
 @pytest.fixture(scope="session")
 def kafka(tmp_path_factory: pytest.TempPathFactory) -> Iterator[str]:
-    """The bootstrap address of a real Apache Kafka on loopback, shared by the whole session."""
+    """The bootstrap address of a real Apache Kafka on loopback: $PARITYDRILL_TEST_KAFKA, or one made here."""
+    if address := os.environ.get("PARITYDRILL_TEST_KAFKA"):
+        yield address
+        return
     owner = product_in(tmp_path_factory.mktemp("kafka"), FAST_BINARY)
     try:
         yield owner("cluster", "up", timeout=600).expect(PASS).stdout.strip()
