@@ -1,24 +1,18 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/asset.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "cli/conduct.h"
 #include "cli/connection.h"
-#include "cli/outcome.h"
 #include "cli/rehearsal.h"
-#include "drill/drill.h"
-
-static const char ERASE_LINE[] = "\r\x1b[K";
 
 static const struct flag run_flags[] = {
     {"--pipeline", "FILE", "drill this pipeline in place of each scenario's own"},
     {"--seed", "N", "use this seed in place of each scenario's own"},
     {"--dry-run", NULL, "show what would be sent, and send nothing"},
-    {"--allow-topic", "NAME", "allow sending to this topic, which the run did not make", .repeats = true},
-    {"--allow-irreversible", NULL, "allow faults there that cannot be taken back"},
     {0},
 };
 
@@ -76,21 +70,6 @@ static bool gather_overrides(struct invocation *invocation, struct text_list *ov
     return true;
 }
 
-static void show_progress(void *context, const struct drill_progress *progress)
-{
-    const struct job *job = context;
-    int64_t expected = plan_expected_sends(job->plan);
-    (void)fprintf(stderr, "%s%s: %s, %" PRId64 " sent", ERASE_LINE, job->setup->scenario->name,
-                  progress->doing, progress->sent);
-    if (expected > progress->sent) {
-        (void)fprintf(stderr, " (%" PRId64 "%%)", progress->sent * 100 / expected);
-    }
-    (void)fprintf(stderr, ", %" PRId64 " published", progress->published);
-    if (progress->backlog >= 0) {
-        (void)fprintf(stderr, ", backlog %" PRId64, progress->backlog);
-    }
-}
-
 static bool make_plan(struct job *job, struct error *error)
 {
     plan_free(job->plan);
@@ -111,13 +90,8 @@ static bool load_job(struct job *job, struct invocation *invocation, const char 
         !setup_load(&job->setup, &request, error)) {
         return false;
     }
-    job->request = (struct drill_request){
-        .setup = job->setup,
-        .permissions = {invocation_texts(invocation, "--allow-topic"),
-                        invocation_has(invocation, "--allow-irreversible")},
-        .show = isatty(STDERR_FILENO) ? show_progress : NULL,
-        .context = job,
-    };
+    job->request =
+        (struct drill_request){.setup = job->setup, .permissions = conduct_permissions(invocation)};
     return make_plan(job, error);
 }
 
@@ -143,27 +117,13 @@ static int run_job(struct job *job, struct invocation *invocation, struct cluste
 {
     const struct scenario *scenario = job->setup->scenario;
     struct error error;
-    struct packet_writer *writer = NULL;
-    const char *path = NULL;
     /* `start: now` means when this drill begins, which may be long after it was checked. */
-    bool ok = (scenario->traffic.start_ms != START_NOW || make_plan(job, &error)) &&
-              outcome_make_folder(invocation, scenario->name, &path, &error) &&
-              packet_writer_new(&writer, path, "run", scenario->name, job->setup, &error) &&
-              drill_run(&job->request, cluster, writer, &error) && packet_writer_finish(writer, &error);
-    bool has_packet = writer != NULL;
-    packet_writer_free(writer);
-    if (job->request.show != NULL) {
-        (void)fputs(ERASE_LINE, stderr);
+    if (scenario->traffic.start_ms == START_NOW && !make_plan(job, &error)) {
+        error_add_prefix(&error, "%s", scenario->name);
+        return command_fail(&error);
     }
-    if (ok) {
-        return outcome_deliver(invocation, path);
-    }
-    error_add_prefix(&error, "%s", scenario->name);
-    int code = command_fail(&error);
-    if (has_packet) {
-        (void)fprintf(stderr, "What was recorded until then is in %s\n", path);
-    }
-    return code;
+    struct conduct conduct = {"run", scenario->name, job->request, plan_expected_sends(job->plan)};
+    return conduct_drill(invocation, &conduct, cluster);
 }
 
 static int run_jobs(struct job *jobs, struct invocation *invocation, enum cluster_kind kind)
@@ -229,6 +189,6 @@ const struct command command_run = {
     .examples = "paritydrill run fault-recovery\n"
                 "paritydrill run duplicate-burst --set pipeline.defect=no_dedup\n"
                 "paritydrill run scenarios/*.yaml --pipeline my-job.yaml",
-    .flags = {run_flags, connection_flags, override_flags, output_flags},
+    .flags = {run_flags, permission_flags, connection_flags, override_flags, output_flags},
     .run = run,
 };
