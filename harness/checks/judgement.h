@@ -3,7 +3,7 @@
 #ifndef CHECKS_JUDGEMENT_H
 #define CHECKS_JUDGEMENT_H
 
-#include "checks/check.h"
+#include "checks/health.h"
 
 struct check_result {
     const char *name;
@@ -13,6 +13,7 @@ struct check_result {
 struct judgement {
     struct analysis *analysis; /* its findings are in the order of a report */
     LIST(struct check_result) results;
+    struct health health;
     struct ruling overall;
     const char *name;
     int64_t cells[CELL_STATE_COUNT]; /* of the pipeline's results; of the baseline if there are none */

@@ -18,19 +18,20 @@ ALLOWED = {
     "kafka": FOUNDATION,
     "packet": FOUNDATION,
     "traffic": FOUNDATION | {FACTS},
+    "watch": FOUNDATION | {FACTS},
     "infer": FOUNDATION,
     "poll": FOUNDATION | {"packet"},
     "parity": FOUNDATION | {"packet"},
-    "drill": FOUNDATION | {"traffic", "kafka", "packet", "poll"},
+    "drill": FOUNDATION | {"traffic", "kafka", "packet", "poll", "watch"},
     "reference": FOUNDATION | {"kafka"},
-    "checks": FOUNDATION | {"packet", "parity"},
-    "report": FOUNDATION | {"packet", "parity", "checks"},
+    "checks": FOUNDATION | {"packet", "parity", "watch"},
+    "report": FOUNDATION | {"packet", "parity", "checks", "watch"},
     "cli": FOUNDATION
     | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
-    | {"infer", "poll"},
+    | {"infer", "poll", "watch"},
 }
 LIBRARY_OWNERS = {"librdkafka/": {"kafka"}, "sqlite3.h": {"packet", "poll", "reference"}, "yaml.h": {"spec"}}
-JUDGE = {"parity", "checks"}
+JUDGE = {"parity", "checks", "watch"}
 
 
 def violations(path: str, text: str) -> list[str]:

@@ -1,0 +1,40 @@
+/* Every signal at one instant. A drill writes samples to its packet, and the judge reads the same ones back,
+ * so what was shown live and what is reported come from one series. */
+#ifndef WATCH_SAMPLE_H
+#define WATCH_SAMPLE_H
+
+#include "packet/facts.h"
+#include "spec/signal.h"
+
+/* Never 0: that is a value. */
+#define NOT_OBSERVED INT64_C(-1)
+
+struct partition_sample {
+    int64_t lags[LAG_COUNT];
+    int64_t end_offset;
+};
+
+struct sample {
+    int64_t at_ms;
+    LIST(struct partition_sample) partitions;
+    int64_t counts[SIGNAL_COUNT]; /* since the drill began; the places of the lags are unused */
+};
+
+/* Makes every value NOT_OBSERVED. A zeroed sample may be reset. Release it with free(partitions.items). */
+void sample_reset(struct sample *sample, int64_t at_ms, size_t partition_count);
+
+/* Gives `add` a fact for each value that was observed. */
+void sample_write(const struct sample *sample, void (*add)(void *context, const struct lag_fact *fact),
+                  void *context);
+
+/* Reads the sample whose facts begin at *next, and moves *next past them. False at the end. */
+bool sample_read(struct sample *sample, const struct facts *facts, size_t *next);
+
+/* The group's offset, or NOT_OBSERVED. */
+static inline int64_t sample_committed(const struct partition_sample *partition)
+{
+    int64_t backlog = partition->lags[SIGNAL_CONSUMER_BACKLOG];
+    return backlog < 0 || partition->end_offset < backlog ? NOT_OBSERVED : partition->end_offset - backlog;
+}
+
+#endif
