@@ -3,24 +3,18 @@
 
 #include "checks/check.h"
 
-extern const struct check check_pipeline, check_recording, check_parity, check_baseline, check_false_zero,
-    check_dead_letter, check_asserts, check_versions, check_faults, check_sla, check_alerts,
+extern const struct check check_pipeline, check_recording, check_parity, check_baseline, check_settlement,
+    check_false_zero, check_dead_letter, check_asserts, check_versions, check_faults, check_sla, check_alerts,
     check_backpressure;
 
 const struct check *const checks[] = {
-    &check_pipeline,
-    &check_recording,
-    &check_parity,
-    &check_baseline,
-    &check_false_zero,
-    &check_dead_letter,
-    &check_asserts,
-    &check_versions,
-    &check_faults,
-    &check_sla,
-    &check_alerts,
-    &check_backpressure,
-    NULL,
+    &check_pipeline,     &check_recording,
+    &check_parity,       &check_baseline,
+    &check_settlement,   &check_false_zero,
+    &check_dead_letter,  &check_asserts,
+    &check_versions,     &check_faults,
+    &check_sla,          &check_alerts,
+    &check_backpressure, NULL,
 };
 
 const char *const verdict_names[] = {"fail",        "inconclusive", "pass", "not observed",

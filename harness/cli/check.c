@@ -1,7 +1,13 @@
+#include "cli/dossier.h"
 #include "cli/outcome.h"
+#include "cli/settle.h"
 
 static const struct flag flags[] = {
-    {"--contract", "FILE", "judge by this contract in place of the recorded one"},
+    {"--results", "[METRIC=]FILE", "the rows as they are now: do they settle the same snapshot?",
+     .repeats = true},
+    {"--append", NULL, "those files hold only what was published since, to follow the recorded rows"},
+    {"--decimal-mark", "point|comma", "for a table whose numbers, such as 1,234, are ambiguous"},
+    {"--dates", "ORDER", "day-first or month-first, for a table whose dates are ambiguous"},
     {"--out", "DIR", "also write the reports, in a new folder there"},
     {"--json", NULL, "print the report as one line of JSON, and nothing else"},
     {0},
@@ -11,15 +17,14 @@ static int run(struct invocation *invocation)
 {
     struct error error;
     struct packet *packet = NULL;
-    if (!packet_open(&packet, invocation->operands.items[0], &error)) {
+    if (invocation_has(invocation, "--results")) {
+        return settle_run(invocation, invocation->operands.items[0]);
+    }
+    if (!(!invocation_has(invocation, "--append") || error_set(&error, "--append needs --results FILE")) ||
+        !packet_open(&packet, invocation->operands.items[0], &error)) {
         return command_fail(&error);
     }
-    struct setup_request request = packet_setup_request(packet);
-    request.overrides = invocation_texts(invocation, "--set");
-    if (invocation_has(invocation, "--contract")) {
-        request.sources[DOCUMENT_CONTRACT] =
-            (struct document_source){.path = invocation_text(invocation, "--contract")};
-    }
+    struct setup_request request = dossier_request(invocation, packet);
     int code = outcome_judge(invocation, packet, &request, false);
     packet_close(packet);
     return code;
@@ -32,7 +37,8 @@ const struct command command_check = {
     .most_operands = 1,
     .summary = "Judge a packet again, with no broker and without changing it.",
     .examples = "paritydrill check reports/runs/fault-recovery/packet.db\n"
-                "paritydrill check packet.db --contract proposed.yaml",
-    .flags = {flags, override_flags},
+                "paritydrill check packet.db --contract proposed.yaml\n"
+                "paritydrill check packet.db --results rows-today.csv",
+    .flags = {definition_flags, flags, override_flags},
     .run = run,
 };

@@ -1,10 +1,9 @@
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "cli/connection.h"
 #include "cli/outcome.h"
+#include "cli/row_files.h"
 #include "cli/selection.h"
-#include "codec/row.h"
 #include "packet/writer.h"
 #include "poll/poller.h"
 
@@ -27,7 +26,6 @@ struct gathering {
     struct packet_writer *writer;
     struct record_sink stream;
     LIST(struct partition_fact) partitions;
-    struct buffer standard_input; /* kept, if several metrics read their rows from it */
 };
 
 static bool take_event(void *context, const struct record *record, struct error *error)
@@ -76,64 +74,11 @@ static bool read_events(struct gathering *gathering, const char *flag, const cha
     return read_file(gathering, &request, stream, error);
 }
 
-/* Sets each metric's file. One that names no metric serves all that have none of their own. */
-static bool assign_files(struct gathering *gathering, const char *flag, const char **paths,
-                         struct error *error)
+static bool read_rows(const struct gathering *gathering, bool are_baselines, struct error *error)
 {
-    const struct contract *contract = gathering->setup->contract;
-    struct text_list given = invocation_texts(gathering->invocation, flag);
-    const char *shared = NULL;
-    for (size_t i = 0; i < given.count; i++) {
-        struct span path = span_of(given.items[i]);
-        struct span name = span_split(&path, '=');
-        int metric = path.data != NULL ? contract_find_metric(contract, name) : -1;
-        if (metric < 0 && path.data != NULL && !file_exists(given.items[i])) {
-            struct nearest nearest = {.word = arena_text(&gathering->invocation->arena, name)};
-            for (size_t j = 0; j < contract->metric_count; j++) {
-                nearest_offer(&nearest, contract->metrics[j].name);
-            }
-            return error_set(error, "%s: the contract has no metric '%s'; did you mean '%s'?", flag,
-                             nearest.word, nearest.best);
-        }
-        const char **slot = metric >= 0 ? &paths[metric] : &shared;
-        if (*slot != NULL) {
-            return error_set(error, "%s is given twice for one metric; write METRIC=FILE for each", flag);
-        }
-        *slot = metric >= 0 ? path.data : given.items[i];
-    }
-    for (size_t i = 0; i < contract->metric_count; i++) {
-        paths[i] = paths[i] != NULL ? paths[i] : shared;
-    }
-    return true;
-}
-
-static bool read_rows(struct gathering *gathering, const char *flag, const char *prefix,
-                      const struct layout *layouts, struct error *error)
-{
-    const struct contract *contract = gathering->setup->contract;
-    struct arena *arena = &gathering->invocation->arena;
-    const char *paths[METRICS_MAX] = {0};
-    bool ok = assign_files(gathering, flag, paths, error);
-    for (size_t i = 0; ok && i < contract->metric_count; i++) {
-        const struct metric *metric = &contract->metrics[i];
-        struct dump_request request = {.path = paths[i]};
-        if (paths[i] == NULL) {
-            /* A baseline may cover what it likes, but a metric that is passed over must not look as if it
-             * passed. */
-            ok = layouts == gathering->setup->pipeline->baselines ||
-                 !invocation_has(gathering->invocation, flag) ||
-                 error_set(error, "%s names no file for the metric %s; add %s %s=FILE", flag, metric->name,
-                           flag, metric->name);
-            continue;
-        }
-        if (strcmp(paths[i], "-") == 0 && contract->metric_count > 1) {
-            ok = file_read(&gathering->standard_input, "-", (size_t)1 << 30, error);
-            request.content = buffer_span(&gathering->standard_input);
-        }
-        row_request_columns(&request, contract, metric, &layouts[i]);
-        ok = read_file(gathering, &request, arena_printf(arena, "%s%s", prefix, metric->name), error) && ok;
-    }
-    return ok;
+    return row_files_read(&(struct row_files){gathering->invocation, gathering->setup, are_baselines,
+                                              gathering->options.hints, gathering->writer},
+                          error);
 }
 
 static bool gather(struct gathering *gathering, struct error *error)
@@ -164,8 +109,7 @@ static bool gather(struct gathering *gathering, struct error *error)
               read_events(gathering, "--aborted", STREAM_ABORTED, error) &&
               read_events(gathering, "--late", STREAM_LATE, error) &&
               read_events(gathering, "--dead-letters", STREAM_DEAD_LETTER, error) &&
-              read_rows(gathering, "--results", STREAM_RESULTS, pipeline->results, error) &&
-              read_rows(gathering, "--baseline", STREAM_BASELINE, pipeline->baselines, error);
+              read_rows(gathering, false, error) && read_rows(gathering, true, error);
     for (size_t i = 0; i < gathering->partitions.count; i++) {
         if (gathering->partitions.items[i].partition >= 0) {
             packet_set_partition(gathering->writer, &gathering->partitions.items[i]);
@@ -208,7 +152,6 @@ static int run(struct invocation *invocation)
     ok = ok && gather(&gathering, &error) && packet_writer_finish(gathering.writer, &error);
     packet_writer_free(gathering.writer);
     free(gathering.partitions.items);
-    buffer_free(&gathering.standard_input);
     setup_free(setup);
     int code = ok ? outcome_deliver(invocation, path) : command_fail(&error);
     if (path != NULL && (!ok || code == EXIT_USAGE)) {

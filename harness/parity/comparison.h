@@ -38,6 +38,8 @@ struct standing {
     const struct published *newest;
     const struct published *current; /* the row that stands; NULL if none does */
     bool repeated;                   /* it has rows that its mode does not allow */
+    bool closed;    /* the snapshot can speak for it, even if an unfinished run leaves it open */
+    bool was_wrong; /* in the packet whose cells this one pins */
     bool unsettled;
     bool explained;
     unsigned roles;         /* every member_role that any of its records has */

@@ -1,5 +1,7 @@
 #include "parity/coverage.h"
 
+#include "parity/pin.h"
+
 struct coverage {
     int64_t since_ms, until_ms, sample_ppm;
     bool complete;
@@ -160,7 +162,13 @@ bool coverage_decide(struct comparison *comparison, struct error *error)
     for (uint32_t i = 0; i < comparison->standings.count; i++) {
         comparison->standings.items[i].state = decide(comparison, &coverage, i);
     }
-    write_notes(comparison);
     free(coverage.finalized_ms);
+    if (!pin_apply(comparison, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        comparison->standings.items[i].closed = cell_is_judged(&comparison->standings.items[i]);
+    }
+    write_notes(comparison);
     return true;
 }

@@ -1,0 +1,74 @@
+#include "cli/dossier.h"
+
+#include "base/text.h"
+
+const struct flag definition_flags[] = {
+    {"--contract", "FILE", "judge by this contract in place of the recorded one"},
+    {"--pipeline", "FILE", "read the rows by this pipeline file's layout; it runs nothing"},
+    {0},
+};
+
+struct setup_request dossier_request(struct invocation *invocation, const struct packet *packet)
+{
+    struct setup_request request = packet_setup_request(packet);
+    request.overrides = invocation_texts(invocation, "--set");
+    if (invocation_has(invocation, "--contract")) {
+        request.sources[DOCUMENT_CONTRACT] =
+            (struct document_source){.path = invocation_text(invocation, "--contract")};
+    }
+    if (invocation_has(invocation, "--pipeline")) {
+        /* The scenario was written for the recorded pipeline. */
+        request.sources[DOCUMENT_SCENARIO] = (struct document_source){0};
+        request.sources[DOCUMENT_PIPELINE] =
+            (struct document_source){.path = invocation_text(invocation, "--pipeline")};
+    }
+    return request;
+}
+
+bool dossier_open(struct dossier *dossier, struct invocation *invocation, const char *path,
+                  struct error *error)
+{
+    *dossier = (struct dossier){0};
+    if (!packet_open(&dossier->packet, path, error)) {
+        return false;
+    }
+    struct setup_request request = dossier_request(invocation, dossier->packet);
+    return setup_load(&dossier->setup, &request, error) &&
+           judgement_new(&dossier->judgement, dossier->packet, dossier->setup, error);
+}
+
+void dossier_close(struct dossier *dossier)
+{
+    judgement_free(dossier->judgement);
+    setup_free(dossier->setup);
+    packet_close(dossier->packet);
+    *dossier = (struct dossier){0};
+}
+
+bool dossier_find_metric(const struct contract *contract, const char *flag, struct span name, int *metric,
+                         struct error *error)
+{
+    *metric = contract_find_metric(contract, name);
+    if (*metric >= 0) {
+        return true;
+    }
+    struct buffer word = {0};
+    buffer_add(&word, name);
+    struct nearest nearest = {.word = buffer_text(&word)};
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        nearest_offer(&nearest, contract->metrics[i].name);
+    }
+    error_write(error, ERROR_INPUT, "%s: the contract has no metric '%s'; did you mean '%s'?", flag,
+                nearest.word, nearest.best);
+    buffer_free(&word);
+    return false;
+}
+
+bool dossier_chosen_metric(const struct dossier *dossier, const struct invocation *invocation, int *metric,
+                           struct error *error)
+{
+    const char *name = invocation_text(invocation, "--metric");
+    *metric = -1;
+    return name == NULL ||
+           dossier_find_metric(dossier->setup->contract, "--metric", span_of(name), metric, error);
+}

@@ -1,0 +1,79 @@
+#include "cli/row_files.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "cli/dossier.h"
+#include "codec/row.h"
+
+bool row_files_assign(struct invocation *invocation, const struct contract *contract, const char *flag,
+                      const char *values[METRICS_MAX], struct error *error)
+{
+    struct text_list given = invocation_texts(invocation, flag);
+    const char *shared = NULL;
+    for (size_t i = 0; i < given.count; i++) {
+        struct span value = span_of(given.items[i]);
+        struct span name = span_split(&value, '=');
+        int metric = -1;
+        if (value.data != NULL && !dossier_find_metric(contract, flag, name, &metric, error) &&
+            !file_exists(given.items[i])) {
+            return false;
+        }
+        const char **slot = metric >= 0 ? &values[metric] : &shared;
+        if (*slot != NULL) {
+            return error_set(error, "%s is given twice for one metric; write METRIC=%s for each", flag,
+                             strcmp(flag, "--table") == 0 ? "TABLE" : "FILE");
+        }
+        *slot = metric >= 0 ? value.data : given.items[i];
+    }
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        values[i] = values[i] != NULL ? values[i] : shared;
+    }
+    return true;
+}
+
+static bool read_metric(const struct row_files *files, size_t index, struct dump_request *request,
+                        struct error *error)
+{
+    const struct contract *contract = files->setup->contract;
+    const struct pipeline *pipeline = files->setup->pipeline;
+    const char *stream =
+        arena_printf(&files->invocation->arena, "%s%s",
+                     files->are_baselines ? STREAM_BASELINE : STREAM_RESULTS, contract->metrics[index].name);
+    struct record_sink sink = packet_add_stream(
+        files->writer, stream, strcmp(request->path, "-") == 0 ? "standard input" : request->path);
+    row_request_columns(request, contract, &contract->metrics[index],
+                        &(files->are_baselines ? pipeline->baselines : pipeline->results)[index]);
+    bool ok = (files->earlier == NULL || packet_read(files->earlier, stream, sink, error)) &&
+              dump_read(request, sink, error);
+    packet_add_notes(files->writer, clock_wall_ms(), buffer_span(&request->notes));
+    dump_request_free(request);
+    return ok;
+}
+
+bool row_files_read(const struct row_files *files, struct error *error)
+{
+    const struct contract *contract = files->setup->contract;
+    const char *flag = files->are_baselines ? "--baseline" : "--results";
+    const char *paths[METRICS_MAX] = {0};
+    struct buffer standard_input = {0}; /* kept, if several metrics read their rows from it */
+    bool ok = row_files_assign(files->invocation, contract, flag, paths, error);
+    for (size_t i = 0; ok && i < contract->metric_count; i++) {
+        const char *name = contract->metrics[i].name;
+        struct dump_request request = {.path = paths[i], .hints = files->hints};
+        if (paths[i] == NULL) {
+            /* A baseline may cover what it likes, but a metric that is passed over must not look as if it
+             * passed. */
+            ok = files->are_baselines || !invocation_has(files->invocation, flag) ||
+                 error_set(error, "%s names no file for the metric %s; add %s %s=FILE", flag, name, flag,
+                           name);
+            continue;
+        }
+        if (strcmp(paths[i], "-") == 0 && contract->metric_count > 1) {
+            ok = file_read(&standard_input, "-", (size_t)1 << 30, error);
+            request.content = buffer_span(&standard_input);
+        }
+        ok = ok && read_metric(files, i, &request, error);
+    }
+    buffer_free(&standard_input);
+    return ok;
+}

@@ -1,0 +1,25 @@
+/* Files of result rows, named as [METRIC=]FILE, read into a packet. */
+#ifndef CLI_ROW_FILES_H
+#define CLI_ROW_FILES_H
+
+#include "cli/command.h"
+#include "codec/dump.h"
+#include "packet/writer.h"
+
+struct row_files {
+    struct invocation *invocation;
+    const struct setup *setup;
+    bool are_baselines; /* --baseline, not --results */
+    struct spelling_hints hints;
+    struct packet_writer *writer;
+    struct packet *earlier; /* its rows go before those of the files; may be NULL */
+};
+
+/* Sets the value that a repeated flag gives each metric. One that names no metric serves all that have none
+ * of their own. */
+MUST_USE bool row_files_assign(struct invocation *invocation, const struct contract *contract,
+                               const char *flag, const char *values[METRICS_MAX], struct error *error);
+
+MUST_USE bool row_files_read(const struct row_files *files, struct error *error);
+
+#endif
