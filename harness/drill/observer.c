@@ -141,8 +141,7 @@ bool observer_watch_tables(struct observer *observer, const struct setup *setup,
         return false;
     }
     observer->poller = poller_new(setup, environment, observer->writer);
-    poller_skip_present(observer->poller);
-    return true;
+    return poller_skip_present(observer->poller, error) || settings_redact_error(observer->settings, error);
 }
 
 struct snapshot *observer_snapshot(struct observer *observer)

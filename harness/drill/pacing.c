@@ -137,6 +137,73 @@ static void give_up_on_input(struct rig *rig)
                               partition));
 }
 
+/* A user who may drill a pipeline need not be allowed to read its own topics. */
+static bool do_without_relays(struct rig *rig, struct error *error)
+{
+    if (error->kind == ERROR_INTERRUPTED) {
+        return false;
+    }
+    rig_note(rig, arena_printf(&rig->arena, "the drill did not wait for any repartition topic: %s",
+                               error->message));
+    relays_free(rig->relays);
+    rig->relays = NULL;
+    return true;
+}
+
+static bool seek_relays(struct rig *rig, struct error *error)
+{
+    rig->sought_relays = true;
+    if (!relays_new(&rig->relays, &rig->topics, cluster_settings(rig->cluster), rig->admin, error)) {
+        return do_without_relays(rig, error);
+    }
+    struct text_list names = relays_names(rig->relays);
+    if (names.count > 0 && rig->pipeline->scope == SCOPE_PARTITION) {
+        rig_note(rig, arena_printf(&rig->arena,
+                                   "the pipeline re-keys through %s, where any input partition can move its "
+                                   "clock; if its windows come after that, set watermark.scope: max",
+                                   names.items[0]));
+    }
+    return true;
+}
+
+static bool await_marks(struct rig *rig, int64_t began_ms, struct error *error)
+{
+    while (!rig->halted) {
+        const struct position *lagging = NULL;
+        if (!relays_find_lagging(rig->relays, rig->commits_exactly ? 0 : 1, &lagging, error)) {
+            return do_without_relays(rig, error);
+        }
+        if (lagging == NULL) {
+            break;
+        }
+        rig->active_ms = clock_steady_ms();
+        if (is_overdue(rig, began_ms)) {
+            give_up(rig,
+                    arena_printf(&rig->arena,
+                                 "the pipeline had not taken all of its own topic %s, partition %" PRId32,
+                                 lagging->topic, lagging->partition));
+        } else if (!poll_pipeline(rig, began_ms, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* Each round takes the records one relay further. Counting the rounds ends the wait even where other traffic
+ * keeps the relays filled. */
+static bool await_relays(struct rig *rig, int64_t began_ms, struct error *error)
+{
+    if (rig->halted || !rig->shows_offsets || rig->pipeline->is_reference) {
+        return true;
+    }
+    bool ok = rig->sought_relays || seek_relays(rig, error);
+    for (size_t round = 0; ok && rig->relays != NULL && round < relays_names(rig->relays).count; round++) {
+        ok = relays_mark(rig->relays, error) ? await_marks(rig, began_ms, error)
+                                             : do_without_relays(rig, error);
+    }
+    return ok;
+}
+
 static bool await_input(struct rig *rig, struct error *error)
 {
     if (rig->halted || rig->sent == rig->sent_when_synced) {
@@ -155,7 +222,7 @@ static bool await_input(struct rig *rig, struct error *error)
             return false;
         }
     }
-    return true;
+    return await_relays(rig, began_ms, error);
 }
 
 bool pacing_sync(struct rig *rig, struct error *error)

@@ -82,6 +82,7 @@ bool rig_close(struct rig *rig, struct error *error)
     subject_free(rig->subject);
     producer_free(rig->producer);
     observer_free(rig->observer);
+    relays_free(rig->relays);
     bool ok = rig->admin == NULL || topics_delete(&rig->topics, rig->cluster, rig->admin, error);
     admin_free(rig->admin);
     for (size_t i = 0; i < rig->inlet_count; i++) {

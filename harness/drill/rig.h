@@ -5,6 +5,7 @@
 #include "drill/drill.h"
 #include "drill/gauge.h"
 #include "drill/observer.h"
+#include "drill/relays.h"
 #include "drill/subject.h"
 
 /* What we know of one input partition. */
@@ -32,6 +33,8 @@ struct rig {
     bool shows_offsets;         /* it has committed at some time */
     bool commits_exactly;       /* it commits the next offset to read, and not the last one read */
     bool gave_up_on_offsets;
+    bool sought_relays;
+    struct relays *relays; /* NULL until they are sought, and if they cannot be followed */
 
     int64_t sent;
     int64_t sent_when_synced;

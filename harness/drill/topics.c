@@ -51,6 +51,7 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
                               : arena_printf(arena, "%s-results-%zu", prefix, i - TOPIC_FIRST_RESULTS + 1);
         }
     }
+    topics->prefix = prefix;
     topics->group_is_unique = topics->group == NULL;
     topics->group = topics->group_is_unique ? prefix : topics->group;
 }
@@ -172,11 +173,40 @@ bool topics_create(struct topics *topics, const struct intent *intent, struct cl
     return file_make_scratch(&topics->state_folder, &topics->arena, error);
 }
 
+static bool is_listed(const struct topics *topics, const char *name)
+{
+    for (size_t i = 0; i < topics->count; i++) {
+        if (span_is(span_of(topics->items[i].name), name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Changelogs and repartition topics. Only this run's pipeline was told the prefix, with its 48 random bits.
+ */
+static bool delete_derived(struct topics *topics, struct admin *admin, struct error *error)
+{
+    struct topic_request *all = NULL;
+    size_t count = 0;
+    bool ok = admin_list_topics(admin, &topics->arena, &all, &count, error);
+    struct text_list derived = {arena_new(&topics->arena, count, sizeof *derived.items)};
+    for (size_t i = 0; i < count; i++) {
+        if (strstr(all[i].name, topics->prefix) != NULL && !is_listed(topics, all[i].name)) {
+            derived.items[derived.count++] = all[i].name;
+        }
+    }
+    return (ok && admin_delete_topics(admin, derived.items, derived.count, error)) ||
+           error_prefix(error, "the pipeline's own topics, with %s in their names, may be left behind",
+                        topics->prefix);
+}
+
 bool topics_delete(struct topics *topics, struct cluster *cluster, struct admin *admin, struct error *error)
 {
     LIST(const char *) names = {0};
     struct buffer listing = {0};
-    if (topics->state_folder != NULL) {
+    bool may_have_started = topics->state_folder != NULL;
+    if (may_have_started) {
         file_remove_tree(topics->state_folder);
         topics->state_folder = NULL;
     }
@@ -192,6 +222,9 @@ bool topics_delete(struct topics *topics, struct cluster *cluster, struct admin 
               error_prefix(error, "these topics may be left behind: %s", buffer_text(&listing));
     if (ok && topics->group_is_unique && cluster_kind(cluster) != CLUSTER_EMBEDDED) {
         admin_delete_group(admin);
+    }
+    if (ok && may_have_started && topics->prefix != NULL && cluster_kind(cluster) != CLUSTER_EMBEDDED) {
+        ok = delete_derived(topics, admin, error);
     }
     buffer_free(&listing);
     free(names.items);

@@ -29,6 +29,7 @@ struct topics {
     size_t count;
     const char *group; /* NULL if it is not known */
     bool group_is_unique;
+    const char *prefix; /* of the names that we made up, which no other run has; NULL if there are none */
     const char *state_folder; /* the pipeline's, which is made and deleted with the topics */
     struct arena arena;
 };
@@ -65,7 +66,8 @@ MUST_USE bool topics_check_writable(const struct topics *topics, const struct in
 MUST_USE bool topics_create(struct topics *topics, const struct intent *intent, struct cluster *cluster,
                             struct admin *admin, struct error *error);
 
-/* Deletes the topics that we made, and the group if it is the run's own. */
+/* Deletes the topics that we made, those that the pipeline named after a name that we made up, and the group
+ * if it is the run's own. */
 MUST_USE bool topics_delete(struct topics *topics, struct cluster *cluster, struct admin *admin,
                             struct error *error);
 

@@ -120,6 +120,25 @@ bool admin_count_partitions(struct admin *admin, const char *topic, int32_t *cou
     return conclude(&admin->uncommitted, code, "look up the topic", topic, error);
 }
 
+bool admin_list_topics(struct admin *admin, struct arena *arena, struct topic_request **topics, size_t *count,
+                       struct error *error)
+{
+    const struct rd_kafka_metadata *metadata = NULL;
+    rd_kafka_resp_err_t code =
+        rd_kafka_metadata(admin->uncommitted.handle, 1, NULL, &metadata, ADMIN_TIMEOUT_MS);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return client_fail(&admin->uncommitted, code, "list", "the topics", error);
+    }
+    *count = (size_t)metadata->topic_cnt;
+    *topics = arena_new(arena, *count, sizeof **topics);
+    for (size_t i = 0; i < *count; i++) {
+        (*topics)[i] = (struct topic_request){arena_text(arena, span_of(metadata->topics[i].topic)),
+                                              metadata->topics[i].partition_cnt};
+    }
+    rd_kafka_metadata_destroy(metadata);
+    return true;
+}
+
 static rd_kafka_resp_err_t ask_offsets(struct client *client, enum offset_kind kind,
                                        struct position *positions, size_t count)
 {

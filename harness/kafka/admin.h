@@ -39,6 +39,10 @@ bool admin_probe(const struct settings *settings, int64_t timeout_ms);
 MUST_USE bool admin_count_partitions(struct admin *admin, const char *topic, int32_t *count,
                                      struct error *error);
 
+/* Every topic that we may see. The list and its names are in the arena. A signal does not stop it. */
+MUST_USE bool admin_list_topics(struct admin *admin, struct arena *arena, struct topic_request **topics,
+                                size_t *count, struct error *error);
+
 /* Sets the offset of each position. */
 MUST_USE bool admin_offsets(struct admin *admin, enum offset_kind kind, struct position *positions,
                             size_t count, struct error *error);

@@ -32,6 +32,12 @@ def test_the_sound_job_passes(paritydrill_fast: Product, kafka: str, engine: str
     assert report["cells"]["compared"] >= 12 * 12
 
 
+@pytest.mark.parametrize("scenario", [*CORE, "crash-pipeline"])
+def test_the_job_that_re_keys_passes(paritydrill_fast: Product, kafka: str, scenario: str) -> None:
+    report = drill(paritydrill_fast, kafka, "kafka-streams/rekeyed", scenario).expect(PASS).report
+    assert report["cells"]["compared"] >= 12 * 12
+
+
 @each_engine
 def test_the_naive_job_drops_stragglers(paritydrill_fast: Product, kafka: str, engine: str) -> None:
     report, events = fail_on_kept_topic(paritydrill_fast, kafka, f"{engine}/naive", "baseline")
