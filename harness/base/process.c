@@ -191,6 +191,9 @@ bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct
         clock_sleep(2);
     }
     process_stop(&process, 0);
+    if (ok && launch->exit_status != NULL && WIFEXITED(process.status)) {
+        *launch->exit_status = WEXITSTATUS(process.status);
+    }
     struct buffer errors = {0};
     collect(streams[0], output);
     collect(streams[1], &errors);

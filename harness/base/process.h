@@ -13,6 +13,7 @@ struct process_launch {
     const char *folder;             /* NULL for ours */
     const char *log_path;           /* stdout and stderr are appended here */
     bool outlives_us;               /* otherwise it is killed if we are */
+    int *exit_status;               /* may be NULL; process_run sets it if the process exits by itself */
 };
 
 /* A zeroed process is not running. */

@@ -1,21 +1,53 @@
 #include "checks/expectation.h"
 
-static bool is_listed(const struct text_list *causes, const char *cause)
+#include "parity/cause.h"
+
+/* The causes that are no row of parity/causes/registry.c. */
+static const char *const other_causes[] = {"assert_failed", "dead_letter_missing", "mixed_versions",
+                                           "pipeline_died", "unreadable_row"};
+
+static bool is_listed(const struct text_list *names, const char *cause)
 {
-    for (size_t i = 0; i < causes->count; i++) {
-        if (strcmp(causes->items[i], cause) == 0) {
+    for (size_t i = 0; i < names->count; i++) {
+        if (strcmp(names->items[i], cause) == 0) {
             return true;
         }
     }
     return false;
 }
 
-/* The first of these causes that the others lack, or NULL. */
-static const char *find_unlisted(const struct text_list *causes, const struct text_list *others)
+bool expectation_check(const struct scenario *scenario, struct error *error)
 {
-    for (size_t i = 0; i < causes->count; i++) {
-        if (!is_listed(others, causes->items[i])) {
-            return causes->items[i];
+    if (scenario == NULL || scenario->expect.causes.count == 0) {
+        return true;
+    }
+    LIST(const char *) names = {0};
+    for (const struct cause *const *cause = causes; *cause != NULL; cause++) {
+        LIST_PUSH(names, (*cause)->name);
+    }
+    for (size_t i = 0; i < COUNT_OF(other_causes); i++) {
+        LIST_PUSH(names, other_causes[i]);
+    }
+    LIST_PUSH(names, NULL);
+    const struct text_list known = {names.items, names.count - 1};
+    const struct node *given = scenario->expect.cause_node;
+    const struct node *item = keys_first(given);
+    while (item != NULL && is_listed(&known, item->text.data)) {
+        item = keys_next(given, item);
+    }
+    if (item != NULL) {
+        keys_unknown(&(struct reader){.error = error}, item, "cause", names.items);
+    }
+    free(names.items);
+    return item == NULL;
+}
+
+/* The first of these causes that the others lack, or NULL. */
+static const char *find_unlisted(const struct text_list *names, const struct text_list *others)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        if (!is_listed(others, names->items[i])) {
+            return names->items[i];
         }
     }
     return NULL;
@@ -23,14 +55,14 @@ static const char *find_unlisted(const struct text_list *causes, const struct te
 
 static struct text_list failing_causes(struct analysis *analysis)
 {
-    struct text_list causes = {arena_new(&analysis->arena, analysis->findings.count, sizeof *causes.items)};
+    struct text_list found = {arena_new(&analysis->arena, analysis->findings.count, sizeof *found.items)};
     for (size_t i = 0; i < analysis->findings.count; i++) {
         const struct finding *finding = &analysis->findings.items[i];
-        if (finding->severity == SEVERITY_FAIL && !is_listed(&causes, finding->cause)) {
-            causes.items[causes.count++] = finding->cause;
+        if (finding->severity == SEVERITY_FAIL && !is_listed(&found, finding->cause)) {
+            found.items[found.count++] = finding->cause;
         }
     }
-    return causes;
+    return found;
 }
 
 static bool rule(struct ruling *ruling, struct analysis *analysis, const struct expectation *expectation,
@@ -44,9 +76,9 @@ static bool rule(struct ruling *ruling, struct analysis *analysis, const struct 
                           actual.verdict == VERDICT_INCONCLUSIVE ? VERDICT_INCONCLUSIVE : VERDICT_FAIL,
                           "expected %s, but the verdict is %s: %s", expected, found, actual.summary);
     }
-    struct text_list causes = failing_causes(analysis);
-    const char *absent = find_unlisted(&expectation->causes, &causes);
-    const char *other = expectation->causes.count > 0 ? find_unlisted(&causes, &expectation->causes) : NULL;
+    struct text_list failing = failing_causes(analysis);
+    const char *absent = find_unlisted(&expectation->causes, &failing);
+    const char *other = expectation->causes.count > 0 ? find_unlisted(&failing, &expectation->causes) : NULL;
     if (other != NULL) {
         return ruling_set(ruling, analysis, VERDICT_FAIL,
                           "it fails as %s, which expect.cause does not name: %s", other, actual.summary);

@@ -5,6 +5,9 @@
 
 #include "checks/judgement.h"
 
+/* Refuses a cause that no finding can have. The scenario may be NULL. */
+MUST_USE bool expectation_check(const struct scenario *scenario, struct error *error);
+
 /* If the scenario expects anything, adds the check `expect`, whose ruling becomes the run's. */
 void expectation_apply(struct judgement *judgement, const struct expectation *expectation);
 

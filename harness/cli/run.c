@@ -5,9 +5,11 @@
 #include "base/asset.h"
 #include "base/clock.h"
 #include "base/file.h"
+#include "checks/expectation.h"
 #include "cli/conduct.h"
 #include "cli/connection.h"
 #include "cli/rehearsal.h"
+#include "poll/poller.h"
 
 static const struct flag run_flags[] = {
     {"--pipeline", "FILE", "drill this pipeline in place of each scenario's own"},
@@ -87,7 +89,8 @@ static bool load_job(struct job *job, struct invocation *invocation, const char 
                                         invocation_text(invocation, "--pipeline")};
     if (!gather_overrides(invocation, &request.overrides, error) ||
         !find_scenario(&invocation->arena, operand, &request.sources[DOCUMENT_SCENARIO].path, error) ||
-        !setup_load(&job->setup, &request, error)) {
+        !setup_load(&job->setup, &request, error) || !expectation_check(job->setup->scenario, error) ||
+        !poller_check(job->setup, error)) {
         return false;
     }
     job->request =

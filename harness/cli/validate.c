@@ -1,5 +1,7 @@
+#include "checks/expectation.h"
 #include "cli/command.h"
 #include "codec/event.h"
+#include "poll/poller.h"
 #include "traffic/plan.h"
 
 static const struct flag flags[] = {
@@ -21,7 +23,8 @@ static bool validate(struct invocation *invocation, const char *path, struct err
     struct event_decoder *decoder = NULL;
     struct plan *plan = NULL;
     bool ok =
-        setup_load(&setup, &request, error) && event_decoder_new(&decoder, setup->contract, error) &&
+        setup_load(&setup, &request, error) && expectation_check(setup->scenario, error) &&
+        poller_check(setup, error) && event_decoder_new(&decoder, setup->contract, error) &&
         (setup->scenario == NULL || plan_new(&plan, setup, calendar_days(2026, 1, 1) * DAY_MS, error)) &&
         command_print(
             span_of(arena_printf(&invocation->arena, "%s: a valid %s\n", path, document_names[document])),

@@ -31,13 +31,13 @@ static bool take_prefix(struct span *rest, const char *prefix)
 bool relays_is_named_for(const char *topic, const char *group)
 {
     static const char suffix[] = "-repartition";
-    struct span quix = span_of(topic);
+    struct span quix = {topic, strlen(topic)};
     if (take_prefix(&quix, "repartition__") && take_prefix(&quix, group) && take_prefix(&quix, "--")) {
         return true;
     }
-    struct span streams = span_of(topic);
+    struct span streams = {topic, strlen(topic)};
     return take_prefix(&streams, group) && take_prefix(&streams, "-") && streams.length > strlen(suffix) &&
-           span_is(span_after(streams, streams.length - strlen(suffix)), suffix);
+           strcmp(topic + strlen(topic) - strlen(suffix), suffix) == 0;
 }
 
 static size_t index_of(const struct relays *relays, const char *topic, int32_t partition)

@@ -32,6 +32,7 @@ struct table {
     struct buffer rows;
     int64_t seen_ms;
     bool ok;
+    bool hopeless;
     struct error error;
 };
 
@@ -53,6 +54,19 @@ size_t poller_count_tables(const struct setup *setup)
         count += layout_is_polled(&setup->pipeline->results[i]);
     }
     return count;
+}
+
+bool poller_check(const struct setup *setup, struct error *error)
+{
+    for (size_t i = 0; setup->pipeline != NULL && i < setup->contract->metric_count; i++) {
+        const struct layout *layout = &setup->pipeline->results[i];
+        struct error cause;
+        if (layout_is_polled(layout) && !query_check(&layout->polling, &cause)) {
+            return error_set(error, "in the pipeline '%s', results.%s.%s", setup->pipeline->name,
+                             setup->contract->metrics[i].name, cause.message);
+        }
+    }
+    return true;
 }
 
 struct poller *poller_new(const struct setup *setup, const char *const *environment,
@@ -86,7 +100,7 @@ static void *read_table(void *context)
     struct table *table = context;
     table->rows.length = 0;
     table->ok = query_run(table->polling, table->poller->setup->pipeline->folder, table->poller->environment,
-                          &table->rows, &table->error);
+                          &table->rows, &table->hopeless, &table->error);
     table->seen_ms = clock_wall_ms();
     atomic_store(&table->finished, true);
     return NULL;
@@ -160,7 +174,13 @@ void poller_free(struct poller *poller)
     free(poller);
 }
 
-void poller_skip_present(struct poller *poller)
+static bool refuse(const struct table *table, struct error *error)
+{
+    *error = table->error;
+    return error->kind != ERROR_INTERRUPTED && error_prefix(error, "cannot read the results");
+}
+
+bool poller_skip_present(struct poller *poller, struct error *error)
 {
     poller->skipping = true;
     for (size_t i = 0; i < poller->table_count; i++) {
@@ -173,9 +193,13 @@ void poller_skip_present(struct poller *poller)
                               "only once it changes, so empty the table when the pipeline starts",
                               table->name, poller->records, text_plural(poller->records)));
         }
+        if (table->hopeless) {
+            return refuse(table, error);
+        }
         poller->records = 0;
     }
     poller->skipping = false;
+    return true;
 }
 
 void poller_serve(struct poller *poller)
@@ -190,12 +214,6 @@ void poller_serve(struct poller *poller)
             table->running = pthread_create(&table->thread, NULL, read_table, table) == 0;
         }
     }
-}
-
-static bool refuse(const struct table *table, struct error *error)
-{
-    *error = table->error;
-    return error->kind != ERROR_INTERRUPTED && error_prefix(error, "cannot read the results");
 }
 
 bool poller_catch_up(struct poller *poller, struct error *error)

@@ -10,13 +10,17 @@ struct poller;
 /* How many of the metrics are polled. */
 size_t poller_count_tables(const struct setup *setup);
 
+/* Refuses a query or a command that does not parse. It runs none. */
+MUST_USE bool poller_check(const struct setup *setup, struct error *error);
+
 /* Declares the streams. `environment` is as for a process. All the arguments must outlive the poller. */
 struct poller *poller_new(const struct setup *setup, const char *const *environment,
                           struct packet_writer *writer);
 void poller_free(struct poller *poller);
 
-/* Takes the rows that are there now as none of this run's: they are recorded only once they change. */
-void poller_skip_present(struct poller *poller);
+/* Takes the rows that are there now as none of this run's: they are recorded only once they change. Fails
+ * only if a command's program cannot be run, which waiting will not mend. */
+MUST_USE bool poller_skip_present(struct poller *poller, struct error *error);
 
 /* Records the readings that have finished, and starts those that are due. It never waits, and a reading that
  * fails is no error: the pipeline may have yet to make its table. */

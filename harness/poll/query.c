@@ -12,6 +12,9 @@
 
 enum {
     LOCK_WAIT_MS = 3000,
+    PARSE_TIMEOUT_MS = 30000,
+    SHELL_CANNOT_RUN = 126,
+    SHELL_NOT_FOUND = 127,
     STEPS_BETWEEN_LOOKS = 10000,
     ROWS_BYTES_MAX = 1 << 30
 };
@@ -107,14 +110,52 @@ static bool read_database(const struct polling *polling, const char *folder, con
     return ok;
 }
 
+static bool check_sql(const char *query, struct error *error)
+{
+    static const char *const signs[] = {"syntax error", "incomplete input", "unrecognized token"};
+    sqlite3 *database = NULL;
+    sqlite3_stmt *statement = NULL;
+    bool ok = true;
+    if (sqlite3_open(":memory:", &database) == SQLITE_OK &&
+        sqlite3_prepare_v2(database, query, -1, &statement, NULL) != SQLITE_OK) {
+        /* SQLite gives one code to these and to a table that is not there. */
+        for (size_t i = 0; ok && i < COUNT_OF(signs); i++) {
+            ok = strstr(sqlite3_errmsg(database), signs[i]) == NULL ||
+                 error_set(error, "sqlite.query: %s", sqlite3_errmsg(database));
+        }
+    }
+    (void)sqlite3_finalize(statement);
+    (void)sqlite3_close(database);
+    return ok;
+}
+
+bool query_check(const struct polling *polling, struct error *error)
+{
+    if (polling->command == NULL) {
+        return check_sql(polling->query, error);
+    }
+    const char *const arguments[] = {"sh", "-n", "-c", polling->command, NULL};
+    struct buffer output = {0};
+    int status = 0;
+    struct error cause;
+    bool parses = process_run(&(struct process_launch){arguments, .exit_status = &status}, PARSE_TIMEOUT_MS,
+                              &output, &cause) ||
+                  status == 0;
+    buffer_free(&output);
+    return parses || error_set(error, "command: the shell cannot parse it: %s", cause.message);
+}
+
 bool query_run(const struct polling *polling, const char *folder, const char *const *environment,
-               struct buffer *rows, struct error *error)
+               struct buffer *rows, bool *hopeless, struct error *error)
 {
     if (polling->command == NULL) {
         return read_database(polling, folder, environment, rows, error);
     }
     const char *const arguments[] = {"sh", "-c", polling->command, NULL};
-    return process_run(&(struct process_launch){arguments, environment, folder}, polling->timeout_ms, rows,
-                       error) ||
-           error_prefix(error, "command");
+    int status = 0;
+    bool ok = process_run(&(struct process_launch){arguments, environment, folder, .exit_status = &status},
+                          polling->timeout_ms, rows, error) ||
+              error_prefix(error, "command");
+    *hopeless = status == SHELL_CANNOT_RUN || status == SHELL_NOT_FOUND;
+    return ok;
 }

@@ -91,6 +91,7 @@ static bool read_expect(struct reader *reader, const struct node *node, const st
 {
     struct expectation *expectation = target;
     expectation->given = true;
+    expectation->cause_node = node_find(node, "cause");
     return read_mapping(reader, node, key, target) &&
            (expectation->causes.count == 0 || expectation->verdict == EXPECT_FAIL ||
             node_error(node, reader->error,

@@ -44,6 +44,7 @@ struct expectation {
     bool given;
     enum expected_verdict verdict;
     struct text_list causes; /* of the failures, all of them; empty for any */
+    const struct node *cause_node;
 };
 
 struct scenario {

@@ -1,5 +1,6 @@
 """A scenario's `expect`: the run passes only if the known weakness, and no other, shows."""
 
+import re
 from typing import Any
 
 import pytest
@@ -53,3 +54,17 @@ def test_the_packet_keeps_the_expectation_and_the_findings(paritydrill: Product)
 def test_a_pass_has_no_cause(paritydrill: Product) -> None:
     outcome = drill(paritydrill, "none", COPIES, {"verdict": "pass", "cause": "late_dropped"})
     assert "only a failure has a cause" in outcome.expect(USAGE).stderr
+
+
+def test_a_misspelt_cause_is_refused_before_the_drill(paritydrill: Product) -> None:
+    scenario = paritydrill.write("known.yaml", "expect:\n  cause: [pipeline_died, late_droped]\n")
+    for command in ("run", "validate"):
+        said = paritydrill(command, scenario).expect(USAGE).stderr
+        assert "known.yaml:2:26: unknown cause 'late_droped'; did you mean 'late_dropped'?" in said
+
+
+def test_every_cause_that_a_finding_can_have_may_be_expected(paritydrill: Product) -> None:
+    sources = "".join(path.read_text() for path in (ROOT / "harness").rglob("*.c"))
+    causes = set(re.findall(r'\.cause = "(\w+)"', sources) + re.findall(r"&cause_(\w+),", sources))
+    assert {"pipeline_died", "late_dropped"} <= causes
+    paritydrill("validate", paritydrill.write("all.yaml", {"expect": {"cause": sorted(causes)}})).expect(PASS)

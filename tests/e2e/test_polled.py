@@ -102,6 +102,28 @@ def test_a_query_that_fails_in_a_drill_is_named(paritydrill: Product) -> None:
     assert "results.hourly.sqlite.query: no such table: daily" in outcome.stderr
 
 
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        ({"sqlite": {"file": "x.db", "query": "select * form hourly"}}, 'query: near "form": syntax error'),
+        ({"command": "psql -c 'select 1"}, "results.hourly.command: the shell cannot parse it"),
+    ],
+)
+def test_a_query_that_does_not_parse_is_refused_before_anything_starts(
+    paritydrill: Product, source: dict[str, Any], message: str
+) -> None:
+    assert message in drill(paritydrill, source, "touch started").expect(USAGE).stderr
+    assert message in paritydrill("validate", "trial.yaml").expect(USAGE).stderr
+    assert not (paritydrill.folder / "started").exists()
+
+
+def test_a_program_that_is_not_there_is_named_before_anything_is_sent(paritydrill: Product) -> None:
+    outcome = drill(paritydrill, {"command": "no-such-client --csv"}, orders.job("sound", "sqlite"))
+    assert "results.hourly.command: it exited with status 127" in outcome.expect(ENVIRONMENT).stderr
+    (packet,) = paritydrill.out.glob("*/packet.db")
+    assert query(packet, "SELECT count(*) FROM chunks") == [(0,)]
+
+
 def test_reconcile_reads_a_table_once_with_no_cluster(paritydrill: Product) -> None:
     paritydrill.write("job/rows.json", json.dumps(orders.rows(), indent=2))
     report = reconcile(paritydrill, {"command": "echo >> readings; cat rows.json"}).expect(PASS).report
