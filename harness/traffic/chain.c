@@ -1,5 +1,41 @@
 #include "traffic/chain.h"
 
+#include "traffic/faults/random.h"
+
+static void link_fault(struct chain *chain, struct fault *fault)
+{
+    struct fault **place = &chain->first;
+    while (*place != NULL && (*place)->kind->order <= fault->kind->order) {
+        place = &(*place)->next;
+    }
+    fault->next = *place;
+    *place = fault;
+    fault->index = chain->count;
+    fault->random =
+        random_seeded((uint64_t)chain->scene->setup->scenario->seed, SCENE_STREAM_FAULTS + fault->index);
+    chain->faults[chain->count++] = fault;
+}
+
+static bool read_item(struct chain *chain, const struct node *item, struct reader *reader)
+{
+    struct fault *fault = NULL;
+    if (!fault_read(&fault, chain->scene, item, reader)) {
+        return false;
+    }
+    if (fault->kind == &fault_random && !random_draw(&fault, chain->count, reader)) {
+        return false;
+    }
+    for (struct fault *next = NULL; fault != NULL; fault = next) {
+        if (chain->count == FAULTS_MAX) {
+            return node_error(item, reader->error,
+                              "more than the limit of %d faults, with those that `random` draws", FAULTS_MAX);
+        }
+        next = fault->next;
+        link_fault(chain, fault);
+    }
+    return true;
+}
+
 bool chain_read(struct chain *chain, struct scene *scene, struct error *error)
 {
     const struct scenario *scenario = scene->setup->scenario;
@@ -7,18 +43,9 @@ bool chain_read(struct chain *chain, struct scene *scene, struct error *error)
     *chain = (struct chain){.scene = scene};
     for (const struct node *item = scenario->faults != NULL ? scenario->faults->first : NULL; item != NULL;
          item = item->next) {
-        struct fault *fault = NULL;
-        if (!fault_read(&fault, scene, item, &reader)) {
+        if (!read_item(chain, item, &reader)) {
             return false;
         }
-        struct fault **place = &chain->first;
-        while (*place != NULL && (*place)->kind->order <= fault->kind->order) {
-            place = &(*place)->next;
-        }
-        fault->next = *place;
-        *place = fault;
-        fault->index = chain->count;
-        chain->faults[chain->count++] = fault;
     }
     return true;
 }
@@ -35,6 +62,22 @@ void chain_free(struct chain *chain)
 static int64_t next_edge_ms(const struct fault *fault)
 {
     return fault->scene->start_ms + fault->at_ms + (fault->begun ? fault->for_ms : 0);
+}
+
+static bool rings_next(const struct fault *fault)
+{
+    return fault->alarm_ms != TIME_NONE && fault->alarm_ms < next_edge_ms(fault);
+}
+
+static int64_t next_moment_ms(const struct fault *fault)
+{
+    return rings_next(fault) ? fault->alarm_ms : next_edge_ms(fault);
+}
+
+static bool ring(struct fault *fault, struct error *error)
+{
+    fault->alarm_ms = TIME_NONE;
+    return fault->kind->ring(fault, error);
 }
 
 static bool cross_edge(struct fault *fault, struct error *error)
@@ -56,16 +99,16 @@ bool chain_advance(struct chain *chain, int64_t time_ms, struct error *error)
         struct fault *due = NULL;
         for (size_t i = 0; i < chain->count; i++) {
             struct fault *fault = chain->faults[i];
-            if (!fault->ended && next_edge_ms(fault) <= time_ms &&
-                (due == NULL || next_edge_ms(fault) < next_edge_ms(due))) {
+            if (!fault->ended && next_moment_ms(fault) <= time_ms &&
+                (due == NULL || next_moment_ms(fault) < next_moment_ms(due))) {
                 due = fault;
             }
         }
-        scene->clock_ms = GREATER(scene->clock_ms, due != NULL ? next_edge_ms(due) : time_ms);
+        scene->clock_ms = GREATER(scene->clock_ms, due != NULL ? next_moment_ms(due) : time_ms);
         if (due == NULL) {
             return true;
         }
-        if (!cross_edge(due, error)) {
+        if (!(rings_next(due) ? ring(due, error) : cross_edge(due, error))) {
             return false;
         }
     }
@@ -82,11 +125,16 @@ bool chain_finish(struct chain *chain, struct error *error)
         if (fault->begun && !fault->ended && !cross_edge(fault, error)) {
             return false;
         }
-        if (!fault->begun) {
+        if (!fault->ended) {
             fault->note = "the traffic ended before `at`; begin it sooner, or lengthen traffic.span";
         } else if (fault->hits == 0 && fault->note == NULL) {
             fault->note =
                 fault->kind->untouched != NULL ? fault->kind->untouched : "it was asked for no events";
+        }
+        if (fault->drawn != NULL) {
+            fault->note =
+                arena_printf(&chain->scene->arena, "drawn as %s%s%s", fault->drawn,
+                             fault->note != NULL ? "; " : "", fault->note != NULL ? fault->note : "");
         }
     }
     return true;

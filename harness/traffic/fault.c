@@ -1,5 +1,7 @@
 #include "traffic/fault.h"
 
+#include "codec/filter.h"
+
 bool read_fault_partition(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     const struct scene *scene = reader->context;
@@ -12,7 +14,27 @@ bool read_fault_partition(struct reader *reader, const struct node *node, const 
                       node->text.data, scene->partition_count - 1);
 }
 
-static const struct fault_kind *find_kind(const struct node *name, struct reader *reader)
+bool read_fault_field(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    (void)key;
+    const struct contract *contract = ((const struct scene *)reader->context)->contract;
+    const char **paths = arena_new(reader->arena, contract->field_count + 1, sizeof *paths);
+    for (size_t i = 0; i < contract->field_count; i++) {
+        paths[i] = contract->fields[i].path;
+    }
+    return read_choice(reader, node, &(struct key){.name = "field", .choices = paths}, target);
+}
+
+const struct fault_kind *fault_kind_named(struct span name)
+{
+    const struct fault_kind *const *kind = fault_kinds;
+    while (*kind != NULL && !span_is(name, (*kind)->name)) {
+        kind++;
+    }
+    return *kind;
+}
+
+const struct fault_kind *fault_read_kind(const struct node *name, struct reader *reader)
 {
     size_t count = 0;
     while (fault_kinds[count] != NULL) {
@@ -34,18 +56,24 @@ bool fault_read(struct fault **out, struct scene *scene, const struct node *item
         return node_error(item, reader->error,
                           "a fault is one name with its options, as in `- duplicate_burst: {at: 2 windows}`");
     }
-    const struct fault_kind *kind = find_kind(item->first->name, reader);
+    const struct fault_kind *kind = fault_read_kind(item->first->name, reader);
     if (kind == NULL) {
         return false;
     }
     struct fault *fault = arena_new(reader->arena, 1, kind->size);
-    *fault = (struct fault){.kind = kind, .scene = scene, .partition = PARTITION_NONE};
+    *fault = (struct fault){.kind = kind, .scene = scene, .partition = PARTITION_NONE, .alarm_ms = TIME_NONE};
     if (kind->prepare != NULL) {
         kind->prepare(fault);
     }
     reader->context = scene;
     if (!keys_read(reader, item->first, kind->keys, fault)) {
         return false;
+    }
+    const char *misfit = kind->fit != NULL ? kind->fit(fault) : NULL;
+    if (misfit != NULL) {
+        fault->note = misfit;
+        fault->ended = true;
+        fault->irreversible = fault->moves_clock = false;
     }
     *out = fault;
     return true;
@@ -74,8 +102,24 @@ bool fault_covers(const struct fault *fault, const struct step *send)
     return fault->begun && (fault->partition == PARTITION_NONE || fault->partition == send->record.partition);
 }
 
-void fault_delay(const struct fault *fault, struct step *send)
+void fault_touch(const struct fault *fault, struct step *send)
 {
     send->record.faults |= UINT64_C(1) << fault->index;
+}
+
+bool fault_hit(struct fault *fault, struct step *send, struct error *error)
+{
+    struct event event;
+    if (!event_decode(fault->scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    fault->hits += filter_counts(fault->scene->contract, &event);
+    fault_touch(fault, send);
+    return true;
+}
+
+void fault_delay(const struct fault *fault, struct step *send)
+{
+    fault_touch(fault, send);
     send->record.marks |= MARK_LATE_ON_PURPOSE;
 }

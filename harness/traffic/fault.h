@@ -4,6 +4,7 @@
 #ifndef TRAFFIC_FAULT_H
 #define TRAFFIC_FAULT_H
 
+#include "base/random.h"
 #include "traffic/scene.h"
 
 /* A kind's own state is a struct that begins with this one. */
@@ -16,18 +17,23 @@ struct fault {
     int64_t for_ms;     /* 0 for a fault of one moment; FOR_THE_REST to the end of the traffic */
     int64_t partition;  /* PARTITION_NONE for any */
     int64_t wake_ms;    /* how long after its span it still keeps the pipeline's clock from the traffic's */
+    int64_t alarm_ms;   /* the event time at which to call `ring`, once; TIME_NONE for none */
     bool moves_clock;   /* so events near its span are no fair test of the allowed lateness */
     bool irreversible;
     bool begun, ended;
     int64_t hits;
     const char *note;
+    const char *drawn;    /* its options, if `random` chose them */
+    struct random random; /* a stream of its own */
 };
 
 #define FOR_THE_REST (TIME_LAST_MS - TIME_FIRST_MS)
 
 /* A fault's place in the chain: each sees the sends that those before it change or add. */
 enum fault_order {
+    ORDER_SWELLS,
     ORDER_REWRITES,
+    ORDER_DELAYS,
     ORDER_ADDS,
     ORDER_HOLDS,
     ORDER_WATCHES
@@ -43,9 +49,12 @@ struct fault_kind {
     bool pauses;
     const char *untouched;                /* the note for one that began, and hit nothing */
     void (*prepare)(struct fault *fault); /* sets defaults, before the keys are read */
+    /* After the keys are read. Gives the reason why it cannot apply to the contract, or NULL. */
+    const char *(*fit)(struct fault *fault);
     bool (*begin)(struct fault *fault, struct error *error);
     /* Sees every send until the fault has ended, and forwards those that go on. */
     bool (*take)(struct fault *fault, const struct step *send, struct error *error);
+    bool (*ring)(struct fault *fault, struct error *error); /* see alarm_ms */
     bool (*end)(struct fault *fault, struct error *error);
     void (*release)(struct fault *fault);
 };
@@ -53,8 +62,13 @@ struct fault_kind {
 /* Ends with NULL. */
 extern const struct fault_kind *const fault_kinds[];
 
+/* NULL if there is none; the second then sets the reader's error. */
+const struct fault_kind *fault_kind_named(struct span name);
+const struct fault_kind *fault_read_kind(const struct node *name, struct reader *reader);
+
 /* Rows for a kind's table. The reader's context is the scene. */
 key_reader read_fault_partition;
+key_reader read_fault_field; /* int: one of the contract's fields */
 #define FAULT_KEY_AT                                                                                         \
     {                                                                                                        \
         "at", read_duration, offsetof(struct fault, at_ms), "when it begins, in event time from the start"   \
@@ -84,6 +98,12 @@ MUST_USE bool fault_announce(struct fault *fault, enum step_kind kind, struct er
 
 /* Whether it has begun, and the send is on its partition. */
 bool fault_covers(const struct fault *fault, const struct step *send);
+
+/* Sets its bit on the send. */
+void fault_touch(const struct fault *fault, struct step *send);
+
+/* Sets its bit on the send, and adds it to the hits if it counts. */
+MUST_USE bool fault_hit(struct fault *fault, struct step *send, struct error *error);
 
 /* Sets its bit on the send, and marks it as late on purpose. */
 void fault_delay(const struct fault *fault, struct step *send);

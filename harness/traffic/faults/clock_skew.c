@@ -1,4 +1,3 @@
-#include "base/random.h"
 #include "codec/encoder.h"
 #include "codec/filter.h"
 #include "traffic/fault.h"
@@ -7,7 +6,6 @@ struct skew {
     struct fault fault;
     int64_t by_ms;
     double share;
-    struct random random;
     struct buffer time_text;
     struct buffer bytes;
 };
@@ -39,13 +37,6 @@ static void prepare(struct fault *fault)
     ((struct skew *)fault)->share = 1;
 }
 
-static bool begin(struct fault *fault, struct error *error)
-{
-    ((struct skew *)fault)->random =
-        random_seeded((uint64_t)fault->scene->setup->scenario->seed, SCENE_STREAM_FAULTS + fault->index);
-    return fault_announce(fault, STEP_FAULT_BEGIN, error);
-}
-
 static bool rewrite(struct skew *skew, const struct event *event, struct step *send)
 {
     const struct scene *scene = skew->fault.scene;
@@ -73,7 +64,7 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     struct skew *skew = (struct skew *)fault;
     struct scene *scene = fault->scene;
     struct event event;
-    if (!fault_covers(fault, send) || !random_chance(&skew->random, skew->share)) {
+    if (!fault_covers(fault, send) || !random_chance(&fault->random, skew->share)) {
         return fault_forward(fault, send, error);
     }
     if (!event_decode(scene->decoder, &send->record, &event, error)) {
@@ -104,7 +95,6 @@ const struct fault_kind fault_clock_skew = {
     .order = ORDER_REWRITES,
     .untouched = "no event that counts fell in its span; lengthen `for`, or raise `share`",
     .prepare = prepare,
-    .begin = begin,
     .take = take,
     .release = release,
 };

@@ -35,6 +35,13 @@ static void prepare(struct fault *fault)
     crash->wait_ms = 50;
 }
 
+static const char *fit(struct fault *fault)
+{
+    return pipeline_can_restart(fault->scene->setup->pipeline)
+               ? NULL
+               : "the pipeline was not started by the drill, and has no `restart:` command";
+}
+
 static bool strike(struct crash *crash, struct error *error)
 {
     struct scene *scene = crash->fault.scene;
@@ -47,11 +54,6 @@ static bool strike(struct crash *crash, struct error *error)
 static bool begin(struct fault *fault, struct error *error)
 {
     struct crash *crash = (struct crash *)fault;
-    if (!pipeline_can_restart(fault->scene->setup->pipeline)) {
-        fault->ended = true;
-        fault->note = "the pipeline was not started by the drill, and has no `restart:` command";
-        return true;
-    }
     return fault_announce(fault, STEP_FAULT_BEGIN, error) && (crash->events > 0 || strike(crash, error));
 }
 
@@ -85,6 +87,7 @@ const struct fault_kind fault_crash_pipeline = {
     .order = ORDER_WATCHES,
     .untouched = "no event that counts came after `at`; begin it sooner",
     .prepare = prepare,
+    .fit = fit,
     .begin = begin,
     .take = take,
     .end = end,

@@ -1,5 +1,4 @@
-#include "codec/filter.h"
-#include "traffic/fault.h"
+#include "traffic/recent.h"
 
 enum {
     DEFAULT_EVENTS = 100
@@ -7,16 +6,14 @@ enum {
 
 struct burst {
     struct fault fault;
-    int64_t events;
     int64_t copies;
-    LIST(struct buffer) recent; /* a ring of packed sends */
-    size_t seen;
+    struct recent recent;
 };
 
 static const struct key keys[] = {
     FAULT_KEY_AT,
-    {"events", read_integer, offsetof(struct burst, events), "how many of the latest events are sent again",
-     .most = 10000000},
+    {"events", read_integer, offsetof(struct burst, recent.limit),
+     "how many of the latest events are sent again", .most = 10000000},
     {"copies", read_integer, offsetof(struct burst, copies), "how many more times each is sent",
      .most = 100000},
     FAULT_KEY_PARTITION("the only partition whose events are copied"),
@@ -26,7 +23,7 @@ static const struct key keys[] = {
 static void prepare(struct fault *fault)
 {
     struct burst *burst = (struct burst *)fault;
-    burst->events = DEFAULT_EVENTS;
+    burst->recent.limit = DEFAULT_EVENTS;
     burst->copies = 1;
     if (fault->scene->contract->dedup.by.count == 0) {
         fault->note = "the contract has no dedup, so the copies count as events of their own";
@@ -36,38 +33,16 @@ static void prepare(struct fault *fault)
 static bool take(struct fault *fault, const struct step *send, struct error *error)
 {
     struct burst *burst = (struct burst *)fault;
-    struct event event;
-    if (!event_decode(fault->scene->decoder, &send->record, &event, error)) {
-        return false;
-    }
-    if (burst->events > 0 && filter_counts(fault->scene->contract, &event) &&
-        (fault->partition == PARTITION_NONE || fault->partition == send->record.partition)) {
-        if (burst->recent.count < (size_t)burst->events) {
-            LIST_PUSH(burst->recent, (struct buffer){0});
-        }
-        struct buffer *slot = &burst->recent.items[burst->seen++ % (size_t)burst->events];
-        slot->length = 0;
-        scene_pack_step(slot, send);
-    }
-    return fault_forward(fault, send, error);
-}
-
-/* When an ID is forgotten depends on how partitions race, so a copy past that point has no one right fate. */
-static bool may_be_forgotten(const struct scene *scene, const struct step *send)
-{
-    int64_t within_ms = scene->contract->dedup.within_ms;
-    return within_ms > 0 && send->event_time_ms + within_ms < scene->latest_ms;
+    return recent_offer(&burst->recent, fault, send, error) && fault_forward(fault, send, error);
 }
 
 static bool end(struct fault *fault, struct error *error)
 {
     struct burst *burst = (struct burst *)fault;
     for (int64_t copy = 0; copy < burst->copies; copy++) {
-        for (size_t i = 0; i < burst->recent.count; i++) {
-            struct unpacker in =
-                unpacker_of(buffer_span(&burst->recent.items[(burst->seen + i) % burst->recent.count]));
-            struct step send = scene_unpack_step(&in);
-            if (may_be_forgotten(fault->scene, &send)) {
+        for (size_t i = 0; i < burst->recent.slots.count; i++) {
+            struct step send = recent_at(&burst->recent, i);
+            if (recent_may_be_forgotten(fault->scene, &send)) {
                 fault->note = "events older than the contract's dedup.within were not copied";
                 continue;
             }
@@ -83,11 +58,7 @@ static bool end(struct fault *fault, struct error *error)
 
 static void release(struct fault *fault)
 {
-    struct burst *burst = (struct burst *)fault;
-    for (size_t i = 0; i < burst->recent.count; i++) {
-        buffer_free(&burst->recent.items[i]);
-    }
-    free(burst->recent.items);
+    recent_free(&((struct burst *)fault)->recent);
 }
 
 const struct fault_kind fault_duplicate_burst = {

@@ -1,0 +1,146 @@
+#include "codec/filter.h"
+#include "traffic/edit.h"
+#include "traffic/fault.h"
+
+struct hot_key {
+    struct fault fault;
+    double share;
+    int field;
+    bool is_kafka_key; /* else a group, which leaves each event on its partition */
+    uint64_t salt;
+    /* Of the first event that counts. */
+    bool chosen;
+    struct value value;
+    struct span key;
+    int32_t partition;
+    struct edit edit;
+};
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    FAULT_KEY_FOR,
+    {"share", read_share, offsetof(struct hot_key, share),
+     "the share of events that get the hot key; 80% by default"},
+    FAULT_KEY_PARTITION("the partition that the hot key is taken from; any by default"),
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    fault->for_ms = FOR_THE_REST;
+    fault->moves_clock = true;
+    ((struct hot_key *)fault)->share = 0.8;
+}
+
+/* Events that shared this field would be copies of each other, or lose their time. */
+static bool tells_events_apart(const struct contract *contract, int field)
+{
+    return field == contract->id || field == contract->time ||
+           (contract->dedup.by.count == 1 && contract->dedup.by.items[0] == field);
+}
+
+static const char *fit(struct fault *fault)
+{
+    struct hot_key *hot = (struct hot_key *)fault;
+    const struct contract *contract = fault->scene->contract;
+    hot->field = generator_key_field(fault->scene->setup);
+    hot->is_kafka_key =
+        hot->field != FIELD_NONE && !tells_events_apart(contract, hot->field) &&
+        (contract->id == FIELD_NONE || !span_starts(span_of(contract->fields[contract->id].path), "@key"));
+    if (hot->is_kafka_key) {
+        return NULL;
+    }
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        for (size_t j = 0; j < contract->metrics[i].group_by.count; j++) {
+            int field = contract->metrics[i].group_by.items[j];
+            int lookup = contract->fields[field].lookup;
+            hot->field = lookup < 0 ? field : contract->lookups[lookup].on;
+            if (!edit_is_structural(fault->scene, hot->field)) {
+                fault->note = arena_printf(&fault->scene->arena,
+                                           "events share no Kafka key, so one value of %s is made hot",
+                                           contract->fields[hot->field].path);
+                return NULL;
+            }
+        }
+    }
+    return "the contract has no events.key or group_by that many events could share";
+}
+
+static void choose(struct hot_key *hot)
+{
+    struct arena *arena = &hot->fault.scene->arena;
+    const struct value *value = &hot->edit.event.values[hot->field];
+    hot->chosen = true;
+    hot->value = (struct value){value->kind, arena_span(arena, value->text)};
+    hot->key = arena_span(arena, hot->edit.send.record.key);
+    hot->partition = hot->edit.send.record.partition;
+    hot->salt = random_next(&hot->fault.random);
+}
+
+/* Copies of an event move together: on two partitions, which came first would be a race. */
+static bool is_picked(struct hot_key *hot)
+{
+    const struct contract *contract = hot->fault.scene->contract;
+    struct buffer *identity = &hot->edit.text;
+    if (contract->dedup.by.count == 0) {
+        return random_chance(&hot->fault.random, hot->share);
+    }
+    identity->length = 0;
+    event_pack_fields(identity, contract, &hot->edit.event, &contract->dedup.by);
+    struct random own = {hot->salt};
+    for (size_t i = 0; i < identity->length; i++) {
+        own.state = random_mix(own.state + (unsigned char)identity->data[i]);
+    }
+    return random_chance(&own, hot->share);
+}
+
+static bool take(struct fault *fault, const struct step *send, struct error *error)
+{
+    struct hot_key *hot = (struct hot_key *)fault;
+    struct edit *edit = &hot->edit;
+    const struct contract *contract = fault->scene->contract;
+    if (!fault->begun) {
+        return fault_forward(fault, send, error);
+    }
+    if (!edit_open(edit, fault->scene, send, error)) {
+        return false;
+    }
+    if (!hot->chosen && fault_covers(fault, send) && filter_counts(contract, &edit->event) &&
+        value_is_scalar(&edit->event.values[hot->field])) {
+        choose(hot);
+    }
+    if (!hot->chosen || edit->event.class != EVENT_ACCEPTED || !is_picked(hot)) {
+        return fault_forward(fault, send, error);
+    }
+    if (!edit_set(edit, hot->field, &hot->value, error)) {
+        return false;
+    }
+    bool in_key = hot->is_kafka_key && span_starts(span_of(contract->fields[hot->field].path), "@key");
+    if (!in_key && !span_equal(edit->event.values[hot->field].text, hot->value.text)) {
+        fault->note = "only a field in the record's value or its Kafka key can be made hot";
+        return fault_forward(fault, send, error);
+    }
+    if (hot->is_kafka_key) {
+        edit->send.record.key = hot->key;
+        edit->send.record.partition = hot->partition;
+    }
+    return fault_hit(fault, &edit->send, error) && fault_forward(fault, &edit->send, error);
+}
+
+static void release(struct fault *fault)
+{
+    edit_free(&((struct hot_key *)fault)->edit);
+}
+
+const struct fault_kind fault_hot_key = {
+    .name = "hot_key",
+    .summary = "Most events get one key, so one partition and one group take the load while the rest starve.",
+    .keys = keys,
+    .size = sizeof(struct hot_key),
+    .order = ORDER_REWRITES,
+    .untouched = "no event that counts fell in its span; lengthen `for`, or raise `share`",
+    .prepare = prepare,
+    .fit = fit,
+    .take = take,
+    .release = release,
+};

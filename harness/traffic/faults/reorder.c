@@ -1,0 +1,108 @@
+#include "traffic/fault.h"
+
+struct reorder {
+    struct fault fault;
+    int64_t within_ms;
+    struct buffer batch; /* packed sends */
+    LIST(size_t) places; /* where each begins */
+};
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    FAULT_KEY_FOR,
+    {"within", read_duration, offsetof(struct reorder, within_ms),
+     "the event time that one shuffled batch covers; 0.8 lateness by default, or 0.1 windows if that is 0",
+     .least = 1},
+    FAULT_KEY_PARTITION("the only partition whose events are shuffled"),
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    const struct scale *scale = &fault->scene->setup->scenario->scale;
+    int64_t within_ms = scale->lateness_ms > 0 ? scale->lateness_ms * 4 / 5 : scale->window_ms / 10;
+    fault->for_ms = FOR_THE_REST;
+    fault->moves_clock = true;
+    ((struct reorder *)fault)->within_ms = GREATER(within_ms, 1);
+}
+
+/* Disorder matters most where a window's last events meet much later ones, so a batch is cut short to let
+ * the next begin just before a window's end. */
+static int64_t batch_end_ms(const struct reorder *reorder)
+{
+    const struct scene *scene = reorder->fault.scene;
+    int64_t lead_ms = reorder->within_ms / 8;
+    int64_t cut_ms = scene->clock_ms + reorder->within_ms;
+    for (size_t i = 0; i < scene->contract->metric_count; i++) {
+        const struct grid *grid = &scene->contract->metrics[i].grid;
+        int64_t end_ms = grid_end(grid, grid_first(grid, scene->clock_ms + lead_ms));
+        if (grid->every_ms > reorder->within_ms && end_ms - lead_ms > scene->clock_ms) {
+            cut_ms = LESSER(cut_ms, end_ms - lead_ms);
+        }
+    }
+    return cut_ms;
+}
+
+static bool take(struct fault *fault, const struct step *send, struct error *error)
+{
+    struct reorder *reorder = (struct reorder *)fault;
+    if (!fault_covers(fault, send)) {
+        return fault_forward(fault, send, error);
+    }
+    if (reorder->places.count == 0) {
+        fault->alarm_ms = batch_end_ms(reorder);
+    }
+    LIST_PUSH(reorder->places, reorder->batch.length);
+    scene_pack_step(&reorder->batch, send);
+    return true;
+}
+
+/* It touches the events that a later one overtakes. */
+static bool send_shuffled(struct fault *fault, struct error *error)
+{
+    struct reorder *reorder = (struct reorder *)fault;
+    size_t *places = reorder->places.items;
+    size_t furthest = 0;
+    for (size_t left = reorder->places.count; left > 0; left--) {
+        size_t pick = random_below(&fault->random, left);
+        size_t place = places[pick];
+        places[pick] = places[left - 1];
+        struct unpacker in = unpacker_of(span_after(buffer_span(&reorder->batch), place));
+        struct step send = scene_unpack_step(&in);
+        bool overtaken = place < furthest;
+        furthest = GREATER(furthest, place);
+        if (overtaken) {
+            fault_delay(fault, &send);
+        }
+        if ((overtaken && !fault_hit(fault, &send, error)) || !fault_forward(fault, &send, error)) {
+            return false;
+        }
+    }
+    reorder->places.count = reorder->batch.length = 0;
+    return true;
+}
+
+static bool end(struct fault *fault, struct error *error)
+{
+    return send_shuffled(fault, error) && fault_announce(fault, STEP_FAULT_END, error);
+}
+
+static void release(struct fault *fault)
+{
+    buffer_free(&((struct reorder *)fault)->batch);
+    free(((struct reorder *)fault)->places.items);
+}
+
+const struct fault_kind fault_reorder = {
+    .name = "reorder",
+    .summary = "Events are gathered in batches, and each batch is sent in a random order.",
+    .keys = keys,
+    .size = sizeof(struct reorder),
+    .order = ORDER_DELAYS,
+    .untouched = "no event that counts was overtaken; lengthen `within` or `for`, or raise traffic.events",
+    .prepare = prepare,
+    .take = take,
+    .ring = send_shuffled,
+    .end = end,
+    .release = release,
+};

@@ -1,0 +1,244 @@
+#include "codec/filter.h"
+#include "codec/json.h"
+#include "codec/json_write.h"
+#include "traffic/edit.h"
+#include "traffic/fault.h"
+
+/* Nested, and with characters that trip a reader which does not really parse. */
+static const char DEFAULT_ADDITION[] =
+    "{\"added_by_producer\":{\"note\":\"caf\\u00e9, \\\"new\\\"}\",\"tags\":[1,{\"kind\":null}]}}";
+
+struct json_pair {
+    struct span name, value;
+};
+
+struct change {
+    struct fault fault;
+    const char *version;
+    struct buffer addition; /* a JSON object */
+    const struct node *add;
+    struct text_list remove;
+    const struct node *rename;
+    double share;
+    struct edit edit;
+    struct buffer bytes;
+    struct arena scratch;
+    LIST(struct json_pair) members;
+};
+
+static bool read_members(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return keys_expect(reader, node, NODE_MAP) && read_node(reader, node, key, target);
+}
+
+static bool read_renames(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    if (!read_members(reader, node, key, target)) {
+        return false;
+    }
+    for (const struct node *name = node->first; name != NULL; name = name->next) {
+        if (!keys_expect(reader, name, NODE_SCALAR)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const struct key keys[] = {
+    FAULT_KEY_AT,
+    FAULT_KEY_FOR,
+    {"version", read_text, offsetof(struct change, version),
+     "the version that events state: a value, newest (the default), or next, which is not accepted"},
+    {"add", read_members, offsetof(struct change, add), "members to add; one nested object by default"},
+    {"remove", read_texts, offsetof(struct change, remove), "top-level members to leave out"},
+    {"rename", read_renames, offsetof(struct change, rename), "top-level members to rename, as {old: new}"},
+    {"share", read_share, offsetof(struct change, share),
+     "the share of events that are written the new way; 100% by default"},
+    FAULT_KEY_PARTITION("the only partition whose events are written the new way"),
+    {0},
+};
+
+static void prepare(struct fault *fault)
+{
+    fault->for_ms = FOR_THE_REST;
+    ((struct change *)fault)->share = 1;
+}
+
+/* The greatest accepted number; among other values, the last listed. NULL if only null is accepted. */
+static const struct literal *newest_version(const struct literal_list *accepted)
+{
+    const struct literal *newest = NULL;
+    for (const struct literal *each = accepted->items; each < accepted->items + accepted->count; each++) {
+        if (each->text.data != NULL &&
+            (newest == NULL || decimal_is_null(each->number) || decimal_is_null(newest->number) ||
+             decimal_compare(each->number, newest->number) > 0)) {
+            newest = each;
+        }
+    }
+    return newest;
+}
+
+static const char *next_version(const struct literal *newest, struct scene *scene)
+{
+    struct decimal number = decimal_of(1);
+    if (newest != NULL &&
+        (decimal_is_null(newest->number) || !decimal_add(newest->number, number, &number))) {
+        return arena_printf(&scene->arena, "%.*s-next", SPAN_ARGS(newest->text));
+    }
+    scene->scratch.length = 0;
+    decimal_write(&scene->scratch, number);
+    return arena_text(&scene->arena, buffer_span(&scene->scratch));
+}
+
+static void choose_version(struct change *change)
+{
+    struct scene *scene = change->fault.scene;
+    const struct literal_list *accepted = &scene->contract->accepted_schemas;
+    const struct literal *newest = newest_version(accepted);
+    if (change->version == NULL || strcmp(change->version, "newest") == 0) {
+        change->version = newest != NULL ? arena_text(&scene->arena, newest->text) : NULL;
+    } else if (strcmp(change->version, "next") == 0) {
+        change->version = next_version(newest, scene);
+    }
+    bool is_accepted = change->version == NULL;
+    for (size_t i = 0; !is_accepted && i < accepted->count; i++) {
+        is_accepted = span_is(accepted->items[i].text, change->version);
+    }
+    change->fault.irreversible |= !is_accepted;
+}
+
+static const char *fit(struct fault *fault)
+{
+    struct change *change = (struct change *)fault;
+    fault->irreversible = change->remove.count > 0 || change->rename != NULL;
+    if (fault->scene->contract->schema != FIELD_NONE) {
+        choose_version(change);
+    } else if (change->version != NULL) {
+        change->version = NULL;
+        fault->note = "the contract has no events.schema, so only the members changed, and no version";
+    }
+    return NULL;
+}
+
+static bool begin(struct fault *fault, struct error *error)
+{
+    struct change *change = (struct change *)fault;
+    if (change->add != NULL) {
+        json_write_node(&change->addition, change->add);
+    } else {
+        buffer_add_text(&change->addition, DEFAULT_ADDITION);
+    }
+    return fault_announce(fault, STEP_FAULT_BEGIN, error);
+}
+
+static bool set_version(struct change *change, struct error *error)
+{
+    struct edit *edit = &change->edit;
+    int field = edit->scene->contract->schema;
+    struct decimal number;
+    if (change->version == NULL) {
+        return true;
+    }
+    struct span text = span_of(change->version);
+    if (edit->event.values[field].kind != VALUE_STRING && decimal_parse(text, &number) == DECIMAL_OK) {
+        return edit_set_number(edit, field, number, error);
+    }
+    return edit_set(edit, field, &(struct value){VALUE_STRING, text}, error);
+}
+
+/* The member's new name; null if it is left out. */
+static struct span new_name(struct change *change, struct span name)
+{
+    const char *text = arena_text(&change->scratch, name);
+    for (size_t i = 0; i < change->remove.count; i++) {
+        if (span_is(name, change->remove.items[i])) {
+            return (struct span){0};
+        }
+    }
+    const struct node *renamed = change->rename != NULL ? node_find(change->rename, text) : NULL;
+    if (change->add != NULL && node_find(change->add, text) != NULL && renamed == NULL) {
+        return (struct span){0};
+    }
+    return renamed != NULL ? renamed->text : name;
+}
+
+/* Writes the added members, then the old ones in reverse order. False if the value is no JSON object. */
+static bool rewrite_members(struct change *change, struct record *record)
+{
+    struct buffer *out = &change->bytes;
+    struct value root;
+    struct value item;
+    struct span name;
+    arena_reset(&change->scratch);
+    if (json_parse(record->value, 0, &root, &change->scratch) != NULL || root.kind != VALUE_OBJECT) {
+        return false;
+    }
+    change->members.count = 0;
+    for (struct json_items items = json_items_of(&root);
+         json_items_next(&items, &name, &item, &change->scratch);) {
+        LIST_PUSH(change->members, (struct json_pair){new_name(change, name), item.raw});
+    }
+    out->length = 0;
+    buffer_add(out, (struct span){change->addition.data, change->addition.length - 1});
+    for (size_t i = change->members.count; i-- > 0;) {
+        if (change->members.items[i].name.data != NULL) {
+            json_put(out, NULL);
+            json_write_string(out, change->members.items[i].name);
+            buffer_add_char(out, ':');
+            buffer_add(out, change->members.items[i].value);
+        }
+    }
+    buffer_add_char(out, '}');
+    record->value = buffer_span(out);
+    return true;
+}
+
+static bool take(struct fault *fault, const struct step *send, struct error *error)
+{
+    struct change *change = (struct change *)fault;
+    struct edit *edit = &change->edit;
+    if (!fault_covers(fault, send) || !random_chance(&fault->random, change->share)) {
+        return fault_forward(fault, send, error);
+    }
+    if (!edit_open(edit, fault->scene, send, error)) {
+        return false;
+    }
+    if (edit->event.class != EVENT_ACCEPTED) {
+        return fault_forward(fault, send, error);
+    }
+    bool counted = filter_counts(fault->scene->contract, &edit->event);
+    if (!set_version(change, error)) {
+        return false;
+    }
+    if (rewrite_members(change, &edit->send.record) || edit->changes > 0) {
+        fault->hits += counted;
+        fault_touch(fault, &edit->send);
+    } else {
+        fault->note = "only a value that is a JSON object can be written another way";
+    }
+    return fault_forward(fault, &edit->send, error);
+}
+
+static void release(struct fault *fault)
+{
+    struct change *change = (struct change *)fault;
+    edit_free(&change->edit);
+    buffer_free(&change->addition);
+    buffer_free(&change->bytes);
+    arena_free(&change->scratch);
+    free(change->members.items);
+}
+
+const struct fault_kind fault_schema_change = {
+    .name = "schema_change",
+    .summary = "Events are written as by a newer producer: another version, more members, another order.",
+    .keys = keys,
+    .size = sizeof(struct change),
+    .order = ORDER_REWRITES,
+    .untouched = "no event that counts fell in its span; lengthen `for`, or raise `share`",
+    .prepare = prepare,
+    .fit = fit,
+    .begin = begin,
+    .take = take,
+    .release = release,
+};

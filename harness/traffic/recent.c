@@ -1,0 +1,46 @@
+#include "traffic/recent.h"
+
+#include "codec/filter.h"
+
+bool recent_offer(struct recent *recent, const struct fault *fault, const struct step *send,
+                  struct error *error)
+{
+    struct event event;
+    if (recent->limit == 0 ||
+        (fault->partition != PARTITION_NONE && fault->partition != send->record.partition)) {
+        return true;
+    }
+    if (!event_decode(fault->scene->decoder, &send->record, &event, error)) {
+        return false;
+    }
+    if (filter_counts(fault->scene->contract, &event)) {
+        if (recent->slots.count < (size_t)recent->limit) {
+            LIST_PUSH(recent->slots, (struct buffer){0});
+        }
+        struct buffer *slot = &recent->slots.items[recent->seen++ % (size_t)recent->limit];
+        slot->length = 0;
+        scene_pack_step(slot, send);
+    }
+    return true;
+}
+
+struct step recent_at(const struct recent *recent, size_t index)
+{
+    struct unpacker in =
+        unpacker_of(buffer_span(&recent->slots.items[(recent->seen + index) % recent->slots.count]));
+    return scene_unpack_step(&in);
+}
+
+void recent_free(struct recent *recent)
+{
+    for (size_t i = 0; i < recent->slots.count; i++) {
+        buffer_free(&recent->slots.items[i]);
+    }
+    free(recent->slots.items);
+}
+
+bool recent_may_be_forgotten(const struct scene *scene, const struct step *send)
+{
+    int64_t within_ms = scene->contract->dedup.within_ms;
+    return within_ms > 0 && send->event_time_ms + within_ms < scene->latest_ms;
+}
