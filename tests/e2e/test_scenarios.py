@@ -102,8 +102,8 @@ def assert_all_pass(outcome: Outcome) -> None:
 
 
 def test_every_stock_scenario_is_listed() -> None:
-    in_test_crash = ["crash-pipeline", "late-after-restart", "sparse-traffic"]
-    assert sorted(path.stem for path in (ROOT / "scenarios").glob("*.yaml")) == sorted(STOCK + in_test_crash)
+    documented = re.findall(r"^\| `(\S+\.yaml)` \|", (ROOT / "docs/scenarios.md").read_text(), re.MULTILINE)
+    assert sorted(path.name for path in (ROOT / "scenarios").glob("*.yaml")) == sorted(documented)
 
 
 def test_stock_scenarios_pass_on_the_embedded_cluster(paritydrill: Product) -> None:
