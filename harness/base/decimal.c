@@ -92,9 +92,39 @@ static enum decimal_parse parse(struct span text, bool may_cut, struct decimal *
     return DECIMAL_OK;
 }
 
+/* Nearly every number is a few digits, with a sign or a point at most. */
+static bool parse_short(struct span text, struct decimal *out)
+{
+    enum {
+        LENGTH_MAX = 18
+    };
+    if (text.length == 0 || text.length > LENGTH_MAX) {
+        return false;
+    }
+    bool negative = text.data[0] == '-';
+    int64_t units = 0;
+    size_t point = text.length;
+    for (size_t at = negative; at < text.length; at++) {
+        unsigned digit = (unsigned)(text.data[at] - '0');
+        if (digit < 10) {
+            units = units * 10 + digit;
+        } else if (text.data[at] == '.' && point == text.length) {
+            point = at;
+        } else {
+            return false;
+        }
+    }
+    if (point == (size_t)negative) {
+        return false;
+    }
+    out->units = negative ? -units : units;
+    out->scale = point == text.length ? 0 : (int)(text.length - point - 1);
+    return true;
+}
+
 enum decimal_parse decimal_parse(struct span text, struct decimal *out)
 {
-    return parse(text, false, out);
+    return parse_short(text, out) ? DECIMAL_OK : parse(text, false, out);
 }
 
 bool decimal_parse_nearest(struct span text, struct decimal *out)
@@ -102,7 +132,7 @@ bool decimal_parse_nearest(struct span text, struct decimal *out)
     return parse(text, true, out) == DECIMAL_OK;
 }
 
-bool decimal_add(struct decimal a, struct decimal b, struct decimal *out)
+bool decimal_add_scaled(struct decimal a, struct decimal b, struct decimal *out)
 {
     int scale = GREATER(a.scale, b.scale);
     int128 sum = 0;
@@ -160,7 +190,7 @@ bool decimal_rescale(struct decimal value, int scale, struct decimal *out)
     return decimal_divide(value, 1, scale, ROUND_HALF_AWAY, out);
 }
 
-int decimal_compare(struct decimal a, struct decimal b)
+int decimal_compare_scaled(struct decimal a, struct decimal b)
 {
     /* A value that cannot be brought to the other's scale is the larger in magnitude. */
     int sign_a = ORDER(a.units, 0);

@@ -41,7 +41,18 @@ enum decimal_parse decimal_parse(struct span text, struct decimal *out);
 /* The same, but digits after the point that do not fit are cut off. For published figures only. */
 bool decimal_parse_nearest(struct span text, struct decimal *out);
 
-MUST_USE bool decimal_add(struct decimal a, struct decimal b, struct decimal *out);
+MUST_USE bool decimal_add_scaled(struct decimal a, struct decimal b, struct decimal *out);
+
+MUST_USE static inline bool decimal_add(struct decimal a, struct decimal b, struct decimal *out)
+{
+    if (a.scale != b.scale || a.units != (int64_t)a.units || b.units != (int64_t)b.units) {
+        return decimal_add_scaled(a, b, out);
+    }
+    out->units = a.units + b.units;
+    out->scale = a.scale;
+    return true;
+}
+
 MUST_USE bool decimal_subtract(struct decimal a, struct decimal b, struct decimal *out);
 MUST_USE bool decimal_multiply(struct decimal a, struct decimal b, struct decimal *out);
 
@@ -56,7 +67,13 @@ MUST_USE bool decimal_divide(struct decimal value, int64_t divisor, int scale, e
                              struct decimal *out);
 MUST_USE bool decimal_rescale(struct decimal value, int scale, struct decimal *out);
 
-int decimal_compare(struct decimal a, struct decimal b);
+int decimal_compare_scaled(struct decimal a, struct decimal b);
+
+static inline int decimal_compare(struct decimal a, struct decimal b)
+{
+    return a.scale == b.scale ? ORDER(a.units, b.units) : decimal_compare_scaled(a, b);
+}
+
 struct decimal decimal_abs(struct decimal value);
 
 /* Without zeros at the end of its fraction, so that equal values are written alike. */

@@ -60,6 +60,15 @@ uint32_t interner_find(const struct interner *interner, struct span key)
     return probe(interner, key, (uint32_t)span_hash(key))->number_plus_one - 1;
 }
 
+void interner_empty(struct interner *interner)
+{
+    if (interner->keys.count > 0) {
+        memset(interner->slots, 0, interner->slot_count * sizeof *interner->slots);
+        interner->keys.count = 0;
+        arena_reset(&interner->arena);
+    }
+}
+
 void interner_free(struct interner *interner)
 {
     free(interner->keys.items);

@@ -18,6 +18,9 @@ struct interner {
 /* The key's number. A new key is copied, and gets the count of keys before it. */
 uint32_t interner_add(struct interner *interner, struct span key);
 uint32_t interner_find(const struct interner *interner, struct span key);
+
+/* Forgets every key, but keeps the table for the next ones. */
+void interner_empty(struct interner *interner);
 void interner_free(struct interner *interner);
 
 static inline size_t interner_count(const struct interner *interner)

@@ -35,14 +35,21 @@ static inline void pack_unsigned(struct buffer *out, uint64_t value)
 
 static inline uint64_t unpack_unsigned(struct unpacker *in)
 {
+    const char *at = in->at;
+    if (at < in->end && (unsigned char)*at < 0x80) {
+        in->at++;
+        return (unsigned char)*at;
+    }
     uint64_t value = 0;
-    for (unsigned shift = 0; shift < 64 && in->at < in->end; shift += 7) {
-        unsigned char byte = (unsigned char)*in->at++;
+    for (unsigned shift = 0; shift < 64 && at < in->end; shift += 7) {
+        unsigned char byte = (unsigned char)*at++;
         value |= (uint64_t)(byte & 0x7f) << shift;
         if (byte < 0x80) {
+            in->at = at;
             return value;
         }
     }
+    in->at = at;
     in->failed = true;
     return 0;
 }

@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <strings.h>
-#include <xxhash.h>
 
 #include "base/memory.h"
 
@@ -73,9 +72,4 @@ bool span_to_integer(struct span span, int64_t *out)
     }
     *out = value;
     return true;
-}
-
-uint64_t span_hash(struct span span)
-{
-    return XXH3_64bits(span.data, span.length);
 }

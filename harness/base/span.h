@@ -32,9 +32,25 @@ static inline struct span span_after(struct span span, size_t skipped)
     return (struct span){span.data + skipped, span.length - skipped};
 }
 
+/* Whether the first and the last `step` bytes agree. Requires step <= length. */
+static inline bool span_ends_equal(const char *a, const char *b, size_t length, size_t step)
+{
+    return memcmp(a, b, step) == 0 && memcmp(a + length - step, b + length - step, step) == 0;
+}
+
+/* Names and keys are short, and comparisons of a fixed size compile to a few loads in place of a call. */
 static inline bool span_equal(struct span a, struct span b)
 {
-    return a.length == b.length && (a.length == 0 || memcmp(a.data, b.data, a.length) == 0);
+    size_t length = a.length;
+    if (length != b.length || length == 0) {
+        return length == b.length;
+    }
+    if (__builtin_constant_p(length) || length < 4 || length > 32) {
+        return memcmp(a.data, b.data, length) == 0;
+    }
+    return length > 16   ? span_ends_equal(a.data, b.data, length, 16)
+           : length >= 8 ? span_ends_equal(a.data, b.data, length, 8)
+                         : span_ends_equal(a.data, b.data, length, 4);
 }
 
 static inline bool span_is(struct span span, const char *text)
@@ -55,6 +71,7 @@ struct span span_split(struct span *rest, char separator);
 /* True if the whole span is a decimal integer that fits. */
 bool span_to_integer(struct span span, int64_t *out);
 
+/* 64 bits, for tables; base/hash.h has the longer one. */
 uint64_t span_hash(struct span span);
 
 #endif

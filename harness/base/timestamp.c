@@ -247,12 +247,43 @@ static bool parse_text(const struct time_format *format, struct span text, int64
     return true;
 }
 
+/* Two digits as a number; 100 or more if they are not digits. */
+static int two_digits(const char *at)
+{
+    unsigned tens = (unsigned)(at[0] - '0');
+    unsigned ones = (unsigned)(at[1] - '0');
+    return tens < 10 && ones < 10 ? (int)(tens * 10 + ones) : 100;
+}
+
+/* The two spellings that nearly all events have, read by position: 2026-03-01T10:00:00Z and ...00.123Z. */
+static bool parse_usual(struct span text, int64_t *time_ms)
+{
+    const char *at = text.data;
+    bool fraction = text.length == 24;
+    if ((!fraction && text.length != 20) || at[4] != '-' || at[7] != '-' || at[10] != 'T' || at[13] != ':' ||
+        at[16] != ':' || at[text.length - 1] != 'Z' || (fraction && at[19] != '.')) {
+        return false;
+    }
+    int year = two_digits(at + 2);
+    int hundredths = fraction ? two_digits(at + 20) : 0;
+    int last = fraction ? two_digits(at + 21) : 0;
+    struct civil civil = {.year = two_digits(at) * 100 + year,
+                          .month = two_digits(at + 5),
+                          .day = two_digits(at + 8),
+                          .hour = two_digits(at + 11),
+                          .minute = two_digits(at + 14),
+                          .second = two_digits(at + 17),
+                          .millisecond = hundredths * 10 + (fraction ? at[22] - '0' : 0)};
+    return year < 100 && hundredths < 100 && last < 100 && calendar_join(&civil, time_ms);
+}
+
 bool timestamp_parse(const struct time_format *format, struct span text, int64_t *time_ms)
 {
     int64_t parsed_ms = 0;
     bool ok = timestamp_is_number(format)
                   ? parse_epoch(format->style, text, &parsed_ms)
-                  : parse_text(format, text, &parsed_ms) ||
+                  : (format->style != TIME_PATTERN && parse_usual(text, &parsed_ms)) ||
+                        parse_text(format, text, &parsed_ms) ||
                         (format->style == TIME_AUTO && parse_epoch(TIME_EPOCH_MS, text, &parsed_ms));
     if (!ok || parsed_ms < TIME_FIRST_MS || parsed_ms > TIME_LAST_MS) {
         return false;

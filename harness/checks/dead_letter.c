@@ -163,6 +163,11 @@ static bool judge(struct analysis *analysis, struct ruling *ruling, struct error
                           analysis->dead_letters.watched ? "no record was malformed"
                                                          : "the dead-letter topic was not read");
     }
+    if (audit->bad_count > AUDIT_RECORDS_MAX) {
+        return ruling_set(ruling, analysis, VERDICT_INCONCLUSIVE,
+                          "%lld records are malformed or rejected, past the limit of %d that can be traced",
+                          (long long)audit->bad_count, AUDIT_RECORDS_MAX);
+    }
     struct matcher matcher = {audit, .delivered = memory_new(audit->bad_records.count, sizeof(bool)),
                               .letters = memory_new(audit->bad_records.count, sizeof(int64_t))};
     for (size_t i = 0; i < audit->bad_records.count; i++) {

@@ -1,6 +1,6 @@
 #include "cli/selection.h"
 #include "codec/json_write.h"
-#include "parity/sheet.h"
+#include "parity/answer.h"
 #include "report/cell_text.h"
 
 enum {
@@ -13,65 +13,54 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool add_entry(void *context, const struct entry *entry, struct error *error)
+static void write_cell(struct buffer *out, const struct contract *contract, const struct metric *metric,
+                       const struct answer_cell *cell)
 {
-    return !entry_counts(entry) || sheet_add_at(context, entry->time_ms, entry, error);
-}
-
-static void write_cell(struct buffer *out, const struct contract *contract, const struct sheet *sheet,
-                       uint32_t index)
-{
-    struct decimal figures[MEASURES_MAX];
-    sheet_figures(sheet, index, figures);
     buffer_add_char(out, '{');
-    json_put_text(out, "metric", sheet->metric->name);
-    json_put_time(out, "window_start", sheet->cells.items[index].window.start_ms);
-    json_put_time(out, "window_end", sheet->cells.items[index].window.end_ms);
+    json_put_text(out, "metric", metric->name);
+    json_put_time(out, "window_start", cell->window.start_ms);
+    json_put_time(out, "window_end", cell->window.end_ms);
     json_put(out, "group");
-    cell_group_json(out, contract, sheet->metric, sheet_group(sheet, index));
+    cell_group_json(out, contract, metric, cell->group);
     json_put(out, "values");
-    cell_values_json(out, sheet->metric, figures);
+    cell_values_json(out, metric, cell->figures);
     buffer_add_text(out, "}\n");
 }
 
-static bool print_sheet(const struct contract *contract, const struct sheet *sheet,
-                        const struct selection_options *options, struct error *error)
+static bool print_answer(const struct contract *contract, size_t metric, struct answer *answer,
+                         const struct selection_options *options, struct error *error)
 {
     struct buffer out = {0};
-    uint32_t *order = sheet_order(sheet);
-    bool ok = true;
-    for (size_t i = 0; ok && i < sheet->cells.count; i++) {
-        int64_t start_ms = sheet->cells.items[order[i]].window.start_ms;
-        if (start_ms >= options->since_ms && start_ms < options->until_ms &&
-            sheet_samples(sheet_group(sheet, order[i]), options->sample_ppm)) {
-            write_cell(&out, contract, sheet, order[i]);
+    struct answer_cell cell;
+    enum read_result result = READ_OK;
+    while (result == READ_OK && (result = answer_next(answer, &cell, error)) == READ_OK) {
+        if (cell.window.start_ms >= options->since_ms && cell.window.start_ms < options->until_ms &&
+            sheet_samples(cell.group, options->sample_ppm)) {
+            write_cell(&out, contract, &contract->metrics[metric], &cell);
         }
-        if (out.length >= FLUSH_BYTES || i + 1 == sheet->cells.count) {
-            ok = command_print(buffer_span(&out), error);
+        if (out.length >= FLUSH_BYTES) {
+            result = command_print(buffer_span(&out), error) ? READ_OK : READ_FAILED;
             out.length = 0;
         }
     }
-    free(order);
+    bool ok = result == READ_END && command_print(buffer_span(&out), error);
     buffer_free(&out);
     return ok;
 }
 
 /* All are computed before any is printed, so that an overflow cannot leave half an answer. */
-static bool print_metrics(const struct ledger *ledger, const struct selection_options *options,
-                          struct error *error)
+static bool print_metrics(struct ledger *ledger, const struct selection_options *options, struct error *error)
 {
     size_t count = ledger->contract->metric_count;
-    struct sheet *sheets = memory_new(count, sizeof *sheets);
+    struct answer *answers[METRICS_MAX] = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        sheet_init(&sheets[i], ledger, i);
-        ok = ledger_walk(ledger, i, add_entry, &sheets[i], error);
+        ok = answer_new(&answers[i], ledger, i, error);
     }
     for (size_t i = 0; i < count; i++) {
-        ok = ok && print_sheet(ledger->contract, &sheets[i], options, error);
-        sheet_free(&sheets[i]);
+        ok = ok && print_answer(ledger->contract, i, answers[i], options, error);
+        answer_free(answers[i]);
     }
-    free(sheets);
     return ok;
 }
 
@@ -95,16 +84,16 @@ static void write_notes(struct buffer *notes, const char *path, const struct led
     }
 }
 
-static bool compute(const struct contract *contract, const char *path,
-                    const struct selection_options *options, struct error *error)
+static bool compute(const struct setup *setup, const char *path, const struct selection_options *options,
+                    struct error *error)
 {
     struct ledger *ledger = NULL;
     struct dump_request request = {.path = path, .hints = options->hints};
-    dump_request_events(&request, contract);
-    bool ok = ledger_new(&ledger, contract, false, error) &&
-              dump_read(&request, ledger_input(ledger), error) &&
+    dump_request_events(&request, setup->contract);
+    bool ok = ledger_new(&ledger, setup, false, error) && dump_read(&request, ledger_input(ledger), error) &&
+              ledger_settle(ledger, error) &&
               (audit_check_contract(&ledger->audit, error) || error_prefix(error, "%s", path)) &&
-              ledger_settle(ledger, error) && print_metrics(ledger, options, error);
+              print_metrics(ledger, options, error);
     if (ok) {
         write_notes(&request.notes, path, ledger, options);
         command_say("paritydrill: ", buffer_span(&request.notes));
@@ -124,7 +113,7 @@ static int run(struct invocation *invocation)
     const char *events = invocation_text(invocation, "--events");
     bool ok = (events != NULL || error_set(&error, "batch needs --events FILE")) &&
               selection_read(invocation, &options, &error) && setup_load(&setup, &request, &error) &&
-              compute(setup->contract, events, &options, &error);
+              compute(setup, events, &options, &error);
     setup_free(setup);
     return ok ? EXIT_PASS : command_fail(&error);
 }

@@ -3,6 +3,11 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "codec/json_plain.h"
+
+enum {
+    GUESSES = 64
+};
 
 struct json_step {
     struct span name;
@@ -12,12 +17,23 @@ struct json_step {
     struct json_step *sibling;
 };
 
+/* How the Nth name of the last text was written, through its colon. Records of one topic mostly have the same
+ * names in the same order, and one comparison then both validates a name and finds its step. */
+struct json_guess {
+    const struct json_step *among;
+    const struct json_step *step;
+    size_t length;
+    char text[40];
+};
+
 struct scanner {
+    const char *begin;
     const char *at;
     const char *end;
     unsigned options;
     struct value *slots;
     struct arena *scratch;
+    struct json_guess *guess, *guesses_end;
     const char *problem;
 };
 
@@ -43,7 +59,9 @@ size_t json_query_add(struct json_query *query, struct span path)
 {
     if (query->root == NULL) {
         query->root = arena_new(&query->arena, 1, sizeof *query->root);
+        query->guesses = arena_new(&query->arena, GUESSES, sizeof *query->guesses);
     }
+    memset(query->guesses, 0, GUESSES * sizeof *query->guesses);
     struct json_step *step = query->root;
     for (struct span rest = path; path.length > 0 && rest.data != NULL;) {
         step = add_step(query, step, span_split(&rest, '.'));
@@ -78,28 +96,6 @@ static inline char peek(struct scanner *scanner)
         }
     }
     return '\0';
-}
-
-/* Past the bytes that need no thought, eight at a time: none is a quote, a backslash, a control or high byte.
- */
-static inline const char *skip_plain(const char *at, const char *end)
-{
-#if __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__
-    const uint64_t ones = UINT64_MAX / 255;
-    for (uint64_t word = 0; end - at >= 8; at += 8) {
-        memcpy(&word, at, sizeof word);
-        uint64_t special =
-            (((word ^ (ones * '"')) - ones) | ((word ^ (ones * '\\')) - ones) | (word - ones * ' ') | word) &
-            (ones * 0x80);
-        if (special != 0) {
-            return at + __builtin_ctzll(special) / 8;
-        }
-    }
-#endif
-    while (at < end && *at != '"' && *at != '\\' && (signed char)*at >= ' ') {
-        at++;
-    }
-    return at;
 }
 
 static int32_t hex_unit(const char *at, const char *end)
@@ -172,7 +168,7 @@ static inline bool scan_string(struct scanner *scanner, bool wanted, struct span
     const char *start = ++scanner->at;
     bool escaped = false;
     for (;;) {
-        scanner->at = skip_plain(scanner->at, scanner->end);
+        scanner->at = json_skip_plain(scanner->begin, scanner->at, scanner->end);
         if (scanner->at < scanner->end && *scanner->at == '"') {
             break;
         }
@@ -191,16 +187,24 @@ static inline bool scan_string(struct scanner *scanner, bool wanted, struct span
 static inline bool take(struct scanner *scanner, char byte)
 {
     bool found = scanner->at < scanner->end && *scanner->at == byte;
-    scanner->at += found;
+    if (found) {
+        scanner->at++;
+    }
     return found;
+}
+
+static inline const char *skip_digits(const char *at, const char *end)
+{
+    while (at < end && (unsigned)(*at - '0') < 10) {
+        at++;
+    }
+    return at;
 }
 
 static inline bool take_digits(struct scanner *scanner)
 {
     const char *start = scanner->at;
-    while (scanner->at < scanner->end && (unsigned)(*scanner->at - '0') < 10) {
-        scanner->at++;
-    }
+    scanner->at = skip_digits(start, scanner->end);
     return scanner->at > start;
 }
 
@@ -251,6 +255,80 @@ static void forget_children(struct scanner *scanner, const struct json_step *ste
 
 static bool scan_value(struct scanner *scanner, const struct json_step *step, int depth);
 
+/* Reads a member's name and colon, and remembers them for the next text. */
+static bool scan_name(struct scanner *scanner, const struct json_step *children, struct json_guess *guess,
+                      const struct json_step **child)
+{
+    const char *start = scanner->at;
+    struct span name;
+    if (peek(scanner) != '"') {
+        return reject(scanner, "not JSON");
+    }
+    if (!scan_string(scanner, children != NULL, &name)) {
+        return false;
+    }
+    if (peek(scanner) != ':') {
+        return reject(scanner, "not JSON");
+    }
+    scanner->at++;
+    *child = find_step(scanner, children, name);
+    size_t length = (size_t)(scanner->at - start);
+    if (guess != NULL && length <= sizeof guess->text) {
+        *guess = (struct json_guess){children, *child, length};
+        memcpy(guess->text, start, length);
+    }
+    return true;
+}
+
+static inline bool take_name(struct scanner *scanner, const struct json_step *children,
+                             const struct json_step **child)
+{
+    struct json_guess *guess = scanner->guess != scanner->guesses_end ? scanner->guess++ : NULL;
+    if (guess != NULL && guess->among == children &&
+        guess->length - 1 < (size_t)(scanner->end - scanner->at) &&
+        span_equal((struct span){scanner->at, guess->length}, (struct span){guess->text, guess->length})) {
+        scanner->at += guess->length;
+        *child = guess->step;
+        return true;
+    }
+    return scan_name(scanner, children, guess, child);
+}
+
+/* Takes a string with nothing special in it, or a number with no exponent, which is most of what records
+ * hold. Leaves all else, and all that is wrong, to scan_value. */
+static inline bool take_simple_value(struct scanner *scanner, const struct json_step *step)
+{
+    const char *start = scanner->at;
+    const char *end = scanner->end;
+    const char *at = start;
+    bool quoted = at < end && *at == '"';
+    if (quoted) {
+        at = json_skip_plain(scanner->begin, at + 1, end);
+        if (at == end || *at++ != '"') {
+            return false;
+        }
+    } else {
+        at = skip_digits(at, end);
+        if (at == start || (*start == '0' && at - start > 1)) {
+            return false;
+        }
+        if (end - at > 1 && *at == '.' && (unsigned)(at[1] - '0') < 10) {
+            at = skip_digits(at + 2, end);
+        }
+        if (at == end || (*at != ',' && *at != '}')) {
+            return false;
+        }
+    }
+    scanner->at = at;
+    if (step != NULL && step->slot_plus_one != 0) {
+        struct value *slot = &scanner->slots[step->slot_plus_one - 1];
+        slot->kind = quoted ? VALUE_STRING : VALUE_NUMBER;
+        slot->text = span_between(start + quoted, at - quoted);
+        slot->raw = span_between(start, at);
+    }
+    return true;
+}
+
 static bool scan_container(struct scanner *scanner, const struct json_step *children, int depth)
 {
     char closer = *scanner->at == '{' ? '}' : ']';
@@ -259,21 +337,11 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
     }
     scanner->at++;
     uint64_t seen = 0;
-    for (bool more = peek(scanner) != closer; more; more = peek(scanner) == ',' && take(scanner, ',')) {
+    for (bool more = peek(scanner) != closer; more;
+         more = take(scanner, ',') || (peek(scanner) == ',' && take(scanner, ','))) {
         const struct json_step *child = NULL;
-        if (closer == '}') {
-            struct span name;
-            if (peek(scanner) != '"') {
-                return reject(scanner, "not JSON");
-            }
-            if (!scan_string(scanner, children != NULL, &name)) {
-                return false;
-            }
-            if (peek(scanner) != ':') {
-                return reject(scanner, "not JSON");
-            }
-            scanner->at++;
-            child = find_step(scanner, children, name);
+        if (closer == '}' && !take_name(scanner, children, &child)) {
+            return false;
         }
         if (child != NULL && child->children != NULL) {
             if ((seen & child->bit) != 0) {
@@ -281,7 +349,7 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
             }
             seen |= child->bit;
         }
-        if (!scan_value(scanner, child, depth + 1)) {
+        if (!take_simple_value(scanner, child) && !scan_value(scanner, child, depth + 1)) {
             return false;
         }
     }
@@ -325,7 +393,11 @@ const char *json_scan(const struct json_query *query, struct span text, struct v
     if (text.length == 0) {
         return "empty";
     }
-    struct scanner scanner = {text.data, text.data + text.length, query->options, slots, scratch, NULL};
+    struct scanner scanner = {text.data, text.data, text.data + text.length, query->options, slots, scratch};
+    if (query->guesses != NULL) {
+        scanner.guess = query->guesses;
+        scanner.guesses_end = query->guesses + GUESSES;
+    }
     if (!scan_value(&scanner, query->root, 0)) {
         return scanner.problem;
     }
@@ -353,7 +425,8 @@ struct json_items json_items_of(const struct value *container)
 bool json_items_next(struct json_items *items, struct span *name, struct value *item, struct arena *scratch)
 {
     struct scanner scanner = {
-        items->rest.data, items->rest.data + items->rest.length, JSON_RAW_BYTES, item, scratch, NULL};
+        items->rest.data, items->rest.data, items->rest.data + items->rest.length, JSON_RAW_BYTES, item,
+        scratch};
     char opener = peek(&scanner);
     if (opener != '{' && opener != '[' && opener != ',') {
         return false;

@@ -24,11 +24,12 @@ enum json_option {
     JSON_RAW_BYTES = 2, /* let strings hold bytes that are not UTF-8, as kcat writes them */
 };
 
-/* Zero it and set the options. */
+/* Zero it and set the options. It learns from what it scans, so only one thread may use it. */
 struct json_query {
     unsigned options;
     struct json_step *root;
     size_t slot_count;
+    struct json_guess *guesses;
     struct arena arena;
 };
 

@@ -1,13 +1,10 @@
 #include "packet/packet.h"
 
-#include <zstd.h>
-
 #include "base/clock.h"
 #include "base/file.h"
 #include "packet/schema.h"
 
 enum {
-    CHUNK_BYTES_MAX = 128 << 20,
     BUSY_TIMEOUT_MS = 10000
 };
 
@@ -218,9 +215,8 @@ struct packet_cursor {
     sqlite3_stmt *chunks;
     int64_t chunk_end; /* the number of the first record after the chunk in hand */
     int64_t next;      /* the number of the record that `in` stands at */
-    struct buffer bytes;
+    struct chunk chunk;
     struct unpacker in;
-    struct record_trail trail;
     struct record record;
 };
 
@@ -240,51 +236,82 @@ void packet_cursor_free(struct packet_cursor *cursor)
 {
     if (cursor != NULL) {
         (void)sqlite3_finalize(cursor->chunks);
-        buffer_free(&cursor->bytes);
+        chunk_release(&cursor->chunk);
         free(cursor);
     }
 }
 
-static bool unpack_chunk(struct packet_cursor *cursor, struct error *error)
+static enum read_result step_to_chunk(struct packet_cursor *cursor, struct error *error)
 {
-    int64_t size = sqlite3_column_int64(cursor->chunks, 1);
-    struct span compressed = schema_column(cursor->chunks, 3);
-    char hash[DIGEST_TEXT_SIZE];
-    digest_of(compressed, hash);
-    if (!span_is(schema_column(cursor->chunks, 2), hash) || size < 0 || size > CHUNK_BYTES_MAX ||
-        ZSTD_decompress(buffer_reserve(&cursor->bytes, (size_t)size), (size_t)size, compressed.data,
-                        compressed.length) != (size_t)size) {
-        return damaged(cursor->packet, "a chunk of records does not match its digest", error);
+    int status = sqlite3_step(cursor->chunks);
+    if (status == SQLITE_DONE) {
+        return READ_END;
     }
-    cursor->in = unpacker_of((struct span){cursor->bytes.data, (size_t)size});
-    cursor->trail = (struct record_trail){0};
-    return clock_check(error);
+    int64_t records = status == SQLITE_ROW ? sqlite3_column_int64(cursor->chunks, 0) : 0;
+    if (records <= 0 || records > CHUNK_BYTES_MAX) {
+        (void)damaged(cursor->packet, "a chunk of records is unreadable", error);
+        return READ_FAILED;
+    }
+    cursor->next = cursor->chunk_end;
+    cursor->chunk_end += records;
+    return READ_OK;
+}
+
+static void copy_chunk(const struct packet_cursor *cursor, struct chunk *chunk)
+{
+    struct span sha256 = schema_column(cursor->chunks, 2);
+    chunk_empty(chunk);
+    chunk->records = cursor->chunk_end - cursor->next;
+    chunk->packed_length = sqlite3_column_int64(cursor->chunks, 1);
+    memset(chunk->sha256, 0, sizeof chunk->sha256);
+    if (sha256.length == sizeof chunk->sha256 - 1) {
+        memcpy(chunk->sha256, sha256.data, sha256.length);
+    }
+    buffer_add(&chunk->compressed, schema_column(cursor->chunks, 3));
+}
+
+enum read_result packet_cursor_next_chunk(struct packet_cursor *cursor, struct chunk *chunk,
+                                          struct error *error)
+{
+    enum read_result result = step_to_chunk(cursor, error);
+    if (result == READ_OK) {
+        copy_chunk(cursor, chunk);
+    }
+    return result;
+}
+
+bool packet_expand_chunk(const struct packet *packet, struct chunk *chunk, struct error *error)
+{
+    return (chunk_expand(chunk) || damaged(packet, "a chunk of records does not match its digest", error)) &&
+           clock_check(error);
+}
+
+bool packet_refuse_record(const struct packet *packet, struct error *error)
+{
+    return damaged(packet, "a record is unreadable", error);
 }
 
 enum read_result packet_cursor_seek(struct packet_cursor *cursor, int64_t number, struct record *record,
                                     struct error *error)
 {
     while (number >= cursor->chunk_end) {
-        int status = sqlite3_step(cursor->chunks);
-        if (status == SQLITE_DONE) {
-            return READ_END;
+        enum read_result result = step_to_chunk(cursor, error);
+        if (result != READ_OK) {
+            return result;
         }
-        int64_t records = status == SQLITE_ROW ? sqlite3_column_int64(cursor->chunks, 0) : 0;
-        if (records <= 0 || records > CHUNK_BYTES_MAX) {
-            (void)damaged(cursor->packet, "a chunk of records is unreadable", error);
-            return READ_FAILED;
-        }
-        cursor->next = cursor->chunk_end;
-        cursor->chunk_end += records;
-        if (number < cursor->chunk_end && !unpack_chunk(cursor, error)) {
-            return READ_FAILED;
+        if (number < cursor->chunk_end) {
+            copy_chunk(cursor, &cursor->chunk);
+            if (!packet_expand_chunk(cursor->packet, &cursor->chunk, error)) {
+                return READ_FAILED;
+            }
+            cursor->in = unpacker_of(buffer_span(&cursor->chunk.packed));
         }
     }
     for (; cursor->next <= number && !cursor->in.failed; cursor->next++) {
-        record_unpack(&cursor->in, &cursor->record, &cursor->trail);
+        record_unpack(&cursor->in, &cursor->record, &cursor->chunk.trail);
     }
     if (cursor->in.failed) {
-        (void)damaged(cursor->packet, "a record is unreadable", error);
+        (void)packet_refuse_record(cursor->packet, error);
         return READ_FAILED;
     }
     *record = cursor->record;

@@ -4,7 +4,7 @@
 #define PACKET_PACKET_H
 
 #include "base/spool.h"
-#include "codec/record.h"
+#include "packet/chunk.h"
 #include "packet/facts.h"
 #include "spec/setup.h"
 
@@ -35,5 +35,13 @@ void packet_cursor_free(struct packet_cursor *cursor);
 /* Numbers must not go down. The record lasts until the next call. */
 enum read_result packet_cursor_seek(struct packet_cursor *cursor, int64_t number, struct record *record,
                                     struct error *error);
+
+/* In place of seeking: the next chunk in its stored form, which any thread can then expand. */
+enum read_result packet_cursor_next_chunk(struct packet_cursor *cursor, struct chunk *chunk,
+                                          struct error *error);
+MUST_USE bool packet_expand_chunk(const struct packet *packet, struct chunk *chunk, struct error *error);
+
+/* Says that a chunk's records do not unpack, and returns false. */
+bool packet_refuse_record(const struct packet *packet, struct error *error);
 
 #endif

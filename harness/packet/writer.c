@@ -2,13 +2,13 @@
 
 #include <errno.h>
 #include <stdio.h>
-#include <zstd.h>
 
+#include "base/relay.h"
 #include "base/version.h"
+#include "packet/chunk.h"
 #include "packet/schema.h"
 
 enum {
-    CHUNK_BYTES = 1 << 20,
     UNCOMMITTED_CHUNKS_MAX = 64,
     BUSY_TIMEOUT_MS = 10000
 };
@@ -16,9 +16,13 @@ enum {
 struct open_stream {
     struct packet_writer *writer;
     const char *name;
-    struct buffer chunk;
-    int64_t records;
-    struct record_trail trail;
+    struct chunk chunk;
+};
+
+/* A chunk on its way through the compressing threads. */
+struct closed_chunk {
+    const char *stream;
+    struct chunk chunk;
 };
 
 struct packet_writer {
@@ -26,8 +30,7 @@ struct packet_writer {
     sqlite3 *database;
     sqlite3_stmt *inserts[TABLE_COUNT];
     LIST(struct open_stream *) streams;
-    ZSTD_CCtx *compressor;
-    struct buffer compressed;
+    struct relay *relay;
     int uncommitted_chunks;
     const char *failure;
     struct arena arena;
@@ -146,15 +149,48 @@ static void close_database(struct packet_writer *writer)
     writer->database = NULL;
 }
 
+static bool compress_chunk(void *context, size_t worker, void *item, struct error *error)
+{
+    (void)context;
+    (void)worker;
+    (void)error;
+    chunk_compress(&((struct closed_chunk *)item)->chunk);
+    return true;
+}
+
+/* A failure is remembered, as every other is. */
+static bool store_chunk(void *context, void *item, struct error *error)
+{
+    (void)error;
+    struct packet_writer *writer = context;
+    const struct closed_chunk *closed = item;
+    char records[24];
+    char bytes[24];
+    (void)snprintf(records, sizeof records, "%lld", (long long)closed->chunk.records);
+    (void)snprintf(bytes, sizeof bytes, "%lld", (long long)closed->chunk.packed_length);
+    insert(writer, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)",
+           (const char *[]){closed->stream, records, bytes, closed->chunk.sha256}, 4,
+           buffer_span(&closed->chunk.compressed));
+    if (++writer->uncommitted_chunks == UNCOMMITTED_CHUNKS_MAX) {
+        writer->uncommitted_chunks = 0;
+        execute(writer, "COMMIT; BEGIN");
+    }
+    return true;
+}
+
+static void release_chunk(void *item)
+{
+    chunk_release(&((struct closed_chunk *)item)->chunk);
+}
+
 bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind, const char *name,
                        const struct setup *setup, struct error *error)
 {
     struct packet_writer *writer = memory_new(1, sizeof *writer);
     writer->path = arena_text(&writer->arena, span_of(path));
-    writer->compressor = ZSTD_createCCtx();
-    if (writer->compressor == NULL) {
-        memory_exhausted();
-    }
+    writer->relay =
+        relay_new(&(struct relay_plan){resources_threads(setup->resources), sizeof(struct closed_chunk),
+                                       writer, compress_chunk, store_chunk, release_chunk});
     /* It takes its name only once it would open. */
     const char *draft = arena_printf(&writer->arena, "%s.new", path);
     open_database(writer, draft);
@@ -182,54 +218,35 @@ void packet_writer_free(struct packet_writer *writer)
     if (writer == NULL) {
         return;
     }
+    relay_free(writer->relay);
     close_database(writer);
     for (size_t i = 0; i < writer->streams.count; i++) {
-        buffer_free(&writer->streams.items[i]->chunk);
+        chunk_release(&writer->streams.items[i]->chunk);
     }
     free(writer->streams.items);
-    (void)ZSTD_freeCCtx(writer->compressor);
-    buffer_free(&writer->compressed);
     arena_free(&writer->arena);
     free(writer);
 }
 
-static void write_chunk(struct open_stream *stream)
+static bool close_chunk(struct open_stream *stream, struct error *error)
 {
-    struct packet_writer *writer = stream->writer;
-    if (stream->records == 0) {
-        return;
+    if (stream->chunk.records == 0) {
+        return true;
     }
-    size_t room = ZSTD_compressBound(stream->chunk.length);
-    size_t length = ZSTD_compressCCtx(writer->compressor, buffer_reserve(&writer->compressed, room), room,
-                                      stream->chunk.data, stream->chunk.length, 1);
-    if (ZSTD_isError(length)) {
-        memory_exhausted();
-    }
-    struct span compressed = {writer->compressed.data, length};
-    char hash[DIGEST_TEXT_SIZE];
-    char records[24];
-    char bytes[24];
-    digest_of(compressed, hash);
-    (void)snprintf(records, sizeof records, "%lld", (long long)stream->records);
-    (void)snprintf(bytes, sizeof bytes, "%zu", stream->chunk.length);
-    insert(writer, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)",
-           (const char *[]){stream->name, records, bytes, hash}, 4, compressed);
-    *stream = (struct open_stream){writer, stream->name, {stream->chunk.data, 0, stream->chunk.capacity}};
-    if (++writer->uncommitted_chunks == UNCOMMITTED_CHUNKS_MAX) {
-        writer->uncommitted_chunks = 0;
-        execute(writer, "COMMIT; BEGIN");
-    }
+    struct closed_chunk *closed = relay_item(stream->writer->relay);
+    struct buffer spare = closed->chunk.packed;
+    closed->stream = stream->name;
+    closed->chunk.records = stream->chunk.records;
+    closed->chunk.packed = stream->chunk.packed;
+    stream->chunk.packed = spare;
+    chunk_empty(&stream->chunk);
+    return relay_pass(stream->writer->relay, error);
 }
 
 static bool take_record(void *context, const struct record *record, struct error *error)
 {
     struct open_stream *stream = context;
-    record_pack(&stream->chunk, record, &stream->trail);
-    stream->records++;
-    if (stream->chunk.length >= CHUNK_BYTES) {
-        write_chunk(stream);
-    }
-    return check(stream->writer, error);
+    return (!chunk_add(&stream->chunk, record) || close_chunk(stream, error)) && check(stream->writer, error);
 }
 
 struct record_sink packet_add_stream(struct packet_writer *writer, const char *name, const char *source)
@@ -294,7 +311,12 @@ void packet_add_notes(struct packet_writer *writer, int64_t at_ms, struct span l
 bool packet_writer_flush(struct packet_writer *writer, struct error *error)
 {
     for (size_t i = 0; i < writer->streams.count; i++) {
-        write_chunk(writer->streams.items[i]);
+        if (!close_chunk(writer->streams.items[i], error)) {
+            return false;
+        }
+    }
+    if (!relay_drain(writer->relay, error)) {
+        return false;
     }
     writer->uncommitted_chunks = 0;
     execute(writer, "COMMIT; BEGIN");

@@ -1,78 +1,15 @@
 #include "parity/analysis.h"
 
-#include <xxhash.h>
-
 #include "parity/comparison.h"
 #include "parity/explain.h"
 
-struct partition_digest {
-    struct digest *digest;
-    struct buffer pending;
-    int64_t next_offset, skipped, first_skipped;
-};
-
-/* The snapshot's hash leaves out timestamps, offsets and the order between partitions, which a seed does not
- * fix. It is SHA-256 over a 128-bit hash of each record, which costs a tenth of hashing the bytes. */
-struct snapshot_reader {
-    struct record_sink ledger;
-    LIST(struct partition_digest) partitions;
-    struct buffer packed;
-};
-
-static bool take_input(void *context, const struct record *record, struct error *error)
-{
-    struct snapshot_reader *reader = context;
-    size_t index = (size_t)GREATER(record->partition, 0);
-    while (reader->partitions.count <= index) {
-        LIST_PUSH(reader->partitions, (struct partition_digest){digest_new()});
-    }
-    reader->packed.length = 0;
-    pack_span(&reader->packed, record->key);
-    pack_span(&reader->packed, record->value);
-    buffer_add(&reader->packed, record->headers);
-    XXH128_canonical_t hash;
-    XXH128_canonicalFromHash(&hash, XXH3_128bits(reader->packed.data, reader->packed.length));
-    struct partition_digest *partition = &reader->partitions.items[index];
-    if (record->partition != PARTITION_NONE && (record->marks & MARK_NO_OFFSET) == 0 &&
-        partition->next_offset > 0 && record->offset > partition->next_offset) {
-        partition->first_skipped =
-            partition->skipped == 0 ? partition->next_offset : partition->first_skipped;
-        partition->skipped = LESSER(partition->skipped, INT64_MAX - record->offset) +
-                             (record->offset - partition->next_offset);
-    }
-    partition->next_offset = record->offset + 1;
-    buffer_add(&partition->pending, INTERNER_KEY(hash));
-    if (partition->pending.length >= 4096) {
-        digest_add(partition->digest, buffer_span(&partition->pending));
-        partition->pending.length = 0;
-    }
-    return reader->ledger.take(reader->ledger.context, record, error);
-}
-
 static bool read_snapshot(struct analysis *analysis, struct error *error)
 {
-    struct snapshot_reader reader = {.ledger = ledger_input(analysis->ledger)};
-    bool ok = packet_read(analysis->packet, STREAM_INPUT, (struct record_sink){take_input, &reader}, error);
-    struct digest *whole = digest_new();
-    for (size_t i = 0; i < reader.partitions.count; i++) {
-        struct partition_digest *partition = &reader.partitions.items[i];
-        char text[DIGEST_TEXT_SIZE];
-        digest_add(partition->digest, buffer_span(&partition->pending));
-        digest_finish(partition->digest, text);
-        digest_add(whole, span_of(text));
-        buffer_free(&partition->pending);
-        if (partition->skipped > 0 && facts_text(analysis->facts, META_CLUSTER) == NULL) {
-            buffer_printf(&analysis->notes,
-                          "the dump lacks %lld offsets of partition %zu, from %lld on; unless transactions "
-                          "or compaction explain that, it is not whole and the batch answer is short\n",
-                          (long long)partition->skipped, i, (long long)partition->first_skipped);
-        }
-    }
-    digest_finish(whole, analysis->snapshot_sha256);
-    free(reader.partitions.items);
-    buffer_free(&reader.packed);
-    return ok && packet_read(analysis->packet, STREAM_ABORTED, ledger_aborted(analysis->ledger), error) &&
-           ledger_settle(analysis->ledger, error);
+    struct fingerprint fingerprint = {0};
+    bool ok = ledger_read_packet(analysis->ledger, analysis->packet, &fingerprint, error);
+    bool is_dump = facts_text(analysis->facts, META_CLUSTER) == NULL;
+    fingerprint_finish(&fingerprint, analysis->snapshot_sha256, is_dump ? &analysis->notes : NULL);
+    return ok && ledger_settle(analysis->ledger, error);
 }
 
 static const char *find_unfinished(struct analysis *analysis)
@@ -104,9 +41,9 @@ static bool compare_side(struct analysis *analysis, enum side side, struct error
     return true;
 }
 
-static bool analyse(struct analysis *analysis, struct error *error)
+static bool analyse(struct analysis *analysis, const struct setup *setup, struct error *error)
 {
-    if (!ledger_new(&analysis->ledger, analysis->contract, analysis->pipeline->scope == SCOPE_KEY, error) ||
+    if (!ledger_new(&analysis->ledger, setup, analysis->pipeline->scope == SCOPE_KEY, error) ||
         !read_snapshot(analysis, error)) {
         return false;
     }
@@ -139,7 +76,7 @@ bool analysis_new(struct analysis **out, struct packet *packet, const struct set
                                   .contract = setup->contract,
                                   .pipeline = setup->pipeline};
     analysis->is_drill = !span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile");
-    if (!analyse(analysis, error)) {
+    if (!analyse(analysis, setup, error)) {
         analysis_free(analysis);
         return false;
     }

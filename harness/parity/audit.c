@@ -27,12 +27,23 @@ static const char *suggest_fix(struct audit *audit, const struct event *event)
 }
 
 /* Seconds read as milliseconds parse well enough, but put today's events in January 1970. */
+bool audit_is_unusual(const struct contract *contract, const struct event *event)
+{
+    return event->class != EVENT_ACCEPTED || (event->time_ms >= 0 && event->time_ms <= 100 * DAY_MS &&
+                                              timestamp_is_number(&contract->fields[contract->time].format));
+}
+
+void audit_add_usual(struct audit *audit, int64_t count, const int64_t *present)
+{
+    audit->records += count;
+    for (size_t i = 0; i < audit->contract->field_count; i++) {
+        audit->fields[i].present += present[i];
+    }
+}
+
 static void check_unit(struct audit *audit, const struct event *event)
 {
     const struct field *field = &audit->contract->fields[audit->contract->time];
-    if (event->time_ms < 0 || event->time_ms > 100 * DAY_MS || !timestamp_is_number(&field->format)) {
-        return;
-    }
     struct span text = event->values[audit->contract->time].text;
     const char *format = timestamp_guess_format(text);
     if (format != NULL && audit->in_wrong_unit++ == 0) {
@@ -61,6 +72,13 @@ void audit_add(struct audit *audit, const struct record *record, const struct ev
         check_unit(audit, event);
         return;
     }
+    struct field_audit *field =
+        &audit->fields[event->bad_field == FIELD_NONE ? FIELDS_MAX : event->bad_field];
+    bool first = event->class == EVENT_MALFORMED && field->faulty++ == 0;
+    bool listed = audit->bad_count++ < AUDIT_RECORDS_MAX;
+    if (!listed && !first) {
+        return;
+    }
     struct bad_record bad = {event->class, record->partition, record->offset,
                              audit_hash_value(record->value)};
     event_write_name(&audit->scratch, contract, event, record);
@@ -69,11 +87,10 @@ void audit_add(struct audit *audit, const struct record *record, const struct ev
     bad.place = keep_scratch(audit);
     event_write_problem(&audit->scratch, contract, event);
     bad.problem = keep_scratch(audit);
-    LIST_PUSH(audit->bad_records, bad);
-
-    struct field_audit *field =
-        &audit->fields[event->bad_field == FIELD_NONE ? FIELDS_MAX : event->bad_field];
-    if (event->class == EVENT_MALFORMED && field->faulty++ == 0) {
+    if (listed) {
+        LIST_PUSH(audit->bad_records, bad);
+    }
+    if (first) {
         field->example =
             arena_printf(&audit->arena, "at %s, %s; %s", bad.place, bad.problem, suggest_fix(audit, event));
     }
@@ -116,6 +133,10 @@ bool audit_check_contract(const struct audit *audit, struct error *error)
 
 void audit_write_notes(const struct audit *audit, struct buffer *notes)
 {
+    if (audit->bad_count > AUDIT_RECORDS_MAX) {
+        buffer_printf(notes, "of %lld malformed or rejected records, the first %d are listed\n",
+                      (long long)audit->bad_count, AUDIT_RECORDS_MAX);
+    }
     for (size_t i = 0; audit->records > 0 && i < audit->contract->field_count; i++) {
         if (audit->fields[i].present == 0) {
             buffer_printf(

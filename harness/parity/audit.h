@@ -5,6 +5,10 @@
 
 #include "codec/event.h"
 
+enum {
+    AUDIT_RECORDS_MAX = 1000000
+};
+
 struct bad_record {
     enum event_class class;
     int32_t partition;
@@ -24,7 +28,8 @@ struct field_audit {
 /* Zero it and set the contract. */
 struct audit {
     const struct contract *contract;
-    LIST(struct bad_record) bad_records;
+    LIST(struct bad_record) bad_records; /* the first AUDIT_RECORDS_MAX */
+    int64_t bad_count;
     struct field_audit fields[FIELDS_MAX + 1]; /* the last is for records with no readable field */
     int64_t records;
     int64_t in_wrong_unit;
@@ -33,6 +38,9 @@ struct audit {
     struct arena arena;
 };
 
+/* Whether an event needs audit_add. The others are only counted, by the fields that they have. */
+bool audit_is_unusual(const struct contract *contract, const struct event *event);
+void audit_add_usual(struct audit *audit, int64_t count, const int64_t *present);
 void audit_add(struct audit *audit, const struct record *record, const struct event *event);
 void audit_free(struct audit *audit);
 

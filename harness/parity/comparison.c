@@ -116,7 +116,8 @@ static bool is_right(const struct comparison *comparison, uint32_t cell)
 bool comparison_run(struct comparison *comparison, struct error *error)
 {
     if (!ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, comparison, error) ||
-        !history_read(comparison, error) || !coverage_decide(comparison, error)) {
+        !sheet_settle(&comparison->sheet, error) || !history_read(comparison, error) ||
+        !coverage_decide(comparison, error)) {
         return false;
     }
     for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {

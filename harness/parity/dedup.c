@@ -1,61 +1,124 @@
+/* A bucket holds runs: the run's first ordinal, the clock before it, and its notes. A note is the key's hash,
+ * one byte for the length of the rest, and the rest.
+ *
+ * Most keys come once. A first reading marks two bitmaps by hash, "seen" and "seen again", so that the second
+ * unpacks only the few notes that may have a copy. */
 #include "parity/dedup.h"
 
-#include <xxhash.h>
+#include "base/clock.h"
+#include "base/relay.h"
 
 enum {
-    BUCKET_COUNT = 256
-};
-
-struct bucket {
-    struct spool spool;
-    int64_t last_ordinal;
-    size_t count;
-};
-
-struct deduplicator {
-    const struct dedup *rule;
-    struct bucket buckets[BUCKET_COUNT];
+    BITS_A_SIGHTING = 32,
+    NOTE_HEAD_BYTES = sizeof(struct hash) + 1
 };
 
 struct sighting {
     struct decimal version;
-    XXH128_hash_t hash;
+    struct hash key;
     int64_t ordinal;
     int64_t clock_ms;
     uint32_t first; /* the sighting from which its key has been remembered */
     uint32_t kept;  /* in a first sighting: the one that counts so far */
     bool forgotten;
+    bool filtered;
 };
 
-struct deduplicator *deduplicator_new(const struct dedup *rule, struct spool_pool *pool)
+struct settling {
+    struct scatter *scatter;
+    const struct dedup *rule;
+    struct dedup_outcome *outcome;
+};
+
+struct bitmap_word {
+    uint64_t seen, again;
+};
+
+struct bucket_task {
+    size_t bucket;
+    LIST(struct bitmap_word) bitmap;
+    LIST(struct sighting) sightings;
+    int64_t removed[2];
+};
+
+void dedup_note(struct scatter_run *run, const struct dedup *rule, const struct sighting_note *note)
 {
-    struct deduplicator *deduplicator = memory_new(1, sizeof *deduplicator);
-    deduplicator->rule = rule;
-    for (size_t i = 0; i < BUCKET_COUNT; i++) {
-        deduplicator->buckets[i].spool.pool = pool;
+    size_t bucket = scatter_bucket_of(note->key);
+    struct buffer *out = &run->buckets[bucket];
+    memcpy(buffer_reserve(out, NOTE_HEAD_BYTES), &note->key, sizeof note->key);
+    out->length += NOTE_HEAD_BYTES;
+    size_t rest_at = out->length;
+    pack_unsigned(out, note->index << 1 | note->filtered);
+    pack_decimal(out, note->version);
+    if (rule->within_ms > 0) {
+        pack_signed(out, note->clock_ms);
     }
-    return deduplicator;
+    out->data[rest_at - 1] = (char)(out->length - rest_at);
+    run->counts[bucket]++;
 }
 
-void deduplicator_free(struct deduplicator *deduplicator)
+bool dedup_add_run(struct scatter *sightings, struct scatter_run *run, int64_t first_ordinal,
+                   int64_t clock_ms, struct error *error)
 {
-    for (size_t i = 0; deduplicator != NULL && i < BUCKET_COUNT; i++) {
-        spool_clear(&deduplicator->buckets[i].spool);
+    for (size_t i = 0; i < SCATTER_BUCKETS; i++) {
+        struct spool *bucket = &sightings->buckets[i];
+        if (run->counts[i] == 0) {
+            continue;
+        }
+        pack_signed(&bucket->open, first_ordinal);
+        pack_signed(&bucket->open, clock_ms);
+        pack_span(&bucket->open, buffer_span(&run->buckets[i]));
+        sightings->counts[i] += run->counts[i];
+        run->buckets[i].length = run->counts[i] = 0;
+        if (!spool_end_row(bucket, error)) {
+            return false;
+        }
     }
-    free(deduplicator);
+    return true;
 }
 
-bool deduplicator_add(struct deduplicator *deduplicator, int64_t ordinal, struct span key,
-                      struct decimal version, int64_t clock_ms, struct error *error)
+static void unpack_sighting(const struct dedup *rule, struct bucket_task *task, const char *note,
+                            int64_t first_ordinal, int64_t clock_ms)
 {
-    XXH128_hash_t hash = XXH3_128bits(key.data, key.length);
-    struct bucket *bucket = &deduplicator->buckets[hash.high64 % BUCKET_COUNT];
-    buffer_add(&bucket->spool.open, (struct span){(const char *)&hash, sizeof hash});
-    pack_delta(&bucket->spool.open, ordinal, &bucket->last_ordinal);
-    pack_decimal(&bucket->spool.open, version);
-    pack_signed(&bucket->spool.open, deduplicator->rule->within_ms > 0 ? clock_ms : 0);
-    bucket->count++;
-    return spool_end_row(&bucket->spool, error);
+    struct unpacker in =
+        unpacker_of((struct span){note + NOTE_HEAD_BYTES, (size_t)note[NOTE_HEAD_BYTES - 1]});
+    uint64_t head = unpack_unsigned(&in);
+    struct sighting sighting = {.version = unpack_decimal(&in),
+                                .ordinal = first_ordinal + (int64_t)(head >> 1),
+                                .filtered = (head & 1) != 0};
+    memcpy(&sighting.key, note, sizeof sighting.key);
+    if (rule->within_ms > 0) {
+        sighting.clock_ms = unpack_signed(&in);
+        sighting.clock_ms = GREATER(sighting.clock_ms, clock_ms);
+    }
+    LIST_PUSH(task->sightings, sighting);
+}
+
+static bool read_bucket(const struct settling *settling, struct bucket_task *task, bool first_reading,
+                        struct error *error)
+{
+    struct spool_reader reader = {.spool = &settling->scatter->buckets[task->bucket]};
+    enum read_result result;
+    while ((result = spool_next_row(&reader, error)) == READ_OK) {
+        int64_t first_ordinal = unpack_signed(&reader.in);
+        int64_t clock_ms = unpack_signed(&reader.in);
+        struct span notes = unpack_span(&reader.in);
+        for (const char *note = notes.data; note < notes.data + notes.length;
+             note += NOTE_HEAD_BYTES + note[NOTE_HEAD_BYTES - 1]) {
+            struct hash key;
+            memcpy(&key, note, sizeof key);
+            struct bitmap_word *word = &task->bitmap.items[(uint128)key.high * task->bitmap.count >> 64];
+            uint64_t bit = UINT64_C(1) << (key.low >> 58);
+            if (first_reading) {
+                word->again |= word->seen & bit;
+                word->seen |= bit;
+            } else if ((word->again & bit) != 0) {
+                unpack_sighting(settling->rule, task, note, first_ordinal, clock_ms);
+            }
+        }
+    }
+    spool_reader_close(&reader);
+    return result == READ_END;
 }
 
 /* A null version is below every other. */
@@ -70,8 +133,8 @@ static void place(const struct dedup *rule, struct sighting *sightings, uint32_t
                   size_t mask)
 {
     struct sighting *sighting = &sightings[index];
-    size_t at = sighting->hash.low64 & mask;
-    while (slots[at] != 0 && !XXH128_isEqual(sightings[slots[at] - 1].hash, sighting->hash)) {
+    size_t at = sighting->key.low & mask;
+    while (slots[at] != 0 && !hash_equal(sightings[slots[at] - 1].key, sighting->key)) {
         at = (at + 1) & mask;
     }
     if (slots[at] == 0 || sighting->clock_ms - sightings[slots[at] - 1].clock_ms > rule->within_ms) {
@@ -89,28 +152,21 @@ static void place(const struct dedup *rule, struct sighting *sightings, uint32_t
     }
 }
 
-static bool settle_bucket(const struct dedup *rule, struct bucket *bucket, uint8_t *roles,
-                          struct error *error)
+/* Each record is in one bucket, so no two threads write one role. */
+static void assign_roles(const struct settling *settling, struct bucket_task *task)
 {
+    struct sighting *sightings = task->sightings.items;
+    uint8_t *roles = settling->outcome->roles;
     size_t slot_count = 16;
-    while (slot_count < bucket->count * 2) {
+    while (slot_count < task->sightings.count * 2) {
         slot_count *= 2;
     }
     uint32_t *slots = memory_new(slot_count, sizeof *slots);
-    struct sighting *sightings = memory_new(bucket->count, sizeof *sightings);
-    struct spool_reader reader = {.spool = &bucket->spool};
-    enum read_result result;
-    int64_t ordinal = 0;
-    uint32_t count = 0;
-    for (; (result = spool_next_row(&reader, error)) == READ_OK; count++) {
-        memcpy(&sightings[count].hash, reader.in.at, sizeof sightings->hash);
-        reader.in.at += sizeof sightings->hash;
-        sightings[count].ordinal = unpack_delta(&reader.in, &ordinal);
-        sightings[count].version = unpack_decimal(&reader.in);
-        sightings[count].clock_ms = unpack_signed(&reader.in);
-        place(rule, sightings, count, slots, slot_count - 1);
+    for (uint32_t i = 0; i < task->sightings.count; i++) {
+        place(settling->rule, sightings, i, slots, slot_count - 1);
     }
-    for (uint32_t i = 0; i < count; i++) {
+    free(slots);
+    for (size_t i = 0; i < task->sightings.count; i++) {
         const struct sighting *kept = &sightings[sightings[sightings[i].first].kept];
         if (sightings[i].forgotten && kept == &sightings[i]) {
             roles[kept->ordinal] = COPY_FORGOTTEN;
@@ -118,21 +174,61 @@ static bool settle_bucket(const struct dedup *rule, struct bucket *bucket, uint8
             bool same = compare_versions(sightings[i].version, kept->version) == 0;
             roles[sightings[i].ordinal] = same ? COPY_REMOVED : COPY_SUPERSEDED;
             roles[kept->ordinal] = same && roles[kept->ordinal] != COPY_CORRECTS ? COPY_KEPT : COPY_CORRECTS;
+            task->removed[sightings[i].filtered]++;
         }
     }
-    spool_reader_close(&reader);
-    spool_clear(&bucket->spool);
-    free(sightings);
-    free(slots);
-    return result == READ_END;
 }
 
-bool deduplicator_settle(struct deduplicator *deduplicator, uint8_t *roles, struct error *error)
+static bool settle_bucket(void *context, size_t worker, void *item, struct error *error)
 {
-    for (size_t i = 0; i < BUCKET_COUNT; i++) {
-        if (!settle_bucket(deduplicator->rule, &deduplicator->buckets[i], roles, error)) {
-            return false;
+    (void)worker;
+    const struct settling *settling = context;
+    struct bucket_task *task = item;
+    size_t words = settling->scatter->counts[task->bucket] * BITS_A_SIGHTING / 64 + 1;
+    task->bitmap.items =
+        memory_reserve(task->bitmap.items, &task->bitmap.capacity, words, sizeof *task->bitmap.items);
+    task->bitmap.count = words;
+    memset(task->bitmap.items, 0, words * sizeof *task->bitmap.items);
+    task->sightings.count = 0;
+    task->removed[0] = task->removed[1] = 0;
+    if (!read_bucket(settling, task, true, error) || !read_bucket(settling, task, false, error)) {
+        return false;
+    }
+    assign_roles(settling, task);
+    return true;
+}
+
+static bool finish_bucket(void *context, void *item, struct error *error)
+{
+    const struct settling *settling = context;
+    const struct bucket_task *task = item;
+    settling->outcome->removed[0] += task->removed[0];
+    settling->outcome->removed[1] += task->removed[1];
+    spool_clear(&settling->scatter->buckets[task->bucket]);
+    return clock_check(error);
+}
+
+static void release_task(void *item)
+{
+    struct bucket_task *task = item;
+    free(task->bitmap.items);
+    free(task->sightings.items);
+}
+
+bool dedup_settle(struct scatter *sightings, const struct dedup *rule, size_t threads,
+                  struct dedup_outcome *outcome, struct error *error)
+{
+    struct settling settling = {sightings, rule, outcome};
+    struct relay *relay = relay_new(&(struct relay_plan){threads, sizeof(struct bucket_task), &settling,
+                                                         settle_bucket, finish_bucket, release_task});
+    bool ok = true;
+    for (size_t i = 0; ok && i < SCATTER_BUCKETS; i++) {
+        if (sightings->counts[i] > 1) {
+            ((struct bucket_task *)relay_item(relay))->bucket = i;
+            ok = relay_pass(relay, error);
         }
     }
-    return true;
+    ok = ok && relay_drain(relay, error);
+    relay_free(relay);
+    return ok;
 }

@@ -3,7 +3,7 @@
 #ifndef PARITY_DEDUP_H
 #define PARITY_DEDUP_H
 
-#include "base/spool.h"
+#include "base/scatter.h"
 #include "spec/contract.h"
 
 enum copy_role {
@@ -15,17 +15,29 @@ enum copy_role {
     COPY_SUPERSEDED, /* another version than the one that counts */
 };
 
-struct deduplicator;
+/* One record's key, as a thread notes it for a run of records. */
+struct sighting_note {
+    size_t index; /* within the run */
+    struct hash key;
+    struct decimal version; /* the rank under keep: highest; tells versions apart under keep: last */
+    int64_t clock_ms;       /* the greatest event time of the run so far, by which dedup.within is measured */
+    bool filtered;
+};
 
-struct deduplicator *deduplicator_new(const struct dedup *rule, struct spool_pool *pool);
-void deduplicator_free(struct deduplicator *deduplicator);
+void dedup_note(struct scatter_run *run, const struct dedup *rule, const struct sighting_note *note);
 
-/* `version` is the rank under keep: highest, and tells versions apart under keep: last. `clock_ms` is the
- * greatest event time so far, by which dedup.within is measured. Ordinals must go up. */
-MUST_USE bool deduplicator_add(struct deduplicator *deduplicator, int64_t ordinal, struct span key,
-                               struct decimal version, int64_t clock_ms, struct error *error);
+/* Adds the notes of a run, and empties it. Runs must come in order. `clock_ms` is the greatest event time of
+ * the runs before. */
+MUST_USE bool dedup_add_run(struct scatter *sightings, struct scatter_run *run, int64_t first_ordinal,
+                            int64_t clock_ms, struct error *error);
 
-/* Sets roles[ordinal] for every record that has copies. */
-MUST_USE bool deduplicator_settle(struct deduplicator *deduplicator, uint8_t *roles, struct error *error);
+struct dedup_outcome {
+    uint8_t *roles;     /* by ordinal; set for every record that has copies */
+    int64_t removed[2]; /* copies and versions that do not count, by whether they were filtered */
+};
+
+/* Empties the sightings. */
+MUST_USE bool dedup_settle(struct scatter *sightings, const struct dedup *rule, size_t threads,
+                           struct dedup_outcome *outcome, struct error *error);
 
 #endif

@@ -89,10 +89,10 @@ static bool total_up(const struct inquiry *inquiry, const int *weights, size_t m
     for (size_t i = 0; ok && i < inquiry->member_count; i++) {
         struct decimal value = inquiry->members[i].values[measure];
         for (int n = 0; ok && n < weights[i] && !decimal_is_null(value); n++) {
-            uint32_t number = (uint32_t)value.units;
             size_t known = interner_count(&seen);
-            ok = (kind == MEASURE_COUNT_DISTINCT && interner_add(&seen, INTERNER_KEY(number)) != known) ||
-                 total_add(total, kind, value);
+            ok =
+                (kind == MEASURE_COUNT_DISTINCT && interner_add(&seen, INTERNER_KEY(value.units)) != known) ||
+                total_add(total, kind, value);
         }
     }
     interner_free(&seen);

@@ -1,30 +1,132 @@
+/* The spool has a row for each parcel: how its own numbers for keys and for each metric's groups map to the
+ * ledger's, and then its entries. Parcels are taken up in order, so the ledger's numbers go by first
+ * appearance whatever the threads did. */
 #include "parity/ledger.h"
 
-#include "base/clock.h"
-#include "codec/filter.h"
+#include <assert.h>
 
-enum {
-    MEMORY_BYTES = 512 << 20,
-    CLASS_BITS = 3
+#include "base/clock.h"
+#include "base/relay.h"
+#include "parity/parcel.h"
+
+/* What is needed only until the ledger is settled. */
+struct intake {
+    struct parcel_terms terms;
+    struct relay *relay;
+    struct parcel *filling;
+    struct event_decoder **decoders; /* for each thread, made when it first works */
+    struct scatter *sightings;
+    struct fingerprint *fingerprint;
+    int64_t greatest_time_ms;
 };
 
-bool ledger_new(struct ledger **out, const struct contract *contract, bool numbers_keys, struct error *error)
+static bool decode_parcel(void *context, size_t worker, void *item, struct error *error)
 {
+    const struct intake *intake = ((const struct ledger *)context)->intake;
+    struct event_decoder **decoder = &intake->decoders[worker];
+    return (*decoder != NULL || event_decoder_new(decoder, intake->terms.contract, error)) &&
+           parcel_decode(item, &intake->terms, *decoder, error);
+}
+
+static void pack_numbering(struct buffer *out, const struct interner *own, struct interner *shared)
+{
+    pack_unsigned(out, interner_count(own) * sizeof(uint32_t));
+    for (uint32_t i = 0; i < interner_count(own); i++) {
+        uint32_t number = interner_add(shared, interner_key(own, i));
+        buffer_add(out, INTERNER_KEY(number));
+    }
+}
+
+static bool take_up_input(struct ledger *ledger, struct parcel *parcel, struct error *error)
+{
+    struct intake *intake = ledger->intake;
+    for (size_t i = 0; i < parcel->unusual.count; i++) {
+        struct event event;
+        if (!event_decode(ledger->decoder, &parcel->unusual.items[i], &event, error)) {
+            return false;
+        }
+        audit_add(&ledger->audit, &parcel->unusual.items[i], &event);
+    }
+    audit_add_usual(&ledger->audit, parcel->chunk.records - (int64_t)parcel->unusual.count, parcel->present);
+    for (size_t i = 0; intake->fingerprint != NULL && i < parcel->prints.count; i++) {
+        fingerprint_add(intake->fingerprint, &parcel->prints.items[i]);
+    }
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        ledger->classes[i] += parcel->classes[i];
+    }
+    ledger->input_count += parcel->chunk.records;
+    ledger->closing_count += parcel->closing_count;
+    int64_t clock_ms = intake->greatest_time_ms;
+    intake->greatest_time_ms = GREATER(clock_ms, parcel->greatest_time_ms);
+    return dedup_add_run(intake->sightings, &parcel->sightings, ledger->count, clock_ms, error);
+}
+
+static bool take_up_parcel(void *context, void *item, struct error *error)
+{
+    struct ledger *ledger = context;
+    struct parcel *parcel = item;
+    if (!parcel->aborted && !take_up_input(ledger, parcel, error)) {
+        return false;
+    }
+    struct buffer *out = &ledger->entries.open;
+    pack_numbering(out, &parcel->keys, &ledger->keys);
+    for (size_t i = 0; i < ledger->contract->metric_count; i++) {
+        pack_numbering(out, &parcel->groups[i], &ledger->groups[i]);
+    }
+    pack_span(out, buffer_span(&parcel->entries));
+    ledger->count += parcel->chunk.records;
+    ledger->last_kafka_ms = parcel->last_kafka_ms;
+    chunk_empty(&parcel->chunk);
+    return spool_end_row(&ledger->entries, error) && clock_check(error);
+}
+
+static void release_parcel(void *item)
+{
+    parcel_release(item);
+}
+
+bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_keys, struct error *error)
+{
+    const struct contract *contract = setup->contract;
     struct event_decoder *decoder = NULL;
     if (!event_decoder_new(&decoder, contract, error)) {
         return false;
     }
     struct ledger *ledger = memory_new(1, sizeof *ledger);
     ledger->contract = ledger->audit.contract = contract;
+    ledger->resources = setup->resources;
     ledger->decoder = decoder;
-    ledger->numbers_keys = numbers_keys;
     ledger->groups = memory_new(contract->metric_count, sizeof *ledger->groups);
-    ledger->pool.budget_bytes = MEMORY_BYTES;
+    ledger->pool.budget_bytes = resources_share(setup->resources, SHARE_LEDGER);
     ledger->entries.pool = &ledger->pool;
-    ledger->deduplicator = deduplicator_new(&contract->dedup, &ledger->pool);
-    ledger->greatest_time_ms = TIME_NONE;
+
+    size_t threads = resources_threads(setup->resources);
+    struct intake *intake = ledger->intake = memory_new(1, sizeof *intake);
+    intake->terms = (struct parcel_terms){contract, numbers_keys};
+    intake->relay = relay_new(&(struct relay_plan){threads, sizeof(struct parcel), ledger, decode_parcel,
+                                                   take_up_parcel, release_parcel});
+    intake->filling = relay_item(intake->relay);
+    intake->decoders = memory_new(RESOURCES_THREADS_MAX, sizeof *intake->decoders);
+    intake->sightings = scatter_new(&ledger->pool);
+    intake->greatest_time_ms = TIME_NONE;
     *out = ledger;
     return true;
+}
+
+static void close_intake(struct ledger *ledger)
+{
+    struct intake *intake = ledger->intake;
+    if (intake == NULL) {
+        return;
+    }
+    relay_free(intake->relay);
+    for (size_t i = 0; i < RESOURCES_THREADS_MAX; i++) {
+        event_decoder_free(intake->decoders[i]);
+    }
+    free(intake->decoders);
+    scatter_free(intake->sightings);
+    free(intake);
+    ledger->intake = NULL;
 }
 
 void ledger_free(struct ledger *ledger)
@@ -32,201 +134,159 @@ void ledger_free(struct ledger *ledger)
     if (ledger == NULL) {
         return;
     }
+    close_intake(ledger);
     for (size_t i = 0; i < ledger->contract->metric_count; i++) {
         interner_free(&ledger->groups[i]);
     }
     free(ledger->groups);
     interner_free(&ledger->keys);
-    interner_free(&ledger->distinct_values);
     audit_free(&ledger->audit);
-    deduplicator_free(ledger->deduplicator);
     spool_clear(&ledger->entries);
     spool_pool_close(&ledger->pool);
     free(ledger->copy_roles);
-    buffer_free(&ledger->scratch);
     event_decoder_free(ledger->decoder);
     free(ledger);
 }
 
-static bool measure_event(struct ledger *ledger, const struct measure *measure, const struct event *event,
-                          struct decimal *value)
+static bool pass_parcel(struct intake *intake, const struct packet *packet, bool aborted, struct error *error)
 {
-    const struct contract *contract = ledger->contract;
-    int field = measure->field;
-    if (!filter_passes(contract, event, &measure->where) ||
-        (field != FIELD_NONE && value_is_null(&event->values[field]))) {
-        *value = DECIMAL_NULL;
-    } else if (measure->kind == MEASURE_COUNT) {
-        *value = decimal_of(1);
-    } else if (measure->kind == MEASURE_COUNT_DISTINCT) {
-        ledger->scratch.length = 0;
-        event_pack_value(&ledger->scratch, &contract->fields[field], &event->values[field],
-                         event->numbers[field]);
-        *value = decimal_of(interner_add(&ledger->distinct_values, buffer_span(&ledger->scratch)));
-    } else {
-        return expression_evaluate(&measure->expression, event->numbers, value);
-    }
-    return true;
-}
-
-static bool pack_metric(struct ledger *ledger, size_t index, const struct event *event, bool passes,
-                        struct error *error)
-{
-    const struct metric *metric = &ledger->contract->metrics[index];
-    struct buffer *out = &ledger->entries.open;
-    passes = passes && filter_passes(ledger->contract, event, &metric->where);
-    ledger->scratch.length = 0;
-    event_pack_fields(&ledger->scratch, ledger->contract, event, &metric->group_by);
-    pack_unsigned(out, (uint64_t)interner_add(&ledger->groups[index], buffer_span(&ledger->scratch)) << 1 |
-                           passes);
-    for (size_t i = 0; i < metric->measure_count; i++) {
-        struct decimal value = DECIMAL_NULL;
-        if (!measure_event(ledger, &metric->measures[i], event, &value) && passes &&
-            event->class == EVENT_ACCEPTED) {
-            return error_set(error, "overflow: %s of %s needs more than %d exact digits",
-                             metric->measures[i].name, metric->name, DECIMAL_DIGITS_MAX);
-        }
-        pack_decimal(out, value);
-    }
-    return true;
-}
-
-static bool add_sighting(struct ledger *ledger, const struct record *record, const struct event *event,
-                         struct error *error)
-{
-    const struct dedup *rule = &ledger->contract->dedup;
-    struct decimal version = rule->keep == KEEP_HIGHEST ? event->numbers[rule->rank]
-                             : rule->keep == KEEP_LAST  ? decimal_of((int64_t)span_hash(record->value))
-                                                        : DECIMAL_NULL;
-    ledger->greatest_time_ms = GREATER(ledger->greatest_time_ms, event->time_ms);
-    ledger->scratch.length = 0;
-    event_pack_fields(&ledger->scratch, ledger->contract, event, &rule->by);
-    return deduplicator_add(ledger->deduplicator, ledger->count, buffer_span(&ledger->scratch), version,
-                            ledger->greatest_time_ms, error);
-}
-
-static bool add(struct ledger *ledger, const struct record *record, bool aborted, struct error *error)
-{
-    const struct contract *contract = ledger->contract;
-    struct event event;
-    if (!event_decode(ledger->decoder, record, &event, error)) {
-        return false;
-    }
-    bool passes = filter_passes(contract, &event, &contract->where);
-    if (!aborted) {
-        audit_add(&ledger->audit, record, &event);
-        ledger->input_count++;
-        ledger->closing_count += (record->marks & MARK_CLOSING) != 0;
-        if (event.class == EVENT_ACCEPTED && contract->dedup.by.count > 0 &&
-            !add_sighting(ledger, record, &event, error)) {
-            return false;
-        }
-    }
-    struct buffer *out = &ledger->entries.open;
-    pack_unsigned(out, (uint64_t)record->marks << CLASS_BITS |
-                           (event.class == EVENT_ACCEPTED && !passes ? EVENT_FILTERED : event.class));
-    pack_unsigned(out, (uint64_t)GREATER(record->partition, 0));
-    pack_unsigned(out, ledger->numbers_keys && record->key.data != NULL
-                           ? interner_add(&ledger->keys, record->key) + 1
-                           : 0);
-    pack_delta(out, event.time_ms, &ledger->last_time_ms);
-    pack_delta(out, record->timestamp_ms, &ledger->last_kafka_ms);
-    for (size_t i = 0; event.time_ms != TIME_NONE && i < contract->metric_count; i++) {
-        if (!pack_metric(ledger, i, &event, passes, error)) {
-            ledger->scratch.length = 0;
-            record_write_place(&ledger->scratch, record);
-            return error_prefix(error, "the record at %s", buffer_text(&ledger->scratch));
-        }
-    }
-    ledger->count++;
-    return spool_end_row(&ledger->entries, error);
+    intake->filling->packet = packet;
+    intake->filling->aborted = aborted;
+    bool ok = intake->filling->chunk.records == 0 || relay_pass(intake->relay, error);
+    intake->filling = relay_item(intake->relay);
+    return ok;
 }
 
 static bool take_input(void *context, const struct record *record, struct error *error)
 {
-    return add(context, record, false, error);
-}
-
-static bool take_aborted(void *context, const struct record *record, struct error *error)
-{
-    return add(context, record, true, error);
+    struct intake *intake = context;
+    return !chunk_add(&intake->filling->chunk, record) || pass_parcel(intake, NULL, false, error);
 }
 
 struct record_sink ledger_input(struct ledger *ledger)
 {
-    return (struct record_sink){take_input, ledger};
+    return (struct record_sink){take_input, ledger->intake};
 }
 
-struct record_sink ledger_aborted(struct ledger *ledger)
+static bool read_stream(struct intake *intake, struct packet *packet, bool aborted, struct error *error)
 {
-    return (struct record_sink){take_aborted, ledger};
-}
-
-static void unpack_metrics(const struct ledger *ledger, size_t wanted, struct unpacker *in,
-                           struct entry *entry)
-{
-    for (size_t i = 0; i < ledger->contract->metric_count; i++) {
-        uint64_t head = unpack_unsigned(in);
-        for (size_t j = 0; j < ledger->contract->metrics[i].measure_count; j++) {
-            struct decimal value = unpack_decimal(in);
-            if (i == wanted) {
-                entry->values[j] = value;
-            }
-        }
-        if (i == wanted) {
-            entry->group = (uint32_t)(head >> 1);
-            entry->passes = (head & 1) != 0;
-        }
-    }
-}
-
-static bool walk(const struct ledger *ledger, size_t metric, bool timeless_too, entry_visitor *visit,
-                 void *context, struct error *error)
-{
-    struct spool_reader reader = {.spool = &ledger->entries};
-    bool by_kafka_time = ledger->contract->metrics[metric].clock == CLOCK_PROCESSING;
-    struct entry entry = {0};
-    int64_t time_ms = 0;
+    struct packet_cursor *cursor = packet_cursor_new(packet, aborted ? STREAM_ABORTED : STREAM_INPUT);
     enum read_result result = READ_OK;
-    for (; result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK; entry.ordinal++) {
-        uint64_t head = unpack_unsigned(&reader.in);
-        entry.copy = (enum copy_role)ledger->copy_roles[entry.ordinal];
-        entry.class = entry.copy >= COPY_REMOVED ? EVENT_DUPLICATE
-                                                 : (enum event_class)(head & ((1U << CLASS_BITS) - 1));
-        entry.marks = (uint32_t)(head >> CLASS_BITS);
-        entry.aborted = entry.ordinal >= ledger->input_count;
-        entry.partition = (int32_t)unpack_unsigned(&reader.in);
-        entry.key = (uint32_t)unpack_unsigned(&reader.in);
-        (void)unpack_delta(&reader.in, &time_ms);
-        (void)unpack_delta(&reader.in, &entry.kafka_ms);
-        entry.time_ms = by_kafka_time ? entry.kafka_ms : time_ms;
-        if (time_ms != TIME_NONE) {
-            unpack_metrics(ledger, metric, &reader.in, &entry);
-        }
-        if ((time_ms != TIME_NONE || timeless_too) && !visit(context, &entry, error)) {
-            result = READ_FAILED;
+    while (result == READ_OK &&
+           (result = packet_cursor_next_chunk(cursor, &intake->filling->chunk, error)) == READ_OK) {
+        result = pass_parcel(intake, packet, aborted, error) ? READ_OK : READ_FAILED;
+    }
+    packet_cursor_free(cursor);
+    return result == READ_END;
+}
+
+bool ledger_read_packet(struct ledger *ledger, struct packet *packet, struct fingerprint *fingerprint,
+                        struct error *error)
+{
+    ledger->intake->fingerprint = fingerprint;
+    return read_stream(ledger->intake, packet, false, error) &&
+           read_stream(ledger->intake, packet, true, error) && relay_drain(ledger->intake->relay, error);
+}
+
+bool ledger_settle(struct ledger *ledger, struct error *error)
+{
+    struct intake *intake = ledger->intake;
+    if (!pass_parcel(intake, NULL, false, error) || !relay_drain(intake->relay, error)) {
+        return false;
+    }
+    ledger->copy_roles = memory_new((size_t)ledger->count, 1);
+    struct dedup_outcome outcome = {ledger->copy_roles};
+    bool ok = dedup_settle(intake->sightings, &ledger->contract->dedup, resources_threads(ledger->resources),
+                           &outcome, error);
+    ledger->classes[EVENT_ACCEPTED] -= outcome.removed[false];
+    ledger->classes[EVENT_FILTERED] -= outcome.removed[true];
+    ledger->classes[EVENT_DUPLICATE] = outcome.removed[false] + outcome.removed[true];
+    close_intake(ledger);
+    return ok;
+}
+
+struct walk {
+    const struct ledger *ledger;
+    size_t metric;
+    entry_visitor *visit;
+    void *context;
+    struct entry entry;
+};
+
+static uint32_t renumber(struct span numbering, uint64_t own)
+{
+    uint32_t number = 0;
+    assert(own * sizeof number < numbering.length);
+    memcpy(&number, numbering.data + own * sizeof number, sizeof number);
+    return number;
+}
+
+static inline void skip_metrics(struct unpacker *in, const struct metric *metrics, size_t from, size_t to)
+{
+    for (size_t i = from; i < to; i++) {
+        (void)unpack_unsigned(in);
+        for (size_t j = 0; j < metrics[i].measure_count; j++) {
+            (void)unpack_decimal(in);
         }
     }
-    spool_reader_close(&reader);
-    return result == READ_END && clock_check(error);
+}
+
+static bool walk_parcel(struct walk *walk, struct unpacker *row, struct error *error)
+{
+    const struct ledger *ledger = walk->ledger;
+    const struct metric *metrics = ledger->contract->metrics;
+    size_t metric = walk->metric;
+    size_t metric_count = ledger->contract->metric_count;
+    struct span keys = unpack_raw(row, unpack_unsigned(row));
+    struct span groups = {0};
+    for (size_t i = 0; i < metric_count; i++) {
+        struct span numbering = unpack_raw(row, unpack_unsigned(row));
+        groups = i == metric ? numbering : groups;
+    }
+    struct entry *entry = &walk->entry;
+    int64_t time_ms = 0;
+    int64_t kafka_ms = 0;
+    entry->aborted = entry->ordinal >= ledger->input_count;
+    for (struct unpacker in = unpacker_of(unpack_span(row)); in.at < in.end; entry->ordinal++) {
+        uint64_t head = unpack_unsigned(&in);
+        entry->partition = (int32_t)unpack_unsigned(&in);
+        uint64_t key = unpack_unsigned(&in);
+        (void)unpack_delta(&in, &time_ms);
+        entry->kafka_ms = unpack_delta(&in, &kafka_ms);
+        if (time_ms == TIME_NONE) {
+            continue;
+        }
+        entry->copy = (enum copy_role)ledger->copy_roles[entry->ordinal];
+        entry->class = entry->copy >= COPY_REMOVED
+                           ? EVENT_DUPLICATE
+                           : (enum event_class)(head & ((1U << ENTRY_CLASS_BITS) - 1));
+        entry->marks = (uint32_t)(head >> ENTRY_CLASS_BITS);
+        entry->key = key == 0 ? 0 : renumber(keys, key - 1) + 1;
+        entry->time_ms = metrics[metric].clock == CLOCK_PROCESSING ? kafka_ms : time_ms;
+        skip_metrics(&in, metrics, 0, metric);
+        head = unpack_unsigned(&in);
+        entry->group = renumber(groups, head >> 1);
+        entry->passes = (head & 1) != 0;
+        for (size_t i = 0; i < metrics[metric].measure_count; i++) {
+            entry->values[i] = unpack_decimal(&in);
+        }
+        skip_metrics(&in, metrics, metric + 1, metric_count);
+        if (!walk->visit(walk->context, entry, error)) {
+            return false;
+        }
+    }
+    return clock_check(error);
 }
 
 bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,
                  struct error *error)
 {
-    return walk(ledger, metric, false, visit, context, error);
-}
-
-static bool count_class(void *context, const struct entry *entry, struct error *error)
-{
-    (void)error;
-    ((int64_t *)context)[entry->class] += !entry->aborted;
-    return true;
-}
-
-bool ledger_settle(struct ledger *ledger, struct error *error)
-{
-    ledger->copy_roles = memory_new((size_t)ledger->count, 1);
-    return deduplicator_settle(ledger->deduplicator, ledger->copy_roles, error) &&
-           walk(ledger, 0, true, count_class, ledger->classes, error);
+    struct spool_reader reader = {.spool = &ledger->entries};
+    struct walk walk = {ledger, metric, visit, context};
+    enum read_result result = READ_OK;
+    while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
+        result = walk_parcel(&walk, &reader.in, error) ? READ_OK : READ_FAILED;
+    }
+    spool_reader_close(&reader);
+    return result == READ_END;
 }

@@ -1,15 +1,17 @@
 /* Every input record, decoded once and boiled down to what the metrics need, in arrival order.
  *
- *     records --ledger_add--> entries (spooled) --ledger_settle--> copies known --ledger_walk--> cells,
- * clocks...
+ *     records -> parcels, on any thread -> entries (spooled) -ledger_settle-> copies known -ledger_walk->
+ * cells
  *
  * Whether a copy counts is known only at the end, and an explanation may try several definitions of a window,
  * so the entries are walked more than once. An entry takes about a tenth of its record's bytes. */
 #ifndef PARITY_LEDGER_H
 #define PARITY_LEDGER_H
 
+#include "packet/packet.h"
 #include "parity/audit.h"
 #include "parity/dedup.h"
+#include "parity/fingerprint.h"
 
 /* An entry as one metric sees it. */
 struct entry {
@@ -24,7 +26,7 @@ struct entry {
     int64_t time_ms;   /* by the metric's clock */
     int64_t kafka_ms;
     uint32_t group;
-    /* What it adds to each measure, or null. A count adds 1; a distinct count, the number of the value. */
+    /* What it adds to each measure, or null. A count adds 1; a distinct count, a hash of the value. */
     struct decimal values[MEASURES_MAX];
 };
 
@@ -33,34 +35,34 @@ static inline bool entry_counts(const struct entry *entry)
     return entry->class == EVENT_ACCEPTED && entry->passes && !entry->aborted;
 }
 
+/* Its counts are whole once it is settled. */
 struct ledger {
     const struct contract *contract;
-    struct event_decoder *decoder;
-    bool numbers_keys;
+    struct resources resources;
+    struct event_decoder *decoder; /* for the thread that made the ledger */
     int64_t input_count;
     int64_t count;
-    int64_t classes[EVENT_CLASS_COUNT]; /* whole once settled */
+    int64_t classes[EVENT_CLASS_COUNT];
     int64_t closing_count;
+    int64_t last_kafka_ms;
     struct interner *groups; /* for each metric */
     struct interner keys;
-    struct interner distinct_values;
     struct audit audit;
 
     struct spool_pool pool;
     struct spool entries;
-    struct deduplicator *deduplicator;
     uint8_t *copy_roles;
-    int64_t last_time_ms, last_kafka_ms, greatest_time_ms;
-    struct buffer scratch;
+    struct intake *intake;
 };
 
-MUST_USE bool ledger_new(struct ledger **out, const struct contract *contract, bool numbers_keys,
+MUST_USE bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_keys,
                          struct error *error);
 void ledger_free(struct ledger *ledger);
 
-/* Input records go in first, then aborted ones. */
+/* Fill it in one of two ways: with input records, or with a packet's input and aborted records. */
 struct record_sink ledger_input(struct ledger *ledger);
-struct record_sink ledger_aborted(struct ledger *ledger);
+MUST_USE bool ledger_read_packet(struct ledger *ledger, struct packet *packet,
+                                 struct fingerprint *fingerprint, struct error *error);
 MUST_USE bool ledger_settle(struct ledger *ledger, struct error *error);
 
 typedef bool entry_visitor(void *context, const struct entry *entry, struct error *error);

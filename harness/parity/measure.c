@@ -6,22 +6,6 @@ enum {
     AVERAGE_EXTRA_PLACES = 12
 };
 
-bool total_add(struct total *total, enum measure_kind kind, struct decimal value)
-{
-    if (decimal_is_null(value)) {
-        return true;
-    }
-    if (kind == MEASURE_SUM || kind == MEASURE_AVG) {
-        total->count++;
-        return decimal_add(total->value, value, &total->value);
-    }
-    if (total->count++ == 0 || (kind == MEASURE_MIN && decimal_compare(value, total->value) < 0) ||
-        (kind == MEASURE_MAX && decimal_compare(value, total->value) > 0)) {
-        total->value = value;
-    }
-    return true;
-}
-
 struct decimal total_figure(const struct total *total, enum measure_kind kind)
 {
     if (kind == MEASURE_COUNT || kind == MEASURE_COUNT_DISTINCT) {

@@ -11,7 +11,21 @@ struct total {
 };
 
 /* Skips a null. For a distinct count, the caller adds each value once. False on overflow. */
-MUST_USE bool total_add(struct total *total, enum measure_kind kind, struct decimal value);
+MUST_USE static inline bool total_add(struct total *total, enum measure_kind kind, struct decimal value)
+{
+    if (decimal_is_null(value)) {
+        return true;
+    }
+    if (kind == MEASURE_SUM || kind == MEASURE_AVG) {
+        total->count++;
+        return decimal_add(total->value, value, &total->value);
+    }
+    if (total->count++ == 0 || (kind == MEASURE_MIN && decimal_compare(value, total->value) < 0) ||
+        (kind == MEASURE_MAX && decimal_compare(value, total->value) > 0)) {
+        total->value = value;
+    }
+    return true;
+}
 
 /* The measure's figure, as in SQL: over no values a count is 0 and the rest are null. */
 struct decimal total_figure(const struct total *total, enum measure_kind kind);

@@ -133,7 +133,8 @@ bool rival_try(struct inquest *inquest, const struct cause *cause, const struct 
     struct trial trial = {comparison, rival};
     sheet_init(&trial.sheet, comparison->analysis->ledger, comparison->metric_index);
     trial.sheet.finder.grid = rival->grid;
-    bool ok = ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, &trial, error);
+    bool ok = ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, &trial, error) &&
+              sheet_settle(&trial.sheet, error);
     int64_t mended = ok ? count_mended(&trial) : 0;
     ok = ok && (mended == 0 || adopt(inquest, cause, &trial, mended, error));
     sheet_free(&trial.sheet);

@@ -1,10 +1,11 @@
 #include "parity/sheet.h"
 
-void window_finder_seek(struct window_finder *finder, int64_t time_ms)
+enum {
+    SLOTS_A_CELL = 4
+};
+
+void window_finder_move(struct window_finder *finder, int64_t time_ms)
 {
-    if (time_ms >= finder->from_ms && time_ms < finder->to_ms) {
-        return;
-    }
     const struct grid *grid = &finder->grid;
     finder->found.count = 0;
     finder->from_ms = grid_floor(grid, time_ms);
@@ -27,56 +28,100 @@ void sheet_init(struct sheet *sheet, const struct ledger *ledger, size_t metric)
 {
     *sheet = (struct sheet){.metric = &ledger->contract->metrics[metric], .groups = &ledger->groups[metric]};
     sheet->finder.grid = sheet->metric->grid;
+    sheet->distinct.budget_bytes = resources_share(ledger->resources, SHARE_CELLS) / 2;
+    sheet->slot_bits = 4;
+    sheet->slots = memory_new((size_t)1 << sheet->slot_bits, sizeof *sheet->slots);
 }
 
 void sheet_free(struct sheet *sheet)
 {
     free(sheet->finder.found.items);
-    interner_free(&sheet->index);
+    free(sheet->slots);
     free(sheet->cells.items);
     free(sheet->totals.items);
-    interner_free(&sheet->distinct);
+    distinct_release(&sheet->distinct);
+}
+
+size_t sheet_capacity(const struct sheet *sheet)
+{
+    /* The cells get as much as their distinct values. */
+    return sheet->distinct.budget_bytes / (sizeof(struct cell) + sizeof(uint32_t) * 2 * SLOTS_A_CELL +
+                                           sheet->metric->measure_count * sizeof(struct total));
+}
+
+/* Multiplying by the golden ratio spreads one window's groups, which are consecutive, with few collisions. */
+static inline uint32_t *probe(const struct sheet *sheet, int64_t start_ms, uint32_t group)
+{
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    size_t mask = ((size_t)1 << sheet->slot_bits) - 1;
+    size_t at = ((uint64_t)start_ms * golden + group) * golden >> (64 - sheet->slot_bits);
+    for (; sheet->slots[at] != 0; at = (at + 1) & mask) {
+        const struct cell *cell = &sheet->cells.items[sheet->slots[at] - 1];
+        if (cell->group == group && cell->window.start_ms == start_ms) {
+            break;
+        }
+    }
+    return &sheet->slots[at];
 }
 
 uint32_t sheet_find(const struct sheet *sheet, int64_t start_ms, uint32_t group)
 {
-    int64_t key[] = {start_ms, group};
-    return interner_find(&sheet->index, INTERNER_KEY(key));
+    return *probe(sheet, start_ms, group) - 1;
+}
+
+static void add_cell(struct sheet *sheet, struct window window, uint32_t group)
+{
+    if (sheet->cells.count >= INTERNER_ABSENT / 2) {
+        memory_exhausted();
+    }
+    LIST_PUSH(sheet->cells, (struct cell){window, group, 0});
+    for (size_t i = 0; i < sheet->metric->measure_count; i++) {
+        LIST_PUSH(sheet->totals, (struct total){0});
+    }
+    size_t unplaced = sheet->cells.count - 1;
+    if (sheet->cells.count * SLOTS_A_CELL > (size_t)1 << sheet->slot_bits) {
+        free(sheet->slots);
+        sheet->slots = memory_new((size_t)1 << ++sheet->slot_bits, sizeof *sheet->slots);
+        unplaced = 0;
+    }
+    for (size_t i = unplaced; i < sheet->cells.count; i++) {
+        const struct cell *cell = &sheet->cells.items[i];
+        *probe(sheet, cell->window.start_ms, cell->group) = (uint32_t)i + 1;
+    }
 }
 
 uint32_t sheet_ensure(struct sheet *sheet, struct window window, uint32_t group)
 {
-    int64_t key[] = {window.start_ms, group};
-    uint32_t index = interner_add(&sheet->index, INTERNER_KEY(key));
-    if (index == sheet->cells.count) {
-        LIST_PUSH(sheet->cells, (struct cell){window, group, 0});
-        for (size_t i = 0; i < sheet->metric->measure_count; i++) {
-            LIST_PUSH(sheet->totals, (struct total){0});
-        }
+    uint32_t index = sheet_find(sheet, window.start_ms, group);
+    if (index != INTERNER_ABSENT) {
+        return index;
     }
-    return index;
+    add_cell(sheet, window, group);
+    return (uint32_t)sheet->cells.count - 1;
 }
 
 bool sheet_add(struct sheet *sheet, uint32_t cell, const struct entry *entry, struct error *error)
 {
     const struct metric *metric = sheet->metric;
+    size_t first = cell * metric->measure_count;
     sheet->cells.items[cell].events++;
-    for (uint32_t i = 0; i < metric->measure_count; i++) {
+    for (size_t i = 0; i < metric->measure_count; i++) {
         const struct measure *measure = &metric->measures[i];
         if (measure->kind == MEASURE_COUNT_DISTINCT && !decimal_is_null(entry->values[i])) {
-            uint32_t key[] = {cell, i, (uint32_t)entry->values[i].units};
-            size_t known = interner_count(&sheet->distinct);
-            if (interner_add(&sheet->distinct, INTERNER_KEY(key)) != known) {
-                continue;
+            if (!distinct_add(&sheet->distinct, sheet->totals.items, first + i, entry->values[i], error)) {
+                return false;
             }
-        }
-        if (!total_add(&sheet->totals.items[cell * metric->measure_count + i], measure->kind,
-                       entry->values[i])) {
+        } else if (!total_add(&sheet->totals.items[first + i], measure->kind, entry->values[i])) {
             return error_set(error, "overflow: %s of %s needs more than %d exact digits", measure->name,
                              metric->name, DECIMAL_DIGITS_MAX);
         }
     }
     return true;
+}
+
+bool sheet_settle(struct sheet *sheet, struct error *error)
+{
+    return distinct_settle(&sheet->distinct, sheet->totals.items, error);
 }
 
 bool sheet_add_at(struct sheet *sheet, int64_t time_ms, const struct entry *entry, struct error *error)

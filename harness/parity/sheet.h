@@ -2,8 +2,10 @@
 #ifndef PARITY_SHEET_H
 #define PARITY_SHEET_H
 
+#include <assert.h>
+
+#include "parity/distinct.h"
 #include "parity/ledger.h"
-#include "parity/measure.h"
 
 struct window {
     int64_t start_ms;
@@ -17,7 +19,14 @@ struct window_finder {
     int64_t from_ms, to_ms; /* the times that give the same answer */
 };
 
-void window_finder_seek(struct window_finder *finder, int64_t time_ms);
+void window_finder_move(struct window_finder *finder, int64_t time_ms);
+
+static inline void window_finder_seek(struct window_finder *finder, int64_t time_ms)
+{
+    if (time_ms < finder->from_ms || time_ms >= finder->to_ms) {
+        window_finder_move(finder, time_ms);
+    }
+}
 
 struct cell {
     struct window window;
@@ -29,14 +38,18 @@ struct sheet {
     const struct metric *metric;
     const struct interner *groups;
     struct window_finder finder;
-    struct interner index;
+    uint32_t *slots; /* a hash table of the cells' indexes, plus one */
+    int slot_bits;
     LIST(struct cell) cells;
     LIST(struct total) totals; /* a run for each cell */
-    struct interner distinct;
+    struct distinct distinct;
 };
 
 void sheet_init(struct sheet *sheet, const struct ledger *ledger, size_t metric);
 void sheet_free(struct sheet *sheet);
+
+/* How many cells fit in the memory that is set aside for them. */
+size_t sheet_capacity(const struct sheet *sheet);
 
 /* The cell's index; INTERNER_ABSENT if there is none. */
 uint32_t sheet_find(const struct sheet *sheet, int64_t start_ms, uint32_t group);
@@ -48,6 +61,9 @@ MUST_USE bool sheet_add(struct sheet *sheet, uint32_t cell, const struct entry *
 /* Adds the entry to every window that holds this time. */
 MUST_USE bool sheet_add_at(struct sheet *sheet, int64_t time_ms, const struct entry *entry,
                            struct error *error);
+
+/* Call it after the last entry, before any total is read. */
+MUST_USE bool sheet_settle(struct sheet *sheet, struct error *error);
 
 /* Sets a figure for each measure. */
 void sheet_figures(const struct sheet *sheet, uint32_t cell, struct decimal *figures);
@@ -63,6 +79,7 @@ bool sheet_samples(struct span group, int64_t sample_ppm);
 
 static inline const struct total *sheet_totals(const struct sheet *sheet, uint32_t cell)
 {
+    assert(sheet->distinct.table.slots == NULL);
     return &sheet->totals.items[cell * sheet->metric->measure_count];
 }
 

@@ -168,6 +168,7 @@ bool setup_load(struct setup **out, const struct setup_request *request, struct 
         library_pack(request->library, &text);
         library_unpack(&setup->library, buffer_span(&text));
     }
+    setup->resources = request->resources;
     setup->library.sealed = request->untrusted && request->sources[DOCUMENT_CONTRACT].text != NULL;
     bool ok = load_documents(&loading) && read_documents(&loading);
     for (enum document document = loading.first; ok && document < DOCUMENT_COUNT; document++) {

@@ -2,6 +2,7 @@
 #ifndef SPEC_SETUP_H
 #define SPEC_SETUP_H
 
+#include "base/resources.h"
 #include "spec/scenario.h"
 
 enum document {
@@ -26,6 +27,7 @@ struct setup_request {
     struct text_list overrides;
     const struct library *library; /* entries to begin with, as from a packet; may be NULL */
     bool untrusted;                /* texts came from a packet, and may not make us read files */
+    struct resources resources;
 };
 
 struct setup {
@@ -34,6 +36,7 @@ struct setup {
     struct scenario *scenario;         /* NULL unless loading began at the scenario */
     const char *texts[DOCUMENT_COUNT]; /* as resolved, each without its reference to the next; or NULL */
     struct library library;
+    struct resources resources;
     struct arena arena;
 };
 

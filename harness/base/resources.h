@@ -1,0 +1,29 @@
+/* How much of the machine a computation may take. No answer depends on it. Zero means the default. */
+#ifndef BASE_RESOURCES_H
+#define BASE_RESOURCES_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    RESOURCES_THREADS_MAX = 64,
+    RESOURCES_MEMORY_LEAST = 1 << 20
+};
+
+struct resources {
+    int64_t threads;
+    int64_t memory_bytes;
+};
+
+/* The parts that spill to disk, and how many eighths of the memory each may hold first. The last eighth is
+ * left for what does not spill. */
+enum memory_share {
+    SHARE_ARRIVAL = 1,
+    SHARE_CELLS = 2,
+    SHARE_LEDGER = 4
+};
+
+size_t resources_threads(struct resources resources);
+size_t resources_share(struct resources resources, enum memory_share share);
+
+#endif

@@ -1,0 +1,179 @@
+#include "parity/parcel.h"
+
+#include "codec/filter.h"
+
+/* A distinct count needs only to tell values apart, and 126 bits of a hash fit a decimal. */
+static struct decimal identify(struct parcel *parcel, const struct contract *contract,
+                               const struct event *event, int field)
+{
+    parcel->scratch.length = 0;
+    event_pack_value(&parcel->scratch, &contract->fields[field], &event->values[field],
+                     event->numbers[field]);
+    struct hash hash = hash_of(buffer_span(&parcel->scratch));
+    return (struct decimal){(int128)((uint128)(hash.high >> 2) << 64 | hash.low), 0};
+}
+
+/* False on overflow, with a null packed. */
+static bool pack_measure(struct parcel *parcel, const struct contract *contract,
+                         const struct measure *measure, const struct event *event)
+{
+    struct buffer *out = &parcel->entries;
+    const struct expression *expression = &measure->expression;
+    int field = measure->field;
+    if ((measure->where.count > 0 && !filter_passes(contract, event, &measure->where)) ||
+        (field != FIELD_NONE && value_is_null(&event->values[field]))) {
+        pack_decimal(out, DECIMAL_NULL);
+    } else if (measure->kind == MEASURE_COUNT) {
+        pack_decimal(out, decimal_of(1));
+    } else if (measure->kind == MEASURE_COUNT_DISTINCT) {
+        pack_decimal(out, identify(parcel, contract, event, field));
+    } else if (expression->count == 1 && expression->terms[0].operation == 'n') {
+        pack_decimal(out, event->numbers[expression->terms[0].name]);
+    } else {
+        struct decimal value = DECIMAL_NULL;
+        bool fits = expression_evaluate(expression, event->numbers, &value);
+        pack_decimal(out, fits ? value : DECIMAL_NULL);
+        return fits;
+    }
+    return true;
+}
+
+static struct span key_of(struct parcel *parcel, const struct contract *contract, const struct event *event,
+                          const struct field_list *fields)
+{
+    parcel->scratch.length = 0;
+    event_pack_fields(&parcel->scratch, contract, event, fields);
+    return buffer_span(&parcel->scratch);
+}
+
+static bool pack_metric(struct parcel *parcel, const struct contract *contract, size_t index,
+                        const struct event *event, bool passes, struct error *error)
+{
+    const struct metric *metric = &contract->metrics[index];
+    passes = passes && (metric->where.count == 0 || filter_passes(contract, event, &metric->where));
+    uint64_t group = interner_add(&parcel->groups[index], key_of(parcel, contract, event, &metric->group_by));
+    pack_unsigned(&parcel->entries, group << 1 | passes);
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        if (!pack_measure(parcel, contract, &metric->measures[i], event) && passes &&
+            event->class == EVENT_ACCEPTED) {
+            return error_set(error, "overflow: %s of %s needs more than %d exact digits",
+                             metric->measures[i].name, metric->name, DECIMAL_DIGITS_MAX);
+        }
+    }
+    return true;
+}
+
+static void note_sighting(struct parcel *parcel, const struct contract *contract, size_t index,
+                          const struct record *record, const struct event *event, bool passes)
+{
+    const struct dedup *rule = &contract->dedup;
+    parcel->greatest_time_ms = GREATER(parcel->greatest_time_ms, event->time_ms);
+    struct sighting_note note = {
+        .index = index,
+        .key = hash_of(key_of(parcel, contract, event, &rule->by)),
+        .version = rule->keep == KEEP_HIGHEST ? event->numbers[rule->rank]
+                   : rule->keep == KEEP_LAST  ? decimal_of((int64_t)span_hash(record->value))
+                                              : DECIMAL_NULL,
+        .clock_ms = parcel->greatest_time_ms,
+        .filtered = !passes,
+    };
+    dedup_note(&parcel->sightings, rule, &note);
+}
+
+static void count_input(struct parcel *parcel, const struct contract *contract, const struct record *record,
+                        const struct event *event)
+{
+    if (parcel->packet != NULL) {
+        LIST_PUSH(parcel->prints, fingerprint_record(record, &parcel->scratch));
+    }
+    parcel->closing_count += (record->marks & MARK_CLOSING) != 0;
+    if (audit_is_unusual(contract, event)) {
+        LIST_PUSH(parcel->unusual, *record);
+        return;
+    }
+    for (size_t i = 0, count = contract->field_count; i < count; i++) {
+        parcel->present[i] += event->values[i].kind != VALUE_ABSENT;
+    }
+}
+
+static bool add_event(struct parcel *parcel, const struct parcel_terms *terms, size_t index,
+                      const struct record *record, const struct event *event, struct error *error)
+{
+    const struct contract *contract = terms->contract;
+    bool passes = filter_passes(contract, event, &contract->where);
+    enum event_class class = event->class == EVENT_ACCEPTED && !passes ? EVENT_FILTERED : event->class;
+    if (!parcel->aborted) {
+        parcel->classes[class]++;
+        count_input(parcel, contract, record, event);
+        if (event->class == EVENT_ACCEPTED && contract->dedup.by.count > 0) {
+            note_sighting(parcel, contract, index, record, event, passes);
+        }
+    }
+    struct buffer *out = &parcel->entries;
+    pack_unsigned(out, (uint64_t)record->marks << ENTRY_CLASS_BITS | class);
+    pack_unsigned(out, (uint64_t)GREATER(record->partition, 0));
+    pack_unsigned(out, terms->numbers_keys && record->key.data != NULL
+                           ? interner_add(&parcel->keys, record->key) + 1
+                           : 0);
+    pack_delta(out, event->time_ms, &parcel->last_time_ms);
+    pack_delta(out, record->timestamp_ms, &parcel->last_kafka_ms);
+    for (size_t i = 0; event->time_ms != TIME_NONE && i < contract->metric_count; i++) {
+        if (!pack_metric(parcel, contract, i, event, passes, error)) {
+            parcel->scratch.length = 0;
+            record_write_place(&parcel->scratch, record);
+            return error_prefix(error, "the record at %s", buffer_text(&parcel->scratch));
+        }
+    }
+    return true;
+}
+
+static void begin(struct parcel *parcel, const struct contract *contract)
+{
+    parcel->entries.length = parcel->prints.count = parcel->unusual.count = 0;
+    interner_empty(&parcel->keys);
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        interner_empty(&parcel->groups[i]);
+    }
+    memset(parcel->present, 0, sizeof parcel->present);
+    memset(parcel->classes, 0, sizeof parcel->classes);
+    parcel->closing_count = parcel->last_time_ms = parcel->last_kafka_ms = 0;
+    parcel->greatest_time_ms = TIME_NONE;
+}
+
+bool parcel_decode(struct parcel *parcel, const struct parcel_terms *terms, struct event_decoder *decoder,
+                   struct error *error)
+{
+    if (parcel->packet != NULL && !packet_expand_chunk(parcel->packet, &parcel->chunk, error)) {
+        return false;
+    }
+    begin(parcel, terms->contract);
+    struct unpacker in = unpacker_of(buffer_span(&parcel->chunk.packed));
+    struct record_trail trail = {0};
+    for (size_t i = 0; i < (size_t)parcel->chunk.records; i++) {
+        struct record record;
+        struct event event;
+        record_unpack(&in, &record, &trail);
+        if (in.failed) {
+            return packet_refuse_record(parcel->packet, error);
+        }
+        if (!event_decode(decoder, &record, &event, error) ||
+            !add_event(parcel, terms, i, &record, &event, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void parcel_release(struct parcel *parcel)
+{
+    chunk_release(&parcel->chunk);
+    buffer_free(&parcel->entries);
+    interner_free(&parcel->keys);
+    for (size_t i = 0; i < METRICS_MAX; i++) {
+        interner_free(&parcel->groups[i]);
+    }
+    scatter_run_release(&parcel->sightings);
+    free(parcel->prints.items);
+    free(parcel->unusual.items);
+    buffer_free(&parcel->scratch);
+}

@@ -1,0 +1,50 @@
+"""A day of receipts, made by DuckDB so that our own generator has no part in what we are measured on."""
+
+from pathlib import Path
+
+import duckdb
+
+# Lines of about 171 bytes; 400 stores; up to 20 s of disorder; 4% heartbeats. One line in a hundred repeats
+# an earlier one, and one in a hundred corrects one.
+EVENTS = """
+copy (
+  with lines as (
+    select case when n % 50 = 49 and n > 1000 then n - 1 - hash(n) % 20 * 50 else n::ubigint end::bigint as e,
+           n % 100 = 99 and n > 1000 as corrects
+    from range({count}) lines(n))
+  select printf('{{"receipt_id":"r-%016x","occurred_at":"%s","store":"s-%03d","type":"%s","amount":%s,'
+                || '"revision":%d,"schema_version":%d,"channel":"%s"}}',
+    (hash(e) >> 1)::bigint,
+    strftime(epoch_ms(1772323220000 + e * 86380000 // {count} - (hash(e, 1) % 20000)::bigint),
+             '%Y-%m-%dT%H:%M:%S.%gZ'),
+    (hash(e, 2) % 400)::int,
+    case when hash(e, 3) % 100 < 4 then 'heartbeat' when hash(e, 3) % 100 < 10 then 'refund' else 'sale' end,
+    ((50 + hash(e, 4, corrects) % 89950)::decimal(9, 0) * 0.01)::text,
+    1 + corrects::int,
+    1 + (hash(e, 5) % 2)::int,
+    ['app', 'web', 'till'][1 + (hash(e, 6) % 3)::int])
+  from lines
+) to '{path}' (format csv, header false, quote '', delimiter '\t')
+"""
+
+# The receipts contract, as a user of DuckDB would write it.
+QUERY = """
+select date_trunc('hour', occurred_at) as hour, store, count(*) as receipts, sum(amount) as revenue
+from (
+  select * from read_json('{path}', format = 'newline_delimited', columns = {{
+    receipt_id: 'varchar', occurred_at: 'timestamp', store: 'varchar', type: 'varchar',
+    amount: 'decimal(18, 2)', revision: 'integer', schema_version: 'integer'}})
+  where schema_version in (1, 2)
+  qualify row_number() over (partition by receipt_id order by revision desc) = 1)
+where type in ('sale', 'refund') group by all
+"""
+
+
+def events_file(folder: Path, count: int) -> Path:
+    """Made on first use, and kept."""
+    path = folder / f"receipts-{count}.jsonl"
+    if not path.exists():
+        draft = path.with_suffix(".new")
+        duckdb.execute("set enable_progress_bar = false;" + EVENTS.format(count=count, path=draft))
+        draft.rename(path)
+    return path
