@@ -348,6 +348,22 @@ void contrast_make(struct contrast *contrast, const struct claims *before, const
     buffer_free(&pairing.key);
 }
 
+void contrast_doubt(struct contrast *contrast, const char *reason)
+{
+    for (size_t i = 0; i < contrast->turns.count; i++) {
+        struct turn *turn = &contrast->turns.items[i];
+        if (turn->fate == FATE_GONE) {
+            *turn = (struct turn){FATE_INCONCLUSIVE, turn->before, .reason = reason};
+        }
+    }
+    contrast->summary = arena_printf(&contrast->later.arena, "%lld did not recur, but %s",
+                                     (long long)contrast->counts[FATE_GONE], reason);
+    contrast->counts[FATE_INCONCLUSIVE] += contrast->counts[FATE_GONE];
+    contrast->counts[FATE_GONE] = 0;
+    contrast->outcome =
+        contrast->counts[FATE_CHANGED] + contrast->counts[FATE_NEW] > 0 ? FATE_CHANGED : FATE_INCONCLUSIVE;
+}
+
 void contrast_free(struct contrast *contrast)
 {
     free(contrast->turns.items);

@@ -40,6 +40,9 @@ struct contrast {
  * was the definition that was mended. */
 void contrast_make(struct contrast *contrast, const struct claims *before, const struct judgement *after,
                    bool same_input);
+
+/* Takes back every `gone`, for a reason that the judgement cannot know. */
+void contrast_doubt(struct contrast *contrast, const char *reason);
 void contrast_free(struct contrast *contrast);
 
 /* Whether both sides have a finding, and name the same events. */

@@ -9,7 +9,9 @@ static bool judge(struct analysis *analysis, struct ruling *ruling, struct error
     long long hits = 0;
     for (size_t i = 0; i < facts->faults.count; i++) {
         const struct fault_fact *fault = &facts->faults.items[i];
-        if (fault->hits <= 0) {
+        /* The replay of a failure asks only whether that recurs, and the failure may have cut the faults
+         * short. */
+        if (fault->hits <= 0 && facts_text(facts, META_REPLAY_FAILED) == NULL) {
             return ruling_set(ruling, analysis, VERDICT_INCONCLUSIVE,
                               "%s (fault %zu) touched no event that counts%s%s", fault->kind, i + 1,
                               fault->note != NULL ? ": " : "", fault->note != NULL ? fault->note : "");

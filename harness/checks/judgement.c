@@ -1,6 +1,7 @@
 #include "checks/judgement.h"
 
 #include "checks/expectation.h"
+#include "checks/recurrence.h"
 
 static int in_report_order(const void *left, const void *right)
 {
@@ -61,6 +62,10 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
     }
     count_cells(judgement);
     LIST_SORT(analysis->findings, in_report_order);
+    if (!recurrence_apply(judgement, error)) {
+        judgement_free(judgement);
+        return false;
+    }
     *out = judgement;
     return true;
 }
@@ -68,6 +73,7 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
 void judgement_free(struct judgement *judgement)
 {
     if (judgement != NULL) {
+        recurrence_free(judgement->recurrence);
         analysis_free(judgement->analysis);
         free(judgement->results.items);
         free(judgement);

@@ -14,6 +14,7 @@ struct judgement {
     struct analysis *analysis; /* its findings are in the order of a report */
     LIST(struct check_result) results;
     struct health health;
+    struct recurrence *recurrence; /* NULL unless it is a replay */
     struct ruling overall;
     const char *name;
     int64_t cells[CELL_STATE_COUNT]; /* of the pipeline's results; of the baseline if there are none */

@@ -10,6 +10,7 @@
 #define STREAM_ABORTED "aborted" /* input records of aborted transactions */
 #define STREAM_LATE "late"
 #define STREAM_DEAD_LETTER "dead_letter"
+#define STREAM_ORIGINAL "original" /* in a replay: the findings of the packet that it replays */
 #define STREAM_RESULTS "results:"
 #define STREAM_BASELINE "baseline:"
 
@@ -31,6 +32,14 @@
 #define META_DIED "died"           /* how the pipeline ended after it was ready: "exited with status 1" */
 #define META_STOPPED "stopped"     /* why the run stopped before its end */
 #define META_SENDS "sends."        /* + acknowledged, failed, unknown */
+
+/* Of a replay. */
+#define META_REPLAY_OF "replay.of" /* the hash of the original's snapshot */
+#define META_REPLAY_SHIFT "replay.shift_ms"
+#define META_REPLAY_FAILED "replay.failed"       /* set if the original failed */
+#define META_REPLAY_VERSION "replay.version"     /* of the original's pipeline */
+#define META_REPLAY_SAME_FILE "replay.same_file" /* set if the pipeline file is the original's */
+#define META_REPLAY_DOUBT "replay.doubt"         /* why a finding that does not recur may not be gone */
 
 /* One of the scenario's faults. Record.faults has a bit for each, by index. */
 struct fault_fact {

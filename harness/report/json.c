@@ -1,6 +1,7 @@
 #include "codec/json.h"
 #include "codec/json_write.h"
 #include "report/cell_text.h"
+#include "report/recurrence.h"
 #include "report/report.h"
 
 enum {
@@ -243,6 +244,7 @@ void report_json(struct buffer *out, const struct judgement *judgement)
     json_put_text(out, "verdict", verdict_names[judgement->overall.verdict]);
     json_put_text(out, "summary", judgement->overall.summary);
     json_put_text(out, "packet", packet_path(analysis->packet));
+    recurrence_json(out, judgement);
     write_checks(out, judgement);
     write_counts(out, judgement);
     write_faults(out, analysis->facts);

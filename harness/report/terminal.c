@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/cell_text.h"
+#include "report/recurrence.h"
 #include "report/report.h"
 
 enum {
@@ -238,6 +239,10 @@ void report_terminal(struct buffer *out, const struct judgement *judgement, bool
     }
     write_checks(&page, judgement);
     write_counts(&page, judgement);
+    if (judgement->recurrence != NULL) {
+        recurrence_text(&page.line, judgement);
+        end_line(&page, 0);
+    }
     buffer_free(&page.line);
     arena_free(&page.scratch);
 }

@@ -1,0 +1,138 @@
+#include "drill/replay.h"
+#include "base/clock.h"
+#include "checks/claims.h"
+#include "cli/conduct.h"
+#include "cli/connection.h"
+#include "cli/recall.h"
+#include "cli/trust.h"
+
+static const struct flag flags[] = {
+    {"--pipeline", "FILE", "drill this pipeline in place of the recorded one"},
+    {"--speed", "FACTOR", "max, or a multiple of the recorded pace, such as 1x or 60x"},
+    {"--shift", "DURATION", "move event time by whole windows, such as 30d; or `now`"},
+    TRUST_FLAG,
+    {0},
+};
+
+struct rerun {
+    struct invocation *invocation;
+    struct recall recall;
+    struct replay *replay;
+};
+
+static bool read_speed(const struct rerun *rerun, double *speed, struct error *error)
+{
+    struct span text = span_of(invocation_text(rerun->invocation, "--speed"));
+    struct decimal factor = {0};
+    /* A run that kept to a clock was meant to. */
+    *speed = text.data == NULL && rerun->recall.setup->scenario->traffic.speed > 0 ? 1 : 0;
+    if (text.data == NULL || span_is(text, "max")) {
+        return true;
+    }
+    text.length -= text.length > 0 && text.data[text.length - 1] == 'x';
+    if (decimal_parse(text, &factor) != DECIMAL_OK || factor.units <= 0) {
+        return error_set(error, "--speed must be max, or a factor such as 1x or 60x");
+    }
+    *speed = (double)decimal_approximate(factor);
+    return true;
+}
+
+static bool read_shift(const struct rerun *rerun, int64_t *shift_ms, struct error *error)
+{
+    struct span text = span_of(invocation_text(rerun->invocation, "--shift"));
+    *shift_ms = span_is(text, "now") ? SHIFT_TO_NOW : 0;
+    return text.data == NULL || *shift_ms == SHIFT_TO_NOW ||
+           keys_parse_duration(text, &rerun->recall.setup->scenario->scale, shift_ms) ||
+           error_set(error, "--shift must be `now`, or a duration such as 30d, -2h or \"24 windows\"");
+}
+
+static bool preface(void *context, struct packet_writer *writer, struct error *error)
+{
+    const struct rerun *rerun = context;
+    const struct recall *recall = &rerun->recall;
+    const struct analysis *original = recall->original->analysis;
+    const char *version = facts_text(original->facts, META_VERSION "pipeline");
+    struct claims claims = {0};
+    claims_gather(&claims, recall->original, replay_shift_ms(rerun->replay));
+    /* A baseline is the user's own batch job, which no replay runs. */
+    if (findings_count(&original->findings, "baseline", SEVERITY_FAIL) > 0) {
+        packet_add_notes(writer, clock_wall_ms(),
+                         span_of("the original's findings about its baseline are left out"));
+    }
+    claims_drop_check(&claims, "baseline");
+    replay_record_origin(rerun->replay, writer);
+    packet_set_text(writer, META_REPLAY_OF, original->snapshot_sha256);
+    if (strcmp(recall->recorded->texts[DOCUMENT_PIPELINE], recall->setup->texts[DOCUMENT_PIPELINE]) == 0) {
+        packet_set_integer(writer, META_REPLAY_SAME_FILE, 1);
+    }
+    if (version != NULL) {
+        packet_set_text(writer, META_REPLAY_VERSION, version);
+    }
+    bool ok =
+        claims_write(&claims, packet_add_stream(writer, STREAM_ORIGINAL, packet_path(recall->packet)), error);
+    if (claims.verdict == VERDICT_FAIL) {
+        packet_set_integer(writer, META_REPLAY_FAILED, 1);
+    }
+    claims_free(&claims);
+    return ok;
+}
+
+static bool prepare(struct rerun *rerun, struct error *error)
+{
+    struct recall *recall = &rerun->recall;
+    if (!recall_open(recall, rerun->invocation, error)) {
+        return false;
+    }
+    struct replay_request request = {recall->packet, recall->recorded, recall->setup,
+                                     .now_ms = clock_wall_ms()};
+    return read_speed(rerun, &request.speed, error) && read_shift(rerun, &request.shift_ms, error) &&
+           replay_new(&rerun->replay, &request, error);
+}
+
+static int conduct_replay(struct rerun *rerun)
+{
+    struct invocation *invocation = rerun->invocation;
+    struct error error;
+    struct cluster *cluster = NULL;
+    const char *name = rerun->recall.original->name;
+    bool is_replay = facts_stream(packet_facts(rerun->recall.packet), STREAM_ORIGINAL) != NULL;
+    struct conduct conduct = {
+        .kind = "replay",
+        .name = is_replay ? name : arena_printf(&invocation->arena, "%.150s-replay", name),
+        .request = {.setup = rerun->recall.setup,
+                    .feed = replay_feed(rerun->replay),
+                    .permissions = conduct_permissions(invocation)},
+        .expected_sends = replay_tape(rerun->replay)->sends,
+        .preface = preface,
+        .context = rerun,
+    };
+    clock_catch_signals();
+    int code = recall_open_cluster(&cluster, invocation, &conduct.request, &error)
+                   ? conduct_drill(invocation, &conduct, cluster)
+                   : command_fail(&error);
+    cluster_free(cluster);
+    return code;
+}
+
+static int run(struct invocation *invocation)
+{
+    struct error error;
+    struct rerun rerun = {invocation};
+    int code = prepare(&rerun, &error) ? conduct_replay(&rerun) : command_fail(&error);
+    replay_free(rerun.replay);
+    recall_close(&rerun.recall);
+    return code;
+}
+
+const struct command command_replay = {
+    .name = "replay",
+    .operands = "PACKET",
+    .least_operands = 1,
+    .most_operands = 1,
+    .summary = "Send a packet's records again, and say whether its findings are reproduced, gone or changed.",
+    .examples = "paritydrill replay packet.db\n"
+                "paritydrill replay packet.db --set pipeline.defect=none\n"
+                "paritydrill replay packet.db --pipeline fixed.yaml --shift now",
+    .flags = {flags, permission_flags, connection_flags, override_flags, output_flags},
+    .run = run,
+};

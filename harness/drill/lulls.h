@@ -1,0 +1,30 @@
+/* The waits that a capture needs, to mean on a replay what it meant when it arrived.
+ *
+ * Kafka keeps no order between partitions, and a replay is far faster than life. So where a record trails a
+ * window's end, the pipeline is first let to take all that came before it. And where its partition had been
+ * silent meanwhile, the silence is made again, spread over the other partitions' records so that they stay
+ * busy:
+ *
+ *     partition 0   a . b . c . d          . = a slice of the hold
+ *     partition 1  x|            |y        | = a sync
+ *
+ * A hold lasts as long as the silence did, or until it has outlasted the idle timeout. */
+#ifndef DRILL_LULLS_H
+#define DRILL_LULLS_H
+
+#include "packet/facts.h"
+#include "spec/setup.h"
+
+struct lulls;
+
+/* Borrows the setup, which must have a scenario. */
+struct lulls *lulls_new(const struct setup *setup);
+void lulls_free(struct lulls *lulls);
+
+/* Each record in arrival order. Either time may be TIME_NONE. */
+void lulls_add(struct lulls *lulls, int32_t partition, int64_t event_ms, int64_t arrival_ms);
+
+/* The syncs and waits in order, and how many holds they make. They last as long as the lulls. */
+const struct step_fact *lulls_steps(struct lulls *lulls, size_t *count, int64_t *holds);
+
+#endif

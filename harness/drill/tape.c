@@ -1,0 +1,257 @@
+#include "drill/tape.h"
+
+#include <inttypes.h>
+
+#include "drill/lulls.h"
+#include "traffic/generator.h"
+
+enum {
+    RECENT_SENDS = 8,
+    MARKS_OF_THE_RECORDING = MARK_UNSETTLED | MARK_FOREIGN | MARK_NO_OFFSET
+};
+
+static const char SEND_ABORTED[] = "send_aborted";
+
+/* STEP_SEND if the name is no step's. */
+static enum step_kind kind_of(const char *name)
+{
+    for (enum step_kind kind = 0; step_kind_names[kind] != NULL; kind++) {
+        if (strcmp(step_kind_names[kind], name) == 0) {
+            return kind;
+        }
+    }
+    return STEP_SEND;
+}
+
+static bool take_recorded_steps(struct tape *tape, struct error *error)
+{
+    const struct facts *facts = packet_facts(tape->packet);
+    int64_t position = 0;
+    if (facts->faults.count > FAULTS_MAX) {
+        return error_set(error, "it has more than the limit of %d faults", FAULTS_MAX);
+    }
+    for (size_t i = 0; i < facts->steps.count; i++) {
+        const struct step_fact *step = &facts->steps.items[i];
+        enum step_kind kind = kind_of(step->kind);
+        if (kind == STEP_SEND) {
+            return error_set(error, "this release does not know its step '%.60s'; upgrade paritydrill",
+                             step->kind);
+        }
+        /* Any other argument is a fault's index. */
+        int64_t most = kind == STEP_WAIT ? TIME_LAST_MS : (int64_t)facts->faults.count - 1;
+        bool needs_none = kind == STEP_SYNC || kind == STEP_KILL || kind == STEP_STOP || kind == STEP_RESTART;
+        if (step->position < position || (!needs_none && (step->argument < 0 || step->argument > most))) {
+            return error_set(error, "it is damaged: its step %zu (%s) is out of range", i + 1, step->kind);
+        }
+        position = step->position;
+        tape->restarts |= kind == STEP_RESTART || kind == STEP_KILL || kind == STEP_STOP;
+        LIST_PUSH(tape->steps, *step);
+    }
+    return true;
+}
+
+static bool make_send(struct tape *tape, const struct record *record, struct step *send, struct event *event,
+                      struct error *error)
+{
+    *send = (struct step){STEP_SEND, .record = *record};
+    if (record->partition >= PARTITIONS_MAX || record->partition < PARTITION_NONE) {
+        return error_set(error, "its partition %" PRId32 " is past the limit of %d partitions",
+                         record->partition, PARTITIONS_MAX);
+    }
+    if (!event_decode(tape->decoder, record, event, error)) {
+        return false;
+    }
+    send->event_time_ms = event->time_ms;
+    send->record.marks &= ~(uint32_t)MARKS_OF_THE_RECORDING;
+    if (record->partition == PARTITION_NONE) {
+        /* Only one partition keeps the order of a file's lines. */
+        int key_field = generator_key_field(tape->setup);
+        send->record.partition = 0;
+        if (record->key.data == NULL && key_field != FIELD_NONE &&
+            value_is_scalar(&event->values[key_field])) {
+            send->record.key = event->values[key_field].text;
+        }
+    }
+    return true;
+}
+
+/* When a record came: when we sent it, or else by its Kafka timestamp, or else by the events' own clock. */
+static int64_t arrival_ms(const struct record *record, int64_t clock_ms)
+{
+    int64_t time_ms = record->seen_ms != 0                ? record->seen_ms
+                      : record->timestamp_ms != TIME_NONE ? record->timestamp_ms
+                                                          : clock_ms;
+    return time_ms >= TIME_FIRST_MS && time_ms <= TIME_LAST_MS ? time_ms : TIME_NONE;
+}
+
+struct survey {
+    struct tape *tape;
+    struct lulls *lulls;
+};
+
+static bool survey_record(void *context, const struct record *record, struct error *error)
+{
+    struct survey *survey = context;
+    struct tape *tape = survey->tape;
+    struct step send;
+    struct event event;
+    if (!make_send(tape, record, &send, &event, error)) {
+        return false;
+    }
+    bool closing = (record->marks & MARK_CLOSING) != 0;
+    tape->sends++;
+    tape->has_closing |= closing;
+    tape->latest_ms = closing ? tape->latest_ms : GREATER(tape->latest_ms, event.time_ms);
+    tape->partition_count = GREATER(tape->partition_count, send.record.partition + 1);
+    if (survey->lulls != NULL) {
+        lulls_add(survey->lulls, send.record.partition,
+                  event.class == EVENT_ACCEPTED ? event.time_ms : TIME_NONE,
+                  arrival_ms(record, tape->latest_ms));
+    }
+    return true;
+}
+
+static bool survey_input(struct tape *tape, struct error *error)
+{
+    struct survey survey = {tape, tape->is_capture ? lulls_new(tape->setup) : NULL};
+    bool ok = packet_read(tape->packet, STREAM_INPUT, (struct record_sink){survey_record, &survey}, error);
+    if (survey.lulls != NULL) {
+        size_t count = 0;
+        const struct step_fact *steps = lulls_steps(survey.lulls, &count, &tape->holds);
+        for (size_t i = 0; i < count; i++) {
+            LIST_PUSH(tape->steps, steps[i]);
+        }
+        lulls_free(survey.lulls);
+    }
+    return ok && (tape->sends > 0 || error_set(error, "it holds no input record to send"));
+}
+
+static bool survey_aborted(struct tape *tape, struct error *error)
+{
+    int64_t placed = 0;
+    for (size_t i = 0; i < tape->steps.count; i++) {
+        placed += strcmp(tape->steps.items[i].kind, SEND_ABORTED) == 0;
+    }
+    struct packet_cursor *cursor = packet_cursor_new(tape->packet, STREAM_ABORTED);
+    struct record record;
+    enum read_result result = packet_cursor_seek(cursor, placed, &record, error);
+    packet_cursor_free(cursor);
+    tape->omits_aborted = result == READ_OK;
+    return result != READ_FAILED;
+}
+
+bool tape_open(struct tape *tape, struct packet *packet, const struct setup *setup, struct error *error)
+{
+    const struct facts *facts = packet_facts(packet);
+    *tape = (struct tape){packet, setup, .latest_ms = TIME_NONE,
+                          .is_capture = span_is(span_of(facts_text(facts, META_KIND)), "reconcile")};
+    for (size_t i = 0; i < facts->partitions.count; i++) {
+        int64_t partition = facts->partitions.items[i].partition;
+        if (partition >= tape->partition_count && partition < PARTITIONS_MAX) {
+            tape->partition_count = (int32_t)partition + 1;
+        }
+    }
+    return (event_decoder_new(&tape->decoder, setup->contract, error) &&
+            (tape->is_capture || take_recorded_steps(tape, error)) && survey_input(tape, error) &&
+            survey_aborted(tape, error)) ||
+           error_prefix(error, "%s cannot be replayed", packet_path(packet));
+}
+
+void tape_close(struct tape *tape)
+{
+    event_decoder_free(tape->decoder);
+    free(tape->steps.items);
+    *tape = (struct tape){0};
+}
+
+struct playing {
+    struct tape *tape;
+    struct step_sink sink;
+    size_t next_step;
+    int64_t position;
+    struct packet_cursor *aborted;
+    int64_t aborted_count;
+    int64_t window_ms;
+    int64_t clock_ms; /* where the bulk of the traffic stands */
+    int64_t recent_ms[RECENT_SENDS];
+    size_t recent_count;
+};
+
+static bool play_aborted(struct playing *playing, struct step step, struct error *error)
+{
+    struct record record;
+    struct event event;
+    struct step send;
+    enum read_result result = packet_cursor_seek(playing->aborted, playing->aborted_count++, &record, error);
+    if (result != READ_OK) {
+        return result == READ_END && error_set(error, "the packet lacks an aborted record that it names");
+    }
+    if (!make_send(playing->tape, &record, &send, &event, error)) {
+        return false;
+    }
+    step.record = send.record;
+    step.event_time_ms = send.event_time_ms;
+    return (step.record.partition < playing->tape->partition_count ||
+            error_set(error, "the packet has an aborted record on a partition that its input lacks")) &&
+           playing->sink.take(playing->sink.context, &step, error);
+}
+
+static bool play_steps(struct playing *playing, int64_t position, struct error *error)
+{
+    const struct tape *tape = playing->tape;
+    bool ok = true;
+    while (ok && playing->next_step < tape->steps.count &&
+           tape->steps.items[playing->next_step].position <= position) {
+        const struct step_fact *fact = &tape->steps.items[playing->next_step++];
+        struct step step = {kind_of(fact->kind), fact->argument, .event_time_ms = TIME_NONE,
+                            .due_ms = playing->clock_ms};
+        ok = strcmp(fact->kind, SEND_ABORTED) == 0 ? play_aborted(playing, step, error)
+                                                   : playing->sink.take(playing->sink.context, &step, error);
+    }
+    return ok;
+}
+
+/* A wrong clock must not move it. A drill marks what its faults touched; in a capture, a time far ahead of
+ * its neighbours is believed only once they follow. */
+static void advance_clock(struct playing *playing, const struct step *send)
+{
+    int64_t time_ms = send->event_time_ms;
+    if (time_ms == TIME_NONE || send->record.faults != 0) {
+        return;
+    }
+    playing->recent_ms[playing->recent_count++ % RECENT_SENDS] = time_ms;
+    int64_t least_ms = time_ms;
+    for (size_t i = 0; playing->tape->is_capture && i < LESSER(playing->recent_count, RECENT_SENDS); i++) {
+        least_ms = LESSER(least_ms, playing->recent_ms[i]);
+    }
+    playing->clock_ms =
+        GREATER(playing->clock_ms, time_ms - least_ms > playing->window_ms ? least_ms : time_ms);
+}
+
+static bool play_record(void *context, const struct record *record, struct error *error)
+{
+    struct playing *playing = context;
+    struct step send;
+    struct event event;
+    if (!play_steps(playing, playing->position, error) ||
+        !make_send(playing->tape, record, &send, &event, error)) {
+        return false;
+    }
+    /* The driver placed its steps among its own sends. */
+    playing->position += playing->tape->is_capture || (record->marks & MARK_FOREIGN) == 0;
+    advance_clock(playing, &send);
+    send.due_ms = playing->clock_ms;
+    send.record.seen_ms = arrival_ms(record, playing->clock_ms);
+    return playing->sink.take(playing->sink.context, &send, error);
+}
+
+bool tape_play(struct tape *tape, struct step_sink sink, struct error *error)
+{
+    struct playing playing = {tape, sink, .aborted = packet_cursor_new(tape->packet, STREAM_ABORTED),
+                              .window_ms = contract_scale(tape->setup->contract).window_ms,
+                              .clock_ms = TIME_NONE};
+    bool ok = packet_read(tape->packet, STREAM_INPUT, (struct record_sink){play_record, &playing}, error) &&
+              play_steps(&playing, INT64_MAX, error);
+    packet_cursor_free(playing.aborted);
+    return ok;
+}
