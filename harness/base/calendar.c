@@ -15,6 +15,10 @@ int calendar_month_length(int64_t year, int month)
 
 static int64_t leap_days_through(int64_t year)
 {
+    if (year >= 0 && year <= UINT32_MAX) {
+        uint32_t centuries = (uint32_t)year / 100;
+        return (uint32_t)year / 4 - centuries + centuries / 4;
+    }
     return calendar_floor(year, 4) / 4 - calendar_floor(year, 100) / 100 + calendar_floor(year, 400) / 400;
 }
 
@@ -31,8 +35,8 @@ int64_t calendar_days(int64_t year, int month, int day)
 bool calendar_join(const struct civil *civil, int64_t *time_ms)
 {
     if (civil->year < 1 || civil->year > 9999 || civil->month < 1 || civil->month > 12 || civil->day < 1 ||
-        civil->day > calendar_month_length(civil->year, civil->month) || civil->hour > 23 ||
-        civil->minute > 59 || civil->second > 60) {
+        (civil->day > 28 && civil->day > calendar_month_length(civil->year, civil->month)) ||
+        civil->hour > 23 || civil->minute > 59 || civil->second > 60) {
         return false;
     }
     /* A leap second belongs to the minute that it ends. */

@@ -75,7 +75,7 @@ static bool read_digits(struct span text, struct digits *digits)
     return true;
 }
 
-static enum decimal_parse parse(struct span text, bool may_cut, struct decimal *out)
+__attribute__((noinline)) static enum decimal_parse parse(struct span text, bool may_cut, struct decimal *out)
 {
     struct digits digits;
     if (!read_digits(text, &digits)) {
@@ -92,6 +92,14 @@ static enum decimal_parse parse(struct span text, bool may_cut, struct decimal *
     return DECIMAL_OK;
 }
 
+ALWAYS_INLINE const char *add_digits(const char *at, const char *end, int64_t *units)
+{
+    for (unsigned digit = 0; at < end && (digit = (unsigned)(*at - '0')) < 10; at++) {
+        *units = *units * 10 + digit;
+    }
+    return at;
+}
+
 /* Nearly every number is a few digits, with a sign or a point at most. */
 static bool parse_short(struct span text, struct decimal *out)
 {
@@ -101,24 +109,15 @@ static bool parse_short(struct span text, struct decimal *out)
     if (text.length == 0 || text.length > LENGTH_MAX) {
         return false;
     }
-    bool negative = text.data[0] == '-';
+    const char *end = text.data + text.length;
+    const char *first = text.data + (text.data[0] == '-');
     int64_t units = 0;
-    size_t point = text.length;
-    for (size_t at = negative; at < text.length; at++) {
-        unsigned digit = (unsigned)(text.data[at] - '0');
-        if (digit < 10) {
-            units = units * 10 + digit;
-        } else if (text.data[at] == '.' && point == text.length) {
-            point = at;
-        } else {
-            return false;
-        }
-    }
-    if (point == (size_t)negative) {
+    const char *point = add_digits(first, end, &units);
+    if (point == first || (point != end && (*point != '.' || add_digits(point + 1, end, &units) != end))) {
         return false;
     }
-    out->units = negative ? -units : units;
-    out->scale = point == text.length ? 0 : (int)(text.length - point - 1);
+    out->units = first != text.data ? -units : units;
+    out->scale = point == end ? 0 : (int)(end - point - 1);
     return true;
 }
 

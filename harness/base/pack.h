@@ -23,17 +23,33 @@ static inline bool unpacker_more(const struct unpacker *in)
     return in->at < in->end && !in->failed;
 }
 
-static inline void pack_unsigned(struct buffer *out, uint64_t value)
+/* The put functions write where the caller has reserved room, and return the end of what they wrote. A row of
+ * several values costs half as much that way as with the pack functions, which make their own room. */
+enum {
+    PUT_INTEGER_MAX = 10,
+    PUT_DECIMAL_MAX = 1 + 2 * PUT_INTEGER_MAX
+};
+
+ALWAYS_INLINE char *put_unsigned(char *at, uint64_t value)
 {
-    char *at = buffer_reserve(out, 10);
     for (; value >= 0x80; value >>= 7) {
         *at++ = (char)(value | 0x80);
     }
     *at++ = (char)value;
-    out->length = (size_t)(at - out->data);
+    return at;
 }
 
-static inline uint64_t unpack_unsigned(struct unpacker *in)
+ALWAYS_INLINE void pack_end(struct buffer *out, const char *end)
+{
+    out->length = (size_t)(end - out->data);
+}
+
+static inline void pack_unsigned(struct buffer *out, uint64_t value)
+{
+    pack_end(out, put_unsigned(buffer_reserve(out, PUT_INTEGER_MAX), value));
+}
+
+ALWAYS_INLINE uint64_t unpack_unsigned(struct unpacker *in)
 {
     const char *at = in->at;
     if (at < in->end && (unsigned char)*at < 0x80) {
@@ -54,38 +70,58 @@ static inline uint64_t unpack_unsigned(struct unpacker *in)
     return 0;
 }
 
-static inline void pack_signed(struct buffer *out, int64_t value)
+ALWAYS_INLINE char *put_signed(char *at, int64_t value)
 {
-    pack_unsigned(out, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
+    return put_unsigned(at, ((uint64_t)value << 1) ^ (value < 0 ? UINT64_MAX : 0));
 }
 
-static inline int64_t unpack_signed(struct unpacker *in)
+static inline void pack_signed(struct buffer *out, int64_t value)
+{
+    pack_end(out, put_signed(buffer_reserve(out, PUT_INTEGER_MAX), value));
+}
+
+ALWAYS_INLINE int64_t unpack_signed(struct unpacker *in)
 {
     uint64_t value = unpack_unsigned(in);
     return (int64_t)((value >> 1) ^ (0 - (value & 1)));
 }
 
 /* The difference from the value before, which wraps so that any two values have one. */
-static inline void pack_delta(struct buffer *out, int64_t value, int64_t *previous)
+ALWAYS_INLINE char *put_delta(char *at, int64_t value, int64_t *previous)
 {
-    pack_signed(out, (int64_t)((uint64_t)value - (uint64_t)*previous));
+    int64_t difference = (int64_t)((uint64_t)value - (uint64_t)*previous);
     *previous = value;
+    return put_signed(at, difference);
 }
 
-static inline int64_t unpack_delta(struct unpacker *in, int64_t *previous)
+static inline void pack_delta(struct buffer *out, int64_t value, int64_t *previous)
+{
+    pack_end(out, put_delta(buffer_reserve(out, PUT_INTEGER_MAX), value, previous));
+}
+
+ALWAYS_INLINE int64_t unpack_delta(struct unpacker *in, int64_t *previous)
 {
     *previous = (int64_t)((uint64_t)*previous + (uint64_t)unpack_signed(in));
     return *previous;
 }
 
 /* The length plus one, then the bytes; zero for null. */
-static inline void pack_span(struct buffer *out, struct span span)
+ALWAYS_INLINE char *put_span(char *at, struct span span)
 {
-    pack_unsigned(out, span.data == NULL ? 0 : span.length + 1);
-    buffer_add(out, span);
+    if (span.data == NULL) {
+        return put_unsigned(at, 0);
+    }
+    at = put_unsigned(at, span.length + 1);
+    memcpy(at, span.data, span.length);
+    return at + span.length;
 }
 
-static inline struct span unpack_raw(struct unpacker *in, uint64_t length)
+static inline void pack_span(struct buffer *out, struct span span)
+{
+    pack_end(out, put_span(buffer_reserve(out, PUT_INTEGER_MAX + span.length), span));
+}
+
+ALWAYS_INLINE struct span unpack_raw(struct unpacker *in, uint64_t length)
 {
     if (length > (uint64_t)(in->end - in->at)) {
         in->failed = true;
@@ -96,28 +132,29 @@ static inline struct span unpack_raw(struct unpacker *in, uint64_t length)
     return span;
 }
 
-static inline struct span unpack_span(struct unpacker *in)
+ALWAYS_INLINE struct span unpack_span(struct unpacker *in)
 {
     uint64_t size = unpack_unsigned(in);
     return size == 0 ? (struct span){0} : unpack_raw(in, size - 1);
 }
 
 /* A tag (0 for null, else the scale and whether the units need more than 64 bits), then the units. */
-static inline void pack_decimal(struct buffer *out, struct decimal value)
+ALWAYS_INLINE char *put_decimal(char *at, struct decimal value)
 {
     if (decimal_is_null(value)) {
-        pack_unsigned(out, 0);
-        return;
+        return put_unsigned(at, 0);
     }
     bool wide = value.units != (int64_t)value.units;
-    pack_unsigned(out, 1 + (uint64_t)value.scale * 2 + wide);
-    pack_signed(out, (int64_t)value.units);
-    if (wide) {
-        pack_unsigned(out, (uint64_t)((uint128)value.units >> 64));
-    }
+    at = put_signed(put_unsigned(at, 1 + (uint64_t)value.scale * 2 + wide), (int64_t)value.units);
+    return wide ? put_unsigned(at, (uint64_t)((uint128)value.units >> 64)) : at;
 }
 
-static inline struct decimal unpack_decimal(struct unpacker *in)
+static inline void pack_decimal(struct buffer *out, struct decimal value)
+{
+    pack_end(out, put_decimal(buffer_reserve(out, PUT_DECIMAL_MAX), value));
+}
+
+ALWAYS_INLINE struct decimal unpack_decimal(struct unpacker *in)
 {
     uint64_t tag = unpack_unsigned(in);
     if (tag-- == 0) {

@@ -7,6 +7,9 @@
 #include <stdint.h>
 #include <string.h>
 
+/* For the few small functions that every record passes through, where a call costs more than their work. */
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
 struct span {
     const char *data;
     size_t length;
@@ -33,13 +36,13 @@ static inline struct span span_after(struct span span, size_t skipped)
 }
 
 /* Whether the first and the last `step` bytes agree. Requires step <= length. */
-static inline bool span_ends_equal(const char *a, const char *b, size_t length, size_t step)
+ALWAYS_INLINE bool span_ends_equal(const char *a, const char *b, size_t length, size_t step)
 {
     return memcmp(a, b, step) == 0 && memcmp(a + length - step, b + length - step, step) == 0;
 }
 
 /* Names and keys are short, and comparisons of a fixed size compile to a few loads in place of a call. */
-static inline bool span_equal(struct span a, struct span b)
+ALWAYS_INLINE bool span_equal(struct span a, struct span b)
 {
     size_t length = a.length;
     if (length != b.length || length == 0) {

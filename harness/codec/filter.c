@@ -15,13 +15,25 @@ static int compare(const struct contract *contract, const struct event *event, i
                                    : decimal_compare(number, literal->number);
 }
 
+ALWAYS_INLINE bool equals(const struct contract *contract, const struct event *event, int field,
+                          const struct literal *literal)
+{
+    const struct decimal *number = &event->numbers[field];
+    if (decimal_is_null(literal->number)) {
+        return span_equal(event->values[field].text, literal->text);
+    }
+    return number->scale == literal->number.scale && contract->fields[field].type != FIELD_ANY
+               ? number->units == literal->number.units
+               : compare(contract, event, field, literal) == 0;
+}
+
 bool filter_is_listed(const struct contract *contract, const struct event *event, int field,
                       const struct literal_list *literals)
 {
     bool null = value_is_null(&event->values[field]);
     for (size_t i = 0; i < literals->count; i++) {
         const struct literal *literal = &literals->items[i];
-        if (literal->text.data == NULL ? null : !null && compare(contract, event, field, literal) == 0) {
+        if (literal->text.data == NULL ? null : !null && equals(contract, event, field, literal)) {
             return true;
         }
     }

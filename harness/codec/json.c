@@ -17,12 +17,12 @@ struct json_step {
     struct json_step *sibling;
 };
 
-/* How the Nth name of the last text was written, through its colon. Records of one topic mostly have the same
- * names in the same order, and one comparison then both validates a name and finds its step. */
+/* How the Nth name of the last text was written, up to its value. Records of one topic mostly have the same
+ * names in the same order, and one comparison then both validates a name and finds its slot. */
 struct json_guess {
     const struct json_step *among;
-    const struct json_step *step;
-    size_t length;
+    size_t slot_plus_one;
+    size_t length; /* SIZE_MAX if there is no guess */
     char text[40];
 };
 
@@ -33,7 +33,7 @@ struct scanner {
     unsigned options;
     struct value *slots;
     struct arena *scratch;
-    struct json_guess *guess, *guesses_end;
+    struct json_guess *guess, *last_guess; /* the last is never made, and ends the run */
     const char *problem;
 };
 
@@ -61,7 +61,9 @@ size_t json_query_add(struct json_query *query, struct span path)
         query->root = arena_new(&query->arena, 1, sizeof *query->root);
         query->guesses = arena_new(&query->arena, GUESSES, sizeof *query->guesses);
     }
-    memset(query->guesses, 0, GUESSES * sizeof *query->guesses);
+    for (size_t i = 0; i < GUESSES; i++) {
+        query->guesses[i].length = SIZE_MAX;
+    }
     struct json_step *step = query->root;
     for (struct span rest = path; path.length > 0 && rest.data != NULL;) {
         step = add_step(query, step, span_split(&rest, '.'));
@@ -187,9 +189,7 @@ static inline bool scan_string(struct scanner *scanner, bool wanted, struct span
 static inline bool take(struct scanner *scanner, char byte)
 {
     bool found = scanner->at < scanner->end && *scanner->at == byte;
-    if (found) {
-        scanner->at++;
-    }
+    scanner->at += found;
     return found;
 }
 
@@ -256,7 +256,7 @@ static void forget_children(struct scanner *scanner, const struct json_step *ste
 static bool scan_value(struct scanner *scanner, const struct json_step *step, int depth);
 
 /* Reads a member's name and colon, and remembers them for the next text. */
-static bool scan_name(struct scanner *scanner, const struct json_step *children, struct json_guess *guess,
+static bool scan_name(struct scanner *scanner, const struct json_step *children,
                       const struct json_step **child)
 {
     const char *start = scanner->at;
@@ -272,61 +272,67 @@ static bool scan_name(struct scanner *scanner, const struct json_step *children,
     }
     scanner->at++;
     *child = find_step(scanner, children, name);
-    size_t length = (size_t)(scanner->at - start);
-    if (guess != NULL && length <= sizeof guess->text) {
-        *guess = (struct json_guess){children, *child, length};
-        memcpy(guess->text, start, length);
+    (void)peek(scanner);
+    if (scanner->guess != scanner->last_guess) {
+        struct json_guess *guess = scanner->guess++;
+        size_t length = (size_t)(scanner->at - start);
+        /* A name with fields wanted inside must be watched for repeats. */
+        bool simple = length <= sizeof guess->text && (*child == NULL || (*child)->children == NULL);
+        *guess = (struct json_guess){children, *child != NULL ? (*child)->slot_plus_one : 0,
+                                     simple ? length : SIZE_MAX};
+        memcpy(guess->text, start, simple ? length : 0);
     }
     return true;
 }
 
-static inline bool take_name(struct scanner *scanner, const struct json_step *children,
-                             const struct json_step **child)
+/* The end of a string with nothing special in it, or of a number with no sign or exponent, which is most of
+ * what records hold. NULL for all else, and for all that is wrong. */
+ALWAYS_INLINE const char *skip_simple_value(const char *begin, const char *start, const char *end)
 {
-    struct json_guess *guess = scanner->guess != scanner->guesses_end ? scanner->guess++ : NULL;
-    if (guess != NULL && guess->among == children &&
-        guess->length - 1 < (size_t)(scanner->end - scanner->at) &&
-        span_equal((struct span){scanner->at, guess->length}, (struct span){guess->text, guess->length})) {
-        scanner->at += guess->length;
-        *child = guess->step;
-        return true;
+    if (*start == '"') {
+        const char *at = json_skip_plain(begin, start + 1, end);
+        return at < end && *at == '"' ? at + 1 : NULL;
     }
-    return scan_name(scanner, children, guess, child);
+    const char *at = skip_digits(start, end);
+    if (at == start || (*start == '0' && at - start > 1)) {
+        return NULL;
+    }
+    if (end - at > 1 && *at == '.' && (unsigned)(at[1] - '0') < 10) {
+        at = skip_digits(at + 2, end);
+    }
+    return at;
 }
 
-/* Takes a string with nothing special in it, or a number with no exponent, which is most of what records
- * hold. Leaves all else, and all that is wrong, to scan_value. */
-static inline bool take_simple_value(struct scanner *scanner, const struct json_step *step)
+/* Takes as many members as have the guessed name and a simple value. Returns whether the last of them was
+ * followed by the object's end, at which the scanner then stands. */
+static bool take_usual_members(struct scanner *scanner, const struct json_step *children)
 {
-    const char *start = scanner->at;
+    const char *begin = scanner->begin;
+    const char *at = scanner->at;
     const char *end = scanner->end;
-    const char *at = start;
-    bool quoted = at < end && *at == '"';
-    if (quoted) {
-        at = json_skip_plain(scanner->begin, at + 1, end);
-        if (at == end || *at++ != '"') {
-            return false;
+    struct json_guess *guess = scanner->guess;
+    struct value *slots = scanner->slots;
+    bool closed = false;
+    for (; !closed && guess->among == children && guess->length < (size_t)(end - at); guess++) {
+        const char *start = at + guess->length;
+        const char *next = span_equal(span_between(at, start), (struct span){guess->text, guess->length})
+                               ? skip_simple_value(begin, start, end)
+                               : NULL;
+        if (next == NULL || next == end || (*next != ',' && *next != '}')) {
+            break;
         }
-    } else {
-        at = skip_digits(at, end);
-        if (at == start || (*start == '0' && at - start > 1)) {
-            return false;
+        if (guess->slot_plus_one != 0) {
+            bool quoted = *start == '"';
+            slots[guess->slot_plus_one - 1] =
+                (struct value){quoted ? VALUE_STRING : VALUE_NUMBER,
+                               span_between(start + quoted, next - quoted), span_between(start, next)};
         }
-        if (end - at > 1 && *at == '.' && (unsigned)(at[1] - '0') < 10) {
-            at = skip_digits(at + 2, end);
-        }
-        if (at == end || (*at != ',' && *at != '}')) {
-            return false;
-        }
+        closed = *next == '}';
+        at = next + !closed;
     }
     scanner->at = at;
-    if (step != NULL && step->slot_plus_one != 0) {
-        struct value *slot = &scanner->slots[step->slot_plus_one - 1];
-        slot->kind = quoted ? VALUE_STRING : VALUE_NUMBER;
-        slot->text = span_between(start + quoted, at - quoted);
-        slot->raw = span_between(start, at);
-    }
-    return true;
+    scanner->guess = guess;
+    return closed;
 }
 
 static bool scan_container(struct scanner *scanner, const struct json_step *children, int depth)
@@ -337,10 +343,12 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
     }
     scanner->at++;
     uint64_t seen = 0;
-    for (bool more = peek(scanner) != closer; more;
-         more = take(scanner, ',') || (peek(scanner) == ',' && take(scanner, ','))) {
+    for (bool more = peek(scanner) != closer; more; more = peek(scanner) == ',' && take(scanner, ',')) {
         const struct json_step *child = NULL;
-        if (closer == '}' && !take_name(scanner, children, &child)) {
+        if (closer == '}' && scanner->guess != NULL && take_usual_members(scanner, children)) {
+            break;
+        }
+        if (closer == '}' && !scan_name(scanner, children, &child)) {
             return false;
         }
         if (child != NULL && child->children != NULL) {
@@ -349,7 +357,7 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
             }
             seen |= child->bit;
         }
-        if (!take_simple_value(scanner, child) && !scan_value(scanner, child, depth + 1)) {
+        if (!scan_value(scanner, child, depth + 1)) {
             return false;
         }
     }
@@ -396,7 +404,7 @@ const char *json_scan(const struct json_query *query, struct span text, struct v
     struct scanner scanner = {text.data, text.data, text.data + text.length, query->options, slots, scratch};
     if (query->guesses != NULL) {
         scanner.guess = query->guesses;
-        scanner.guesses_end = query->guesses + GUESSES;
+        scanner.last_guess = &query->guesses[GUESSES - 1];
     }
     if (!scan_value(&scanner, query->root, 0)) {
         return scanner.problem;

@@ -45,15 +45,14 @@ void dedup_note(struct scatter_run *run, const struct dedup *rule, const struct 
 {
     size_t bucket = scatter_bucket_of(note->key);
     struct buffer *out = &run->buckets[bucket];
-    memcpy(buffer_reserve(out, NOTE_HEAD_BYTES), &note->key, sizeof note->key);
-    out->length += NOTE_HEAD_BYTES;
-    size_t rest_at = out->length;
-    pack_unsigned(out, note->index << 1 | note->filtered);
-    pack_decimal(out, note->version);
-    if (rule->within_ms > 0) {
-        pack_signed(out, note->clock_ms);
-    }
-    out->data[rest_at - 1] = (char)(out->length - rest_at);
+    char *head = buffer_reserve(out, NOTE_HEAD_BYTES + 2 * PUT_INTEGER_MAX + PUT_DECIMAL_MAX);
+    char *rest = head + NOTE_HEAD_BYTES;
+    char *end = put_decimal(put_unsigned(rest, note->index << 1 | note->filtered), note->version);
+    end = rule->within_ms > 0 ? put_signed(end, note->clock_ms) : end;
+    memcpy(head, &note->key.low, sizeof note->key.low);
+    memcpy(head + sizeof note->key.low, &note->key.high, sizeof note->key.high);
+    rest[-1] = (char)(end - rest);
+    pack_end(out, end);
     run->counts[bucket]++;
 }
 

@@ -13,29 +13,28 @@ static struct decimal identify(struct parcel *parcel, const struct contract *con
     return (struct decimal){(int128)((uint128)(hash.high >> 2) << 64 | hash.low), 0};
 }
 
-/* False on overflow, with a null packed. */
-static bool pack_measure(struct parcel *parcel, const struct contract *contract,
-                         const struct measure *measure, const struct event *event)
+/* Sets `overflows`, and puts a null, if the value does not fit. */
+static char *put_measure(char *at, struct parcel *parcel, const struct contract *contract,
+                         const struct measure *measure, const struct event *event, bool *overflows)
 {
-    struct buffer *out = &parcel->entries;
     const struct expression *expression = &measure->expression;
     int field = measure->field;
     if ((measure->where.count > 0 && !filter_passes(contract, event, &measure->where)) ||
         (field != FIELD_NONE && value_is_null(&event->values[field]))) {
-        pack_decimal(out, DECIMAL_NULL);
-    } else if (measure->kind == MEASURE_COUNT) {
-        pack_decimal(out, decimal_of(1));
-    } else if (measure->kind == MEASURE_COUNT_DISTINCT) {
-        pack_decimal(out, identify(parcel, contract, event, field));
-    } else if (expression->count == 1 && expression->terms[0].operation == 'n') {
-        pack_decimal(out, event->numbers[expression->terms[0].name]);
-    } else {
-        struct decimal value = DECIMAL_NULL;
-        bool fits = expression_evaluate(expression, event->numbers, &value);
-        pack_decimal(out, fits ? value : DECIMAL_NULL);
-        return fits;
+        return put_decimal(at, DECIMAL_NULL);
     }
-    return true;
+    if (measure->kind == MEASURE_COUNT) {
+        return put_decimal(at, decimal_of(1));
+    }
+    if (measure->kind == MEASURE_COUNT_DISTINCT) {
+        return put_decimal(at, identify(parcel, contract, event, field));
+    }
+    if (expression->count == 1 && expression->terms[0].operation == 'n') {
+        return put_decimal(at, event->numbers[expression->terms[0].name]);
+    }
+    struct decimal value = DECIMAL_NULL;
+    *overflows = !expression_evaluate(expression, event->numbers, &value);
+    return put_decimal(at, *overflows ? DECIMAL_NULL : value);
 }
 
 static struct span key_of(struct parcel *parcel, const struct contract *contract, const struct event *event,
@@ -46,20 +45,40 @@ static struct span key_of(struct parcel *parcel, const struct contract *contract
     return buffer_span(&parcel->scratch);
 }
 
+/* A lone field goes by its text alone, so a string is hashed where it lies. */
+static struct hash hash_key(struct parcel *parcel, const struct contract *contract, const struct event *event,
+                            const struct field_list *fields)
+{
+    const struct value *first = &event->values[fields->items[0]];
+    enum field_type type = contract->fields[fields->items[0]].type;
+    if (fields->count > 1) {
+        return hash_of(key_of(parcel, contract, event, fields));
+    }
+    if (first->kind == VALUE_STRING && (type == FIELD_STRING || type == FIELD_ANY)) {
+        return hash_of(first->text);
+    }
+    struct unpacker packed = unpacker_of(key_of(parcel, contract, event, fields));
+    struct span text = unpack_span(&packed);
+    return text.data != NULL ? hash_of(text) : (struct hash){0};
+}
+
 static bool pack_metric(struct parcel *parcel, const struct contract *contract, size_t index,
                         const struct event *event, bool passes, struct error *error)
 {
     const struct metric *metric = &contract->metrics[index];
     passes = passes && (metric->where.count == 0 || filter_passes(contract, event, &metric->where));
     uint64_t group = interner_add(&parcel->groups[index], key_of(parcel, contract, event, &metric->group_by));
-    pack_unsigned(&parcel->entries, group << 1 | passes);
+    char *at = buffer_reserve(&parcel->entries, PUT_INTEGER_MAX + metric->measure_count * PUT_DECIMAL_MAX);
+    at = put_unsigned(at, group << 1 | passes);
     for (size_t i = 0; i < metric->measure_count; i++) {
-        if (!pack_measure(parcel, contract, &metric->measures[i], event) && passes &&
-            event->class == EVENT_ACCEPTED) {
+        bool overflows = false;
+        at = put_measure(at, parcel, contract, &metric->measures[i], event, &overflows);
+        if (overflows && passes && event->class == EVENT_ACCEPTED) {
             return error_set(error, "overflow: %s of %s needs more than %d exact digits",
                              metric->measures[i].name, metric->name, DECIMAL_DIGITS_MAX);
         }
     }
+    pack_end(&parcel->entries, at);
     return true;
 }
 
@@ -70,7 +89,7 @@ static void note_sighting(struct parcel *parcel, const struct contract *contract
     parcel->greatest_time_ms = GREATER(parcel->greatest_time_ms, event->time_ms);
     struct sighting_note note = {
         .index = index,
-        .key = hash_of(key_of(parcel, contract, event, &rule->by)),
+        .key = hash_key(parcel, contract, event, &rule->by),
         .version = rule->keep == KEEP_HIGHEST ? event->numbers[rule->rank]
                    : rule->keep == KEEP_LAST  ? decimal_of((int64_t)span_hash(record->value))
                                               : DECIMAL_NULL,
@@ -109,14 +128,13 @@ static bool add_event(struct parcel *parcel, const struct parcel_terms *terms, s
             note_sighting(parcel, contract, index, record, event, passes);
         }
     }
-    struct buffer *out = &parcel->entries;
-    pack_unsigned(out, (uint64_t)record->marks << ENTRY_CLASS_BITS | class);
-    pack_unsigned(out, (uint64_t)GREATER(record->partition, 0));
-    pack_unsigned(out, terms->numbers_keys && record->key.data != NULL
-                           ? interner_add(&parcel->keys, record->key) + 1
-                           : 0);
-    pack_delta(out, event->time_ms, &parcel->last_time_ms);
-    pack_delta(out, record->timestamp_ms, &parcel->last_kafka_ms);
+    uint32_t key =
+        terms->numbers_keys && record->key.data != NULL ? interner_add(&parcel->keys, record->key) + 1 : 0;
+    char *at = buffer_reserve(&parcel->entries, 5 * (size_t)PUT_INTEGER_MAX);
+    at = put_unsigned(at, (uint64_t)record->marks << ENTRY_CLASS_BITS | class);
+    at = put_unsigned(put_unsigned(at, (uint64_t)GREATER(record->partition, 0)), key);
+    at = put_delta(at, event->time_ms, &parcel->last_time_ms);
+    pack_end(&parcel->entries, put_delta(at, record->timestamp_ms, &parcel->last_kafka_ms));
     for (size_t i = 0; event->time_ms != TIME_NONE && i < contract->metric_count; i++) {
         if (!pack_metric(parcel, contract, i, event, passes, error)) {
             parcel->scratch.length = 0;
