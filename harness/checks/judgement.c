@@ -17,9 +17,12 @@ static int in_report_order(const void *left, const void *right)
 
 static void count_cells(struct judgement *judgement)
 {
-    const struct analysis *analysis = judgement->analysis;
+    struct analysis *analysis = judgement->analysis;
+    judgement->balances =
+        arena_new(&analysis->arena, analysis->comparisons.count, sizeof *judgement->balances);
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];
+        balance_total(comparison, &judgement->balances[i]);
         for (size_t state = 0;
              comparison->side == analysis->comparisons.items[0]->side && state < CELL_STATE_COUNT; state++) {
             judgement->cells[state] += comparison->states[state];
@@ -36,7 +39,7 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
     }
     struct judgement *judgement = memory_new(1, sizeof *judgement);
     const char *name = facts_text(analysis->facts, META_NAME);
-    *judgement = (struct judgement){analysis, .overall.verdict = VERDICT_IRRELEVANT,
+    *judgement = (struct judgement){analysis, .setup = setup, .overall.verdict = VERDICT_IRRELEVANT,
                                     .name = name != NULL ? name : "packet"};
     for (const struct check *const *check = checks; *check != NULL; check++) {
         struct ruling ruling = {.verdict = VERDICT_IRRELEVANT};

@@ -4,6 +4,7 @@
 #define CHECKS_JUDGEMENT_H
 
 #include "checks/health.h"
+#include "parity/balance.h"
 
 struct check_result {
     const char *name;
@@ -13,6 +14,8 @@ struct check_result {
 struct judgement {
     struct analysis *analysis; /* its findings are in the order of a report */
     LIST(struct check_result) results;
+    const struct setup *setup;
+    struct balance_sheet *balances; /* one for each of the analysis's comparisons */
     struct health health;
     struct recurrence *recurrence; /* NULL unless it is a replay */
     struct ruling overall;

@@ -3,6 +3,7 @@
 #include "base/pack.h"
 #include "base/text.h"
 #include "codec/json_write.h"
+#include "report/escape.h"
 
 void cell_group_json(struct buffer *out, const struct contract *contract, const struct metric *metric,
                      struct span group)
@@ -73,5 +74,26 @@ void cell_difference_text(struct buffer *out, const struct finding *finding)
             decimal_write(out, expected[i]);
         }
         separator = "; ";
+    }
+}
+
+void cell_place_text(struct buffer *out, const struct contract *contract, const struct finding *finding)
+{
+    calendar_write(out, finding->start_ms, false);
+    buffer_add_text(out, finding->group.length > 0 ? " " : "");
+    cell_group_text(out, contract, finding->metric, finding->group);
+}
+
+void cell_ids_text(struct buffer *out, const struct finding *finding, size_t most)
+{
+    enum {
+        ID_BYTES_SHOWN = 100
+    };
+    for (size_t i = 0; i < finding->event_ids.count && i < most; i++) {
+        buffer_add_text(out, i > 0 ? " " : finding->evidence <= EVIDENCE_EXACT ? "events: " : "candidates: ");
+        escape_plain(out, span_of(finding->event_ids.items[i]), ID_BYTES_SHOWN);
+    }
+    if (finding->event_ids.count > most) {
+        buffer_printf(out, " and %zu more", finding->event_ids.count - most);
     }
 }

@@ -1,5 +1,6 @@
 #include "codec/json.h"
 #include "codec/json_write.h"
+#include "report/brief.h"
 #include "report/cell_text.h"
 #include "report/recurrence.h"
 #include "report/report.h"
@@ -234,7 +235,7 @@ static void write_provenance(struct buffer *out, const struct analysis *analysis
     buffer_add_text(out, "},\"alerts\":[]");
 }
 
-void report_json(struct buffer *out, const struct judgement *judgement)
+static void write_report(struct buffer *out, const struct judgement *judgement, bool whole)
 {
     const struct analysis *analysis = judgement->analysis;
     struct arena scratch = {0};
@@ -244,12 +245,15 @@ void report_json(struct buffer *out, const struct judgement *judgement)
     json_put_text(out, "verdict", verdict_names[judgement->overall.verdict]);
     json_put_text(out, "summary", judgement->overall.summary);
     json_put_text(out, "packet", packet_path(analysis->packet));
-    recurrence_json(out, judgement);
+    brief_write_json(out, judgement);
     write_checks(out, judgement);
     write_counts(out, judgement);
     write_faults(out, analysis->facts);
-    write_findings(out, analysis);
-    write_bad_records(out, &analysis->ledger->audit);
+    if (whole) {
+        recurrence_json(out, judgement);
+        write_findings(out, analysis);
+        write_bad_records(out, &analysis->ledger->audit);
+    }
     json_open(out, "lateness", '[');
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         if (analysis->comparisons.items[i]->side == SIDE_RESULTS) {
@@ -265,4 +269,14 @@ void report_json(struct buffer *out, const struct judgement *judgement)
     write_provenance(out, analysis, &scratch);
     buffer_add_text(out, "}\n");
     arena_free(&scratch);
+}
+
+void report_json(struct buffer *out, const struct judgement *judgement)
+{
+    write_report(out, judgement, true);
+}
+
+void report_json_outline(struct buffer *out, const struct judgement *judgement)
+{
+    write_report(out, judgement, false);
 }

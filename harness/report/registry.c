@@ -2,6 +2,9 @@
 
 const struct report_file report_files[] = {
     {"report.json", report_json},
+    {"report.html", report_html},
+    {"junit.xml", report_junit},
+    {"summary.md", report_markdown},
     {0},
 };
 

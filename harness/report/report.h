@@ -14,6 +14,13 @@ extern const struct report_file report_files[];
 
 /* One line, with its newline. */
 void report_json(struct buffer *out, const struct judgement *judgement);
+
+/* The same, without its long lists of findings and bad records. */
+void report_json_outline(struct buffer *out, const struct judgement *judgement);
+
+void report_html(struct buffer *out, const struct judgement *judgement);
+void report_junit(struct buffer *out, const struct judgement *judgement);
+void report_markdown(struct buffer *out, const struct judgement *judgement);
 void report_terminal(struct buffer *out, const struct judgement *judgement, bool colour);
 
 /* Fills the packet's `cells` and `findings` tables. */

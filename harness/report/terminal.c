@@ -10,7 +10,6 @@
 enum {
     CELLS_SHOWN = 4,
     IDS_SHOWN = 5,
-    ID_BYTES_SHOWN = 100,
     BAD_RECORDS_SHOWN = 5,
     NOTES_SHOWN = 10,
     PARTITIONS_SHOWN = 8
@@ -48,9 +47,7 @@ static void write_cell(struct page *page, const struct contract *contract, const
                        bool with_detail)
 {
     if (finding->group.data != NULL) {
-        calendar_write(&page->line, finding->start_ms, false);
-        buffer_add_text(&page->line, finding->group.length > 0 ? " " : "");
-        cell_group_text(&page->line, contract, finding->metric, finding->group);
+        cell_place_text(&page->line, contract, finding);
         buffer_add_text(&page->line, ": ");
         cell_difference_text(&page->line, finding);
         end_line(page, 4);
@@ -61,15 +58,7 @@ static void write_cell(struct page *page, const struct contract *contract, const
         end_line(page, indent);
     }
     if (finding->event_ids.count > 0) {
-        buffer_printf(&page->line, "%s:", finding->evidence <= EVIDENCE_EXACT ? "events" : "candidates");
-        for (size_t i = 0; i < finding->event_ids.count && i < IDS_SHOWN; i++) {
-            struct span name = span_of(finding->event_ids.items[i]);
-            buffer_add_char(&page->line, ' ');
-            text_add_printable(&page->line, (struct span){name.data, LESSER(name.length, ID_BYTES_SHOWN)});
-        }
-        if (finding->event_ids.count > IDS_SHOWN) {
-            buffer_printf(&page->line, " and %zu more", finding->event_ids.count - IDS_SHOWN);
-        }
+        cell_ids_text(&page->line, finding, IDS_SHOWN);
         end_line(page, indent);
     }
 }

@@ -1,0 +1,71 @@
+#include "parity/balance.h"
+
+void balance_view(const struct comparison *comparison, uint32_t cell, struct cell_view *view)
+{
+    const struct cell *source = &comparison->sheet.cells.items[cell];
+    const struct decimal *observed = comparison_observed(comparison, cell);
+    view->window = source->window;
+    view->group = source->group;
+    view->events = source->events;
+    view->state = comparison->standings.items[cell].state;
+    view->row = observed != NULL ? comparison->standings.items[cell].current : NULL;
+    sheet_figures(&comparison->sheet, cell, view->batch);
+    for (size_t i = 0; i < comparison->metric->measure_count; i++) {
+        view->batch[i] = source->events > 0 ? view->batch[i] : DECIMAL_NULL;
+        view->published[i] = observed != NULL ? observed[i] : DECIMAL_NULL;
+    }
+}
+
+static struct decimal or_zero(struct decimal value)
+{
+    return decimal_is_null(value) ? decimal_of(0) : value;
+}
+
+static bool accumulate(struct decimal *sum, struct decimal value)
+{
+    return decimal_is_null(value) || decimal_add(or_zero(*sum), value, sum);
+}
+
+void balance_add(struct balance *balance, struct decimal batch, struct decimal published)
+{
+    struct decimal gap = decimal_of(0);
+    bool same = batch.scale == published.scale && batch.units == published.units;
+    bool fits =
+        !balance->overflowed && accumulate(&balance->batch, batch) &&
+        accumulate(&balance->published, published) &&
+        (same || decimal_subtract(or_zero(published), or_zero(batch), &gap)) &&
+        (gap.units == 0 || accumulate(gap.units > 0 ? &balance->over : &balance->under, decimal_abs(gap)));
+    if (!fits) {
+        *balance = BALANCE_EMPTY;
+        balance->overflowed = true;
+    }
+}
+
+struct decimal balance_difference(const struct balance *balance)
+{
+    struct decimal difference;
+    bool known = !decimal_is_null(balance->batch) || !decimal_is_null(balance->published);
+    return known && decimal_subtract(or_zero(balance->published), or_zero(balance->batch), &difference)
+               ? difference
+               : DECIMAL_NULL;
+}
+
+void balance_total(const struct comparison *comparison, struct balance_sheet *sheet)
+{
+    const struct metric *metric = comparison->metric;
+    bool tumbles = metric->grid.every_ms == metric->grid.size_ms;
+    *sheet = (struct balance_sheet){0};
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        sheet->measures[i] = BALANCE_EMPTY;
+    }
+    for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {
+        struct cell_view view;
+        balance_view(comparison, cell, &view);
+        sheet->events[view.state] += view.events;
+        for (size_t i = 0; tumbles && view.state >= CELL_RIGHT && i < metric->measure_count; i++) {
+            if (measure_adds_up(&metric->measures[i])) {
+                balance_add(&sheet->measures[i], view.batch[i], view.published[i]);
+            }
+        }
+    }
+}

@@ -1,0 +1,269 @@
+/* report.html. Its first screen is written here as markup, so that it reads where scripts are blocked; the
+ * scripts of reports/ draw the rest from the page's data. */
+#include "report/escape.h"
+#include "report/page.h"
+#include "report/recurrence.h"
+#include "report/report.h"
+#include "report/template.h"
+
+enum {
+    TOTALS_SHOWN = 12,
+    BUGS_SHOWN = 40,
+    FINDINGS_SHOWN = 50, /* of each bug */
+    IDS_SHOWN = 12,
+    BAD_RECORDS_SHOWN = 50,
+    LEFT_OUT_BYTES = 40000
+};
+
+static void add_text(struct buffer *out, const char *before, const char *text, const char *after)
+{
+    buffer_add_text(out, before);
+    escape_markup(out, span_of(text), SENTENCE_BYTES_SHOWN);
+    buffer_add_text(out, after);
+}
+
+static void write_total(struct buffer *out, struct arena *arena, const struct comparison *comparison,
+                        size_t measure, const struct balance *balance)
+{
+    struct decimal difference = balance_difference(balance);
+    bool both_ways = balance->over.units != 0 && balance->under.units != 0;
+    add_text(out, "<tr><th scope=\"row\">", comparison->metric->measures[measure].name, " <small>");
+    add_text(out, "", comparison->metric->name, comparison->side == SIDE_BASELINE ? ", baseline" : "");
+    buffer_printf(out,
+                  "</small></th><td data-label=\"Should be\">%s</td><td data-label=\"Published\">%s</td>",
+                  brief_figure(arena, balance->batch), brief_figure(arena, balance->published));
+    buffer_printf(out, "<td data-label=\"Difference\" class=\"%s\">",
+                  (difference.units != 0 || both_ways) && comparison->states[CELL_WRONG] > 0 ? "off"
+                                                                                             : "quiet");
+    if (difference.units == 0 && !both_ways) {
+        buffer_add_text(out, "none</td></tr>\n");
+        return;
+    }
+    buffer_printf(out, "%s%s <small>%s", difference.units > 0 ? "+" : "", brief_figure(arena, difference),
+                  brief_share(arena, balance));
+    if (both_ways) {
+        buffer_printf(out, "<br>%s over, %s under", brief_figure(arena, balance->over),
+                      brief_figure(arena, balance->under));
+    }
+    buffer_add_text(out, comparison->states[CELL_WRONG] == 0 ? "<br>within tolerance" : "");
+    buffer_add_text(out, "</small></td></tr>\n");
+}
+
+static void write_totals(struct buffer *out, struct page *page)
+{
+    const struct judgement *judgement = page->judgement;
+    size_t rows = 0;
+    /* Those with a wrong cell before those without, and sums, which are the money, before counts. */
+    for (int round = 0; round < 2; round++) {
+        for (size_t i = 0; i < judgement->analysis->comparisons.count; i++) {
+            const struct comparison *comparison = judgement->analysis->comparisons.items[i];
+            size_t count =
+                (comparison->states[CELL_WRONG] == 0) == round ? comparison->metric->measure_count : 0;
+            for (size_t j = 0; j < 2 * count; j++) {
+                const struct balance *balance = &judgement->balances[i].measures[j % count];
+                if ((comparison->metric->measures[j % count].kind == MEASURE_SUM) == (j < count) &&
+                    !decimal_is_null(balance_difference(balance)) && rows++ < TOTALS_SHOWN) {
+                    write_total(out, &page->arena, comparison, j % count, balance);
+                }
+            }
+        }
+    }
+    if (rows > TOTALS_SHOWN) {
+        page_leave_out(page, "The first screen shows %d of %zu totals.", TOTALS_SHOWN, rows);
+    }
+}
+
+static const char *describe_scope(struct page *page)
+{
+    const struct judgement *judgement = page->judgement;
+    const int64_t *cells = judgement->cells;
+    const int64_t counts[] = {judgement->analysis->ledger->input_count, cells[CELL_RIGHT] + cells[CELL_WRONG],
+                              cells[CELL_OPEN], cells[CELL_PARTIAL]};
+    const char *figures[COUNT_OF(counts)];
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        figures[i] = brief_figure(&page->arena, decimal_of(counts[i]));
+    }
+    const char *text = arena_printf(&page->arena, "%s Events read: %s. Results compared: %s.",
+                                    judgement->analysis->is_drill ? "This was a drill, with test traffic."
+                                                                  : "These are recorded events, not a drill.",
+                                    figures[0], figures[1]);
+    if (cells[CELL_OPEN] > 0) {
+        text = arena_printf(&page->arena, "%s Still open, and in no total: %s.", text, figures[2]);
+    }
+    if (cells[CELL_PARTIAL] > 0) {
+        text = arena_printf(&page->arena, "%s Only partly recorded, and in no total: %s.", text, figures[3]);
+    }
+    return text;
+}
+
+static void write_checks(struct buffer *out, const struct judgement *judgement)
+{
+    static const char *const classes[] = {"fail", "inconclusive", "pass", "unseen", "unseen", "unseen"};
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        const struct check_result *result = &judgement->results.items[i];
+        buffer_printf(out, "<li><span class=\"badge %s\">%s</span><code>%s</code>",
+                      classes[result->ruling.verdict], verdict_names[result->ruling.verdict], result->name);
+        add_text(out, "<span>", result->ruling.summary, "</span></li>\n");
+    }
+}
+
+static void write_recurrence(struct buffer *out, const struct judgement *judgement)
+{
+    enum {
+        BYTES_SHOWN = 8000
+    };
+    struct buffer text = {0};
+    recurrence_text(&text, judgement);
+    for (struct span rest = span_trim(buffer_span(&text)); rest.length > 0 && out->length < BYTES_SHOWN;) {
+        escape_markup(out, span_split(&rest, '\n'), SENTENCE_BYTES_SHOWN);
+        buffer_add_char(out, '\n');
+    }
+    buffer_free(&text);
+}
+
+static size_t write_bug(struct page *page, const struct bug *bug, size_t end)
+{
+    struct buffer *out = &page->data;
+    const struct finding *first = bug->findings;
+    json_open(out, NULL, '{');
+    page_put_sentence(out, "title", brief_bug_title(&page->arena, bug));
+    page_put_name(out, "metric", first->metric != NULL ? first->metric->name : NULL);
+    json_put_text(out, "check", first->check);
+    page_put_sentence(out, "remedy", first->remedy);
+    json_put_integer(out, "cells", bug->cells);
+    json_put_integer(out, "count", (int64_t)bug->count);
+    json_open(out, "measures", '[');
+    for (size_t i = 0; first->metric != NULL && i < first->metric->measure_count; i++) {
+        page_put_name(out, NULL, first->metric->measures[i].name);
+    }
+    buffer_add_text(out, "],\"findings\":[");
+    size_t shown = 0;
+    do {
+        page_put_finding(out, &bug->findings[shown++], IDS_SHOWN);
+    } while (shown < bug->count && shown < FINDINGS_SHOWN && out->length < end);
+    buffer_add_text(out, "]}");
+    return shown;
+}
+
+static void write_bugs(struct page *page)
+{
+    size_t count = LESSER(page->brief.bugs.count, BUGS_SHOWN);
+    size_t end = page->data.length + PAGE_BUGS_BYTES;
+    size_t shown = 0;
+    json_open(&page->data, "bugs", '[');
+    for (size_t i = 0; i < count && page->data.length < end; i++) {
+        shown += write_bug(page, &page->brief.bugs.items[i], page->data.length + PAGE_BUGS_BYTES / count);
+    }
+    buffer_add_char(&page->data, ']');
+    if (shown < page->judgement->analysis->findings.count) {
+        page_leave_out(page, "%zu of the %zu findings are listed.", shown,
+                       page->judgement->analysis->findings.count);
+    }
+}
+
+static void put_count(struct buffer *out, const char *name, int64_t count)
+{
+    json_put(out, name);
+    if (count < 0) {
+        buffer_add_text(out, "null");
+    } else {
+        buffer_add_integer(out, count);
+    }
+}
+
+static void write_flow(struct page *page)
+{
+    struct buffer *out = &page->data;
+    const struct analysis *analysis = page->judgement->analysis;
+    const struct audit *audit = &analysis->ledger->audit;
+    const struct stream_fact *input = facts_stream(analysis->facts, STREAM_INPUT);
+    json_open(out, "flow", '{');
+    page_put_name(out, "source", input != NULL ? input->source : NULL);
+    put_count(out, "acknowledged", facts_integer(analysis->facts, META_SENDS "acknowledged", -1));
+    put_count(out, "failed", facts_integer(analysis->facts, META_SENDS "failed", -1));
+    put_count(out, "unknown", facts_integer(analysis->facts, META_SENDS "unknown", -1));
+    put_count(out, "late", analysis->late.watched ? analysis->late.records : -1);
+    put_count(out, "deadLetters", analysis->dead_letters.watched ? analysis->dead_letters.records : -1);
+    json_open(out, "badRecords", '[');
+    for (size_t i = 0; i < audit->bad_records.count && i < BAD_RECORDS_SHOWN; i++) {
+        json_open(out, NULL, '[');
+        page_put_name(out, NULL, audit->bad_records.items[i].place);
+        page_put_name(out, NULL, audit->bad_records.items[i].name);
+        page_put_name(out, NULL, audit->bad_records.items[i].problem);
+        buffer_add_char(out, ']');
+    }
+    buffer_add_text(out, "]}");
+    if (audit->bad_count > BAD_RECORDS_SHOWN) {
+        page_leave_out(page, "Only the first %d bad records are listed.", BAD_RECORDS_SHOWN);
+    }
+}
+
+static void write_data(struct page *page)
+{
+    const struct judgement *judgement = page->judgement;
+    struct buffer outline = {0};
+    buffer_add_char(&page->data, '{');
+    report_json_outline(&outline, judgement);
+    page_put_fitted(page, "report", buffer_text(&outline), PAGE_OUTLINE_BYTES);
+    buffer_free(&outline);
+    page_put_sentence(&page->data, "inspect", brief_command(&page->arena, judgement, "inspect"));
+    /* As text, since a script would round a large number. */
+    page_put_name(&page->data, "seed", facts_text(judgement->analysis->facts, META_SEED));
+    write_bugs(page);
+    write_flow(page);
+    page_write_metrics(page);
+    page_write_health(page);
+    json_open(&page->data, "documents", '{');
+    for (size_t i = 0; i < DOCUMENT_COUNT; i++) {
+        if (!page_put_lines(&page->data, document_names[i], span_of(judgement->setup->texts[i]),
+                            PAGE_DOCUMENT_BYTES)) {
+            page_leave_out(page, "The %s file is cut short.", document_names[i]);
+        }
+    }
+    buffer_add_char(&page->data, '}');
+    (void)page_put_lines(&page->data, "leftOut", buffer_span(&page->left_out), LEFT_OUT_BYTES);
+    buffer_add_char(&page->data, '}');
+}
+
+void report_html(struct buffer *out, const struct judgement *judgement)
+{
+    static const char *const labels[] = {"Failed", "Inconclusive", "Passed"};
+    struct page page = {judgement};
+    struct buffer totals = {0};
+    struct buffer rulings = {0};
+    struct buffer recurrence = {0};
+    brief_compose(&page.brief, judgement);
+    write_totals(&totals, &page);
+    write_checks(&rulings, judgement);
+    write_recurrence(&recurrence, judgement);
+    write_data(&page);
+    int64_t started_ms = facts_integer(judgement->analysis->facts, META_STARTED, TIME_NONE);
+    const char *started =
+        started_ms >= 0 && started_ms <= TIME_LAST_MS ? calendar_text(&page.arena, started_ms) : NULL;
+    const struct slot slots[] = {
+        {"name", judgement->name},
+        {"when", started != NULL ? arena_printf(&page.arena, "%.10s %.5s UTC", started, started + 11) : ""},
+        {"verdict", verdict_names[judgement->overall.verdict]},
+        {"label", labels[judgement->overall.verdict]},
+        {"headline", page.brief.headline},
+        {"cause", page.brief.cause},
+        {"owner", page.brief.owner != NULL ? page.brief.owner : "The contract names no owner."},
+        {"next_step", page.brief.next_step},
+        {"scope", describe_scope(&page)},
+        {"totals_hidden", totals.length == 0 ? "hidden" : ""},
+        {"totals", .markup = &totals},
+        {"recurrence", .markup = &recurrence},
+        {"checks", .markup = &rulings},
+        {"replay", brief_command(&page.arena, judgement, "replay")},
+        {"data", .markup = &page.data},
+        {0},
+    };
+    template_fill(out, "reports/report.html", slots);
+    buffer_free(&totals);
+    buffer_free(&rulings);
+    buffer_free(&recurrence);
+    buffer_free(&page.data);
+    buffer_free(&page.left_out);
+    arena_free(&page.arena);
+    brief_release(&page.brief);
+}

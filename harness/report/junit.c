@@ -1,0 +1,139 @@
+/* A test case for each check. A failure is a <failure>, an inconclusive check an <error>, and one that was
+ * not observed or checked is <skipped>. The suite is red exactly when the exit code is not 0. */
+#include "report/brief.h"
+#include "report/cell_text.h"
+#include "report/escape.h"
+#include "report/report.h"
+
+enum {
+    BUGS_SHOWN = 20,
+    CELLS_SHOWN = 10,
+    IDS_SHOWN = 10
+};
+
+enum outcome {
+    OUTCOME_FAILURE,
+    OUTCOME_ERROR,
+    OUTCOME_SUCCESS,
+    OUTCOME_SKIPPED,
+    OUTCOME_COUNT
+};
+
+struct suite {
+    const struct judgement *judgement;
+    struct brief brief;
+    struct buffer cases;
+    size_t counts[OUTCOME_COUNT];
+};
+
+static void add_text(struct buffer *out, const char *before, const char *text, const char *after)
+{
+    buffer_add_text(out, before);
+    escape_markup(out, span_of(text), SENTENCE_BYTES_SHOWN);
+    buffer_add_text(out, after);
+}
+
+static void write_finding(struct buffer *out, const struct contract *contract, const struct finding *finding)
+{
+    struct buffer line = {0};
+    if (finding->group.data != NULL) {
+        cell_place_text(&line, contract, finding);
+        buffer_add_text(&line, ": ");
+        cell_difference_text(&line, finding);
+        add_text(out, "  ", buffer_text(&line), "\n");
+    }
+    for (struct span rest = span_of(finding->detail); rest.length > 0;) {
+        buffer_add_text(out, "    ");
+        escape_markup(out, span_split(&rest, '\n'), SENTENCE_BYTES_SHOWN);
+        buffer_add_char(out, '\n');
+    }
+    line.length = 0;
+    cell_ids_text(&line, finding, IDS_SHOWN);
+    if (line.length > 0) {
+        add_text(out, "    ", buffer_text(&line), "\n");
+    }
+    buffer_free(&line);
+}
+
+static void write_body(struct suite *suite, const char *check)
+{
+    struct buffer *out = &suite->cases;
+    struct brief *brief = &suite->brief;
+    add_text(out, "", brief->headline, ".\n");
+    add_text(out, "", brief->cause, "\n");
+    if (brief->owner != NULL) {
+        add_text(out, "Owner: ", brief->owner, "\n");
+    }
+    add_text(out, "Next step: ", brief->next_step, "\n");
+    for (size_t i = 0, shown = 0; i < brief->bugs.count && shown < BUGS_SHOWN; i++) {
+        const struct bug *bug = &brief->bugs.items[i];
+        const struct finding *first = bug->findings;
+        if (strcmp(first->check, check) != 0) {
+            continue;
+        }
+        shown++;
+        buffer_printf(out, "\n%s (%s)", first->cause, severity_names[first->severity]);
+        add_text(out, first->metric != NULL ? " in " : "", first->metric != NULL ? first->metric->name : "",
+                 "\n");
+        for (size_t j = 0; j < bug->count && j < CELLS_SHOWN; j++) {
+            write_finding(out, suite->judgement->analysis->contract, &bug->findings[j]);
+        }
+        if (bug->count > CELLS_SHOWN) {
+            buffer_printf(out, "  and %zu more\n", bug->count - CELLS_SHOWN);
+        }
+    }
+    add_text(out, "\nReplay: ", brief_command(&brief->arena, suite->judgement, "replay"), "\n");
+}
+
+static void write_case(struct suite *suite, const char *name, struct ruling ruling)
+{
+    static const char *const elements[] = {"failure", "error", "system-out", "skipped"};
+    struct buffer *out = &suite->cases;
+    /* A check can be worse than the run only if the scenario expects it to be. */
+    bool expected = ruling.verdict < suite->judgement->overall.verdict;
+    enum outcome outcome = expected || ruling.verdict > VERDICT_PASS ? OUTCOME_SKIPPED
+                           : ruling.verdict == VERDICT_FAIL          ? OUTCOME_FAILURE
+                           : ruling.verdict == VERDICT_INCONCLUSIVE  ? OUTCOME_ERROR
+                                                                     : OUTCOME_SUCCESS;
+    suite->counts[outcome]++;
+    add_text(out, "    <testcase classname=\"paritydrill.", suite->judgement->name, "\"");
+    buffer_printf(out, " name=\"%s\" time=\"0\">\n      <%s", name, elements[outcome]);
+    if (outcome == OUTCOME_SUCCESS) {
+        add_text(out, ">", ruling.summary, "");
+    } else if (outcome == OUTCOME_SKIPPED) {
+        buffer_printf(out, " message=\"%s%s", verdict_names[ruling.verdict], expected ? ", as expected" : "");
+        add_text(out, ": ", ruling.summary, "\">");
+    } else {
+        buffer_printf(out, " type=\"%s\"", verdict_names[ruling.verdict]);
+        add_text(out, " message=\"", ruling.summary, "\">");
+        write_body(suite, name);
+    }
+    buffer_printf(out, "</%s>\n    </testcase>\n", elements[outcome]);
+}
+
+void report_junit(struct buffer *out, const struct judgement *judgement)
+{
+    struct suite suite = {judgement};
+    brief_compose(&suite.brief, judgement);
+    size_t count = judgement->results.count;
+    bool verdict_shown = false;
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        write_case(&suite, judgement->results.items[i].name, judgement->results.items[i].ruling);
+        verdict_shown |= judgement->results.items[i].ruling.verdict == judgement->overall.verdict;
+    }
+    if (!verdict_shown) {
+        write_case(&suite, "verdict", judgement->overall);
+        count++;
+    }
+    const char *counts = arena_printf(
+        &suite.brief.arena, "tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\" time=\"0\"", count,
+        suite.counts[OUTCOME_FAILURE], suite.counts[OUTCOME_ERROR], suite.counts[OUTCOME_SKIPPED]);
+    buffer_printf(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites name=\"paritydrill\" %s>\n",
+                  counts);
+    add_text(out, "  <testsuite name=\"", judgement->name, "\" ");
+    buffer_printf(out, "%s>\n", counts);
+    buffer_add(out, buffer_span(&suite.cases));
+    buffer_add_text(out, "  </testsuite>\n</testsuites>\n");
+    buffer_free(&suite.cases);
+    brief_release(&suite.brief);
+}

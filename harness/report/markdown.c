@@ -1,0 +1,141 @@
+/* A summary for a pull request or a CI job's page. */
+#include "base/text.h"
+#include "report/brief.h"
+#include "report/cell_text.h"
+#include "report/escape.h"
+#include "report/report.h"
+
+enum {
+    /* No list grows past this, so that the whole stays within the 65,536 characters of a GitHub comment. */
+    LISTS_BYTES_MAX = 24000,
+    TEXT_BYTES_SHOWN = 500,
+    TOTALS_SHOWN = 12,
+    BUGS_SHOWN = 8,
+    CELLS_SHOWN = 3,
+    IDS_SHOWN = 5
+};
+
+static void add_text(struct buffer *out, const char *before, const char *text, const char *after)
+{
+    buffer_add_text(out, before);
+    escape_markdown(out, span_of(text), TEXT_BYTES_SHOWN, false);
+    buffer_add_text(out, after);
+}
+
+static void add_column(struct buffer *out, const char *text)
+{
+    buffer_add_char(out, ' ');
+    escape_markdown(out, span_of(text), TEXT_BYTES_SHOWN, true);
+    buffer_add_text(out, " |");
+}
+
+static void write_totals(struct buffer *out, const struct judgement *judgement, struct arena *arena)
+{
+    size_t rows = 0;
+    for (size_t i = 0; i < judgement->analysis->comparisons.count; i++) {
+        const struct comparison *comparison = judgement->analysis->comparisons.items[i];
+        for (size_t j = 0; j < comparison->metric->measure_count; j++) {
+            const struct balance *balance = &judgement->balances[i].measures[j];
+            struct decimal difference = balance_difference(balance);
+            if (decimal_is_null(difference) || rows++ >= TOTALS_SHOWN) {
+                continue;
+            }
+            buffer_add_text(out, rows > 1 ? "|"
+                                          : "\n| Metric | Measure | Should be | Published | Difference |\n"
+                                            "|---|---|--:|--:|--:|\n|");
+            add_column(out, arena_printf(arena, "%s%s", comparison->metric->name,
+                                         comparison->side == SIDE_BASELINE ? " (baseline)" : ""));
+            add_column(out, comparison->metric->measures[j].name);
+            const char *share = brief_share(arena, balance);
+            buffer_printf(out, " %s | %s | %s%s%s |\n", brief_figure(arena, balance->batch),
+                          brief_figure(arena, balance->published), difference.units > 0 ? "+" : "",
+                          brief_figure(arena, difference),
+                          share[0] != '\0' ? arena_printf(arena, " (%s)", share) : "");
+        }
+    }
+    if (rows > TOTALS_SHOWN) {
+        buffer_printf(out, "\nThe report has %zu more totals.\n", rows - TOTALS_SHOWN);
+    }
+}
+
+static void write_bug(struct buffer *out, const struct contract *contract, const struct bug *bug,
+                      struct arena *arena)
+{
+    const struct finding *first = bug->findings;
+    buffer_printf(out, "- **`%s`** (%s)", first->cause, severity_names[first->severity]);
+    if (bug->cells > 0) {
+        buffer_printf(out, " in %lld cell%s", (long long)bug->cells, text_plural(bug->cells));
+    }
+    if (first->metric != NULL) {
+        add_text(out, strcmp(first->check, "baseline") == 0 ? " of the baseline for " : " of ",
+                 first->metric->name, "");
+    }
+    add_text(out, ": ", brief_bug_title(arena, bug), "\n");
+    struct buffer line = {0};
+    for (size_t i = 0; i < bug->count && i < CELLS_SHOWN; i++) {
+        const struct finding *finding = &bug->findings[i];
+        line.length = 0;
+        if (finding->group.data != NULL) {
+            cell_place_text(&line, contract, finding);
+            buffer_add_text(&line, ": ");
+            cell_difference_text(&line, finding);
+        } else {
+            struct span detail = span_of(finding->detail);
+            buffer_add_text(&line, "detail: ");
+            text_add_printable(&line, span_split(&detail, '\n'));
+        }
+        add_text(out, "  - ", buffer_text(&line), "\n");
+        line.length = 0;
+        cell_ids_text(&line, finding, IDS_SHOWN);
+        if (line.length > 0) {
+            add_text(out, "    - ", buffer_text(&line), "\n");
+        }
+    }
+    if (bug->count > CELLS_SHOWN) {
+        buffer_printf(out, "  - and %zu more\n", bug->count - CELLS_SHOWN);
+    }
+    buffer_free(&line);
+}
+
+void report_markdown(struct buffer *out, const struct judgement *judgement)
+{
+    static const char *const headlines[] = {"Failed", "Inconclusive", "Passed"};
+    size_t start = out->length;
+    struct brief brief;
+    brief_compose(&brief, judgement);
+    buffer_printf(out, "### %s", headlines[judgement->overall.verdict]);
+    add_text(out, ": ", judgement->name, "\n\n");
+    add_text(out, "**", brief.headline, ".** ");
+    add_text(out, "", brief.cause, "\n\n");
+    add_text(out, "- **Owner:** ", brief.owner != NULL ? brief.owner : "the contract names none", "\n");
+    add_text(out, "- **Next step:** ", brief.next_step, "\n");
+    write_totals(out, judgement, &brief.arena);
+    buffer_add_text(out, brief.bugs.count > 0 ? "\n#### Findings\n\n" : "");
+    size_t shown = 0;
+    for (; shown < brief.bugs.count && shown < BUGS_SHOWN && out->length - start < LISTS_BYTES_MAX; shown++) {
+        write_bug(out, judgement->analysis->contract, &brief.bugs.items[shown], &brief.arena);
+    }
+    if (shown < brief.bugs.count) {
+        buffer_printf(out, "- and %zu more in the report\n", brief.bugs.count - shown);
+    }
+    buffer_add_text(out, "\n| Check | Verdict | Summary |\n|---|---|---|\n");
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        const struct check_result *result = &judgement->results.items[i];
+        const char *stress = result->ruling.verdict < VERDICT_PASS ? "**" : "";
+        buffer_printf(out, "| `%s` | %s%s%s |", result->name, stress, verdict_names[result->ruling.verdict],
+                      stress);
+        add_column(out, result->ruling.summary);
+        buffer_add_char(out, '\n');
+    }
+    buffer_printf(out,
+                  "\n%lld events read. Cells: %lld compared, %lld mismatched, %lld open, %lld partial.\n\n",
+                  (long long)judgement->analysis->ledger->input_count,
+                  (long long)judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG],
+                  (long long)judgement->cells[CELL_WRONG], (long long)judgement->cells[CELL_OPEN],
+                  (long long)judgement->cells[CELL_PARTIAL]);
+    /* One line cannot close the fence, since it begins with our own word. */
+    buffer_add_text(out, "```sh\n");
+    escape_plain(out, span_of(brief_command(&brief.arena, judgement, "replay")), SENTENCE_BYTES_SHOWN);
+    buffer_add_text(out, "\n```\n");
+    brief_release(&brief);
+}

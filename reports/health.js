@@ -1,0 +1,113 @@
+// The four lags through the run, service levels and alerts.
+
+const LAGS = {
+  producer_to_broker: ["Producer to broker", "how long a send took"],
+  consumer_backlog: ["Consumer backlog", "records waiting for the pipeline"],
+  watermark: ["Watermark lag", "how far event time was behind"],
+  publication: ["Publication delay", "how long a result took to appear"],
+};
+const VERDICT_TONES = { fail: "fail", inconclusive: "inconclusive", pass: "pass", firing: "fail", cleared: "warn", pending: "warn", quiet: "pass" };
+
+const verdictBadge = (verdict) => badge(VERDICT_TONES[verdict] ?? "unseen", verdict);
+
+function faultMarks(faults, end, numbered, toX, box) {
+  let lastLabel = -Infinity;
+  return faults.map((fault, i) => {
+    if (fault.began === null) return null;
+    const from = toX(fault.began);
+    const to = Math.max(toX(fault.ended ?? end), from + 3);
+    const fits = numbered && Math.abs((from + to) / 2 - lastLabel) > 10;
+    lastLabel = fits ? (from + to) / 2 : lastLabel;
+    return [
+      rectangle("fault", from, to, box.top, box.bottom, svg("title", words(fault.kind))),
+      fits && svg("text", { x: lastLabel, y: box.top - 4, "text-anchor": "middle" }, String(i + 1)),
+    ];
+  });
+}
+
+function lagFigure(data, signal, span, partitions) {
+  const lag = data.lags[signal];
+  const [name, meaning] = LAGS[signal];
+  if (lag.lines.length === 0) return html("figure", html("figcaption", name, " ", absent("not observed")));
+  const high = extent(lag.lines.flatMap(({ points }) => points.map((point) => point[1]))).high;
+  const marks = (toSeconds, toY, box) => {
+    const toX = (ms) => toSeconds(ms - span.low);
+    const line = ({ partition, points }) => {
+      // A stretch with no samples is a gap, and not a line through it.
+      const steps = points.slice(1).map((point, i) => point[0] - points[i][0]).sort((a, b) => a - b);
+      const usual = steps[steps.length >> 1];
+      const d = points.map(([at, value], i) => `${i > 0 && at - points[i - 1][0] <= 5 * usual ? "L" : "M"}${toX(at)} ${toY(value)}h0`).join("");
+      const place = partitions.indexOf(partition);
+      return svg(`path.line.is-line-${place % 6}${place >= 6 ? ".dashed" : ""}`, { d }, svg("title", `Partition ${partition}`));
+    };
+    return [faultMarks(data.faults, span.high, true, toX, box), lag.lines.map(line)];
+  };
+  const x = { low: 0, high: span.high - span.low, isTime: true, label: (ms) => (ms === 0 ? "0" : duration(ms)) };
+  const y = { low: 0, high, isTime: lag.isDuration, whole: true, label: lag.isDuration ? duration : rough };
+  return html("figure", html("figcaption", name, " ", html("small", `${meaning}; ${lag.inferred ? "inferred" : "measured"}`)),
+    chart({ title: `${name} by partition`, height: 140, top: 20, left: 70, x, y, marks }));
+}
+
+function faultsTable(data, start) {
+  const recovery = (i) => {
+    const { took_ms: took = null, recovered } = data.report.recoveries?.[i] ?? {};
+    return took === null ? absent("not observed") : recovered ? duration(took) : html("span.off", `not within ${duration(took)}`);
+  };
+  return table([["Fault", "tight"], "Partition", ["Began", "number"], ["Lasted", "number"], ["Events touched", "number"], ["Recovered in", "number"]],
+    data.faults.map((fault, i) => [
+      [`${i + 1}. ${words(fault.kind)}`, fault.note && html("div", { style: "white-space:normal" }, html("small", fault.note))],
+      fault.partition < 0 ? "any" : String(fault.partition),
+      fault.began === null ? absent("never") : duration(fault.began - start),
+      fault.began === null ? "" : fault.ended === null ? absent("to the end") : duration(fault.ended - fault.began),
+      figure(fault.hits), recovery(i),
+    ]));
+}
+
+function timelineSection(data) {
+  const lines = Object.values(data.lags).flatMap((lag) => lag.lines);
+  const faultTimes = data.faults.flatMap(({ began, ended }) => [began, ended]).filter((ms) => ms !== null);
+  const span = extent([...lines.flatMap(({ points }) => [points[0][0], points.at(-1)[0]]), ...faultTimes]);
+  const partitions = [...new Set(lines.map(({ partition }) => partition))].sort((a, b) => a - b);
+  const troubles = (data.report.troubles ?? []).map(({ partition, trouble, began, ended }) =>
+    [words(trouble), String(partition), clockTime(began), ended ? clockTime(ended) : absent("to the end")]);
+  if (lines.length === 0) {
+    return section("timeline", "Timeline", "The four lags were not observed: they are sampled only while a drill runs.",
+      data.faults.length > 0 && faultsTable(data, span.low));
+  }
+  const [day, year, time] = dateAndTime(span.low);
+  return section("timeline", "Timeline", `The four lags of each partition, from ${day} ${year}, ${time.slice(0, 8)} UTC.`,
+    legend([
+      ...partitions.map((partition, i) => [`line-${i % 6}`, `Partition ${partition}${i >= 6 ? " (dashed)" : ""}`]),
+      ...(faultTimes.length > 0 ? [["fault", "A fault, by its number below"]] : []),
+    ]),
+    Object.keys(LAGS).map((signal) => lagFigure(data, signal, span, partitions)),
+    data.faults.length > 0 && faultsTable(data, span.low),
+    troubles.length > 0 && table([["Trouble", "tight"], "Partition", "From (UTC)", "Until"], troubles));
+}
+
+function alertBlock(data, alert) {
+  const value = (number) => (data.lags[alert.signal]?.isDuration ? duration(number) : figure(number));
+  const episodes = data.report.alerts.filter(({ name }) => name === alert.name);
+  const [first] = episodes;
+  return html("div.bug",
+    html("div.heading", html("bdi.strong", alert.name), verdictBadge(alert.state),
+      html("small", words(alert.signal), first && ` above ${value(first.above)}`, alert.greatest !== null && `; at most ${value(alert.greatest)}`)),
+    first && [
+      facts([
+        ["Owner", first.owner ?? absent("none named")],
+        ["Look first", first.diagnose.length > 0 ? html("ol.notes", first.diagnose.map((step) => html("li", step))) : absent("no steps given")],
+        ["Safe action", first.action ?? absent("none given")],
+      ]),
+      table(["Fired (UTC)", "Cleared", ["Peak", "number"], ["Partition", "number"]], episodes.map(({ fired, cleared, peak, partition }) =>
+        [clockTime(fired), cleared ? clockTime(cleared) : absent("not yet"), value(peak), partition === null ? "" : String(partition)])),
+    ]);
+}
+
+function serviceSection(data) {
+  const { slas = [], alert_states: alerts = [] } = data.report;
+  const rows = slas.map((sla) => [verdictBadge(sla.verdict), [sla.kind, html("div", html("small", sla.metric))],
+    sla.limit_text, sla.observed_text ?? absent("not observed"), sla.detail ?? ""]);
+  return section("service", "Service levels and alerts", rows.length + alerts.length === 0 && "None was measured in this run.",
+    rows.length > 0 && table(["", ["Service level", "tight"], ["Promised", "tight"], ["Seen", "tight"], ["", "words"]], rows),
+    alerts.length > 0 && [html("h3", "Alerts"), html("div", alerts.map((alert) => alertBlock(data, alert)))]);
+}
