@@ -71,7 +71,7 @@ function timelineSection(data) {
   const troubles = (data.report.troubles ?? []).map(({ partition, trouble, began, ended }) =>
     [words(trouble), String(partition), clockTime(began), ended ? clockTime(ended) : absent("to the end")]);
   if (lines.length === 0) {
-    return section("timeline", "Timeline", "The four lags were not observed: they are sampled only while a drill runs.",
+    return section("timeline", "Timeline", "The four lags were not observed. Only a drill samples them.",
       data.faults.length > 0 && faultsTable(data, span.low));
   }
   const [day, year, time] = dateAndTime(span.low);

@@ -15,7 +15,7 @@ function accountingSection(data, metric) {
   if (flow.unknown > 0) line("and sends whose outcome is unknown", flow.unknown, "late");
   line("Read from the source", events.read, "published", true);
   line("less malformed", events.malformed, "batch");
-  line("less of a rejected schema version", events.rejected_schema, "batch");
+  line("less rejected schema versions", events.rejected_schema, "batch");
   line("less duplicates and replaced versions", events.duplicates, "batch");
   line("less filtered out by the contract", events.filtered, "batch");
   line("Accepted", events.accepted, "published", true);

@@ -180,7 +180,7 @@ static const char *find_check(const struct judgement *judgement, enum verdict ve
 static bool check_is(const struct judgement *judgement, const char *name, enum verdict verdict)
 {
     for (size_t i = 0; i < judgement->results.count; i++) {
-        if (strcmp(judgement->results.items[i].name, name) == 0) {
+        if (span_is(span_of(judgement->results.items[i].name), name)) {
             return judgement->results.items[i].ruling.verdict == verdict;
         }
     }

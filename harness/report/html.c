@@ -1,5 +1,7 @@
 /* report.html. Its first screen is written here as markup, so that it reads where scripts are blocked; the
  * scripts of reports/ draw the rest from the page's data. */
+#include <math.h>
+
 #include "report/escape.h"
 #include "report/page.h"
 #include "report/recurrence.h"
@@ -83,10 +85,8 @@ static const char *describe_scope(struct page *page)
     for (size_t i = 0; i < COUNT_OF(counts); i++) {
         figures[i] = brief_figure(&page->arena, decimal_of(counts[i]));
     }
-    const char *text = arena_printf(&page->arena, "%s Events read: %s. Results compared: %s.",
-                                    judgement->analysis->is_drill ? "This was a drill, with test traffic."
-                                                                  : "These are recorded events, not a drill.",
-                                    figures[0], figures[1]);
+    const char *text =
+        arena_printf(&page->arena, "Events read: %s. Results compared: %s.", figures[0], figures[1]);
     if (cells[CELL_OPEN] > 0) {
         text = arena_printf(&page->arena, "%s Still open, and in no total: %s.", text, figures[2]);
     }
@@ -121,6 +121,44 @@ static void write_recurrence(struct buffer *out, const struct judgement *judgeme
     buffer_free(&text);
 }
 
+struct weighed {
+    const struct finding *finding;
+    long double weight;
+};
+
+/* How far off the first sum is, or failing one the first measure. */
+static long double weigh_finding(const struct finding *finding)
+{
+    size_t measure = 0;
+    for (size_t i = finding->metric != NULL ? finding->metric->measure_count : 0; i-- > 0;) {
+        measure = finding->metric->measures[i].kind == MEASURE_SUM ? i : measure;
+    }
+    const struct decimal *sides[] = {finding->expected, finding->observed};
+    long double figures[2];
+    for (size_t i = 0; i < 2; i++) {
+        figures[i] = sides[i] == NULL || decimal_is_null(sides[i][measure])
+                         ? 0
+                         : decimal_approximate(sides[i][measure]);
+    }
+    return fabsl(figures[1] - figures[0]);
+}
+
+/* `largest` has room for one more than FINDINGS_SHOWN. */
+static size_t find_largest(const struct bug *bug, struct weighed *largest)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < bug->count; i++) {
+        struct weighed next = {&bug->findings[i], weigh_finding(&bug->findings[i])};
+        size_t place = count;
+        for (; place > 0 && next.weight > largest[place - 1].weight; place--) {
+            largest[place] = largest[place - 1];
+        }
+        largest[place] = next;
+        count += count < FINDINGS_SHOWN;
+    }
+    return count;
+}
+
 static size_t write_bug(struct page *page, const struct bug *bug, size_t end)
 {
     struct buffer *out = &page->data;
@@ -137,10 +175,12 @@ static size_t write_bug(struct page *page, const struct bug *bug, size_t end)
         page_put_name(out, NULL, first->metric->measures[i].name);
     }
     buffer_add_text(out, "],\"findings\":[");
+    struct weighed largest[FINDINGS_SHOWN + 1];
+    size_t count = find_largest(bug, largest);
     size_t shown = 0;
-    do {
-        page_put_finding(out, &bug->findings[shown++], IDS_SHOWN);
-    } while (shown < bug->count && shown < FINDINGS_SHOWN && out->length < end);
+    for (; shown < count && (shown == 0 || out->length < end); shown++) {
+        page_put_finding(out, largest[shown].finding, IDS_SHOWN);
+    }
     buffer_add_text(out, "]}");
     return shown;
 }
@@ -156,7 +196,7 @@ static void write_bugs(struct page *page)
     }
     buffer_add_char(&page->data, ']');
     if (shown < page->judgement->analysis->findings.count) {
-        page_leave_out(page, "%zu of the %zu findings are listed.", shown,
+        page_leave_out(page, "The largest %zu of the %zu findings are listed.", shown,
                        page->judgement->analysis->findings.count);
     }
 }
@@ -245,6 +285,9 @@ void report_html(struct buffer *out, const struct judgement *judgement)
         {"when", started != NULL ? arena_printf(&page.arena, "%.10s %.5s UTC", started, started + 11) : ""},
         {"verdict", verdict_names[judgement->overall.verdict]},
         {"label", labels[judgement->overall.verdict]},
+        {"kind", judgement->recurrence != NULL   ? "A replay of recorded events"
+                 : judgement->analysis->is_drill ? "A drill, with test traffic"
+                                                 : "A reconciliation of recorded events"},
         {"headline", page.brief.headline},
         {"cause", page.brief.cause},
         {"owner", page.brief.owner != NULL ? page.brief.owner : "The contract names no owner."},

@@ -12,7 +12,7 @@ enum {
     COLUMNS_MAX = 96,
     PERIODS_MAX = 1500,
     POINTS_MAX = 3000,
-    IDS_SHOWN = 40,
+    IDS_SHOWN = 8,
     /* Naming the events of a right cell means unpacking the packet again, and a plot means a walk of the
      * ledger. Past these counts of events we do none of the first, and only one of the second. */
     LISTED_EVENTS_MAX = 1000000,
