@@ -5,6 +5,12 @@
 #include "base/clock.h"
 #include "base/text.h"
 
+const struct flag common_flags[] = {
+    {"--quiet", NULL, "show no progress, and of a verdict only its first line"},
+    {"--help", NULL, "show the command's flags and examples"},
+    {0},
+};
+
 const struct flag override_flags[] = {
     {"--set", "PATH=VALUE", "override a YAML value; pipeline. and contract. lead into those files",
      .repeats = true},

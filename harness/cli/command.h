@@ -24,6 +24,15 @@ struct flag {
 struct given_flag {
     const char *name;
     const char *value;
+    bool is_switch;
+};
+
+/* How much of a run's outcome is printed for a person. */
+enum detail {
+    DETAIL_ALL,
+    DETAIL_VERDICT, /* --quiet */
+    DETAIL_UNLESS_PASSED,
+    DETAIL_NONE
 };
 
 struct invocation {
@@ -31,6 +40,12 @@ struct invocation {
     struct text_list operands;
     LIST(struct given_flag) flags;
     struct arena arena;
+    const char *program; /* as it was typed */
+    bool colour;         /* on standard output */
+    bool shows_progress;
+    enum detail detail;
+    bool is_one_of_many; /* this run's command makes others too, and sums them up itself */
+    const char *summary; /* of the latest run: its verdict's, or its error's */
 };
 
 struct command {
@@ -38,15 +53,19 @@ struct command {
     const char *operands; /* "SCENARIO..." */
     size_t least_operands, most_operands;
     const char *summary;
-    const char *examples;        /* a command a line */
-    const struct flag *flags[6]; /* tables; the unused ones are NULL */
+    const char *examples;         /* a command a line */
+    const struct flag *flags[10]; /* tables; the unused ones are NULL */
     /* Returns the exit code. One that fails returns command_fail(). */
     int (*run)(struct invocation *invocation);
+    /* For help, and may be NULL: a line for each operand that is built in, with a tab before its meaning. */
+    void (*list_choices)(struct buffer *out);
+    const char *choices_title;
 };
 
 /* Ends with NULL. */
 extern const struct command *const commands[];
 
+extern const struct flag common_flags[];   /* --quiet, --help; every command has them, and names neither */
 extern const struct flag override_flags[]; /* --set */
 extern const struct flag output_flags[];   /* --out, --json */
 

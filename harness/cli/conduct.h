@@ -16,6 +16,9 @@ struct conduct {
     /* Adds to the packet before the drill begins. May be NULL. */
     bool (*preface)(void *context, struct packet_writer *writer, struct error *error);
     void *context;
+    const char *title;       /* in the line of progress; NULL for the name */
+    const char *packet_path; /* for conduct_drill, in a folder that is there; NULL to make one */
+    bool hides_progress;
 };
 
 struct permissions conduct_permissions(struct invocation *invocation);
@@ -26,5 +29,8 @@ MUST_USE bool conduct_record(const struct conduct *conduct, struct cluster *clus
 
 /* The same in a new folder under --out; then judges and reports. Returns the exit code. */
 int conduct_drill(struct invocation *invocation, const struct conduct *conduct, struct cluster *cluster);
+
+/* Prints the error of the drill of this name, and gives its exit code. */
+int conduct_fail(struct invocation *invocation, const char *name, struct error *error);
 
 #endif

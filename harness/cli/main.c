@@ -1,54 +1,35 @@
-/* Finds the command, parses its flags by its tables, and prints help from the same. */
+/* Finds the command, parses its flags by its tables, and runs it. */
 #include <stdio.h>
+#include <unistd.h>
 
 #include "base/text.h"
 #include "base/version.h"
-#include "cli/command.h"
+#include "cli/help.h"
 
-static void print_overview(FILE *out)
+static const struct flag *find_in(const struct flag *flags, struct nearest *nearest)
 {
-    (void)fputs("paritydrill: are this streaming pipeline's numbers still right when things go wrong?\n\n"
-                "usage: paritydrill COMMAND [ARGUMENTS]\n\n",
-                out);
-    for (const struct command *const *command = commands; *command != NULL; command++) {
-        (void)fprintf(out, "  %-10s %s\n", (*command)->name, (*command)->summary);
-    }
-    (void)fputs("\nTry `paritydrill run fault-recovery`, or `paritydrill COMMAND --help`.\n"
-                "Exit codes: 0 pass, 1 fail, 2 bad usage or input, 3 inconclusive, 4 environment error.\n",
-                out);
-}
-
-static void print_help(const struct command *command)
-{
-    (void)printf("usage: paritydrill %s %s [FLAGS]\n\n%s\n\n", command->name, command->operands,
-                 command->summary);
-    for (size_t table = 0; table < COUNT_OF(command->flags); table++) {
-        for (const struct flag *flag = command->flags[table]; flag != NULL && flag->name != NULL; flag++) {
-            (void)printf("  %s %-*s %s\n", flag->name, 24 - (int)strlen(flag->name),
-                         flag->argument != NULL ? flag->argument : "", flag->help);
+    for (const struct flag *flag = flags; flag != NULL && flag->name != NULL; flag++) {
+        if (strcmp(flag->name, nearest->word) == 0) {
+            return flag;
         }
+        nearest_offer(nearest, flag->name);
     }
-    (void)printf("\nExamples:\n");
-    for (struct span rest = span_of(command->examples); rest.length > 0;) {
-        struct span line = span_split(&rest, '\n');
-        (void)printf("  %.*s\n", SPAN_ARGS(line));
-    }
+    return NULL;
 }
 
 static const struct flag *find_flag(const struct command *command, const char *name, struct error *error)
 {
     struct nearest nearest = {.word = name};
-    nearest_offer(&nearest, "--help");
-    for (size_t table = 0; table < COUNT_OF(command->flags); table++) {
-        for (const struct flag *flag = command->flags[table]; flag != NULL && flag->name != NULL; flag++) {
-            if (strcmp(flag->name, name) == 0) {
-                return flag;
-            }
-            nearest_offer(&nearest, flag->name);
-        }
+    const struct flag *flag = NULL;
+    for (size_t table = 0; flag == NULL && table < COUNT_OF(command->flags); table++) {
+        flag = find_in(command->flags[table], &nearest);
     }
-    error_write(error, ERROR_INPUT, "%s has no flag %s; did you mean %s?", command->name, name, nearest.best);
-    return NULL;
+    flag = flag != NULL ? flag : find_in(common_flags, &nearest);
+    if (flag == NULL) {
+        error_write(error, ERROR_INPUT, "%s has no flag %s; did you mean %s?", command->name, name,
+                    nearest.best);
+    }
+    return flag;
 }
 
 /* Takes "--name value", "--name=value", "-X value" and "-Xvalue". */
@@ -71,7 +52,7 @@ static bool parse_flag(struct invocation *invocation, char ***arguments, struct 
     if (!flag->repeats && invocation_has(invocation, flag->name)) {
         return error_set(error, "%s is given twice", flag->name);
     }
-    LIST_PUSH(invocation->flags, (struct given_flag){flag->name, value != NULL ? value : ""});
+    LIST_PUSH(invocation->flags, (struct given_flag){flag->name, value != NULL ? value : "", value == NULL});
     return true;
 }
 
@@ -107,39 +88,74 @@ static const struct command *find_command(const char *name, struct error *error)
         }
         nearest_offer(&nearest, (*command)->name);
     }
+    nearest_offer(&nearest, "--help");
+    nearest_offer(&nearest, "--version");
     error_write(error, ERROR_INPUT, "unknown command '%s'; did you mean '%s'? See paritydrill --help", name,
                 nearest.best);
     return NULL;
 }
 
-int main(int count, char **arguments)
+static void adapt_to_terminal(struct invocation *invocation)
 {
-    bool help = count > 1 && (asks_for_help(arguments[1]) || strcmp(arguments[1], "help") == 0);
-    if (count < 2 || (help && count == 2)) {
-        print_overview(help ? stdout : stderr);
-        return help ? EXIT_PASS : EXIT_USAGE;
-    }
-    if (strcmp(arguments[1], "--version") == 0) {
-        (void)printf("paritydrill %s\n", version_text);
-        return EXIT_PASS;
-    }
+    const char *no_colour = getenv("NO_COLOR");
+    bool is_dumb = span_is(span_of(getenv("TERM")), "dumb");
+    bool is_quiet = invocation_has(invocation, "--quiet");
+    invocation->colour = isatty(STDOUT_FILENO) && !is_dumb && (no_colour == NULL || no_colour[0] == '\0');
+    invocation->shows_progress = isatty(STDERR_FILENO) && !is_dumb && !is_quiet;
+    invocation->detail = is_quiet ? DETAIL_VERDICT : DETAIL_ALL;
+}
+
+static int run_command(const struct command *command, int count, char **arguments)
+{
     struct error error;
-    struct invocation invocation = {.command = find_command(arguments[help ? 2 : 1], &error)};
-    if (invocation.command == NULL) {
-        return command_fail(&error);
-    }
-    for (int i = 2; i < count; i++) {
-        help |= asks_for_help(arguments[i]);
-    }
-    if (help) {
-        print_help(invocation.command);
-        return EXIT_PASS;
-    }
+    struct invocation invocation = {.command = command, .program = arguments[0]};
     invocation.operands.items =
         arena_new(&invocation.arena, (size_t)count, sizeof *invocation.operands.items);
-    int code = parse(&invocation, arguments + 2, &error) ? invocation.command->run(&invocation)
-                                                         : command_fail(&error);
+    bool ok = parse(&invocation, arguments + 2, &error);
+    adapt_to_terminal(&invocation);
+    int code = ok ? command->run(&invocation) : command_fail(&error);
     free(invocation.flags.items);
     arena_free(&invocation.arena);
     return code;
+}
+
+static int print_and_free(struct buffer *text)
+{
+    struct error error;
+    bool ok = command_print(buffer_span(text), &error);
+    buffer_free(text);
+    return ok ? EXIT_PASS : command_fail(&error);
+}
+
+int main(int count, char **arguments)
+{
+    struct buffer text = {0};
+    if (count < 2) {
+        help_write_overview(&text);
+        command_say("", buffer_span(&text));
+        buffer_free(&text);
+        return EXIT_USAGE;
+    }
+    if (strcmp(arguments[1], "--version") == 0) {
+        buffer_printf(&text, "paritydrill %s\n", version_text);
+        return print_and_free(&text);
+    }
+    bool help = asks_for_help(arguments[1]) || strcmp(arguments[1], "help") == 0;
+    if (help && (count == 2 || strcmp(arguments[2], "--man") == 0)) {
+        (count == 2 ? help_write_overview : help_write_manual)(&text);
+        return print_and_free(&text);
+    }
+    struct error error;
+    const struct command *command = find_command(arguments[help ? 2 : 1], &error);
+    if (command == NULL) {
+        return command_fail(&error);
+    }
+    for (int i = 2; i < count && strcmp(arguments[i], "--") != 0; i++) {
+        help |= asks_for_help(arguments[i]);
+    }
+    if (help) {
+        help_write_command(&text, command);
+        return print_and_free(&text);
+    }
+    return run_command(command, count, arguments);
 }

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "report/report.h"
@@ -51,15 +50,17 @@ static bool write_files(const struct judgement *judgement, const char *folder, s
     return ok;
 }
 
-static bool print(const struct invocation *invocation, const struct judgement *judgement, struct error *error)
+static bool print(struct invocation *invocation, const struct judgement *judgement, struct error *error)
 {
     struct buffer text = {0};
+    enum detail detail = invocation->detail;
+    invocation->summary = arena_text(&invocation->arena, span_of(judgement->overall.summary));
     if (invocation_has(invocation, "--json")) {
         report_json(&text, judgement);
-    } else {
-        const char *no_colour = getenv("NO_COLOR");
-        report_terminal(&text, judgement,
-                        isatty(STDOUT_FILENO) && (no_colour == NULL || no_colour[0] == '\0'));
+    } else if (detail != DETAIL_NONE &&
+               (detail != DETAIL_UNLESS_PASSED || judgement->overall.verdict != VERDICT_PASS)) {
+        report_terminal(&text, judgement, invocation->colour);
+        text.length = detail == DETAIL_VERDICT ? strcspn(buffer_text(&text), "\n") : text.length;
         buffer_add_char(&text, '\n');
     }
     bool ok = command_print(buffer_span(&text), error);

@@ -1,158 +1,111 @@
-#include <inttypes.h>
-#include <stdio.h>
-#include <sys/stat.h>
-
-#include "base/asset.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "checks/expectation.h"
-#include "cli/conduct.h"
 #include "cli/connection.h"
 #include "cli/rehearsal.h"
-#include "poll/poller.h"
+#include "cli/series.h"
+
+enum {
+    SEEDS_MAX = 100000,
+    JOBS_MAX = 256,
+    SIGNAL_EXIT_BASE = 128
+};
 
 static const struct flag run_flags[] = {
     {"--pipeline", "FILE", "drill this pipeline in place of each scenario's own"},
     {"--seed", "N", "use this seed in place of each scenario's own"},
+    {"--seeds", "N", "hunt for a failure: run each scenario with N seeds, counting up from its own"},
+    {"--jobs", "N", "do up to N runs at once (default: 1)"},
+    {"--fail-fast", NULL, "start no more runs once one has failed"},
     {"--dry-run", NULL, "show what would be sent, and send nothing"},
     {0},
 };
 
-struct job {
-    struct setup *setup;
-    struct plan *plan;
-    struct drill_request request;
-};
-
-/* A file if there is one of that name, and else a stock scenario. */
-static bool find_scenario(struct arena *arena, const char *operand, const char **path, struct error *error)
+static bool read_numbers(struct series *series, int64_t *seed, struct error *error)
 {
-    static const char folder[] = "scenarios/";
-    struct stat status;
-    *path = operand;
-    if (strcmp(operand, "-") == 0 || (stat(operand, &status) == 0 && !S_ISDIR(status.st_mode))) {
-        return true;
+    struct invocation *invocation = series->invocation;
+    return invocation_read(invocation, &(struct key){"--seed", read_integer, .most = INT64_MAX}, seed,
+                           error) &&
+           invocation_read(invocation, &(struct key){"--seeds", read_integer, .least = 1, .most = SEEDS_MAX},
+                           &series->seeds, error) &&
+           invocation_read(invocation, &(struct key){"--jobs", read_integer, .least = 1, .most = JOBS_MAX},
+                           &series->most_at_once, error);
+}
+
+static bool check_seeds(const struct series *series, const struct job *job, struct error *error)
+{
+    bool is_piped = strcmp(job->source.path, "-") == 0 ||
+                    span_is(span_of(invocation_text(series->invocation, "--pipeline")), "-");
+    if (series->seeds > 1 && is_piped) {
+        return error_set(error, "--seeds reads the files for each seed, so none can be standard input (-)");
     }
-    struct buffer names = {0};
-    for (const struct asset *asset = assets; asset->path != NULL; asset++) {
-        if (!span_starts(span_of(asset->path), folder)) {
-            continue;
-        }
-        const char *name = file_stem(arena, asset->path);
-        if (strcmp(operand, name) == 0 || strcmp(operand, asset->path) == 0 ||
-            strcmp(operand, asset->path + strlen(folder)) == 0) {
-            *path = arena_printf(arena, "built-in:%s", asset->path);
-        }
-        buffer_separate(&names, ", ");
-        buffer_add_text(&names, name);
+    return job->setup->scenario->seed <= INT64_MAX - (series->seeds - 1) ||
+           error_set(error, "--seeds would count past the largest seed; give a smaller --seed");
+}
+
+static bool load_jobs(struct series *series, struct error *error)
+{
+    struct invocation *invocation = series->invocation;
+    struct found_scenarios found = {0};
+    int64_t seed = SEED_OWN;
+    bool ok = read_numbers(series, &seed, error);
+    for (size_t i = 0; ok && i < invocation->operands.count; i++) {
+        ok = stock_find(&found, invocation->operands.items[i], &invocation->arena, error);
     }
-    bool ok = *path != operand ||
-              error_set(error, "there is no file %s, and no stock scenario of that name; those are %s",
-                        operand, buffer_text(&names));
-    buffer_free(&names);
+    series->jobs = arena_new(&invocation->arena, found.count, sizeof *series->jobs);
+    for (size_t i = 0; ok && i < found.count; i++) {
+        struct job *job = &series->jobs[series->job_count++];
+        ok = job_load(job, invocation, found.items[i], seed, error) && check_seeds(series, job, error);
+    }
+    free(found.items);
     return ok;
-}
-
-static bool gather_overrides(struct invocation *invocation, struct text_list *overrides, struct error *error)
-{
-    int64_t seed = -1;
-    if (!invocation_read(invocation, &(struct key){"--seed", read_integer, .most = INT64_MAX}, &seed,
-                         error)) {
-        return false;
-    }
-    struct text_list given = invocation_texts(invocation, "--set");
-    *overrides =
-        (struct text_list){arena_new(&invocation->arena, given.count + 1, sizeof *given.items), given.count};
-    for (size_t i = 0; i < given.count; i++) {
-        overrides->items[i] = given.items[i];
-    }
-    if (seed >= 0) {
-        overrides->items[overrides->count++] = arena_printf(&invocation->arena, "seed=%" PRId64, seed);
-    }
-    return true;
-}
-
-static bool make_plan(struct job *job, struct error *error)
-{
-    plan_free(job->plan);
-    job->plan = NULL;
-    if (!plan_new(&job->plan, job->setup, clock_wall_ms(), error)) {
-        return false;
-    }
-    job->request.feed = drill_feed_of_plan(job->plan, job->setup->scenario);
-    return true;
-}
-
-static bool load_job(struct job *job, struct invocation *invocation, const char *operand, struct error *error)
-{
-    struct setup_request request = {.sources[DOCUMENT_PIPELINE].path =
-                                        invocation_text(invocation, "--pipeline")};
-    if (!gather_overrides(invocation, &request.overrides, error) ||
-        !find_scenario(&invocation->arena, operand, &request.sources[DOCUMENT_SCENARIO].path, error) ||
-        !setup_load(&job->setup, &request, error) || !expectation_check(job->setup->scenario, error) ||
-        !poller_check(job->setup, error)) {
-        return false;
-    }
-    job->request =
-        (struct drill_request){.setup = job->setup, .permissions = conduct_permissions(invocation)};
-    return make_plan(job, error);
 }
 
 /* Finds every mistake that can be found with no cluster. */
-static bool load_jobs(struct job *jobs, struct invocation *invocation, enum cluster_kind *kind,
-                      struct error *error)
+static bool choose_cluster(const struct series *series, enum cluster_kind *kind, struct error *error)
 {
+    struct invocation *invocation = series->invocation;
     bool all_built_in = true;
-    for (size_t i = 0; i < invocation->operands.count; i++) {
-        if (!load_job(&jobs[i], invocation, invocation->operands.items[i], error)) {
-            return false;
-        }
-        all_built_in &= jobs[i].setup->pipeline->is_reference;
+    for (size_t i = 0; i < series->job_count; i++) {
+        all_built_in &= series->jobs[i].setup->pipeline->is_reference;
     }
     bool ok = connection_choose(invocation, all_built_in ? CLUSTER_EMBEDDED : CLUSTER_LOCAL, kind, error);
-    for (size_t i = 0; ok && i < invocation->operands.count; i++) {
-        ok = invocation_has(invocation, "--dry-run") || drill_check(&jobs[i].request, *kind, error);
+    for (size_t i = 0; ok && i < series->job_count; i++) {
+        ok = invocation_has(invocation, "--dry-run") || drill_check(&series->jobs[i].request, *kind, error);
     }
     return ok;
 }
 
-static int run_job(struct job *job, struct invocation *invocation, struct cluster *cluster)
-{
-    const struct scenario *scenario = job->setup->scenario;
-    struct error error;
-    /* `start: now` means when this drill begins, which may be long after it was checked. */
-    if (scenario->traffic.start_ms == START_NOW && !make_plan(job, &error)) {
-        error_add_prefix(&error, "%s", scenario->name);
-        return command_fail(&error);
-    }
-    struct conduct conduct = {"run", scenario->name, job->request, plan_expected_sends(job->plan)};
-    return conduct_drill(invocation, &conduct, cluster);
-}
-
-static int run_jobs(struct job *jobs, struct invocation *invocation, enum cluster_kind kind)
+static int run_jobs(struct series *series, enum cluster_kind kind)
 {
     struct error error;
-    struct cluster *cluster = NULL;
-    size_t count = invocation->operands.count;
-    bool ok = connection_open(&cluster, invocation, kind, &error);
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = drill_check_topics(&jobs[i].request, cluster, &error);
+    bool ok = connection_open(&series->cluster, series->invocation, kind, &error);
+    for (size_t i = 0; ok && i < series->job_count; i++) {
+        ok = drill_check_topics(&series->jobs[i].request, series->cluster, &error);
     }
-    int code = ok ? EXIT_PASS : command_fail(&error);
-    for (size_t i = 0; ok && i < count && clock_signal() == 0; i++) {
-        code = command_worse(code, run_job(&jobs[i], invocation, cluster));
-        (void)fflush(stdout);
+    if (kind == CLUSTER_EMBEDDED && series->most_at_once > 1) {
+        /* It lives in threads of this process, which a worker would not have. */
+        cluster_free(series->cluster);
+        series->cluster = NULL;
     }
-    cluster_free(cluster);
+    int code = ok ? series_run(series) : command_fail(&error);
+    cluster_free(series->cluster);
     return code;
 }
 
-static int rehearse_jobs(struct job *jobs, struct invocation *invocation)
+static int rehearse_jobs(const struct series *series)
 {
     struct error error;
-    for (size_t i = 0; i < invocation->operands.count; i++) {
-        if (!rehearsal_print(jobs[i].plan, jobs[i].setup->scenario, invocation_has(invocation, "--json"),
-                             &error)) {
+    for (const struct job *job = series->jobs; job < series->jobs + series->job_count; job++) {
+        struct job later = {0};
+        bool ok = true;
+        for (int64_t i = 0; ok && i < series->seeds; i++) {
+            const struct job *shown = i == 0 ? job : &later;
+            ok = (i == 0 || job_load(&later, series->invocation, job->source, job->setup->scenario->seed + i,
+                                     &error)) &&
+                 rehearsal_print(shown->plan, shown->setup->scenario,
+                                 invocation_has(series->invocation, "--json"), &error);
+            job_free(&later);
+        }
+        if (!ok) {
             return command_fail(&error);
         }
     }
@@ -161,23 +114,18 @@ static int rehearse_jobs(struct job *jobs, struct invocation *invocation)
 
 static int run(struct invocation *invocation)
 {
-    enum {
-        SIGNAL_EXIT_BASE = 128
-    };
     struct error error;
-    struct job *jobs = arena_new(&invocation->arena, invocation->operands.count, sizeof *jobs);
+    struct series series = {invocation, .seeds = 1, .most_at_once = 1};
     enum cluster_kind kind = CLUSTER_EMBEDDED;
     int code = EXIT_PASS;
-    if (load_jobs(jobs, invocation, &kind, &error)) {
+    if (load_jobs(&series, &error) && choose_cluster(&series, &kind, &error)) {
         clock_catch_signals();
-        code = invocation_has(invocation, "--dry-run") ? rehearse_jobs(jobs, invocation)
-                                                       : run_jobs(jobs, invocation, kind);
+        code = invocation_has(invocation, "--dry-run") ? rehearse_jobs(&series) : run_jobs(&series, kind);
     } else {
         code = command_fail(&error);
     }
-    for (size_t i = 0; i < invocation->operands.count; i++) {
-        plan_free(jobs[i].plan);
-        setup_free(jobs[i].setup);
+    for (size_t i = 0; i < series.job_count; i++) {
+        job_free(&series.jobs[i]);
     }
     /* A signal between two drills ends the command as one within a drill does. */
     return clock_signal() != 0 ? SIGNAL_EXIT_BASE + clock_signal() : code;
@@ -188,10 +136,15 @@ const struct command command_run = {
     .operands = "SCENARIO...",
     .least_operands = 1,
     .most_operands = SIZE_MAX,
-    .summary = "Drill a pipeline with each scenario, a file or a stock one's name, and judge its results.",
+    .summary =
+        "Drill a pipeline with each scenario (a file, a folder of them, or a stock one's name), and judge "
+        "its results.",
     .examples = "paritydrill run fault-recovery\n"
                 "paritydrill run duplicate-burst --set pipeline.defect=no_dedup\n"
-                "paritydrill run scenarios/*.yaml --pipeline my-job.yaml",
+                "paritydrill run scenarios/ --pipeline my-job.yaml --jobs 4\n"
+                "paritydrill run fault-recovery --pipeline my-job.yaml --seeds 20 --fail-fast",
     .flags = {run_flags, permission_flags, connection_flags, override_flags, output_flags},
     .run = run,
+    .list_choices = stock_describe,
+    .choices_title = "Stock scenarios",
 };

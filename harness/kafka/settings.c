@@ -10,7 +10,7 @@ enum {
 static const char FOLD[] = "\\n";
 static const char DASHES[] = "-----";
 
-static bool is_secret(const char *name)
+bool settings_is_secret(const char *name)
 {
     static const char *const signs[] = {"password", "passphrase",         "secret",   "jaas",
                                         "key.pem",  "oauthbearer.config", "user.info"};
@@ -30,7 +30,7 @@ static bool is_pem(const char *name)
 
 void settings_keep_secret(struct settings *settings, struct setting setting)
 {
-    if (!is_secret(setting.name) || setting.value[0] == '\0') {
+    if (!settings_is_secret(setting.name) || setting.value[0] == '\0') {
         return;
     }
     LIST_PUSH(settings->secrets, arena_text(&settings->arena, span_of(setting.value)));

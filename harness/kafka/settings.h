@@ -33,6 +33,8 @@ const char *settings_unfold(struct setting setting, struct buffer *scratch);
 const char *settings_get(const struct settings *settings, const char *name);
 const char *settings_remove(struct settings *settings, const char *name);
 
+bool settings_is_secret(const char *name);
+
 /* Has the value redacted from now on, if the name is that of a secret. */
 void settings_keep_secret(struct settings *settings, struct setting setting);
 

@@ -1,0 +1,92 @@
+#include "cli/job.h"
+
+#include <inttypes.h>
+
+#include "base/clock.h"
+#include "checks/expectation.h"
+#include "poll/poller.h"
+
+static struct text_list gather_overrides(struct invocation *invocation, int64_t seed)
+{
+    struct text_list given = invocation_texts(invocation, "--set");
+    struct text_list overrides = {arena_new(&invocation->arena, given.count + 1, sizeof *given.items),
+                                  given.count};
+    for (size_t i = 0; i < given.count; i++) {
+        overrides.items[i] = given.items[i];
+    }
+    if (seed != SEED_OWN) {
+        overrides.items[overrides.count++] = arena_printf(&invocation->arena, "seed=%" PRId64, seed);
+    }
+    return overrides;
+}
+
+static bool make_plan(struct job *job, struct error *error)
+{
+    plan_free(job->plan);
+    job->plan = NULL;
+    if (!plan_new(&job->plan, job->setup, clock_wall_ms(), error)) {
+        return false;
+    }
+    job->request.feed = drill_feed_of_plan(job->plan, job->setup->scenario);
+    return true;
+}
+
+bool job_load(struct job *job, struct invocation *invocation, struct found_scenario source, int64_t seed,
+              struct error *error)
+{
+    const struct setup_request request = {
+        .sources[DOCUMENT_SCENARIO].path = source.path,
+        .sources[DOCUMENT_PIPELINE].path = invocation_text(invocation, "--pipeline"),
+        .overrides = gather_overrides(invocation, seed),
+    };
+    *job = (struct job){source};
+    if (!setup_load(&job->setup, &request, error) || !expectation_check(job->setup->scenario, error) ||
+        !poller_check(job->setup, error)) {
+        return false;
+    }
+    job->request =
+        (struct drill_request){.setup = job->setup, .permissions = conduct_permissions(invocation)};
+    return make_plan(job, error);
+}
+
+void job_free(struct job *job)
+{
+    plan_free(job->plan);
+    setup_free(job->setup);
+    *job = (struct job){0};
+}
+
+/* A table is a run's own only if it is found through one of the run's variables. */
+static bool is_shared(const struct layout *layout)
+{
+    const char *place = layout->polling.command != NULL ? layout->polling.command : layout->polling.file;
+    return layout->topic != NULL || (layout_is_polled(layout) && strstr(place, "PARITYDRILL_") == NULL);
+}
+
+bool job_runs_alone(const struct job *job)
+{
+    const struct pipeline *pipeline = job->setup->pipeline;
+    bool alone = pipeline->group != NULL || pipeline->input_topic != NULL || pipeline->late_topic != NULL ||
+                 pipeline->dead_letter_topic != NULL ||
+                 /* One drill's `docker compose stop` would end another's job. */
+                 (pipeline->stop_command != NULL && strstr(pipeline->stop_command, "PARITYDRILL_") == NULL);
+    for (size_t i = 0; i < job->setup->contract->metric_count; i++) {
+        alone |= is_shared(&pipeline->results[i]);
+    }
+    return alone;
+}
+
+int job_run(struct job *job, struct invocation *invocation, struct cluster *cluster, const char *title,
+            const char *packet_path)
+{
+    const struct scenario *scenario = job->setup->scenario;
+    struct error error;
+    /* `start: now` means when this drill begins, which may be long after it was checked. */
+    if (scenario->traffic.start_ms == START_NOW && !make_plan(job, &error)) {
+        return conduct_fail(invocation, scenario->name, &error);
+    }
+    struct conduct conduct = {"run",          scenario->name,
+                              job->request,   plan_expected_sends(job->plan),
+                              .title = title, .packet_path = packet_path};
+    return conduct_drill(invocation, &conduct, cluster);
+}

@@ -1,0 +1,21 @@
+/* The runs of one `run` command: each scenario under each seed, on one cluster, with a table at the end if
+ * there are several. */
+#ifndef CLI_SERIES_H
+#define CLI_SERIES_H
+
+#include "cli/job.h"
+
+struct series {
+    struct invocation *invocation;
+    struct job *jobs; /* each loaded with its first seed */
+    size_t job_count;
+    int64_t seeds; /* of each job, counted up from its first */
+    int64_t most_at_once;
+    /* NULL if each run is to start an embedded cluster of its own. */
+    struct cluster *cluster;
+};
+
+/* Returns the exit code that stands for all. */
+int series_run(const struct series *series);
+
+#endif
