@@ -1,3 +1,4 @@
+#include "cli/resources.h"
 #include "cli/selection.h"
 #include "codec/json_write.h"
 #include "parity/answer.h"
@@ -73,7 +74,7 @@ static void write_notes(struct buffer *notes, const char *path, const struct led
         buffer_printf(notes, "%s, %s: skipped: %s\n", path, audit->bad_records.items[i].place,
                       audit->bad_records.items[i].problem);
     }
-    if (audit->bad_records.count > 0) {
+    if (audit->bad_count > 0) {
         buffer_printf(notes,
                       "of %lld records, %lld are malformed and %lld are of a rejected schema version\n",
                       (long long)ledger->input_count, (long long)ledger->classes[EVENT_MALFORMED],
@@ -88,7 +89,7 @@ static bool compute(const struct setup *setup, const char *path, const struct se
                     struct error *error)
 {
     struct ledger *ledger = NULL;
-    struct dump_request request = {.path = path, .hints = options->hints};
+    struct dump_request request = {.path = path, .hints = options->hints, .resources = setup->resources};
     dump_request_events(&request, setup->contract);
     bool ok = ledger_new(&ledger, setup, false, error) && dump_read(&request, ledger_input(ledger), error) &&
               ledger_settle(ledger, error) &&
@@ -112,8 +113,9 @@ static int run(struct invocation *invocation)
                                     .overrides = invocation_texts(invocation, "--set")};
     const char *events = invocation_text(invocation, "--events");
     bool ok = (events != NULL || error_set(&error, "batch needs --events FILE")) &&
-              selection_read(invocation, &options, &error) && setup_load(&setup, &request, &error) &&
-              compute(setup, events, &options, &error);
+              selection_read(invocation, &options, &error) &&
+              resources_read(invocation, &request.resources, &error) &&
+              setup_load(&setup, &request, &error) && compute(setup, events, &options, &error);
     setup_free(setup);
     return ok ? EXIT_PASS : command_fail(&error);
 }
@@ -126,6 +128,6 @@ const struct command command_batch = {
     .summary = "Print the batch answer for a file of events, one line of JSON for each cell.",
     .examples = "paritydrill batch contract.yaml --events events.jsonl.gz\n"
                 "kcat -C -b localhost -t receipts -J -e | paritydrill batch contract.yaml --events -",
-    .flags = {flags, selection_flags, override_flags},
+    .flags = {flags, selection_flags, resource_flags, override_flags},
     .run = run,
 };

@@ -1,5 +1,6 @@
 #include "cli/dossier.h"
 #include "cli/outcome.h"
+#include "cli/resources.h"
 #include "cli/settle.h"
 
 static const struct flag flags[] = {
@@ -39,6 +40,6 @@ const struct command command_check = {
     .examples = "paritydrill check reports/runs/fault-recovery/packet.db\n"
                 "paritydrill check packet.db --contract proposed.yaml\n"
                 "paritydrill check packet.db --results rows-today.csv",
-    .flags = {definition_flags, flags, override_flags},
+    .flags = {definition_flags, flags, resource_flags, override_flags},
     .run = run,
 };

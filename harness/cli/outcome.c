@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "cli/resources.h"
 #include "report/report.h"
 
 bool outcome_make_folder(struct invocation *invocation, const char *name, const char **packet_path,
@@ -79,7 +80,9 @@ int outcome_judge(struct invocation *invocation, struct packet *packet, const st
     struct judgement *judgement = NULL;
     const char *beside = packet_path(packet);
     bool writes = fresh || invocation_has(invocation, "--out");
-    bool ok = setup_load(&setup, request, &error) && judgement_new(&judgement, packet, setup, &error) &&
+    struct setup_request limited = *request;
+    bool ok = resources_read(invocation, &limited.resources, &error) &&
+              setup_load(&setup, &limited, &error) && judgement_new(&judgement, packet, setup, &error) &&
               (fresh ? report_store(judgement, &error)
                      : !writes || outcome_make_folder(invocation, judgement->name, &beside, &error)) &&
               (!writes || write_files(judgement, file_folder(arena, beside), arena, &error)) &&

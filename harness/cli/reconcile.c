@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "cli/connection.h"
 #include "cli/outcome.h"
+#include "cli/resources.h"
 #include "cli/row_files.h"
 #include "cli/selection.h"
 #include "packet/writer.h"
@@ -54,6 +55,7 @@ static bool read_file(struct gathering *gathering, struct dump_request *request,
     gathering->stream = packet_add_stream(gathering->writer, stream,
                                           strcmp(request->path, "-") == 0 ? "standard input" : request->path);
     request->hints = gathering->options.hints;
+    request->resources = gathering->setup->resources;
     bool ok = dump_read(request,
                         strcmp(stream, STREAM_INPUT) == 0 ? (struct record_sink){take_event, gathering}
                                                           : gathering->stream,
@@ -143,11 +145,11 @@ static int run(struct invocation *invocation)
                                     .overrides = invocation_texts(invocation, "--set")};
     const char *path = NULL;
     clock_catch_signals();
-    bool ok = check_standard_input(invocation, &error) &&
-              selection_read(invocation, &gathering.options, &error) &&
-              setup_load(&setup, &request, &error) &&
-              outcome_make_folder(invocation, setup->pipeline->name, &path, &error) &&
-              packet_writer_new(&gathering.writer, path, "reconcile", setup->pipeline->name, setup, &error);
+    bool ok =
+        check_standard_input(invocation, &error) && selection_read(invocation, &gathering.options, &error) &&
+        resources_read(invocation, &request.resources, &error) && setup_load(&setup, &request, &error) &&
+        outcome_make_folder(invocation, setup->pipeline->name, &path, &error) &&
+        packet_writer_new(&gathering.writer, path, "reconcile", setup->pipeline->name, setup, &error);
     gathering.setup = setup;
     ok = ok && gather(&gathering, &error) && packet_writer_finish(gathering.writer, &error);
     packet_writer_free(gathering.writer);
@@ -172,6 +174,6 @@ const struct command command_reconcile = {
                 "paritydrill reconcile pipeline.yaml --bootstrap kafka:9092 --since 24h\n"
                 "paritydrill reconcile pipeline.yaml --events day.jsonl.zst --results rows.jsonl --baseline "
                 "finance.csv",
-    .flags = {flags, selection_flags, connection_flags, override_flags, output_flags},
+    .flags = {flags, selection_flags, connection_flags, resource_flags, override_flags, output_flags},
     .run = run,
 };

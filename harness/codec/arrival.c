@@ -3,10 +3,6 @@
 #include "base/arena.h"
 #include "base/clock.h"
 
-enum {
-    MEMORY_BYTES = 256 << 20
-};
-
 struct entry {
     struct record record;
     int64_t position; /* among all the records added */
@@ -29,10 +25,10 @@ struct arrival {
     bool reordered;
 };
 
-struct arrival *arrival_new(void)
+struct arrival *arrival_new(struct resources resources)
 {
     struct arrival *arrival = memory_new(1, sizeof *arrival);
-    arrival->pool.budget_bytes = MEMORY_BYTES;
+    arrival->pool.budget_bytes = resources_share(resources, SHARE_ARRIVAL);
     arrival->last_timestamp_ms = TIME_NONE;
     return arrival;
 }

@@ -4,12 +4,13 @@
 #ifndef CODEC_ARRIVAL_H
 #define CODEC_ARRIVAL_H
 
+#include "base/resources.h"
 #include "base/spool.h"
 #include "codec/record.h"
 
 struct arrival;
 
-struct arrival *arrival_new(void);
+struct arrival *arrival_new(struct resources resources);
 void arrival_free(struct arrival *arrival);
 
 /* Requires a partition. */

@@ -94,7 +94,7 @@ bool dump_read(struct dump_request *request, struct record_sink sink, struct err
     if (!source_open(&source, request->path, request->content, error)) {
         return false;
     }
-    struct ordering ordering = {sink, arrival_new()};
+    struct ordering ordering = {sink, arrival_new(request->resources)};
     int64_t repeated = 0;
     bool ok = read_records(request, source, (struct record_sink){take_record, &ordering}, error) &&
               (arrival_drain(ordering.arrival, sink, &repeated, error) ||

@@ -2,6 +2,7 @@
 #ifndef CODEC_DUMP_H
 #define CODEC_DUMP_H
 
+#include "base/resources.h"
 #include "codec/record.h"
 #include "codec/source.h"
 #include "spec/contract.h"
@@ -29,6 +30,7 @@ struct spelling_hints {
 
 struct dump_request {
     const char *path;
+    struct resources resources;
     struct span content; /* read in place of the file, if not null */
     LIST(struct column) columns;
     struct spelling_hints hints;

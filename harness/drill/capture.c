@@ -214,6 +214,7 @@ static bool read_topic(struct capture *capture, size_t index, const struct setti
     struct excerpt excerpt = {.starts = extent->starts,
                               .ends = extent->ends,
                               .count = extent->count,
+                              .resources = capture->request->setup->resources,
                               .context = capture,
                               .committed = packet_add_stream(capture->writer, topic->stream, topic->name)};
     if (index == TOPIC_INPUT) {

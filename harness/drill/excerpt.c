@@ -111,7 +111,7 @@ static bool read_lanes(struct reading *reading, const struct settings *settings,
     const struct consumer_options options = {
         .read_uncommitted = reading->in_gaps, .context = reading, .on_record = on_record, .on_end = on_end};
     reading->consumer = NULL;
-    reading->arrival = arrival_new();
+    reading->arrival = arrival_new(reading->excerpt->resources);
     bool ok =
         consumer_new(&reading->consumer, settings, &options, error) && assign_open_lanes(reading, error);
     for (int64_t heard_ms = clock_steady_ms(); ok && reading->open_lanes > 0;) {

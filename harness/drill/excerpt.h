@@ -2,6 +2,7 @@
 #ifndef DRILL_EXCERPT_H
 #define DRILL_EXCERPT_H
 
+#include "base/resources.h"
 #include "codec/record.h"
 #include "kafka/position.h"
 #include "kafka/settings.h"
@@ -14,6 +15,7 @@ struct excerpt {
     size_t count;
     /* Whether this record and all after it on its partition are of no interest. May be NULL. */
     bool (*is_beyond)(void *context, const struct record *record);
+    struct resources resources;
     void *context;
     struct record_sink committed;
     /* Opens the sink for the records of aborted transactions. NULL if they are not wanted. */

@@ -116,9 +116,34 @@ static void a_pattern_needs_a_date_and_known_directives(void **state)
     assert_false(timestamp_pattern_is_valid("%F %"));
 }
 
+/* A time that ends in Z is read by position, and one that ends in z by the general reader. */
+static void any_one_changed_byte_is_read_alike_by_both_readers(void **state)
+{
+    (void)state;
+    static const char *const usual[] = {"2024-02-29T23:59:58.987Z", "1969-12-31T10:20:30Z"};
+    const struct time_format format = {TIME_ISO8601};
+    int accepted = 0;
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        size_t length = strlen(usual[i]);
+        for (size_t change = 0; change < (length - 1) * 256; change++) {
+            char text[32];
+            int64_t times_ms[2] = {0};
+            memcpy(text, usual[i], length + 1);
+            text[change / 256] = (char)(change % 256);
+            bool ok = timestamp_parse(&format, (struct span){text, length}, &times_ms[0]);
+            text[length - 1] = 'z';
+            assert_int_equal(timestamp_parse(&format, (struct span){text, length}, &times_ms[1]), ok);
+            assert_int_equal(times_ms[0], times_ms[1]);
+            accepted += ok;
+        }
+    }
+    assert_true(accepted > 150);
+}
+
 int main(void)
 {
     return RUN_ROWS(readings, check_reading) + RUN_ROWS(writings, check_writing) +
            RUN_ROWS(guesses, check_guess) +
-           RUN_TESTS(cmocka_unit_test(a_pattern_needs_a_date_and_known_directives));
+           RUN_TESTS(cmocka_unit_test(a_pattern_needs_a_date_and_known_directives),
+                     cmocka_unit_test(any_one_changed_byte_is_read_alike_by_both_readers));
 }

@@ -3,6 +3,7 @@
 
 #include "base/random.h"
 #include "codec/json.h"
+#include "codec/json_plain.h"
 #include "codec/json_write.h"
 #include "support/rows.h"
 
@@ -204,6 +205,74 @@ static void the_scanner_agrees_with_json_c(void **state)
     buffer_free(&text);
 }
 
+static bool same_span(struct span a, struct span b)
+{
+    return a.data == b.data && a.length == b.length;
+}
+
+/* The scanner guesses that a text has the names of the last one. Here it nearly does. */
+static void what_was_scanned_before_changes_nothing(void **state)
+{
+    (void)state;
+    struct random random = random_seeded(2, 0);
+    struct arena scratch = {0};
+    struct buffer text = {0};
+    for (int i = 0; i < 30000; i++) {
+        struct json_query queries[2] = {0};
+        struct value slots[2][3];
+        const char *problems[2];
+        for (size_t j = 0; j < 2; j++) {
+            (void)json_query_add(&queries[j], span_of("a"));
+            (void)json_query_add(&queries[j], span_of("b.a"));
+            (void)json_query_add(&queries[j], span_of("c"));
+        }
+        text.length = 0;
+        if (i % 2 == 0) {
+            generate(&text, &random, 0);
+        } else {
+            buffer_add_text(&text, "{\"a\":\"seventeen letters\",\"x\": 10.25, \"b\":{\"a\":7},\"c\":0}");
+        }
+        (void)json_scan(&queries[1], buffer_span(&text), slots[1], &scratch);
+        if (i % 8 > 1) {
+            mutate(&text, &random);
+        }
+        struct span copy = {memcpy(memory_new(text.length, 1), text.data, text.length), text.length};
+        for (size_t j = 0; j < 2; j++) {
+            problems[j] = json_scan(&queries[j], copy, slots[j], &scratch);
+            json_query_free(&queries[j]);
+        }
+        assert_ptr_equal(problems[0], problems[1]);
+        for (size_t j = 0; problems[0] == NULL && j < 3; j++) {
+            assert_int_equal(slots[0][j].kind, slots[1][j].kind);
+            assert_true(span_equal(slots[0][j].text, slots[1][j].text));
+            assert_true(same_span(slots[0][j].raw, slots[1][j].raw));
+        }
+        free((void *)copy.data);
+        arena_reset(&scratch);
+    }
+    arena_free(&scratch);
+    buffer_free(&text);
+}
+
+static void wide_and_portable_skipping_stop_at_the_first_special_byte(void **state)
+{
+    (void)state;
+    for (size_t length = 1; length < 40; length++) {
+        char *text = memory_new(length, 1);
+        for (size_t at = 0; at < length; at++) {
+            for (int byte = 0; byte < 256; byte++) {
+                memset(text, 'x', length);
+                text[at] = (char)byte;
+                bool special = byte < ' ' || byte > 127 || byte == '"' || byte == '\\';
+                const char *expected = text + (special ? at : length);
+                assert_ptr_equal(json_skip_plain(text, text + at / 2, text + length), expected);
+                assert_ptr_equal(json_skip_plain_portably(text + at / 2, text + length), expected);
+            }
+        }
+        free(text);
+    }
+}
+
 static void written_text_is_escaped(void **state)
 {
     (void)state;
@@ -221,5 +290,7 @@ int main(void)
 {
     return RUN_ROWS(fields, check_field) + RUN_ROWS(invalid, check_invalid) +
            RUN_TESTS(cmocka_unit_test(the_scanner_agrees_with_json_c),
+                     cmocka_unit_test(what_was_scanned_before_changes_nothing),
+                     cmocka_unit_test(wide_and_portable_skipping_stop_at_the_first_special_byte),
                      cmocka_unit_test(written_text_is_escaped));
 }
