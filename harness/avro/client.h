@@ -1,0 +1,36 @@
+/* HTTP to a schema registry. Credentials and TLS files come from the environment alone, so that no YAML file,
+ * and so no packet, holds them. A client serves one thread at a time. */
+#ifndef AVRO_CLIENT_H
+#define AVRO_CLIENT_H
+
+#include "avro/document.h"
+
+#define REGISTRY_VARIABLE "PARITYDRILL_REGISTRY"
+
+/* The variables that hold secrets, then NULL. */
+extern const char *const client_secret_variables[];
+
+struct client;
+
+/* Refuses what is not http or https, and a URL with a password in it. Quotes no such URL. */
+MUST_USE bool client_check_url(const char *url, struct error *error);
+
+/* Connects to nothing yet. */
+struct client *client_new(const char *url);
+void client_free(struct client *client);
+const char *client_url(const struct client *client);
+
+struct client_call {
+    const char *method;
+    const char *subject; /* if not NULL, the path follows /subjects/SUBJECT */
+    const char *path;
+    const char *body; /* may be NULL */
+    bool may_be_absent;
+};
+
+/* The reply lasts until the next call. It is NULL if the thing may be absent and the registry itself says that
+ * it is. Any other refusal is an error of the environment, with the status and the registry's message. */
+MUST_USE bool client_call(struct client *client, struct client_call call, json_object **reply,
+                          struct error *error);
+
+#endif

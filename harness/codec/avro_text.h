@@ -1,0 +1,17 @@
+/* Avro's numbers and logical types as text. Each appends, and gives the kind of value that the text is. */
+#ifndef CODEC_AVRO_TEXT_H
+#define CODEC_AVRO_TEXT_H
+
+#include "codec/avro_datum.h"
+
+enum value_kind avro_text_of_integer(struct buffer *out, const struct avro_type *type, int64_t number,
+                                     struct avro_wish wish);
+
+/* Four bytes or eight, as the shortest digits that give them back. NaN and the infinities are strings. */
+enum value_kind avro_text_of_real(struct buffer *out, struct span bytes);
+enum value_kind avro_text_of_bytes(struct buffer *out, const struct avro_type *type, struct span bytes);
+
+/* How many of a timestamp's units make a millisecond. */
+int64_t avro_units_per_ms(const struct avro_type *type);
+
+#endif

@@ -1,0 +1,42 @@
+/* Where a record says which schema wrote it: in a header, or else in the first five bytes. */
+#ifndef CODEC_FRAME_H
+#define CODEC_FRAME_H
+
+#include "codec/record.h"
+#include "spec/wire.h"
+
+enum record_part {
+    PART_KEY,
+    PART_VALUE,
+    PART_COUNT
+};
+
+struct frame {
+    struct tag tag;
+    bool in_header;
+    struct span body;
+};
+
+static inline struct span record_part(const struct record *record, enum record_part part)
+{
+    return part == PART_KEY ? record->key : record->value;
+}
+
+static inline const struct encoding *wire_part(const struct wire *wire, enum record_part part)
+{
+    return part == PART_KEY ? &wire->key : &wire->value;
+}
+
+/* False if the part is null or has no tag. */
+bool frame_find(const struct record *record, enum record_part part, struct frame *frame);
+
+/* What the tag stands for on this wire, or NULL. Where the wire declares no framed Avro, the bytes may be no
+ * tag at all, so only what the shelf already holds counts: a container file's own schema, say. */
+MUST_USE bool frame_resolve(struct shelf *shelf, const struct wire *wire, enum record_part part,
+                            const struct tag *tag, const struct shelved **out, struct error *error);
+
+/* Gives the part this frame, in place of the one that it has. The record then points into the buffers. */
+void frame_replace(struct record *record, enum record_part part, const struct frame *frame,
+                   struct buffer *bytes, struct buffer *headers);
+
+#endif

@@ -1,0 +1,92 @@
+#include "spec/wire.h"
+
+#include "avro/client.h"
+#include "base/file.h"
+
+const char *const wire_format_names[] = {"json", "avro", NULL};
+const char *const framing_names[] = {"prefix", "header", "none", NULL};
+
+bool read_format(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    if (span_is_folded(node->text, "protobuf") || span_is_folded(node->text, "proto")) {
+        return node_error(node, reader->error, "Protobuf is not supported; records may be JSON or Avro");
+    }
+    return read_choice(reader, node, key, target);
+}
+
+static bool load_schema(struct reader *reader, const struct node *node, const struct key *key,
+                        struct avro_schema **out)
+{
+    struct span *texts = arena_new(reader->arena, node->count + 1, sizeof *texts);
+    const char *first = NULL;
+    size_t count = 0;
+    for (const struct node *item = keys_first(node); item != NULL; item = keys_next(node, item)) {
+        const char *file = NULL;
+        if (!read_text(reader, item, key, &file)) {
+            return false;
+        }
+        const char *path =
+            file_join(reader->arena, item->line == 0 ? "." : file_folder(reader->arena, item->file), file);
+        if (!library_file(reader->library, arena_printf(reader->arena, "avsc:%s", file), path, &texts[count++],
+                          reader->error)) {
+            return node_error(item, reader->error, "%s", reader->error->message);
+        }
+        first = first != NULL ? first : path;
+    }
+    if (count == 0) {
+        return node_error(node, reader->error, "the list is empty");
+    }
+    return avro_schema_parse(out, texts[0], texts + 1, count - 1, reader->error) ||
+           node_error(node, reader->error, "%s is not a valid Avro schema: %s", first, reader->error->message);
+}
+
+bool read_avsc(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct avro_schema *schema = NULL;
+    if (!load_schema(reader, node, key, &schema)) {
+        return false;
+    }
+    *(struct encoding *)target = (struct encoding){WIRE_AVRO, shelf_put(reader->library->shelf, NULL, schema)};
+    return true;
+}
+
+bool read_registry(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return read_text(reader, node, key, target) &&
+           (client_check_url(node->text.data, reader->error) ||
+            node_error(node, reader->error, "%s", reader->error->message));
+}
+
+bool read_schemas_by_id(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    (void)target;
+    if (!keys_expect(reader, node, NODE_MAP)) {
+        return false;
+    }
+    for (const struct node *value = node->first; value != NULL; value = value->next) {
+        struct tag tag;
+        struct avro_schema *schema = NULL;
+        if (!tag_parse(value->name->text, &tag)) {
+            return node_error(value->name, reader->error, "'%.*s' is neither a schema's ID nor its GUID",
+                              SPAN_SHORT(value->name->text));
+        }
+        if (!load_schema(reader, value, key, &schema)) {
+            return false;
+        }
+        (void)shelf_put(reader->library->shelf, &tag, schema);
+    }
+    shelf_declare_whole(reader->library->shelf);
+    return true;
+}
+
+bool wire_check(const struct wire *wire, const struct node *node, struct error *error)
+{
+    bool lacks = (wire->key.format == WIRE_AVRO && wire->key.schema == NULL) ||
+                 (wire->value.format == WIRE_AVRO && wire->value.schema == NULL);
+    if (wire->framing == FRAMING_NONE && lacks) {
+        return node_error(node, error, "with framing: none a record does not name its schema, so `avsc` (and "
+                                       "for an Avro key, `key_avsc`) must");
+    }
+    return wire_is_avro(wire) || node_find(node, "framing") == NULL ||
+           node_error(node, error, "framing is for Avro, and the format is not");
+}

@@ -1,0 +1,54 @@
+/* How a topic's records are written: the `format`, `avsc` and `registry` keys of events and of results. */
+#ifndef SPEC_WIRE_H
+#define SPEC_WIRE_H
+
+#include "avro/shelf.h"
+#include "spec/keys.h"
+
+enum wire_format {
+    WIRE_JSON,
+    WIRE_AVRO
+};
+
+/* Where we put the tag of a record that we write. A reader takes it from either place, unless there is none.
+ */
+enum framing {
+    FRAMING_PREFIX,
+    FRAMING_HEADER,
+    FRAMING_NONE
+};
+
+extern const char *const wire_format_names[];
+extern const char *const framing_names[];
+
+/* Of the key or of the value. */
+struct encoding {
+    enum wire_format format;
+    const struct shelved *schema; /* from `avsc`; may be NULL */
+};
+
+struct wire {
+    struct shelf *shelf; /* the setup's one */
+    struct encoding key, value;
+    enum framing framing;
+};
+
+static inline bool wire_is_avro(const struct wire *wire)
+{
+    return wire->key.format == WIRE_AVRO || wire->value.format == WIRE_AVRO;
+}
+
+static inline bool wire_needs_registry(const struct wire *wire)
+{
+    return wire_is_avro(wire) && wire->framing != FRAMING_NONE;
+}
+
+key_reader read_format;        /* an enum, as read_choice does; Protobuf is refused by name */
+key_reader read_avsc;          /* struct encoding: a file, or a list of it and those that it refers to */
+key_reader read_registry;      /* const char * */
+key_reader read_schemas_by_id; /* nothing: they go on the shelf */
+
+/* Refuses keys that do not go together. */
+MUST_USE bool wire_check(const struct wire *wire, const struct node *node, struct error *error);
+
+#endif
