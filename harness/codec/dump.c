@@ -2,16 +2,15 @@
 
 #include "codec/arrival.h"
 
-extern const struct dump_format dump_console, dump_json, dump_table;
+extern const struct dump_format dump_avro, dump_console, dump_json, dump_table;
 
 /* The first that recognises a file reads it. */
-static const struct dump_format *const formats[] = {&dump_console, &dump_json, &dump_table};
+static const struct dump_format *const formats[] = {&dump_avro, &dump_console, &dump_json, &dump_table};
 
 static const struct {
     const char *magic;
     const char *advice;
 } foreign_files[] = {
-    {"Obj\x01", "an Avro container file, and Avro is not supported; convert it to JSON Lines"},
     {"PAR1", "a Parquet file; export it as CSV or JSON Lines"},
     {"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
     {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
@@ -26,6 +25,7 @@ void dump_request_free(struct dump_request *request)
 
 void dump_request_events(struct dump_request *request, const struct contract *contract)
 {
+    request->shelf = contract->wire.shelf;
     for (int i = 0; i < (int)contract->field_count; i++) {
         const struct field *field = &contract->fields[i];
         if (field->lookup < 0) {

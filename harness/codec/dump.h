@@ -34,6 +34,7 @@ struct dump_request {
     struct span content; /* read in place of the file, if not null */
     LIST(struct column) columns;
     struct spelling_hints hints;
+    struct shelf *shelf; /* takes an Avro file's schema; with none, its records are given as JSON */
     struct buffer notes; /* a line for each thing that the reader assumed or passed over */
 };
 

@@ -2,11 +2,13 @@
 
 #include <ctype.h>
 
+#include "codec/avro_encoder.h"
 #include "codec/filter.h"
 #include "codec/json_write.h"
+#include "codec/selector.h"
 
 const char *const damage_names[] = {"truncated",     "not_json",   "invalid_utf8",   "empty", "tombstone",
-                                    "missing_field", "wrong_type", "unknown_schema", NULL};
+                                    "missing_field", "wrong_type", "unknown_schema", "wrong_magic", "unknown_schema_id", NULL};
 
 /* A JSON object with holes: each piece is fixed text, then a field's value. */
 struct piece {
@@ -223,6 +225,9 @@ static struct span whole_member(struct span json, struct span value)
 bool event_replace(const struct event *event, int field, const struct value *replacement,
                    struct record *record, struct buffer *out)
 {
+    if (selector_read_avro(event->selector)) {
+        return avro_replace(event, field, replacement, record, out);
+    }
     struct span json = record->value;
     struct span old = field == FIELD_NONE ? (struct span){0} : event->values[field].raw;
     if ((uintptr_t)old.data <= (uintptr_t)json.data ||
@@ -276,11 +281,14 @@ bool event_damage(const struct contract *contract, const struct event *event, en
                   struct record *record, struct buffer *out)
 {
     const struct value absent = {0};
-    const char *quote = memchr(record->value.data, '"', record->value.length);
+    bool is_avro = selector_read_avro(event->selector);
+    /* Avro's readers mend a string that is not UTF-8, and so would disagree with us for no fault of theirs. */
+    const char *quote = is_avro ? NULL : memchr(record->value.data, '"', record->value.length);
+    size_t kept = is_avro ? LESSER(record->value.length, TAG_ID_BYTES) : 0;
     out->length = 0;
     switch (damage) {
     case DAMAGE_TRUNCATED:
-        buffer_add(out, (struct span){record->value.data, record->value.length * 2 / 3});
+        buffer_add(out, (struct span){record->value.data, GREATER(record->value.length * 2 / 3, kept)});
         break;
     case DAMAGE_NOT_JSON:
         buffer_add_text(out, "502 Bad Gateway at ");
@@ -301,6 +309,9 @@ bool event_damage(const struct contract *contract, const struct event *event, en
         return give_wrong_type(contract, event, record, out);
     case DAMAGE_UNKNOWN_SCHEMA:
         return give_unknown_schema(contract, event, record, out);
+    case DAMAGE_WRONG_MAGIC:
+    case DAMAGE_UNKNOWN_SCHEMA_ID:
+        return is_avro && avro_damage_frame(contract, damage, record, out);
     default:
         break;
     }

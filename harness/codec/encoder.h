@@ -9,11 +9,13 @@ struct event_encoder;
 struct event_encoder *event_encoder_new(const struct contract *contract);
 void event_encoder_free(struct event_encoder *encoder);
 
-/* Sets the record's key, value and headers from a value for each field. They last until the next call. */
+/* Sets the record's key, value and headers from a value for each field. They last until the next call.
+ * Key and value are JSON or text, even if the contract's are Avro: see avro_encode_record. */
 void event_encode(struct event_encoder *encoder, const struct value *values, struct record *record);
 
 /* Gives a decoded event's field another value, or removes it (VALUE_ABSENT). The record's new value is in
- * `out`. False, with nothing changed, if the field is not in the record's value. */
+ * `out`. False, with nothing changed, if the field is not in the record's value, or its
+ * Avro type cannot hold that. */
 bool event_replace(const struct event *event, int field, const struct value *replacement,
                    struct record *record, struct buffer *out);
 
@@ -29,8 +31,16 @@ enum damage {
     DAMAGE_MISSING_FIELD,
     DAMAGE_WRONG_TYPE,
     DAMAGE_UNKNOWN_SCHEMA,
+    DAMAGE_WRONG_MAGIC, /* from here on, for framed Avro alone */
+    DAMAGE_UNKNOWN_SCHEMA_ID,
     DAMAGE_COUNT,
 };
+
+/* The kinds that suit the contract's format are those below this. */
+static inline unsigned damage_count(const struct contract *contract)
+{
+    return contract->wire.value.format == WIRE_AVRO ? DAMAGE_COUNT : DAMAGE_WRONG_MAGIC;
+}
 
 extern const char *const damage_names[];
 

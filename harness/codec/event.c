@@ -19,8 +19,11 @@ bool event_decoder_new(struct event_decoder **out, const struct contract *contra
         contract, selector_new(0), memory_new(contract->field_count, sizeof *decoder->numbers),
         memory_new(contract->lookup_count, sizeof *decoder->lookups), contract_uses_kafka_time(contract)};
     for (size_t i = 0; i < contract->field_count; i++) {
-        (void)selector_add(decoder->selector, contract->fields[i].path);
+        const struct field *field = &contract->fields[i];
+        selector_expect(decoder->selector, selector_add(decoder->selector, field->path),
+                        (struct avro_wish){field->type, &field->format});
     }
+    selector_set_wire(decoder->selector, &contract->wire);
     for (size_t i = 0; i < contract->lookup_count; i++) {
         if (!lookup_table_load(&decoder->lookups[i], contract, &contract->lookups[i], error)) {
             event_decoder_free(decoder);
@@ -118,9 +121,9 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
     struct value *values = NULL;
     const char *problem = NULL;
     enum selection selection = selector_read(decoder->selector, record, &values, &problem);
-    *event = (struct event){EVENT_ACCEPTED, TIME_NONE, values, decoder->numbers, NULL, FIELD_NONE};
+    *event = (struct event){EVENT_ACCEPTED, TIME_NONE, values, decoder->numbers, NULL, FIELD_NONE, decoder->selector};
     if (selection == SELECTED_FOREIGN) {
-        error_write(error, ERROR_INPUT, "%s", problem);
+        error_write(error, selector_failure_kind(decoder->selector), "%s", problem);
         return refuse(record, error);
     }
     if (decoder->needs_kafka_time &&

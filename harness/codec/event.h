@@ -25,6 +25,7 @@ struct event {
     const struct decimal *numbers; /* by field index: a number or a time, else null */
     const char *problem;           /* why it is malformed */
     int bad_field;                 /* the field at fault, or FIELD_NONE */
+    const struct selector *selector; /* that read it, for the encoder */
 };
 
 struct event_decoder;
@@ -34,7 +35,8 @@ MUST_USE bool event_decoder_new(struct event_decoder **out, const struct contrac
                                 struct error *error);
 void event_decoder_free(struct event_decoder *decoder);
 
-/* Fails only on what is no fault of the event: a format that we do not read, a number past 38 digits. */
+/* Fails only on what is no fault of the event: a format that we do not read, a number past 38 digits, a
+ * schema registry that does not answer. */
 MUST_USE bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,
                            struct error *error);
 

@@ -55,6 +55,25 @@ static struct places add_places(struct row_decoder *decoder, const char *given, 
     return places;
 }
 
+/* The rows of a changelog reach the selector as JSON, out of their envelope. */
+static void set_wires(struct row_decoder *decoder)
+{
+    struct wire wire = decoder->layout->wire;
+    if (decoder->layout->mode == MODE_CHANGELOG) {
+        (void)selector_add(decoder->envelope, "@value");
+        selector_set_wire(decoder->envelope, &(struct wire){wire.shelf, .value = wire.value, wire.framing});
+        wire.value = (struct encoding){WIRE_JSON};
+    }
+    selector_set_wire(decoder->selector, &wire);
+}
+
+static void expect(struct row_decoder *decoder, struct places places, struct avro_wish wish)
+{
+    for (size_t i = 0; i < places.count; i++) {
+        selector_expect(decoder->selector, places.first + i, wish);
+    }
+}
+
 struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric,
                                     const struct layout *layout, const struct engine *engine)
 {
@@ -64,23 +83,32 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
                                     .layout = layout,
                                     .selector = selector_new(JSON_FOLD_CASE),
                                     .envelope = selector_new(0)};
+    set_wires(decoder);
     if (!layout->time_is_end) {
         decoder->start = add_places(decoder, layout->time_path, "window_start", "", engine->window_start);
     }
     if (layout->time_is_end || layout->time_path == NULL) {
         decoder->end = add_places(decoder, layout->time_path, "window_end", "", NULL);
     }
+    expect(decoder, decoder->start, (struct avro_wish){FIELD_TIMESTAMP, &layout->time_format});
+    expect(decoder, decoder->end, (struct avro_wish){FIELD_TIMESTAMP, &layout->time_format});
     decoder->groups = arena_new(&decoder->arena, metric->group_by.count, sizeof *decoder->groups);
     for (size_t i = 0; i < metric->group_by.count; i++) {
         decoder->groups[i] = add_places(
             decoder, layout->group_paths[i], contract->fields[metric->group_by.items[i]].path, "group.",
             metric->group_by.count == 1 && engine->group_in_key && !layout_is_polled(layout) ? "@key" : NULL);
+        const struct field *field = &contract->fields[metric->group_by.items[i]];
+        expect(decoder, decoder->groups[i], (struct avro_wish){field->type, &field->format});
     }
     decoder->measures = arena_new(&decoder->arena, metric->measure_count, sizeof *decoder->measures);
     for (size_t i = 0; i < metric->measure_count; i++) {
-        const char *lone = layout->value_format != VALUE_FORMAT_JSON ? "@value" : engine->lone_measure;
+        const char *lone = layout_has_bare_value(layout) ? "@value" : engine->lone_measure;
         decoder->measures[i] = add_places(decoder, layout->measure_paths[i], metric->measures[i].name,
                                           "values.", metric->measure_count == 1 ? lone : NULL);
+        if (layout->value_format == VALUE_FORMAT_AVRO && metric->measure_count == 1 && layout->measure_paths[i] == NULL) {
+            add_place(decoder, &decoder->measures[i], "", "@value");
+        }
+        expect(decoder, decoder->measures[i], (struct avro_wish){FIELD_DECIMAL});
     }
     add_place(decoder, &decoder->status, "", layout->status_path);
     add_place(decoder, &decoder->version, "", layout->version_path);
@@ -245,7 +273,7 @@ static const char *list_changes(struct row_decoder *decoder, struct record *reco
 {
     const struct layout *layout = decoder->layout;
     decoder->changes.count = 0;
-    if (record->value.data != NULL && layout->value_format != VALUE_FORMAT_JSON) {
+    if (record->value.data != NULL && layout_has_bare_value(layout)) {
         decoder->json.length = 0;
         if (!unwrap_binary_value(&decoder->json, record->value, layout->value_format)) {
             return "its value is not 8 bytes long, as value_format says";
@@ -259,7 +287,7 @@ static const char *list_changes(struct row_decoder *decoder, struct record *reco
         struct value *values = NULL;
         const char *problem = NULL;
         *selection = selector_read(decoder->envelope, record, &values, &problem);
-        if (problem != NULL || !unwrap_changelog(&decoder->changes, selector_root(decoder->envelope),
+        if (problem != NULL || !unwrap_changelog(&decoder->changes, &values[0],
                                                  selector_scratch(decoder->envelope))) {
             return problem != NULL ? problem : "it is not a Debezium, Canal or Maxwell change";
         }
@@ -279,7 +307,7 @@ bool row_decode(struct row_decoder *decoder, const struct record *record, row_vi
     }
     struct record inner = *record;
     int64_t key_start_ms = TIME_NONE;
-    if (decoder->layout->key_format == KEY_WINDOWED && !unwrap_windowed_key(&inner.key, &key_start_ms)) {
+    if (layout_has_windowed_key(decoder->layout) && !unwrap_windowed_key(&inner.key, &key_start_ms)) {
         key_start_ms = TIME_NONE;
     }
     enum selection selection = SELECTED;
@@ -302,7 +330,10 @@ bool row_decode(struct row_decoder *decoder, const struct record *record, row_vi
     bool eight_bytes =
         record->value.length == sizeof(int64_t) && decoder->layout->value_format == VALUE_FORMAT_JSON;
     if (selection == SELECTED_FOREIGN && !eight_bytes) {
-        return error_set(error, "a result of %s cannot be read: %s", decoder->metric->name, problem);
+        bool in_envelope = decoder->layout->mode == MODE_CHANGELOG && decoder->changes.count == 0;
+        error_write(error, selector_failure_kind(in_envelope ? decoder->envelope : decoder->selector),
+                    "a result of %s cannot be read: %s", decoder->metric->name, problem);
+        return false;
     }
     if (problem != NULL) {
         struct row row = {.kind = ROW_UNREADABLE,
@@ -318,6 +349,7 @@ bool row_decode(struct row_decoder *decoder, const struct record *record, row_vi
 void row_request_columns(struct dump_request *request, const struct contract *contract,
                          const struct metric *metric, const struct layout *layout)
 {
+    request->shelf = contract->wire.shelf;
     const char *const times[] = {layout->time_path, "window_start", "window_end"};
     for (size_t i = layout->time_path == NULL; i < COUNT_OF(times); i++) {
         LIST_PUSH(request->columns, (struct column){times[i], FIELD_TIMESTAMP, &layout->time_format});

@@ -13,6 +13,8 @@ struct wanted {
     enum origin origin;
     size_t slot;
     struct span header;
+    struct span path; /* within the key or the value */
+    struct avro_wish wish;
 };
 
 /* The key or the value. */
@@ -20,6 +22,7 @@ struct part {
     struct json_query query;
     LIST(struct value) slots;
     struct value schema;
+    struct avro_reader *avro; /* made for the first record that may need it */
 };
 
 enum {
@@ -35,6 +38,10 @@ struct selector {
     LIST(struct wanted) wanted;
     LIST(struct value) values;
     bool reads_key;
+    struct wire wire;
+    bool declares_avro;
+    bool read_avro;
+    struct error failure;
     struct arena scratch;
 };
 
@@ -66,6 +73,8 @@ void selector_free(struct selector *selector)
     }
     json_query_free(&selector->value.query);
     json_query_free(&selector->key.query);
+    avro_reader_free(selector->value.avro);
+    avro_reader_free(selector->key.avro);
     free(selector->value.slots.items);
     free(selector->key.slots.items);
     free(selector->wanted.items);
@@ -90,9 +99,25 @@ size_t selector_add(struct selector *selector, const char *path)
         wanted.slot = add_slot(&selector->value,
                                span_after(text, span_starts(text, "@value.") ? strlen("@value.") : 0));
     }
+    bool prefixed = wanted.origin == FROM_KEY || span_starts(text, "@value.");
+    if (wanted.origin == FROM_KEY || wanted.origin == FROM_VALUE) {
+        wanted.path = arena_span(&selector->value.query.arena, prefixed ? span_of(strchr(path, '.') + 1) : text);
+    }
+    wanted.wish.type = FIELD_ANY;
     LIST_PUSH(selector->wanted, wanted);
     LIST_PUSH(selector->values, (struct value){0});
     return selector->values.count - 1;
+}
+
+void selector_set_wire(struct selector *selector, const struct wire *wire)
+{
+    selector->wire = *wire;
+    selector->declares_avro = wire_is_avro(wire);
+}
+
+void selector_expect(struct selector *selector, size_t index, struct avro_wish wish)
+{
+    selector->wanted.items[index].wish = wish;
 }
 
 /* A zero byte and a schema ID. IDs are small and never 0, which tells a frame from most binary junk. */
@@ -167,14 +192,12 @@ static const char *name_foreign_format(struct span bytes)
 {
     bool protobuf = bytes.length > FRAME_BYTES + 1 && bytes.data[FRAME_BYTES] == 0 &&
                     (bytes.data[FRAME_BYTES + 1] & 0xf8) == 0x08;
-    return protobuf ? "it looks like schema-registry Protobuf (or Avro), and only JSON is supported"
-                    : "it looks like schema-registry Avro (or Protobuf), and only JSON is supported";
+    return protobuf ? "it looks like schema-registry Protobuf, which is not supported (if it is Avro, declare that format)"
+                    : "it looks like schema-registry Avro, and the format is not declared as avro";
 }
 
-enum selection selector_read(struct selector *selector, const struct record *record, struct value **values,
-                             const char **problem)
+static enum selection read_json(struct selector *selector, const struct record *record, const char **problem)
 {
-    arena_reset(&selector->scratch);
     *problem = scan_part(&selector->value, record->value, &selector->scratch);
     if (selector->reads_key) {
         (void)scan_part(&selector->key, record->key, &selector->scratch);
@@ -184,16 +207,96 @@ enum selection selector_read(struct selector *selector, const struct record *rec
         selector->values.items[i] = wanted->origin == FROM_VALUE ? selector->value.slots.items[wanted->slot]
                                                                  : pick(selector, wanted, record);
     }
-    *values = selector->values.items;
     if (*problem == NULL) {
         return SELECTED;
     }
     bool framed_binary = is_framed(record->value) && record->value.data[FRAME_BYTES] != '{';
     if (framed_binary || record_header(record, span_of("__value_schema_id")).data != NULL) {
         *problem = name_foreign_format(record->value);
+        selector->failure.kind = ERROR_INPUT;
         return SELECTED_FOREIGN;
     }
     return SELECTED_NOTHING;
+}
+
+static bool is_in_value(const struct wanted *wanted)
+{
+    return wanted->origin == FROM_VALUE || wanted->origin == FROM_VALUE_BYTES;
+}
+
+static void make_avro_readers(struct selector *selector)
+{
+    bool folds_case = (selector->value.query.options & JSON_FOLD_CASE) != 0;
+    selector->value.avro = avro_reader_new(&selector->wire, PART_VALUE, folds_case, selector->values.items);
+    selector->key.avro = avro_reader_new(&selector->wire, PART_KEY, folds_case, selector->values.items);
+    for (size_t i = 0; i < selector->wanted.count; i++) {
+        const struct wanted *wanted = &selector->wanted.items[i];
+        if (wanted->origin < FROM_TIMESTAMP) {
+            avro_reader_add(is_in_value(wanted) ? selector->value.avro : selector->key.avro, i, wanted->path,
+                            wanted->wish);
+        }
+    }
+}
+
+static enum selection read_avro(struct selector *selector, const struct record *record, const char **problem)
+{
+    if (selector->value.avro == NULL) {
+        make_avro_readers(selector);
+    }
+    enum avro_outcome outcome = avro_reader_read(selector->value.avro, record,
+                                                 &selector->value.slots.items[ROOT_SLOT], problem, &selector->failure);
+    enum selection selection = outcome == AVRO_READ    ? SELECTED
+                               : outcome == AVRO_UNFIT ? SELECTED_NOTHING
+                               : outcome == AVRO_FAILED ? SELECTED_FOREIGN
+                                                        : read_json(selector, record, problem);
+    selector->read_avro = outcome != AVRO_ELSEWHERE;
+    if (selector->read_avro) {
+        selector->value.schema.kind = VALUE_ABSENT;
+        if (selector->reads_key) {
+            (void)scan_part(&selector->key, record->key, &selector->scratch);
+        }
+        for (size_t i = 0; i < selector->wanted.count; i++) {
+            if (!is_in_value(&selector->wanted.items[i])) {
+                selector->values.items[i] = pick(selector, &selector->wanted.items[i], record);
+            }
+        }
+    }
+    /* As in JSON, an unreadable key only leaves its fields absent. */
+    const char *key_problem = NULL;
+    if (selection != SELECTED_FOREIGN && selector->wire.key.format == WIRE_AVRO &&
+        avro_reader_read(selector->key.avro, record, &selector->key.slots.items[ROOT_SLOT], &key_problem,
+                         &selector->failure) == AVRO_FAILED) {
+        *problem = key_problem;
+        return SELECTED_FOREIGN;
+    }
+    return selection;
+}
+
+enum selection selector_read(struct selector *selector, const struct record *record, struct value **values,
+                             const char **problem)
+{
+    arena_reset(&selector->scratch);
+    *values = selector->values.items;
+    selector->read_avro = false;
+    /* A container file's records are tagged, whatever the wire declares. */
+    bool may_be_avro = selector->declares_avro ||
+                       (record->value.length > 0 && record->value.data[0] == 0 && selector->wire.shelf != NULL);
+    return may_be_avro ? read_avro(selector, record, problem) : read_json(selector, record, problem);
+}
+
+enum error_kind selector_failure_kind(const struct selector *selector)
+{
+    return selector->failure.kind;
+}
+
+bool selector_read_avro(const struct selector *selector)
+{
+    return selector->read_avro;
+}
+
+const struct avro_slot *selector_avro_slot(const struct selector *selector, size_t index)
+{
+    return selector->read_avro ? avro_reader_slot(selector->value.avro, index) : NULL;
 }
 
 const struct value *selector_root(const struct selector *selector)

@@ -235,6 +235,11 @@ void source_skip(struct source *source, size_t length)
     }
 }
 
+void source_skip_bytes(struct source *source, size_t length)
+{
+    source->position += length;
+}
+
 enum read_result source_read_line(struct source *source, struct span *line, struct error *error)
 {
     struct span ahead = span_after(buffer_span(&source->text), source->position);

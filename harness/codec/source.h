@@ -19,6 +19,9 @@ MUST_USE bool source_peek(struct source *source, size_t wanted, struct span *ahe
 enum read_result source_peek_more(struct source *source, struct span *ahead, struct error *error);
 void source_skip(struct source *source, size_t length);
 
+/* The same for a binary file, whose lines nobody counts. */
+void source_skip_bytes(struct source *source, size_t length);
+
 /* The next line, without its ending (LF, CRLF or CR). */
 enum read_result source_read_line(struct source *source, struct span *line, struct error *error);
 

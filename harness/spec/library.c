@@ -61,6 +61,19 @@ bool library_zone(struct library *library, const char *name, const struct zone *
     return *zone != NULL || error_set(error, "the rules of the time zone %s are damaged", name);
 }
 
+bool library_open_shelf(struct library *library, struct error *error)
+{
+    library->shelf = shelf_new();
+    bool ok = true;
+    for (uint32_t i = 0; ok && i < library->contents.count; i++) {
+        struct span name = interner_key(&library->names, i);
+        ok = !span_starts(name, SHELF_ENTRY_PREFIX) ||
+             shelf_restore(library->shelf, span_after(name, strlen(SHELF_ENTRY_PREFIX)),
+                           library->contents.items[i], error);
+    }
+    return ok;
+}
+
 void library_pack(const struct library *library, struct buffer *out)
 {
     for (uint32_t i = 0; i < library->contents.count; i++) {
@@ -79,6 +92,7 @@ void library_unpack(struct library *library, struct span packed)
 
 void library_free(struct library *library)
 {
+    shelf_free(library->shelf);
     interner_free(&library->names);
     free(library->contents.items);
     arena_free(&library->arena);

@@ -1,8 +1,9 @@
-/* Everything outside the YAML files that an answer depends on: zone rules and lookup tables, by name.
+/* Everything outside the YAML files that an answer depends on: zone rules, lookup tables and schemas.
  * A packet keeps the library, so that it is judged alike on a machine with other files. */
 #ifndef SPEC_LIBRARY_H
 #define SPEC_LIBRARY_H
 
+#include "avro/shelf.h"
 #include "base/interner.h"
 #include "base/zone.h"
 
@@ -11,6 +12,7 @@ struct library {
     struct interner names;
     LIST(struct span) contents;
     bool sealed; /* refuse to read a file that the YAML names: the YAML came from a packet */
+    struct shelf *shelf; /* once library_open_shelf has made it */
     struct arena arena;
 };
 
@@ -26,6 +28,9 @@ MUST_USE bool library_file(struct library *library, const char *name, const char
 /* An IANA name, an offset, or UTC (which gives NULL). */
 MUST_USE bool library_zone(struct library *library, const char *name, const struct zone **zone,
                            struct error *error);
+
+/* Makes the shelf, with the schemas that a packet recorded. */
+MUST_USE bool library_open_shelf(struct library *library, struct error *error);
 
 /* The whole library as bytes, and back, to hand it to a child process. */
 void library_pack(const struct library *library, struct buffer *out);

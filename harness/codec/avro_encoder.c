@@ -1,0 +1,127 @@
+#include "codec/avro_encoder.h"
+
+#include "codec/selector.h"
+
+enum {
+    WRONG_MAGIC = 0x7f
+};
+
+void avro_encoder_free(struct avro_encoder *encoder)
+{
+    avro_writer_free(&encoder->writer);
+    buffer_free(&encoder->key);
+    buffer_free(&encoder->value);
+    buffer_free(&encoder->json);
+    arena_free(&encoder->scratch);
+}
+
+static bool write_part(struct avro_encoder *encoder, const struct shelved *schema, const char *path,
+                       const struct value *value, struct buffer *out)
+{
+    out->length = 0;
+    if (encoder->writer.contract->wire.framing != FRAMING_NONE) {
+        buffer_add(out, tag_span(&schema->tag));
+    }
+    return avro_write(&encoder->writer, out, schema->schema->root, span_of(path), value);
+}
+
+/* A key that is a record, where the contract names no field of it, takes the event's fields of those names. */
+static bool write_key(struct avro_encoder *encoder, const struct shelved *schema, struct span bytes,
+                      const struct value *event)
+{
+    struct value key = {bytes.data != NULL ? VALUE_STRING : VALUE_NULL, bytes};
+    const char *path = "@key";
+    if (avro_type_present(schema->schema->root)->kind == AVRO_RECORD &&
+        (!span_starts(bytes, "{") || json_parse(bytes, 0, &key, &encoder->scratch) != NULL)) {
+        key = *event;
+        path = "";
+    } else if (bytes.data == NULL) {
+        return true;
+    }
+    return write_part(encoder, schema, path, &key, &encoder->key);
+}
+
+const char *avro_encode_record(struct avro_encoder *encoder, const struct contract *contract, bool invents,
+                               int64_t time_ms, struct record *record)
+{
+    const struct wire *wire = &contract->wire;
+    struct avro_writer *writer = &encoder->writer;
+    struct value event = {0};
+    arena_reset(&encoder->scratch);
+    const char *problem = json_parse(record->value, 0, &event, &encoder->scratch);
+    if (problem != NULL) {
+        return problem;
+    }
+    writer->contract = contract;
+    writer->invents = invents;
+    writer->noise = span_hash(record->value);
+    writer->time_ms = time_ms;
+    encoder->key.length = 0;
+    if ((wire->key.format == WIRE_AVRO && !write_key(encoder, wire->key.schema, record->key, &event)) ||
+        (wire->value.format == WIRE_AVRO && !write_part(encoder, wire->value.schema, "", &event, &encoder->value))) {
+        return writer->problem;
+    }
+    record->key = encoder->key.length > 0 ? buffer_span(&encoder->key) : record->key;
+    record->value = wire->value.format == WIRE_AVRO ? buffer_span(&encoder->value) : record->value;
+    return NULL;
+}
+
+bool avro_rewrite_record(struct avro_encoder *encoder, const struct contract *contract,
+                         const struct shelved *schema, int64_t time_ms, struct record *record)
+{
+    struct frame frame;
+    const struct shelved *old =
+        frame_find(record, PART_VALUE, &frame) && !frame.in_header ? shelf_peek(contract->wire.shelf, &frame.tag) : NULL;
+    encoder->json.length = 0;
+    if (old == NULL || old->schema == NULL || avro_to_json(&encoder->json, old->schema->root, frame.body) != NULL) {
+        return false;
+    }
+    struct value event = {VALUE_OBJECT, buffer_span(&encoder->json)};
+    encoder->writer.contract = contract;
+    encoder->writer.invents = true;
+    encoder->writer.noise = span_hash(record->value);
+    encoder->writer.time_ms = time_ms;
+    if (event.text.data[0] != '{' || !write_part(encoder, schema, "", &event, &encoder->value)) {
+        return false;
+    }
+    record->value = buffer_span(&encoder->value);
+    return true;
+}
+
+bool avro_replace(const struct event *event, int field, const struct value *replacement, struct record *record,
+                  struct buffer *out)
+{
+    const struct avro_slot *slot = field != FIELD_NONE ? selector_avro_slot(event->selector, (size_t)field) : NULL;
+    struct span whole = record->value;
+    if (slot == NULL || event->values[field].kind == VALUE_ABSENT ||
+        (uintptr_t)slot->bytes.data < (uintptr_t)whole.data ||
+        (uintptr_t)slot->bytes.data + slot->bytes.length > (uintptr_t)whole.data + whole.length) {
+        return false;
+    }
+    struct field spelled = {slot->path.data, slot->wish.type};
+    if (slot->wish.format != NULL) {
+        spelled.format = *slot->wish.format;
+    }
+    struct avro_writer writer = {.contract = &(struct contract){.fields = &spelled, .field_count = 1}};
+    out->length = 0;
+    buffer_add(out, span_between(whole.data, slot->bytes.data));
+    bool ok = avro_write(&writer, out, slot->type, slot->path, replacement);
+    avro_writer_free(&writer);
+    buffer_add(out, span_between(slot->bytes.data + slot->bytes.length, whole.data + whole.length));
+    record->value = ok ? buffer_span(out) : whole;
+    return ok;
+}
+
+bool avro_damage_frame(const struct contract *contract, enum damage damage, struct record *record,
+                       struct buffer *out)
+{
+    struct frame frame;
+    if (contract->wire.framing == FRAMING_NONE || !frame_find(record, PART_VALUE, &frame) || frame.in_header) {
+        return false;
+    }
+    /* A wrong magic byte keeps no local ID behind it, which would mean nothing outside this process. */
+    frame.tag = tag_of_id(damage == DAMAGE_WRONG_MAGIC ? 1 : TAG_ID_UNKNOWN);
+    frame.tag.bytes[0] = damage == DAMAGE_WRONG_MAGIC ? WRONG_MAGIC : 0;
+    frame_replace(record, PART_VALUE, &frame, out, NULL);
+    return true;
+}

@@ -1,0 +1,35 @@
+/* The Avro side of the encoder: events, which are built as JSON, become records under the contract's schema.
+ * They carry its local tag, which a drill exchanges for its registry's. */
+#ifndef CODEC_AVRO_ENCODER_H
+#define CODEC_AVRO_ENCODER_H
+
+#include "codec/encoder.h"
+#include "codec/avro_write.h"
+
+/* Zero it. The records that it makes last until its next call. */
+struct avro_encoder {
+    struct avro_writer writer;
+    struct buffer key, value, json;
+    struct arena scratch;
+};
+
+void avro_encoder_free(struct avro_encoder *encoder);
+
+/* Turns the parts that the contract says are Avro from JSON (or, for a key, plain text) into Avro. With
+ * `invents`, what is missing or does not fit is made up. Returns NULL, or why not, with the record unchanged.
+ */
+const char *avro_encode_record(struct avro_encoder *encoder, const struct contract *contract, bool invents,
+                               int64_t time_ms, struct record *record);
+
+/* Writes the value of a record that is Avro again, under another schema. Fields keep their values by name or
+ * alias; new ones get their defaults, or are made up. False if the record is unreadable. */
+MUST_USE bool avro_rewrite_record(struct avro_encoder *encoder, const struct contract *contract,
+                                  const struct shelved *schema, int64_t time_ms, struct record *record);
+
+/* event_replace and event_damage, for an event that was read as Avro. */
+bool avro_replace(const struct event *event, int field, const struct value *replacement, struct record *record,
+                  struct buffer *out);
+bool avro_damage_frame(const struct contract *contract, enum damage damage, struct record *record,
+                       struct buffer *out);
+
+#endif
