@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <openssl/evp.h>
 
+#include "base/arena.h"
 #include "base/clock.h"
 #include "base/text.h"
 
@@ -16,7 +17,8 @@ enum {
     LAST_ABSENCE_CODE = 40404
 };
 
-const char *const client_secret_variables[] = {REGISTRY_VARIABLE "_PASSWORD", REGISTRY_VARIABLE "_TOKEN", NULL};
+const char *const client_secret_variables[] = {REGISTRY_VARIABLE "_PASSWORD", REGISTRY_VARIABLE "_TOKEN",
+                                               NULL};
 
 struct client {
     const char *url;
@@ -33,11 +35,14 @@ bool client_check_url(const char *url, struct error *error)
 {
     struct span rest = span_of(url);
     if (strchr(url, '@') != NULL) {
-        return error_set(error, "a registry's URL may not hold credentials, since it is recorded; set "
-                                REGISTRY_VARIABLE "_USER and " REGISTRY_VARIABLE "_PASSWORD");
+        return error_set(
+            error, "a registry's URL may not hold credentials, since it is recorded; set " REGISTRY_VARIABLE
+                   "_USER and " REGISTRY_VARIABLE "_PASSWORD");
     }
-    return ((span_starts(rest, "http://") || span_starts(rest, "https://")) && strpbrk(url, "?#, ") == NULL) ||
-           error_set(error, "a registry needs one URL that begins with http:// or https://, and has no query");
+    return ((span_starts(rest, "http://") || span_starts(rest, "https://")) &&
+            strpbrk(url, "?#, ") == NULL) ||
+           error_set(error,
+                     "a registry needs one URL that begins with http:// or https://, and has no query");
 }
 
 struct client *client_new(const char *url)
@@ -91,8 +96,9 @@ static int check_signal(void *context, curl_off_t a, curl_off_t b, curl_off_t c,
 static void add_header(struct client *client, const char *start, const char *value)
 {
     if (value != NULL) {
-        client->headers = curl_slist_append(
-            client->headers, arena_printf(&client->arena, "%s%.*s", start, (int)strcspn(value, "\r\n"), value));
+        client->headers =
+            curl_slist_append(client->headers, arena_printf(&client->arena, "%s%.*s", start,
+                                                            (int)strcspn(value, "\r\n"), value));
     }
 }
 

@@ -28,8 +28,9 @@ struct client_call {
     bool may_be_absent;
 };
 
-/* The reply lasts until the next call. It is NULL if the thing may be absent and the registry itself says that
- * it is. Any other refusal is an error of the environment, with the status and the registry's message. */
+/* The reply lasts until the next call. It is NULL if the thing may be absent and the registry itself says
+ * that it is. Any other refusal is an error of the environment, with the status and the registry's message.
+ */
 MUST_USE bool client_call(struct client *client, struct client_call call, json_object **reply,
                           struct error *error);
 

@@ -33,7 +33,8 @@ bool document_parse(json_object **out, struct span text, struct error *error)
         line += text.data[i] == '\n';
     }
     return error_set(error, "line %zu is not JSON: %s", line,
-                     problem != json_tokener_success ? json_tokener_error_desc(problem) : "text after the end");
+                     problem != json_tokener_success ? json_tokener_error_desc(problem)
+                                                     : "text after the end");
 }
 
 struct span document_write(json_object *node)

@@ -21,10 +21,9 @@ static void want_references(struct closure *closure, json_object *reply)
     for (size_t i = 0; i < document_count(list); i++) {
         json_object *item = json_object_array_get_idx(list, i);
         const char *subject = document_text(item, "subject");
-        (void)interner_add(&closure->wanted,
-                           span_of(arena_printf(&closure->arena, "%" PRId64 " %s",
-                                                document_integer(item, "version", -1),
-                                                subject != NULL ? subject : "")));
+        (void)interner_add(&closure->wanted, span_of(arena_printf(&closure->arena, "%" PRId64 " %s",
+                                                                  document_integer(item, "version", -1),
+                                                                  subject != NULL ? subject : "")));
     }
 }
 
@@ -58,7 +57,8 @@ static bool fetch(struct client *client, const char *subject, const char *path, 
 {
     json_object *reply = NULL;
     *listing = (struct listing){0};
-    if (!client_call(client, (struct client_call){"GET", subject, path, .may_be_absent = true}, &reply, error)) {
+    if (!client_call(client, (struct client_call){"GET", subject, path, .may_be_absent = true}, &reply,
+                     error)) {
         return false;
     }
     struct span type = span_of(document_text(reply, "schemaType"));
@@ -89,14 +89,16 @@ static bool fetch(struct client *client, const char *subject, const char *path, 
     return ok;
 }
 
-bool registry_fetch(struct client *client, const struct tag *tag, struct listing *listing, struct error *error)
+bool registry_fetch(struct client *client, const struct tag *tag, struct listing *listing,
+                    struct error *error)
 {
     struct arena arena = {0};
     char text[TAG_TEXT_SIZE];
     tag_write(tag, text);
-    bool ok = fetch(client, NULL,
-                    arena_printf(&arena, "/schemas/%s/%s", tag->length == TAG_ID_BYTES ? "ids" : "guids", text),
-                    listing, error);
+    bool ok =
+        fetch(client, NULL,
+              arena_printf(&arena, "/schemas/%s/%s", tag->length == TAG_ID_BYTES ? "ids" : "guids", text),
+              listing, error);
     arena_free(&arena);
     return ok;
 }
@@ -110,13 +112,15 @@ bool registry_fetch_version(struct client *client, const char *subject, const ch
     return ok;
 }
 
-static bool list_versions(struct client *client, const char *subject, json_object **reply, struct error *error)
+static bool list_versions(struct client *client, const char *subject, json_object **reply,
+                          struct error *error)
 {
-    return client_call(client, (struct client_call){"GET", subject, "/versions", .may_be_absent = true}, reply,
-                       error);
+    return client_call(client, (struct client_call){"GET", subject, "/versions", .may_be_absent = true},
+                       reply, error);
 }
 
-/* The registry's own look-up compares texts, and would miss a version that has references or other comments. */
+/* The registry's own look-up compares texts, and would miss a version that has references or other comments.
+ */
 bool registry_look_up(struct client *client, const char *subject, const struct avro_schema *schema,
                       struct listing *listing, struct error *error)
 {
@@ -149,15 +153,17 @@ bool registry_register(struct client *client, const char *subject, const struct 
     json_object *request = json_object_new_object();
     json_object *reply = NULL;
     (void)json_object_object_add(request, "schema", json_object_new_string(schema->text.data));
-    bool ok = client_call(client, (struct client_call){"POST", subject, "/versions", document_write(request).data},
-                          &reply, error);
+    bool ok =
+        client_call(client, (struct client_call){"POST", subject, "/versions", document_write(request).data},
+                    &reply, error);
     (void)json_object_put(request);
     *listing = (struct listing){0};
     if (ok) {
         read_tags(reply, listing);
     }
-    return ok && (listing->id.length > 0 || error_environment(error, "the schema registry at %s gave no ID for %s",
-                                                              client_url(client), subject));
+    return ok &&
+           (listing->id.length > 0 || error_environment(error, "the schema registry at %s gave no ID for %s",
+                                                        client_url(client), subject));
 }
 
 bool registry_has_subject(struct client *client, const char *subject, bool *has, struct error *error)
@@ -171,5 +177,6 @@ bool registry_has_subject(struct client *client, const char *subject, bool *has,
 bool registry_delete(struct client *client, const char *subject, struct error *error)
 {
     json_object *reply = NULL;
-    return client_call(client, (struct client_call){"DELETE", subject, "", .may_be_absent = true}, &reply, error);
+    return client_call(client, (struct client_call){"DELETE", subject, "", .may_be_absent = true}, &reply,
+                       error);
 }

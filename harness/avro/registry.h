@@ -27,7 +27,8 @@ MUST_USE bool registry_look_up(struct client *client, const char *subject, const
 /* Sets the tags. */
 MUST_USE bool registry_register(struct client *client, const char *subject, const struct avro_schema *schema,
                                 struct listing *listing, struct error *error);
-MUST_USE bool registry_has_subject(struct client *client, const char *subject, bool *has, struct error *error);
+MUST_USE bool registry_has_subject(struct client *client, const char *subject, bool *has,
+                                   struct error *error);
 
 /* A soft delete, so that the IDs stay readable. */
 MUST_USE bool registry_delete(struct client *client, const char *subject, struct error *error);

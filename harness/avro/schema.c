@@ -65,8 +65,9 @@ static void collect_imports(struct parser *parser, json_object *node, const char
     for (size_t i = 0; i < document_count(node); i++) {
         collect_imports(parser, json_object_array_get_idx(node, i), space);
     }
-    const char *name =
-        is_named(find_kind(document_text(node, "type"))) ? name_definition(parser->arena, node, &space) : NULL;
+    const char *name = is_named(find_kind(document_text(node, "type")))
+                           ? name_definition(parser->arena, node, &space)
+                           : NULL;
     if (name != NULL) {
         /* It must keep its name wherever it is written in. */
         (void)json_object_object_add(node, "namespace", json_object_new_string(space));
@@ -137,7 +138,8 @@ static bool parse_under(struct parser *parser, json_object *node, const char *ke
     return ok;
 }
 
-static bool parse_field(struct parser *parser, json_object *node, const char *space, struct avro_member *field)
+static bool parse_field(struct parser *parser, json_object *node, const char *space,
+                        struct avro_member *field)
 {
     json_object *aliases = document_member(node, "aliases");
     json_object *fallback = NULL;
@@ -160,13 +162,15 @@ static bool parse_members(struct parser *parser, json_object *list, const char *
     bool is_record = type->kind == AVRO_RECORD;
     bool ok = json_object_is_type(list, json_type_array) && (is_record || type->count > 0);
     if (!ok) {
-        return error_set(parser->error, "%s needs a list of %s", type->name, is_record ? "fields" : "symbols");
+        return error_set(parser->error, "%s needs a list of %s", type->name,
+                         is_record ? "fields" : "symbols");
     }
     for (size_t i = 0; ok && i < type->count; i++) {
         json_object *item = json_object_array_get_idx(list, i);
         struct span name = arena_span(parser->arena, span_of(document_text(item, is_record ? "name" : NULL)));
         type->members[i].name = name;
-        ok = (name.length > 0 || error_set(parser->error, "member %zu of %s has no name", i + 1, type->name)) &&
+        ok = (name.length > 0 ||
+              error_set(parser->error, "member %zu of %s has no name", i + 1, type->name)) &&
              (interner_add(&seen, name) == i ||
               error_set(parser->error, "%s has %.*s twice", type->name, SPAN_SHORT(name))) &&
              (!is_record || parse_field(parser, item, space, &type->members[i]));
@@ -213,7 +217,8 @@ static bool parse_union(struct parser *parser, json_object *node, const char *sp
     *out = type;
     for (size_t i = 0; ok && i < type->count; i++) {
         json_object *rewritten = NULL;
-        ok = parse_type(parser, json_object_array_get_idx(node, i), space, &type->members[i].type, &rewritten) &&
+        ok = parse_type(parser, json_object_array_get_idx(node, i), space, &type->members[i].type,
+                        &rewritten) &&
              (type->members[i].type->kind != AVRO_UNION || error_set(parser->error, "a union holds a union"));
         if (rewritten != NULL) {
             (void)json_object_array_put_idx(node, i, rewritten);
@@ -222,8 +227,8 @@ static bool parse_union(struct parser *parser, json_object *node, const char *sp
     return ok;
 }
 
-static bool parse_name(struct parser *parser, const char *name, const char *space, const struct avro_type **out,
-                       json_object **rewritten)
+static bool parse_name(struct parser *parser, const char *name, const char *space,
+                       const struct avro_type **out, json_object **rewritten)
 {
     const char *const candidates[] = {qualify(parser->arena, name, space), name};
     for (size_t i = 0; i < COUNT_OF(candidates); i++) {
@@ -248,8 +253,8 @@ static bool parse_name(struct parser *parser, const char *name, const char *spac
     return error_set(parser->error, "the type %.160s is not defined", candidates[0]);
 }
 
-static bool parse_node(struct parser *parser, json_object *node, const char *space, const struct avro_type **out,
-                       json_object **rewritten)
+static bool parse_node(struct parser *parser, json_object *node, const char *space,
+                       const struct avro_type **out, json_object **rewritten)
 {
     bool is_object = json_object_is_type(node, json_type_object);
     const char *name = document_text(node, is_object ? "type" : NULL);

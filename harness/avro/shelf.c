@@ -133,14 +133,18 @@ static bool assume(struct shelf *shelf, const struct tag *tag, const struct shel
     char text[TAG_TEXT_SIZE];
     tag_write(tag, text);
     if (source == NULL) {
-        return error_set(error, "it is written with the schema %s, and there is nowhere to find that; give "
-                                "`registry` or `avsc`, or set " REGISTRY_VARIABLE, text);
+        return error_set(error,
+                         "it is written with the schema %s, and there is nowhere to find that; give "
+                         "`registry` or `avsc`, or set " REGISTRY_VARIABLE,
+                         text);
     }
     if (source->stands_for != NULL) {
         char other[TAG_TEXT_SIZE];
         tag_write(&source->stands_for->shelved.tag, other);
-        return error_set(error, "records name the schemas %s and %s, and one `avsc` cannot be both; give "
-                                "`registry`, or a file for each ID under `events.schemas`", other, text);
+        return error_set(error,
+                         "records name the schemas %s and %s, and one `avsc` cannot be both; give "
+                         "`registry`, or a file for each ID under `events.schemas`",
+                         other, text);
     }
     source->stands_for = *out = put(shelf, tag, NULL, NULL);
     (*out)->shelved.schema = assumed->schema;
@@ -159,8 +163,10 @@ static bool acquire(struct shelf *shelf, const struct tag *tag, const struct she
         return false;
     }
     if (listing.schema == NULL && ++shelf->unknown_count > UNKNOWN_TAGS_MAX) {
-        return error_set(error, "records name more than the limit of %d unknown schemas; are they framed Avro, "
-                                "and is this their registry?", UNKNOWN_TAGS_MAX);
+        return error_set(error,
+                         "records name more than the limit of %d unknown schemas; are they framed Avro, "
+                         "and is this their registry?",
+                         UNKNOWN_TAGS_MAX);
     }
     *out = put(shelf, tag, listing.schema, listing.foreign);
     return true;
@@ -196,7 +202,8 @@ static bool fetch_latest(struct shelf *shelf, const char *subject, struct error 
         return error_set(error, "the subject %s is %s, which is not supported", subject, listing.foreign);
     }
     if (listing.schema == NULL) {
-        return error_set(error, "the schema registry at %s has no subject %s", client_url(shelf->client), subject);
+        return error_set(error, "the schema registry at %s has no subject %s", client_url(shelf->client),
+                         subject);
     }
     (void)interner_add(&shelf->subjects, span_of(subject));
     LIST_PUSH(shelf->latest, put_local(shelf, listing.schema));

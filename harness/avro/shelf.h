@@ -49,6 +49,7 @@ MUST_USE bool shelf_find_latest(struct shelf *shelf, const char *subject, const 
 
 /* An entry as a packet keeps it, and back. */
 struct span shelf_entry_content(const struct shelved *shelved);
-MUST_USE bool shelf_restore(struct shelf *shelf, struct span tag_text, struct span content, struct error *error);
+MUST_USE bool shelf_restore(struct shelf *shelf, struct span tag_text, struct span content,
+                            struct error *error);
 
 #endif

@@ -1,8 +1,8 @@
 #include "avro/tag.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
-#include <ctype.h>
 
 struct tag tag_of_id(uint32_t id)
 {
@@ -54,7 +54,8 @@ bool tag_parse(struct span text, struct tag *tag)
         for (int half = 0; ok && half < 2; half++) {
             int digit = tolower((unsigned char)*at++);
             ok = isxdigit(digit);
-            tag->bytes[i] = (char)((unsigned char)tag->bytes[i] << 4 | (digit <= '9' ? digit - '0' : digit - 'a' + 10));
+            tag->bytes[i] =
+                (char)((unsigned char)tag->bytes[i] << 4 | (digit <= '9' ? digit - '0' : digit - 'a' + 10));
         }
     }
     return ok;

@@ -98,8 +98,9 @@ bool avro_read_index(struct avro_cursor *in, const struct avro_type *type, size_
         return false;
     }
     *index = (size_t)number;
-    return *index < type->count || avro_fail(in, type->kind == AVRO_ENUM ? "an Avro enum has no such symbol"
-                                                                         : "an Avro union has no such branch");
+    return *index < type->count ||
+           avro_fail(in, type->kind == AVRO_ENUM ? "an Avro enum has no such symbol"
+                                                 : "an Avro union has no such branch");
 }
 
 /* A negative count is followed by the block's size, which we have no use for: every item is validated. */
@@ -119,8 +120,8 @@ bool avro_read_block(struct avro_cursor *in, int64_t *count)
 
 static inline bool read_integer_of(struct avro_cursor *in, const struct avro_type *type, int64_t *out)
 {
-    return avro_read_long(in, out) &&
-           (type->kind == AVRO_LONG || *out == (int32_t)*out || avro_fail(in, "an Avro int is longer than 32 bits"));
+    return avro_read_long(in, out) && (type->kind == AVRO_LONG || *out == (int32_t)*out ||
+                                       avro_fail(in, "an Avro int is longer than 32 bits"));
 }
 
 static bool read_boolean_byte(struct avro_cursor *in, struct span *out)
@@ -148,7 +149,8 @@ static bool skip_container(struct avro_cursor *in, const struct avro_type *type)
     for (int64_t count = 1; ok && type->kind != AVRO_RECORD && count > 0;) {
         ok = avro_read_block(in, &count);
         for (int64_t i = 0; ok && i < count; i++) {
-            ok = (type->kind == AVRO_ARRAY || avro_read_string(in, &key)) && avro_skip(in, type->members[0].type);
+            ok = (type->kind == AVRO_ARRAY || avro_read_string(in, &key)) &&
+                 avro_skip(in, type->members[0].type);
         }
     }
     in->depth--;

@@ -25,7 +25,8 @@ static bool write_part(struct avro_encoder *encoder, const struct shelved *schem
     return avro_write(&encoder->writer, out, schema->schema->root, span_of(path), value);
 }
 
-/* A key that is a record, where the contract names no field of it, takes the event's fields of those names. */
+/* A key that is a record, where the contract names no field of it, takes the event's fields of those names.
+ */
 static bool write_key(struct avro_encoder *encoder, const struct shelved *schema, struct span bytes,
                       const struct value *event)
 {
@@ -58,7 +59,8 @@ const char *avro_encode_record(struct avro_encoder *encoder, const struct contra
     writer->time_ms = time_ms;
     encoder->key.length = 0;
     if ((wire->key.format == WIRE_AVRO && !write_key(encoder, wire->key.schema, record->key, &event)) ||
-        (wire->value.format == WIRE_AVRO && !write_part(encoder, wire->value.schema, "", &event, &encoder->value))) {
+        (wire->value.format == WIRE_AVRO &&
+         !write_part(encoder, wire->value.schema, "", &event, &encoder->value))) {
         return writer->problem;
     }
     record->key = encoder->key.length > 0 ? buffer_span(&encoder->key) : record->key;
@@ -70,10 +72,12 @@ bool avro_rewrite_record(struct avro_encoder *encoder, const struct contract *co
                          const struct shelved *schema, int64_t time_ms, struct record *record)
 {
     struct frame frame;
-    const struct shelved *old =
-        frame_find(record, PART_VALUE, &frame) && !frame.in_header ? shelf_peek(contract->wire.shelf, &frame.tag) : NULL;
+    const struct shelved *old = frame_find(record, PART_VALUE, &frame) && !frame.in_header
+                                    ? shelf_peek(contract->wire.shelf, &frame.tag)
+                                    : NULL;
     encoder->json.length = 0;
-    if (old == NULL || old->schema == NULL || avro_to_json(&encoder->json, old->schema->root, frame.body) != NULL) {
+    if (old == NULL || old->schema == NULL ||
+        avro_to_json(&encoder->json, old->schema->root, frame.body) != NULL) {
         return false;
     }
     struct value event = {VALUE_OBJECT, buffer_span(&encoder->json)};
@@ -88,10 +92,11 @@ bool avro_rewrite_record(struct avro_encoder *encoder, const struct contract *co
     return true;
 }
 
-bool avro_replace(const struct event *event, int field, const struct value *replacement, struct record *record,
-                  struct buffer *out)
+bool avro_replace(const struct event *event, int field, const struct value *replacement,
+                  struct record *record, struct buffer *out)
 {
-    const struct avro_slot *slot = field != FIELD_NONE ? selector_avro_slot(event->selector, (size_t)field) : NULL;
+    const struct avro_slot *slot =
+        field != FIELD_NONE ? selector_avro_slot(event->selector, (size_t)field) : NULL;
     struct span whole = record->value;
     if (slot == NULL || event->values[field].kind == VALUE_ABSENT ||
         (uintptr_t)slot->bytes.data < (uintptr_t)whole.data ||
@@ -116,7 +121,8 @@ bool avro_damage_frame(const struct contract *contract, enum damage damage, stru
                        struct buffer *out)
 {
     struct frame frame;
-    if (contract->wire.framing == FRAMING_NONE || !frame_find(record, PART_VALUE, &frame) || frame.in_header) {
+    if (contract->wire.framing == FRAMING_NONE || !frame_find(record, PART_VALUE, &frame) ||
+        frame.in_header) {
         return false;
     }
     /* A wrong magic byte keeps no local ID behind it, which would mean nothing outside this process. */

@@ -3,8 +3,8 @@
 #ifndef CODEC_AVRO_ENCODER_H
 #define CODEC_AVRO_ENCODER_H
 
-#include "codec/encoder.h"
 #include "codec/avro_write.h"
+#include "codec/encoder.h"
 
 /* Zero it. The records that it makes last until its next call. */
 struct avro_encoder {
@@ -27,8 +27,8 @@ MUST_USE bool avro_rewrite_record(struct avro_encoder *encoder, const struct con
                                   const struct shelved *schema, int64_t time_ms, struct record *record);
 
 /* event_replace and event_damage, for an event that was read as Avro. */
-bool avro_replace(const struct event *event, int field, const struct value *replacement, struct record *record,
-                  struct buffer *out);
+bool avro_replace(const struct event *event, int field, const struct value *replacement,
+                  struct record *record, struct buffer *out);
 bool avro_damage_frame(const struct contract *contract, enum damage damage, struct record *record,
                        struct buffer *out);
 

@@ -50,7 +50,8 @@ static struct wants descend(const struct compiler *compiler, struct wants wants,
     for (size_t i = 0; i < wants.count; i++) {
         struct want want = wants.items[i];
         if (begins_with(compiler, want, name) || begins_with(compiler, want, other_name)) {
-            inside.items = inside.count > 0 ? inside.items : arena_new(compiler->arena, wants.count, sizeof want);
+            inside.items =
+                inside.count > 0 ? inside.items : arena_new(compiler->arena, wants.count, sizeof want);
             (void)span_split(&want.rest, '.');
             inside.items[inside.count++] = want;
         }
@@ -76,8 +77,8 @@ static const struct avro_member *find_counterpart(const struct avro_type *reader
 static struct avro_step compile(struct compiler *compiler, const struct avro_type *type,
                                 const struct avro_type *reader, struct wants wants);
 
-static void compile_default(struct compiler *compiler, struct avro_step *step, const struct avro_member *field,
-                            struct wants wants)
+static void compile_default(struct compiler *compiler, struct avro_step *step,
+                            const struct avro_member *field, struct wants wants)
 {
     struct buffer datum = {0};
     wants = descend(compiler, wants, field->name, field->name);
@@ -93,10 +94,12 @@ static void compile_record(struct compiler *compiler, struct avro_step *step, co
                            struct wants wants)
 {
     const struct avro_type *type = step->type;
-    reader = reader != NULL && avro_type_present(reader)->kind == AVRO_RECORD ? avro_type_present(reader) : NULL;
+    reader =
+        reader != NULL && avro_type_present(reader)->kind == AVRO_RECORD ? avro_type_present(reader) : NULL;
     size_t reader_count = reader != NULL ? reader->count : 0;
     bool *written = arena_new(compiler->arena, reader_count, sizeof *written);
-    step->inner = arena_new(compiler->arena, type->count + LESSER(reader_count, wants.count), sizeof *step->inner);
+    step->inner =
+        arena_new(compiler->arena, type->count + LESSER(reader_count, wants.count), sizeof *step->inner);
     for (; step->count < type->count; step->count++) {
         const struct avro_member *field = &type->members[step->count];
         const struct avro_member *own = find_counterpart(reader, field->name);
@@ -173,7 +176,8 @@ const struct avro_step *avro_plan_compile(const struct avro_type *writer, const 
     struct compiler compiler = {folds_case, 0, arena};
     struct wants wants = {arena_new(arena, slot_count, sizeof *wants.items), slot_count};
     for (size_t i = 0; i < slot_count; i++) {
-        wants.items[i] = (struct want){&slots[i], slots[i].path.length > 0 ? slots[i].path : (struct span){0}};
+        wants.items[i] =
+            (struct want){&slots[i], slots[i].path.length > 0 ? slots[i].path : (struct span){0}};
     }
     struct avro_step plan = compile(&compiler, writer, reader, wants);
     return compiler.steps <= STEPS_MAX ? arena_copy(arena, &plan, 1, sizeof plan) : NULL;

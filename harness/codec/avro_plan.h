@@ -1,5 +1,5 @@
-/* A writer's schema, compiled for the fields that are wanted of it. One pass over a datum validates all of it,
- * and makes values of those fields alone:
+/* A writer's schema, compiled for the fields that are wanted of it. One pass over a datum validates all of
+ * it, and makes values of those fields alone:
  *
  *     wanted: id, shop.name       record -> id: read    items: skip    shop: union -> null: skip
  *                                                                                  -> record -> name: read

@@ -48,7 +48,8 @@ void avro_reader_free(struct avro_reader *reader)
 
 void avro_reader_add(struct avro_reader *reader, size_t index, struct span path, struct avro_wish wish)
 {
-    LIST_PUSH(reader->slots, (struct avro_slot){arena_span(&reader->arena, path), wish, &reader->values[index]});
+    LIST_PUSH(reader->slots,
+              (struct avro_slot){arena_span(&reader->arena, path), wish, &reader->values[index]});
 }
 
 const struct avro_slot *avro_reader_slot(const struct avro_reader *reader, size_t index)
@@ -75,17 +76,19 @@ static bool prepare(struct avro_reader *reader, struct writer *writer, struct er
         writer->problem = arena_printf(&reader->arena, "its schema ID, %s, is unknown", tag);
         return true;
     }
-    writer->plan = avro_plan_compile(shelved->schema->root, own != NULL ? own->schema->root : NULL,
-                                     reader->slots.items, reader->slots.count, reader->folds_case, &reader->arena);
-    return writer->plan != NULL || error_set(error, "its schema, %s, has too many ways to reach the fields", tag);
+    writer->plan =
+        avro_plan_compile(shelved->schema->root, own != NULL ? own->schema->root : NULL, reader->slots.items,
+                          reader->slots.count, reader->folds_case, &reader->arena);
+    return writer->plan != NULL ||
+           error_set(error, "its schema, %s, has too many ways to reach the fields", tag);
 }
 
 static bool find_writer(struct avro_reader *reader, const struct tag *tag, const struct writer **out,
                         struct error *error)
 {
     static const struct writer nobody = {0};
-    bool repeats = reader->writers.count > 0 &&
-                   memcmp(reader->writers.items[reader->latest].tag.bytes, tag->bytes, sizeof tag->bytes) == 0;
+    bool repeats = reader->writers.count > 0 && memcmp(reader->writers.items[reader->latest].tag.bytes,
+                                                       tag->bytes, sizeof tag->bytes) == 0;
     size_t number = repeats ? reader->latest : interner_find(&reader->tags, tag_span(tag));
     if (number == INTERNER_ABSENT) {
         struct writer writer = {*tag};
@@ -134,15 +137,15 @@ static const char *run(struct avro_reader *reader, const struct writer *writer, 
 
 static const char *describe_untagged(struct span bytes)
 {
-    return bytes.data == NULL          ? "a tombstone (null value)"
-           : span_starts(bytes, "{")   ? "it is JSON, and the format is avro"
-           : bytes.length == 0         ? "it is empty"
-           : bytes.data[0] == 0        ? "the Avro is cut short"
-                                       : "it does not begin with the magic byte 0 of framed Avro";
+    return bytes.data == NULL        ? "a tombstone (null value)"
+           : span_starts(bytes, "{") ? "it is JSON, and the format is avro"
+           : bytes.length == 0       ? "it is empty"
+           : bytes.data[0] == 0      ? "the Avro is cut short"
+                                     : "it does not begin with the magic byte 0 of framed Avro";
 }
 
-enum avro_outcome avro_reader_read(struct avro_reader *reader, const struct record *record, struct value *root,
-                                   const char **problem, struct error *error)
+enum avro_outcome avro_reader_read(struct avro_reader *reader, const struct record *record,
+                                   struct value *root, const char **problem, struct error *error)
 {
     const struct encoding *encoding = wire_part(&reader->wire, reader->part);
     struct span bytes = record_part(record, reader->part);
@@ -167,7 +170,7 @@ enum avro_outcome avro_reader_read(struct avro_reader *reader, const struct reco
     }
     *problem = writer == NULL || writer->shelved == NULL ? describe_untagged(bytes)
                : writer->problem != NULL                 ? writer->problem
-                                                         : run(reader, writer, framed ? frame.body : bytes, framed);
+                                         : run(reader, writer, framed ? frame.body : bytes, framed);
     if (*problem != NULL) {
         clear(reader);
         return AVRO_UNFIT;

@@ -25,8 +25,8 @@ void avro_reader_add(struct avro_reader *reader, size_t index, struct span path,
 
 /* Unless it is for the scanner, sets this reader's values, to absent if need be. `root` becomes an empty
  * object if the datum is read, since only a wanted field is given as text. */
-enum avro_outcome avro_reader_read(struct avro_reader *reader, const struct record *record, struct value *root,
-                                   const char **problem, struct error *error);
+enum avro_outcome avro_reader_read(struct avro_reader *reader, const struct record *record,
+                                   struct value *root, const char **problem, struct error *error);
 
 /* Where the value of this index was last read; NULL if it is not one of this reader's. */
 const struct avro_slot *avro_reader_slot(const struct avro_reader *reader, size_t index);

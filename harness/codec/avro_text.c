@@ -53,7 +53,8 @@ enum value_kind avro_text_of_integer(struct buffer *out, const struct avro_type 
     return timestamp_is_number(wish.format) ? VALUE_NUMBER : VALUE_STRING;
 }
 
-/* Amounts have few digits, and for those a division is exact enough to prove the text, far sooner than printf.
+/* Amounts have few digits, and for those a division is exact enough to prove the text, far sooner than
+ * printf.
  */
 static bool write_short_real(struct buffer *out, double value, bool single)
 {

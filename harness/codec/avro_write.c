@@ -18,10 +18,11 @@ static bool write_value(struct avro_writer *writer, struct buffer *out, const st
 static bool refuse(struct avro_writer *writer, const struct avro_type *type, const struct value *value)
 {
     struct span path = writer->path.length > 0 ? buffer_span(&writer->path) : span_of("the record");
-    writer->problem = value->kind == VALUE_ABSENT
-                          ? arena_printf(&writer->scratch, "%.*s is missing", SPAN_SHORT(path))
-                          : arena_printf(&writer->scratch, "%.*s is %.*s, which does not fit the Avro type %.160s",
-                                         SPAN_SHORT(path), SPAN_SHORT(value->text), type->name);
+    writer->problem =
+        value->kind == VALUE_ABSENT
+            ? arena_printf(&writer->scratch, "%.*s is missing", SPAN_SHORT(path))
+            : arena_printf(&writer->scratch, "%.*s is %.*s, which does not fit the Avro type %.160s",
+                           SPAN_SHORT(path), SPAN_SHORT(value->text), type->name);
     return false;
 }
 
@@ -38,7 +39,8 @@ static bool write_default(struct avro_writer *writer, struct buffer *out, const 
     bool was_default = writer->is_default;
     writer->invents = false;
     writer->is_default = true;
-    bool ok = field->fallback.data != NULL && json_parse(field->fallback, 0, &value, &writer->scratch) == NULL &&
+    bool ok = field->fallback.data != NULL &&
+              json_parse(field->fallback, 0, &value, &writer->scratch) == NULL &&
               write_value(writer, out, field->type, &value);
     writer->invents = invents;
     writer->is_default = was_default;
@@ -89,7 +91,8 @@ static bool write_record(struct avro_writer *writer, struct buffer *out, const s
     bool ok = true;
     for (size_t i = 0; ok && i < type->count; i++) {
         const struct avro_member *field = &type->members[i];
-        ok = (values[i].kind == VALUE_ABSENT && !writer->spurns_defaults && write_default(writer, out, field)) ||
+        ok = (values[i].kind == VALUE_ABSENT && !writer->spurns_defaults &&
+              write_default(writer, out, field)) ||
              write_member(writer, out, field->type, field->name, &values[i]);
     }
     return ok;
@@ -134,7 +137,8 @@ static enum value_kind natural_kind(const struct avro_writer *writer, const stru
 }
 
 /* A branch of a lower rank is tried first. */
-static int rank_branch(const struct avro_writer *writer, const struct avro_type *branch, const struct value *value)
+static int rank_branch(const struct avro_writer *writer, const struct avro_type *branch,
+                       const struct value *value)
 {
     if (value->kind == VALUE_ABSENT) {
         bool lavish = writer->invents && writer->depth <= LAVISH_DEPTH;
@@ -152,7 +156,8 @@ static bool try_branches(struct avro_writer *writer, struct buffer *out, const s
     for (int rank = 0; rank <= 2; rank++) {
         for (size_t i = 0; i < type->count && writer->budget > 0; i++) {
             const struct avro_type *branch = type->members[i].type;
-            if (rank_branch(writer, branch, value) != rank || (branch->kind == AVRO_NULL && !value_is_null(value))) {
+            if (rank_branch(writer, branch, value) != rank ||
+                (branch->kind == AVRO_NULL && !value_is_null(value))) {
                 continue;
             }
             pack_signed(out, (int64_t)i);
@@ -193,7 +198,8 @@ static bool write_value(struct avro_writer *writer, struct buffer *out, const st
         }
         if (writer->invents) {
             /* Equal values get equal stand-ins. */
-            avro_invent_scalar(writer, out, type, value_is_null(value) ? draw(writer) : span_hash(value->text));
+            avro_invent_scalar(writer, out, type,
+                               value_is_null(value) ? draw(writer) : span_hash(value->text));
         }
         return writer->invents || refuse(writer, type, value);
     }
@@ -215,8 +221,8 @@ static void begin(struct avro_writer *writer, struct span path, size_t length)
     writer->budget = VALUES_FREE + VALUES_PER_BYTE * (int64_t)length;
 }
 
-bool avro_write(struct avro_writer *writer, struct buffer *out, const struct avro_type *type, struct span path,
-                const struct value *value)
+bool avro_write(struct avro_writer *writer, struct buffer *out, const struct avro_type *type,
+                struct span path, const struct value *value)
 {
     size_t start = out->length;
     begin(writer, path, value->text.length);

@@ -10,7 +10,7 @@ struct avro_writer {
     bool invents;                    /* makes up a value wherever one is missing or does not fit */
     uint64_t noise;                  /* from which it does so */
     int64_t time_ms;                 /* an invented time */
-    bool spurns_defaults; /* invents even where there is a default */
+    bool spurns_defaults;            /* invents even where there is a default */
     const char *problem;             /* after a failure, until the next call */
 
     struct buffer path, text;

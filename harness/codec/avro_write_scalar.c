@@ -47,8 +47,8 @@ static int64_t units_past_ms(const struct avro_type *type, struct span text)
     return rest;
 }
 
-static bool read_time(const struct avro_writer *writer, const struct avro_type *type, const struct value *value,
-                      int64_t *units)
+static bool read_time(const struct avro_writer *writer, const struct avro_type *type,
+                      const struct value *value, int64_t *units)
 {
     const struct time_format *format = format_at(writer);
     int64_t time_ms = 0;
@@ -62,7 +62,8 @@ static bool read_time(const struct avro_writer *writer, const struct avro_type *
     }
     time_ms += type->logical == AVRO_TIMESTAMP ? 0 : zone_period_at(zone, time_ms).offset_ms;
     return units_of_time(type, time_ms, units) &&
-           (value->kind == VALUE_NUMBER || !__builtin_add_overflow(*units, units_past_ms(type, value->text), units));
+           (value->kind == VALUE_NUMBER ||
+            !__builtin_add_overflow(*units, units_past_ms(type, value->text), units));
 }
 
 static bool write_integer(const struct avro_writer *writer, struct buffer *out, const struct avro_type *type,
@@ -201,7 +202,8 @@ static bool write_bytes(struct avro_writer *writer, struct buffer *out, const st
                         const struct value *value)
 {
     if (writer->is_default) {
-        return add_bytes(out, type, type->kind == AVRO_STRING ? value->text : from_latin1(&writer->text, value->text));
+        return add_bytes(out, type,
+                         type->kind == AVRO_STRING ? value->text : from_latin1(&writer->text, value->text));
     }
     if (type->logical == AVRO_DECIMAL) {
         return write_decimal(writer, out, type, value);
@@ -264,8 +266,8 @@ static void invent_bytes(struct avro_writer *writer, struct buffer *out, const s
         }
     } else if (type->logical == AVRO_UUID) {
         uint64_t more = random_next(&random);
-        buffer_printf(text, "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-8%03" PRIx64 "-%012" PRIx64, noise >> 32,
-                      noise >> 16 & 0xffff, noise >> 4 & 0xfff, more & 0xfff, more >> 16);
+        buffer_printf(text, "%08" PRIx64 "-%04" PRIx64 "-4%03" PRIx64 "-8%03" PRIx64 "-%012" PRIx64,
+                      noise >> 32, noise >> 16 & 0xffff, noise >> 4 & 0xfff, more & 0xfff, more >> 16);
     } else {
         const char *path = buffer_text(&writer->path);
         buffer_add_text(text, strrchr(path, '.') != NULL ? strrchr(path, '.') + 1 : path);
@@ -287,7 +289,8 @@ void avro_invent_scalar(struct avro_writer *writer, struct buffer *out, const st
         break;
     case AVRO_INT:
     case AVRO_LONG:
-        pack_signed(out, !avro_type_is_time(type) || units_of_time(type, writer->time_ms, &number) ? number : 0);
+        pack_signed(out,
+                    !avro_type_is_time(type) || units_of_time(type, writer->time_ms, &number) ? number : 0);
         break;
     case AVRO_FLOAT:
     case AVRO_DOUBLE:

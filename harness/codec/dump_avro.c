@@ -83,7 +83,8 @@ static const char *expand_zstd(struct buffer *out, struct span packed)
 static const struct {
     const char *name;
     expander *expand;
-} codecs[] = {{"null", NULL}, {"deflate", expand_deflate}, {"snappy", expand_snappy}, {"zstandard", expand_zstd}};
+} codecs[] = {
+    {"null", NULL}, {"deflate", expand_deflate}, {"snappy", expand_snappy}, {"zstandard", expand_zstd}};
 
 struct container {
     struct source *source;
@@ -111,7 +112,8 @@ static bool choose_codec(struct container *container, struct span name, struct e
             return true;
         }
     }
-    return error_set(error, "its Avro codec is %.*s; those that can be read are null, deflate, snappy and zstandard",
+    return error_set(error,
+                     "its Avro codec is %.*s; those that can be read are null, deflate, snappy and zstandard",
                      SPAN_SHORT(name));
 }
 
@@ -140,7 +142,8 @@ static bool read_header(struct container *container, struct dump_request *reques
     }
     memcpy(container->sync, in.at, SYNC_BYTES);
     if (!choose_codec(container, codec, error) ||
-        !(avro_schema_parse(&container->owned, schema, NULL, 0, error) || error_prefix(error, "its Avro schema"))) {
+        !(avro_schema_parse(&container->owned, schema, NULL, 0, error) ||
+          error_prefix(error, "its Avro schema"))) {
         return false;
     }
     source_skip_bytes(container->source, (size_t)((const char *)in.at - ahead.data) + SYNC_BYTES);
@@ -218,9 +221,11 @@ static enum read_result read_block(struct container *container, struct error *er
                               ? "its block does not end with the file's sync marker"
                           : container->expand != NULL ? container->expand(&container->block, block)
                                                       : NULL;
-    bool ok = problem != NULL ? error_set(error, "%s", problem)
-                              : give_records(container, container->expand != NULL ? buffer_span(&container->block) : block,
-                                             count, error);
+    bool ok =
+        problem != NULL
+            ? error_set(error, "%s", problem)
+            : give_records(container, container->expand != NULL ? buffer_span(&container->block) : block,
+                           count, error);
     source_skip_bytes(container->source, ok ? whole : 0);
     return ok ? READ_OK : READ_FAILED;
 }
@@ -235,7 +240,8 @@ static bool read_container(struct dump_request *request, struct source *source, 
         result = read_block(&container, error);
     }
     if (result == READ_FAILED && !container.declined) {
-        error_add_prefix(error, "%s, Avro record %lld", source_name(source), (long long)container.records + 1);
+        error_add_prefix(error, "%s, Avro record %lld", source_name(source),
+                         (long long)container.records + 1);
     }
     avro_schema_free(container.owned);
     buffer_free(&container.block);

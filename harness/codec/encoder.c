@@ -7,8 +7,9 @@
 #include "codec/json_write.h"
 #include "codec/selector.h"
 
-const char *const damage_names[] = {"truncated",     "not_json",   "invalid_utf8",   "empty", "tombstone",
-                                    "missing_field", "wrong_type", "unknown_schema", "wrong_magic", "unknown_schema_id", NULL};
+const char *const damage_names[] = {
+    "truncated",      "not_json",    "invalid_utf8",      "empty", "tombstone", "missing_field", "wrong_type",
+    "unknown_schema", "wrong_magic", "unknown_schema_id", NULL};
 
 /* A JSON object with holes: each piece is fixed text, then a field's value. */
 struct piece {
@@ -282,7 +283,8 @@ bool event_damage(const struct contract *contract, const struct event *event, en
 {
     const struct value absent = {0};
     bool is_avro = selector_read_avro(event->selector);
-    /* Avro's readers mend a string that is not UTF-8, and so would disagree with us for no fault of theirs. */
+    /* Avro's readers mend a string that is not UTF-8, and so would disagree with us for no fault of theirs.
+     */
     const char *quote = is_avro ? NULL : memchr(record->value.data, '"', record->value.length);
     size_t kept = is_avro ? LESSER(record->value.length, TAG_ID_BYTES) : 0;
     out->length = 0;

@@ -121,7 +121,8 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
     struct value *values = NULL;
     const char *problem = NULL;
     enum selection selection = selector_read(decoder->selector, record, &values, &problem);
-    *event = (struct event){EVENT_ACCEPTED, TIME_NONE, values, decoder->numbers, NULL, FIELD_NONE, decoder->selector};
+    *event = (struct event){EVENT_ACCEPTED, TIME_NONE,  values,           decoder->numbers,
+                            NULL,           FIELD_NONE, decoder->selector};
     if (selection == SELECTED_FOREIGN) {
         error_write(error, selector_failure_kind(decoder->selector), "%s", problem);
         return refuse(record, error);

@@ -20,11 +20,11 @@ enum event_class {
  * read of it. */
 struct event {
     enum event_class class;
-    int64_t time_ms;               /* TIME_NONE if unreadable */
-    const struct value *values;    /* by field index */
-    const struct decimal *numbers; /* by field index: a number or a time, else null */
-    const char *problem;           /* why it is malformed */
-    int bad_field;                 /* the field at fault, or FIELD_NONE */
+    int64_t time_ms;                 /* TIME_NONE if unreadable */
+    const struct value *values;      /* by field index */
+    const struct decimal *numbers;   /* by field index: a number or a time, else null */
+    const char *problem;             /* why it is malformed */
+    int bad_field;                   /* the field at fault, or FIELD_NONE */
     const struct selector *selector; /* that read it, for the encoder */
 };
 

@@ -105,7 +105,8 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
         const char *lone = layout_has_bare_value(layout) ? "@value" : engine->lone_measure;
         decoder->measures[i] = add_places(decoder, layout->measure_paths[i], metric->measures[i].name,
                                           "values.", metric->measure_count == 1 ? lone : NULL);
-        if (layout->value_format == VALUE_FORMAT_AVRO && metric->measure_count == 1 && layout->measure_paths[i] == NULL) {
+        if (layout->value_format == VALUE_FORMAT_AVRO && metric->measure_count == 1 &&
+            layout->measure_paths[i] == NULL) {
             add_place(decoder, &decoder->measures[i], "", "@value");
         }
         expect(decoder, decoder->measures[i], (struct avro_wish){FIELD_DECIMAL});
@@ -287,8 +288,8 @@ static const char *list_changes(struct row_decoder *decoder, struct record *reco
         struct value *values = NULL;
         const char *problem = NULL;
         *selection = selector_read(decoder->envelope, record, &values, &problem);
-        if (problem != NULL || !unwrap_changelog(&decoder->changes, &values[0],
-                                                 selector_scratch(decoder->envelope))) {
+        if (problem != NULL ||
+            !unwrap_changelog(&decoder->changes, &values[0], selector_scratch(decoder->envelope))) {
             return problem != NULL ? problem : "it is not a Debezium, Canal or Maxwell change";
         }
     }

@@ -101,7 +101,8 @@ size_t selector_add(struct selector *selector, const char *path)
     }
     bool prefixed = wanted.origin == FROM_KEY || span_starts(text, "@value.");
     if (wanted.origin == FROM_KEY || wanted.origin == FROM_VALUE) {
-        wanted.path = arena_span(&selector->value.query.arena, prefixed ? span_of(strchr(path, '.') + 1) : text);
+        wanted.path =
+            arena_span(&selector->value.query.arena, prefixed ? span_of(strchr(path, '.') + 1) : text);
     }
     wanted.wish.type = FIELD_ANY;
     LIST_PUSH(selector->wanted, wanted);
@@ -192,7 +193,8 @@ static const char *name_foreign_format(struct span bytes)
 {
     bool protobuf = bytes.length > FRAME_BYTES + 1 && bytes.data[FRAME_BYTES] == 0 &&
                     (bytes.data[FRAME_BYTES + 1] & 0xf8) == 0x08;
-    return protobuf ? "it looks like schema-registry Protobuf, which is not supported (if it is Avro, declare that format)"
+    return protobuf ? "it looks like schema-registry Protobuf, which is not supported (if it is Avro, "
+                      "declare that format)"
                     : "it looks like schema-registry Avro, and the format is not declared as avro";
 }
 
@@ -243,10 +245,10 @@ static enum selection read_avro(struct selector *selector, const struct record *
     if (selector->value.avro == NULL) {
         make_avro_readers(selector);
     }
-    enum avro_outcome outcome = avro_reader_read(selector->value.avro, record,
-                                                 &selector->value.slots.items[ROOT_SLOT], problem, &selector->failure);
-    enum selection selection = outcome == AVRO_READ    ? SELECTED
-                               : outcome == AVRO_UNFIT ? SELECTED_NOTHING
+    enum avro_outcome outcome = avro_reader_read(
+        selector->value.avro, record, &selector->value.slots.items[ROOT_SLOT], problem, &selector->failure);
+    enum selection selection = outcome == AVRO_READ     ? SELECTED
+                               : outcome == AVRO_UNFIT  ? SELECTED_NOTHING
                                : outcome == AVRO_FAILED ? SELECTED_FOREIGN
                                                         : read_json(selector, record, problem);
     selector->read_avro = outcome != AVRO_ELSEWHERE;
@@ -279,8 +281,8 @@ enum selection selector_read(struct selector *selector, const struct record *rec
     *values = selector->values.items;
     selector->read_avro = false;
     /* A container file's records are tagged, whatever the wire declares. */
-    bool may_be_avro = selector->declares_avro ||
-                       (record->value.length > 0 && record->value.data[0] == 0 && selector->wire.shelf != NULL);
+    bool may_be_avro = selector->declares_avro || (record->value.length > 0 && record->value.data[0] == 0 &&
+                                                   selector->wire.shelf != NULL);
     return may_be_avro ? read_avro(selector, record, problem) : read_json(selector, record, problem);
 }
 

@@ -12,7 +12,8 @@
 enum selection {
     SELECTED,
     SELECTED_NOTHING, /* the value is unreadable; fields of the key and headers are still filled */
-    SELECTED_FOREIGN, /* through no fault of the record: a format that we do not read, a registry that is down */
+    SELECTED_FOREIGN, /* through no fault of the record: a format that we do not read, a registry that is down
+                       */
 };
 
 struct selector;

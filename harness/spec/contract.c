@@ -137,7 +137,24 @@ static bool read_example(struct reader *reader, const struct node *node, const s
 }
 
 static const char *const malformed_names[] = {"skip", "dead_letter", NULL};
+static bool read_events(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return read_mapping(reader, node, key, target) &&
+           wire_check(&((struct contract *)target)->wire, node, reader->error);
+}
+
 static const struct key event_keys[] = {
+    {"avsc", read_avsc, CONTRACT(wire.value), "the Avro schema's file, then any that it refers to"},
+    {"key_avsc", read_avsc, CONTRACT(wire.key), "the same for an Avro key"},
+    {"format", read_format, CONTRACT(wire.value.format), "how a record's value is written",
+     .choices = wire_format_names},
+    {"key_format", read_format, CONTRACT(wire.key.format), "how its key is; json stands for plain text too",
+     .choices = wire_format_names},
+    {"framing", read_choice, CONTRACT(wire.framing), "where an Avro record names its schema",
+     .choices = framing_names},
+    {"registry", read_registry, CONTRACT(registry), "the URL of the schema registry"},
+    {"subject", read_text, CONTRACT(subject), "the registry's subject for events; TOPIC-value by default"},
+    {"schemas", read_schemas_by_id, 0, "a schema file for each ID, in place of a registry"},
     {"id", read_field, CONTRACT(id), "the field that names an event"},
     {"fields", read_declarations, 0, "each field's type, with hints for the generator", .keys = field_keys},
     {"time", read_time, 0, "the field that holds the event time", .required = true, .keys = time_keys},
@@ -212,7 +229,7 @@ const struct key contract_keys[] = {
     {"contract", read_text, CONTRACT(name), "the contract's name"},
     {"version", read_text, CONTRACT(version), "its version"},
     {"owner", read_owner, 0, "who answers for it", .keys = owner_keys},
-    {"events", read_mapping, 0, "what an event is", .required = true, .keys = event_keys},
+    {"events", read_events, 0, "what an event is", .required = true, .keys = event_keys},
     {"metrics", read_metrics, 0, "the list of metrics", .required = true, .keys = metric_keys},
     {"alerts", read_alerts, 0, "the list of alerts", .keys = alert_keys},
     {0},
@@ -223,6 +240,7 @@ bool contract_read(struct contract *contract, const struct node *root, struct re
     *contract = (struct contract){
         .name = "contract",
         .fields = arena_new(reader->arena, FIELDS_MAX, sizeof *contract->fields),
+        .wire.shelf = reader->library->shelf,
         .id = FIELD_NONE,
         .time = FIELD_NONE,
         .key = FIELD_NONE,

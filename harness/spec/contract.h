@@ -5,6 +5,7 @@
 #include "spec/expression.h"
 #include "spec/grid.h"
 #include "spec/keys.h"
+#include "spec/wire.h"
 
 enum {
     FIELDS_MAX = 256,
@@ -47,6 +48,7 @@ struct field {
     /* Hints for the generator. */
     struct literal_list values;
     int64_t distinct;
+    bool is_uuid;
     struct decimal least, most; /* null if not given */
 };
 
@@ -193,6 +195,9 @@ struct contract {
     const char *owner_contact;
     struct field *fields;
     size_t field_count;
+    struct wire wire;
+    const char *registry;       /* may be NULL, as may the subject */
+    const char *subject;        /* whose latest schema generated events take, if there is no `avsc` */
     int id, time, key, schema;  /* fields; all but the time may be FIELD_NONE */
     const struct node *example; /* the shape of generated events; may be NULL */
     struct literal_list accepted_schemas;

@@ -19,7 +19,9 @@ enum result_mode {
 };
 enum key_format {
     KEY_PLAIN,
-    KEY_WINDOWED
+    KEY_WINDOWED,
+    KEY_AVRO,
+    KEY_WINDOWED_AVRO
 };
 
 struct engine {

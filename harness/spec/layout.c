@@ -129,8 +129,8 @@ static const struct key poll_keys[] = {
 };
 
 static const char *const mode_names[] = {"append", "upsert", "changelog", NULL};
-static const char *const key_format_names[] = {"plain", "windowed", NULL};
-static const char *const value_format_names[] = {"json", "int64", "double", "text", NULL};
+static const char *const key_format_names[] = {"plain", "windowed", "avro", "windowed_avro", NULL};
+static const char *const value_format_names[] = {"json", "int64", "double", "text", "avro", NULL};
 static const char *const delivery_names[] = {"exactly_once", "at_least_once", NULL};
 
 const struct key layout_keys[] = {
@@ -140,10 +140,14 @@ const struct key layout_keys[] = {
      "a command that prints the rows as CSV or JSON, in place of a topic"},
     {"poll", read_mapping, 0, "how the query or the command is repeated", .keys = poll_keys},
     {"mode", read_choice, LAYOUT(mode), "how rows for one cell relate", .choices = mode_names},
-    {"key_format", read_choice, LAYOUT(key_format), "whether the key ends with the window's start",
-     .choices = key_format_names},
-    {"value_format", read_choice, LAYOUT(value_format), "how the value is encoded",
+    {"key_format", read_format, LAYOUT(key_format),
+     "whether the key is Avro, and ends with the window's start", .choices = key_format_names},
+    {"value_format", read_format, LAYOUT(value_format), "how the value is encoded",
      .choices = value_format_names},
+    {"avsc", read_avsc, LAYOUT(wire.value), "the Avro schema's file, if there is no registry"},
+    {"key_avsc", read_avsc, LAYOUT(wire.key), "the same for an Avro key"},
+    {"framing", read_choice, LAYOUT(wire.framing), "where an Avro record names its schema",
+     .choices = framing_names},
     {"delivery", read_choice, LAYOUT(delivery), "whether an identical row may be repeated",
      .choices = delivery_names},
     {"window_start", read_bound, 0, "where a row holds its window's start", .keys = time_keys},
@@ -162,6 +166,7 @@ struct layout *layouts_new(struct arena *arena, const struct contract *contract,
     struct layout *layouts = arena_new(arena, contract->metric_count, sizeof *layouts);
     for (size_t i = 0; i < contract->metric_count; i++) {
         layouts[i] = defaults;
+        layouts[i].wire.shelf = contract->wire.shelf;
         layouts[i].time_format.style = TIME_AUTO;
         layouts[i].polling = (struct polling){.every_ms = POLL_EVERY_MS, .timeout_ms = MINUTE_MS};
         layouts[i].group_paths = arena_new(arena, contract->metrics[i].group_by.count, sizeof(const char *));
@@ -181,6 +186,21 @@ const char *layout_own_column(const struct contract *contract, const struct metr
         taken |= span_is_folded(span_of(metric->measures[i].name), escaped + 1);
     }
     return taken ? escaped : escaped + 1;
+}
+
+/* A schema's file says that its part is Avro. */
+static bool settle_wire(struct reader *reader, const struct node *node, struct layout *layout)
+{
+    struct wire *wire = &layout->wire;
+    if (wire->value.schema != NULL && node_find(node, "value_format") == NULL) {
+        layout->value_format = VALUE_FORMAT_AVRO;
+    }
+    if (wire->key.schema != NULL && node_find(node, "key_format") == NULL) {
+        layout->key_format = layout_has_windowed_key(layout) ? KEY_WINDOWED_AVRO : KEY_AVRO;
+    }
+    wire->value.format = layout->value_format == VALUE_FORMAT_AVRO ? WIRE_AVRO : WIRE_JSON;
+    wire->key.format = layout->key_format >= KEY_AVRO ? WIRE_AVRO : WIRE_JSON;
+    return wire_check(wire, node, reader->error);
 }
 
 static bool check_source(struct reader *reader, const struct node *node, const struct key *key,
@@ -225,6 +245,7 @@ bool read_layouts(struct reader *reader, const struct node *node, const struct k
         struct reader inner = *reader;
         inner.context = &subject;
         if (!read_mapping(&inner, value, key, &layouts[index]) ||
+            !settle_wire(reader, value, &layouts[index]) ||
             !check_source(reader, value, key, &layouts[index])) {
             return false;
         }

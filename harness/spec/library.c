@@ -64,13 +64,21 @@ bool library_zone(struct library *library, const char *name, const struct zone *
 bool library_open_shelf(struct library *library, struct error *error)
 {
     library->shelf = shelf_new();
+    struct interner kept = {0};
     bool ok = true;
-    for (uint32_t i = 0; ok && i < library->contents.count; i++) {
+    for (uint32_t i = 0; i < library->contents.count; i++) {
         struct span name = interner_key(&library->names, i);
-        ok = !span_starts(name, SHELF_ENTRY_PREFIX) ||
-             shelf_restore(library->shelf, span_after(name, strlen(SHELF_ENTRY_PREFIX)),
-                           library->contents.items[i], error);
+        struct span content = library->contents.items[i];
+        if (span_starts(name, SHELF_ENTRY_PREFIX)) {
+            ok = ok &&
+                 shelf_restore(library->shelf, span_after(name, strlen(SHELF_ENTRY_PREFIX)), content, error);
+        } else {
+            library->contents.items[interner_add(&kept, name)] = content;
+        }
     }
+    interner_free(&library->names);
+    library->names = kept;
+    library->contents.count = interner_count(&kept);
     return ok;
 }
 

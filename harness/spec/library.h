@@ -11,7 +11,7 @@
 struct library {
     struct interner names;
     LIST(struct span) contents;
-    bool sealed; /* refuse to read a file that the YAML names: the YAML came from a packet */
+    bool sealed;         /* refuse to read a file that the YAML names: the YAML came from a packet */
     struct shelf *shelf; /* once library_open_shelf has made it */
     struct arena arena;
 };
@@ -29,7 +29,8 @@ MUST_USE bool library_file(struct library *library, const char *name, const char
 MUST_USE bool library_zone(struct library *library, const char *name, const struct zone **zone,
                            struct error *error);
 
-/* Makes the shelf, with the schemas that a packet recorded. */
+/* Makes the shelf, and moves the schemas that a packet recorded onto it. They are not handed on with the
+ * library, since their IDs are those of the packet's registry. */
 MUST_USE bool library_open_shelf(struct library *library, struct error *error);
 
 /* The whole library as bytes, and back, to hand it to a child process. */

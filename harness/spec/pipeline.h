@@ -23,7 +23,8 @@ enum value_format {
     VALUE_FORMAT_JSON,
     VALUE_FORMAT_INT64,
     VALUE_FORMAT_DOUBLE,
-    VALUE_FORMAT_TEXT
+    VALUE_FORMAT_TEXT,
+    VALUE_FORMAT_AVRO
 };
 enum delivery {
     DELIVERY_EXACTLY_ONCE,
@@ -55,6 +56,7 @@ struct layout {
     enum result_mode mode;
     enum key_format key_format;
     enum value_format value_format;
+    struct wire wire; /* follows from those two */
     enum delivery delivery;
     const char *time_path;
     bool time_is_end;
@@ -71,6 +73,17 @@ struct layout {
 static inline bool layout_is_polled(const struct layout *layout)
 {
     return layout->polling.command != NULL || layout->polling.query != NULL;
+}
+
+static inline bool layout_has_windowed_key(const struct layout *layout)
+{
+    return layout->key_format == KEY_WINDOWED || layout->key_format == KEY_WINDOWED_AVRO;
+}
+
+/* Whether the value is one number or text, with no fields. */
+static inline bool layout_has_bare_value(const struct layout *layout)
+{
+    return layout->value_format != VALUE_FORMAT_JSON && layout->value_format != VALUE_FORMAT_AVRO;
 }
 
 /* The key that gives a polled layout's rows. */
@@ -105,6 +118,7 @@ struct pipeline {
     const char *version_command;
     const char *checkpoint_command;
     const char *group;
+    const char *registry; /* in place of the contract's */
     const char *input_topic;
     const char *dead_letter_topic;
     const char *late_topic;

@@ -1,5 +1,6 @@
 #include "spec/setup.h"
 
+#include "avro/client.h"
 #include "base/asset.h"
 #include "base/file.h"
 
@@ -156,6 +157,25 @@ static bool read_documents(struct loading *loading)
     return true;
 }
 
+/* We send a registry our credentials, so one that only a packet names is never called. */
+static bool choose_registry(struct setup *setup, const struct setup_request *request, struct error *error)
+{
+    const char *const named[DOCUMENT_COUNT] = {
+        NULL, setup->pipeline != NULL ? setup->pipeline->registry : NULL, setup->contract->registry};
+    const char *url = getenv(REGISTRY_VARIABLE);
+    url = url != NULL && url[0] != '\0' ? url : NULL;
+    if (url != NULL && !client_check_url(url, error)) {
+        return error_prefix(error, REGISTRY_VARIABLE);
+    }
+    for (size_t i = 0; url == NULL && i < DOCUMENT_COUNT; i++) {
+        url = request->untrusted && request->sources[i].text != NULL ? NULL : named[i];
+    }
+    if (url != NULL) {
+        shelf_set_registry(setup->library.shelf, url);
+    }
+    return true;
+}
+
 bool setup_load(struct setup **out, const struct setup_request *request, struct error *error)
 {
     struct setup *setup = memory_new(1, sizeof *setup);
@@ -170,7 +190,8 @@ bool setup_load(struct setup **out, const struct setup_request *request, struct 
     }
     setup->resources = request->resources;
     setup->library.sealed = request->untrusted && request->sources[DOCUMENT_CONTRACT].text != NULL;
-    bool ok = load_documents(&loading) && read_documents(&loading);
+    bool ok = library_open_shelf(&setup->library, error) && load_documents(&loading) &&
+              read_documents(&loading) && choose_registry(setup, request, error);
     for (enum document document = loading.first; ok && document < DOCUMENT_COUNT; document++) {
         text.length = 0;
         node_write(&text, loading.roots[document]);

@@ -27,8 +27,8 @@ static bool load_schema(struct reader *reader, const struct node *node, const st
         }
         const char *path =
             file_join(reader->arena, item->line == 0 ? "." : file_folder(reader->arena, item->file), file);
-        if (!library_file(reader->library, arena_printf(reader->arena, "avsc:%s", file), path, &texts[count++],
-                          reader->error)) {
+        if (!library_file(reader->library, arena_printf(reader->arena, "avsc:%s", file), path,
+                          &texts[count++], reader->error)) {
             return node_error(item, reader->error, "%s", reader->error->message);
         }
         first = first != NULL ? first : path;
@@ -37,7 +37,8 @@ static bool load_schema(struct reader *reader, const struct node *node, const st
         return node_error(node, reader->error, "the list is empty");
     }
     return avro_schema_parse(out, texts[0], texts + 1, count - 1, reader->error) ||
-           node_error(node, reader->error, "%s is not a valid Avro schema: %s", first, reader->error->message);
+           node_error(node, reader->error, "%s is not a valid Avro schema: %s", first,
+                      reader->error->message);
 }
 
 bool read_avsc(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -46,7 +47,8 @@ bool read_avsc(struct reader *reader, const struct node *node, const struct key 
     if (!load_schema(reader, node, key, &schema)) {
         return false;
     }
-    *(struct encoding *)target = (struct encoding){WIRE_AVRO, shelf_put(reader->library->shelf, NULL, schema)};
+    *(struct encoding *)target =
+        (struct encoding){WIRE_AVRO, shelf_put(reader->library->shelf, NULL, schema)};
     return true;
 }
 
@@ -84,8 +86,9 @@ bool wire_check(const struct wire *wire, const struct node *node, struct error *
     bool lacks = (wire->key.format == WIRE_AVRO && wire->key.schema == NULL) ||
                  (wire->value.format == WIRE_AVRO && wire->value.schema == NULL);
     if (wire->framing == FRAMING_NONE && lacks) {
-        return node_error(node, error, "with framing: none a record does not name its schema, so `avsc` (and "
-                                       "for an Avro key, `key_avsc`) must");
+        return node_error(node, error,
+                          "with framing: none a record does not name its schema, so `avsc` (and "
+                          "for an Avro key, `key_avsc`) must");
     }
     return wire_is_avro(wire) || node_find(node, "framing") == NULL ||
            node_error(node, error, "framing is for Avro, and the format is not");

@@ -129,7 +129,7 @@ static const struct row tables[] = {
     {"a missing column", "att,n\nx,1\n", NULL, "f:1: the header has no column at; the nearest is 'att'"},
     {"a column twice", "at,At\nx,y\n", NULL, "two columns could be at"},
     {"no header", "1,2,3\n", NULL, "neither JSON, a Kafka dump, nor a table"},
-    {"Avro", "Obj\x01", NULL, "f is an Avro container file"},
+    {"Avro", "Obj\x01", NULL, "f: the header of the Avro file is damaged or cut short"},
     {"a workbook", "PK\x03\x04", NULL, "save the sheet as CSV"},
 };
 

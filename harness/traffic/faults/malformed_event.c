@@ -1,6 +1,10 @@
 #include "codec/encoder.h"
 #include "traffic/fault.h"
 
+enum {
+    EVENTS_BY_DEFAULT = 8
+};
+
 struct malformed {
     struct fault fault;
     int64_t events;
@@ -33,7 +37,7 @@ static const struct key keys[] = {
 static void prepare(struct fault *fault)
 {
     fault->irreversible = true;
-    ((struct malformed *)fault)->events = DAMAGE_COUNT;
+    ((struct malformed *)fault)->events = EVENTS_BY_DEFAULT;
 }
 
 /* The decoder has the last word: where fields come from the key or headers, a ruined value may be legal. */
@@ -71,11 +75,13 @@ static void note_unfit(struct fault *fault, enum damage damage)
 static bool end(struct fault *fault, struct error *error)
 {
     struct malformed *malformed = (struct malformed *)fault;
-    unsigned kinds = malformed->kinds != 0 ? malformed->kinds : (1U << DAMAGE_COUNT) - 1;
+    unsigned count = damage_count(fault->scene->contract);
+    unsigned kinds = malformed->kinds != 0 ? malformed->kinds : (1U << count) - 1;
+    count = kinds >> count != 0 ? DAMAGE_COUNT : count;
     /* The seed picks the first kind, so that a few records over many seeds try them all. */
     for (uint64_t turn = (uint64_t)fault->scene->setup->scenario->seed;
          kinds != 0 && fault->hits < malformed->events; turn++) {
-        enum damage damage = (enum damage)(turn % DAMAGE_COUNT);
+        enum damage damage = (enum damage)(turn % count);
         struct step send;
         bool spoiled = false;
         if ((kinds & 1U << damage) == 0) {
