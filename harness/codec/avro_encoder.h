@@ -5,6 +5,7 @@
 
 #include "codec/avro_write.h"
 #include "codec/encoder.h"
+#include "codec/frame.h"
 
 /* Zero it. The records that it makes last until its next call. */
 struct avro_encoder {

@@ -4,6 +4,7 @@
 #include <zlib.h>
 #include <zstd.h>
 
+#include "avro/shelf.h"
 #include "codec/avro_datum.h"
 #include "codec/dump.h"
 

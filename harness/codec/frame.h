@@ -2,6 +2,7 @@
 #ifndef CODEC_FRAME_H
 #define CODEC_FRAME_H
 
+#include "avro/shelf.h"
 #include "codec/record.h"
 #include "spec/wire.h"
 

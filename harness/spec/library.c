@@ -1,5 +1,6 @@
 #include "spec/library.h"
 
+#include "avro/shelf.h"
 #include "base/file.h"
 #include "base/pack.h"
 #include "base/timestamp.h"

@@ -3,7 +3,6 @@
 #ifndef SPEC_LIBRARY_H
 #define SPEC_LIBRARY_H
 
-#include "avro/shelf.h"
 #include "base/interner.h"
 #include "base/zone.h"
 

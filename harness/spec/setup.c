@@ -1,6 +1,7 @@
 #include "spec/setup.h"
 
 #include "avro/client.h"
+#include "avro/shelf.h"
 #include "base/asset.h"
 #include "base/file.h"
 

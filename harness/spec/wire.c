@@ -1,6 +1,7 @@
 #include "spec/wire.h"
 
 #include "avro/client.h"
+#include "avro/shelf.h"
 #include "base/file.h"
 
 const char *const wire_format_names[] = {"json", "avro", NULL};
@@ -47,8 +48,8 @@ bool read_avsc(struct reader *reader, const struct node *node, const struct key 
     if (!load_schema(reader, node, key, &schema)) {
         return false;
     }
-    *(struct encoding *)target =
-        (struct encoding){WIRE_AVRO, shelf_put(reader->library->shelf, NULL, schema)};
+    const struct shelved *shelved = shelf_put(reader->library->shelf, NULL, schema);
+    *(struct encoding *)target = (struct encoding){WIRE_AVRO, shelved, shelved};
     return true;
 }
 

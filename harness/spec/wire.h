@@ -2,7 +2,6 @@
 #ifndef SPEC_WIRE_H
 #define SPEC_WIRE_H
 
-#include "avro/shelf.h"
 #include "spec/keys.h"
 
 enum wire_format {
@@ -25,6 +24,7 @@ extern const char *const framing_names[];
 struct encoding {
     enum wire_format format;
     const struct shelved *schema; /* from `avsc`; may be NULL */
+    const struct shelved *model;  /* under which events are generated: that, or a subject's latest, or NULL */
 };
 
 struct wire {

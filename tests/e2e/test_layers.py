@@ -7,14 +7,15 @@ import pytest
 
 from product import ROOT
 
-FOUNDATION = {"base", "spec", "codec"}
+FOUNDATION = {"base", "avro", "spec", "codec"}
 FACTS = "packet/facts.h"
 
 # For each folder of harness/, the other folders and single headers that it may include.
 ALLOWED = {
     "base": set(),
-    "spec": {"base"},
-    "codec": {"base", "spec"},
+    "avro": {"base"},
+    "spec": {"base", "avro"},
+    "codec": {"base", "avro", "spec"},
     "kafka": FOUNDATION,
     "packet": FOUNDATION,
     "traffic": FOUNDATION | {FACTS},
