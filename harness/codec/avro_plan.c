@@ -103,7 +103,7 @@ static void compile_record(struct compiler *compiler, struct avro_step *step, co
     for (; step->count < type->count; step->count++) {
         const struct avro_member *field = &type->members[step->count];
         const struct avro_member *own = find_counterpart(reader, field->name);
-        if (own != NULL) {
+        if (reader != NULL && own != NULL) {
             written[own - reader->members] = true;
         }
         step->inner[step->count] =
