@@ -27,7 +27,9 @@ ALLOWED = {
     "reference": FOUNDATION | {"kafka"},
     "checks": FOUNDATION | {"packet", "parity", "watch"},
     "report": FOUNDATION | {"packet", "parity", "checks", "watch"},
+    "examine": FOUNDATION | {"packet", "parity", "checks", "report"},
     "cli": FOUNDATION
+    | {"examine"}
     | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
     | {"infer", "poll", "watch"},
 }

@@ -1,0 +1,288 @@
+#include "base/text.h"
+#include "checks/contrast.h"
+#include "codec/json_write.h"
+#include "examine/examine.h"
+#include "parity/cell_view.h"
+
+enum {
+    IDS_SHOWN = 3
+};
+
+/* Named values of two sides. */
+struct pairs {
+    struct interner names;
+    LIST(struct pair { const char *values[2]; }) values;
+    struct arena arena;
+};
+
+static void put(struct pairs *pairs, int side, const char *name, const char *value)
+{
+    uint32_t index = interner_add(&pairs->names, span_of(name));
+    while (pairs->values.count <= index) {
+        LIST_PUSH(pairs->values, (struct pair){0});
+    }
+    pairs->values.items[index].values[side] = value;
+}
+
+/* Lists those that differ, frees the pairs, and returns whether any did. */
+static bool write_pairs(struct listing *listing, struct pairs *pairs, const char *name, const char *title)
+{
+    bool any = false;
+    listing_open(listing, name, title);
+    for (uint32_t i = 0; i < pairs->values.count; i++) {
+        const char *const *values = pairs->values.items[i].values;
+        const char *unset = listing->form == LISTING_TEXT ? "(not set)" : NULL;
+        if ((values[0] == NULL) != (values[1] == NULL) ||
+            !span_equal(span_of(values[0]), span_of(values[1]))) {
+            listing_span(listing, "name", interner_key(&pairs->names, i));
+            listing_text(listing, "a", values[0] != NULL ? values[0] : unset);
+            listing_text(listing, "b", values[1] != NULL ? values[1] : unset);
+            listing_end_row(listing);
+            any = true;
+        }
+    }
+    listing_close(listing);
+    interner_free(&pairs->names);
+    free(pairs->values.items);
+    arena_free(&pairs->arena);
+    *pairs = (struct pairs){0};
+    return any;
+}
+
+static void put_run(struct pairs *pairs, int side, const struct judgement *judgement)
+{
+    static const char *const names[] = {META_KIND, META_CLUSTER, META_SEED};
+    const struct analysis *analysis = judgement->analysis;
+    put(pairs, side, "verdict", verdict_names[judgement->overall.verdict]);
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        put(pairs, side, arena_printf(&pairs->arena, "check %s", judgement->results.items[i].name),
+            verdict_names[judgement->results.items[i].ruling.verdict]);
+    }
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        put(pairs, side, names[i], facts_text(analysis->facts, names[i]));
+    }
+    put(pairs, side, "events", arena_printf(&pairs->arena, "%lld", (long long)analysis->ledger->input_count));
+    put(pairs, side, "snapshot", analysis->snapshot_sha256);
+}
+
+static void put_versions(struct pairs *pairs, int side, const struct facts *facts)
+{
+    for (size_t i = 0; i < facts->meta.count; i++) {
+        if (span_starts(span_of(facts->meta.items[i].name), META_VERSION)) {
+            put(pairs, side, facts->meta.items[i].name + strlen(META_VERSION), facts->meta.items[i].value);
+        }
+    }
+}
+
+/* Every leaf under its path as --set would name it, so that the order of keys and of metrics is no change. */
+static void put_node(struct pairs *pairs, int side, const char *path, const struct node *node)
+{
+    struct arena *arena = &pairs->arena;
+    if (node->first == NULL || (node->kind == NODE_LIST && node->first->kind != NODE_MAP)) {
+        struct buffer text = {0};
+        json_write_node(&text, node);
+        put(pairs, side, path,
+            arena_text(arena, node->kind == NODE_SCALAR ? node->text : buffer_span(&text)));
+        buffer_free(&text);
+        return;
+    }
+    size_t index = 0;
+    for (const struct node *child = node->first; child != NULL; child = child->next, index++) {
+        const struct node *name = node->kind == NODE_MAP ? child->name : node_find(child, "name");
+        put_node(pairs, side,
+                 name != NULL && name->kind == NODE_SCALAR
+                     ? arena_printf(arena, "%s.%s", path, name->text.data)
+                     : arena_printf(arena, "%s.%zu", path, index),
+                 child);
+    }
+}
+
+static void put_documents(struct pairs *pairs, int side, const struct setup *setup)
+{
+    for (size_t i = DOCUMENT_COUNT; i-- > 0;) {
+        struct error error;
+        struct node *root = NULL;
+        if (setup->texts[i] != NULL &&
+            node_parse(&root, &pairs->arena, document_names[i], span_of(setup->texts[i]), &error)) {
+            put_node(pairs, side, document_names[i], root);
+        }
+    }
+}
+
+static void say_omitted(struct listing *listing, size_t count, size_t shown)
+{
+    if (count > shown) {
+        listing_say(listing, "  and %zu more; --all shows them", count - shown);
+    }
+}
+
+static void list_claim(struct listing *listing, const char *cause, const char *ids, const struct claim *claim)
+{
+    listing_text(
+        listing, cause,
+        claim == NULL ? NULL
+        : claim->severity == SEVERITY_FAIL || listing->form != LISTING_TEXT
+            ? claim->cause
+            : arena_printf(&listing->arena, "%s (%s)", claim->cause, severity_names[claim->severity]));
+    listing_texts(listing, ids, claim != NULL ? claim->finding->event_ids : (struct text_list){0}, IDS_SHOWN);
+}
+
+/* Sets how many findings differ, and how many are the same. */
+static void write_findings(struct listing *listing, const struct judgement *a, const struct judgement *b,
+                           size_t shown, size_t counts[2])
+{
+    struct claims before = {0};
+    struct contrast contrast;
+    claims_gather(&before, a, 0);
+    contrast_make(&contrast, &before, b, false);
+    listing_open(listing, "findings", "Findings");
+    for (size_t i = 0; i < contrast.turns.count; i++) {
+        const struct turn *turn = &contrast.turns.items[i];
+        bool same = turn->fate == FATE_REPRODUCED && turn->before->events == turn->after->events;
+        if (counts[same]++ >= shown || same) {
+            continue;
+        }
+        const struct finding *finding = (turn->before != NULL ? turn->before : turn->after)->finding;
+        listing_text(listing, "change",
+                     turn->fate == FATE_REPRODUCED     ? "other events"
+                     : turn->fate == FATE_INCONCLUSIVE ? "not judged"
+                                                       : fate_names[turn->fate]);
+        listing_text(listing, "metric", finding->metric != NULL ? finding->metric->name : NULL);
+        listing_time(listing, "window_start", finding->start_ms);
+        listing_group(listing, (turn->before != NULL ? a : b)->analysis->contract, finding->metric,
+                      finding->group);
+        list_claim(listing, "cause_a", "event_ids_a", turn->before);
+        list_claim(listing, "cause_b", "event_ids_b", turn->after);
+        listing_text(listing, "reason", turn->reason);
+        listing_end_row(listing);
+    }
+    listing_close(listing);
+    say_omitted(listing, counts[0], shown);
+    contrast_free(&contrast);
+    claims_free(&before);
+}
+
+/* One cell's place in each judgement; NULL where that has none. */
+struct twin {
+    const struct comparison *comparisons[2];
+    uint32_t cells[2];
+};
+
+struct twins {
+    struct interner places;
+    LIST(struct twin) twins;
+};
+
+static void add_twins(struct twins *twins, int side, const struct analysis *analysis)
+{
+    struct buffer key = {0};
+    for (size_t i = 0; i < analysis->contract->metric_count; i++) {
+        struct cell_cursor cursor = {cell_view_comparison(analysis, i)};
+        for (struct cell_view cell; cursor.comparison != NULL && cell_cursor_next(&cursor, &cell);) {
+            if (cell.state == CELL_LEFT_OUT) {
+                continue;
+            }
+            cell_view_key(&key, cell.window, (struct span){0});
+            pack_span(&key, span_of(cursor.comparison->metric->name));
+            claim_add_group(&key, analysis->contract, cursor.comparison->metric, cell.group);
+            uint32_t index = interner_add(&twins->places, buffer_span(&key));
+            while (twins->twins.count <= index) {
+                LIST_PUSH(twins->twins, (struct twin){0});
+            }
+            twins->twins.items[index].comparisons[side] = cursor.comparison;
+            twins->twins.items[index].cells[side] = cell.index;
+        }
+        cell_cursor_close(&cursor);
+    }
+    buffer_free(&key);
+}
+
+/* Lists the cell if it differs and `shows` is set. Returns whether it differs. */
+static bool write_twin(struct listing *listing, const struct twin *twin, bool shows)
+{
+    struct cell_view cells[2] = {0};
+    const struct metric *metrics[2] = {0};
+    uint64_t expected[2] = {0};
+    uint64_t observed[2] = {0};
+    const char *states[2] = {"absent", "absent"};
+    for (size_t i = 0; i < 2; i++) {
+        if (twin->comparisons[i] != NULL) {
+            cells[i] = cell_view_of(twin->comparisons[i], twin->cells[i]);
+            metrics[i] = twin->comparisons[i]->metric;
+            expected[i] = claim_hash_figures(metrics[i], cell_view_expected(&cells[i]));
+            observed[i] = claim_hash_figures(metrics[i], cell_view_observed(&cells[i]));
+            states[i] = cell_state_names[cells[i].state];
+        }
+    }
+    bool differs =
+        strcmp(states[0], states[1]) != 0 || expected[0] != expected[1] || observed[0] != observed[1];
+    size_t side = metrics[0] != NULL ? 0 : 1;
+    if (differs && shows && metrics[side] != NULL) {
+        bool both = listing->form != LISTING_TEXT || expected[0] != expected[1];
+        listing_text(listing, "metric", metrics[side]->name);
+        listing_time(listing, "window_start", cells[side].window.start_ms);
+        listing_group(listing, twin->comparisons[side]->analysis->contract, metrics[side], cells[side].group);
+        listing_text(listing, "state_a", states[0]);
+        listing_text(listing, "state_b", states[1]);
+        listing_figures(listing, "observed_a", metrics[0], cell_view_observed(&cells[0]));
+        listing_figures(listing, "observed_b", metrics[1], cell_view_observed(&cells[1]));
+        listing_figures(listing, "expected_a", metrics[0], both ? cell_view_expected(&cells[0]) : NULL);
+        listing_figures(listing, "expected_b", metrics[1], both ? cell_view_expected(&cells[1]) : NULL);
+        listing_end_row(listing);
+    }
+    return differs;
+}
+
+static void write_cells(struct listing *listing, const struct analysis *a, const struct analysis *b,
+                        size_t shown, size_t counts[2])
+{
+    struct twins twins = {0};
+    add_twins(&twins, 0, a);
+    add_twins(&twins, 1, b);
+    listing_open(listing, "cells", "Cells");
+    for (size_t i = 0; i < twins.twins.count; i++) {
+        bool differs = write_twin(listing, &twins.twins.items[i], counts[0] < shown);
+        counts[!differs]++;
+    }
+    listing_close(listing);
+    say_omitted(listing, counts[0], shown);
+    interner_free(&twins.places);
+    free(twins.twins.items);
+}
+
+bool examine_difference(struct listing *listing, struct judged a, struct judged b, size_t rows_shown)
+{
+    const struct judged sides[2] = {a, b};
+    struct pairs run = {0};
+    struct pairs versions = {0};
+    struct pairs documents = {0};
+    for (int i = 0; i < 2; i++) {
+        put_run(&run, i, sides[i].judgement);
+        put_versions(&versions, i, sides[i].judgement->analysis->facts);
+        put_documents(&documents, i, sides[i].setup);
+    }
+    listing_open_record(listing, NULL, NULL);
+    listing_text(listing, "a", packet_path(a.judgement->analysis->packet));
+    listing_text(listing, "b", packet_path(b.judgement->analysis->packet));
+    listing_close(listing);
+    (void)write_pairs(listing, &run, "run", "Run");
+    (void)write_pairs(listing, &versions, "versions", "Versions");
+    (void)write_pairs(listing, &documents, "settings", "Contract, pipeline and scenario");
+
+    size_t findings[2] = {0};
+    size_t cells[2] = {0};
+    write_findings(listing, a.judgement, b.judgement, rows_shown, findings);
+    write_cells(listing, a.judgement->analysis, b.judgement->analysis, rows_shown, cells);
+    bool differs = findings[0] + cells[0] > 0 || a.judgement->overall.verdict != b.judgement->overall.verdict;
+    if (listing->form == LISTING_TEXT) {
+        listing_say(listing, "\nFindings: %zu changed, %zu the same. Cells: %zu changed, %zu the same.",
+                    findings[0], findings[1], cells[0], cells[1]);
+    } else {
+        listing_open_record(listing, NULL, NULL);
+        listing_integer(listing, "same_findings", (int64_t)findings[1]);
+        listing_integer(listing, "same_cells", (int64_t)cells[1]);
+        listing_boolean(listing, "differs", differs);
+        listing_close(listing);
+    }
+    return differs;
+}

@@ -1,0 +1,251 @@
+#include "examine/export.h"
+
+#include "codec/json_write.h"
+#include "examine/examine.h"
+#include "parity/cell_view.h"
+
+enum {
+    FLUSH_BYTES = 1 << 16
+};
+
+struct export
+{
+    struct export_sink sink;
+    const struct contract *contract;
+    struct buffer out;
+    struct listing listing;
+    /* For records. */
+    const char *topic;
+    struct event_decoder *decoder;
+    int64_t count;
+    /* For cells in CSV: the names of every chosen metric's groups and measures. */
+    struct interner columns;
+};
+
+static void begin(struct export *export, struct export_sink sink, const struct contract *contract)
+{
+    *export = (struct export){sink, contract};
+    export->listing = (struct listing){&export->out, sink.csv ? LISTING_CSV : LISTING_JSON_LINES};
+}
+
+static bool flush(struct export *export, size_t least_bytes, struct error *error)
+{
+    if (export->out.length < least_bytes) {
+        return true;
+    }
+    struct span text = buffer_span(&export->out);
+    export->out.length = 0;
+    return export->sink.write(text, error);
+}
+
+static bool finish(struct export *export, bool ok, struct error *error)
+{
+    ok = ok && flush(export, 1, error);
+    listing_close(&export->listing);
+    buffer_free(&export->out);
+    event_decoder_free(export->decoder);
+    interner_free(&export->columns);
+    return ok;
+}
+
+/* `names` are separated by commas. */
+static void add_headings(struct export *export, const char *names)
+{
+    for (struct span rest = span_of(names); rest.data != NULL;) {
+        listing_span(&export->listing, NULL, span_split(&rest, ','));
+    }
+}
+
+static bool write_kcat_line(void *context, const struct record *record, struct error *error)
+{
+    struct export *export = context;
+    struct buffer *out = &export->out;
+    bool placed = record->partition != PARTITION_NONE;
+    bool timed = record->timestamp_ms != TIME_NONE;
+    buffer_add_char(out, '{');
+    json_put_text(out, "topic", export->topic);
+    json_put_integer(out, "partition", placed ? record->partition : 0);
+    json_put_integer(out, "offset", placed ? record->offset : export->count);
+    json_put_text(out, "tstype", timed ? "create" : "unknown");
+    json_put_integer(out, "ts", timed ? record->timestamp_ms : -1);
+    json_put_integer(out, "broker", -1);
+    if (record->headers.length > 0) {
+        json_open(out, "headers", '[');
+        for (struct unpacker in = unpacker_of(record->headers); unpacker_more(&in);) {
+            json_put(out, NULL);
+            json_write_bytes(out, unpack_span(&in));
+        }
+        buffer_add_char(out, ']');
+    }
+    json_put(out, "key");
+    json_write_bytes(out, record->key);
+    json_put(out, "payload");
+    json_write_bytes(out, record->value);
+    buffer_add_text(out, "}\n");
+    export->count++;
+    return flush(export, FLUSH_BYTES, error);
+}
+
+static bool write_event_row(void *context, const struct record *record, struct error *error)
+{
+    struct export *export = context;
+    struct listing *listing = &export->listing;
+    struct event event;
+    if (!event_decode(export->decoder, record, &event, error)) {
+        return false;
+    }
+    listing_decimal(listing, NULL,
+                    record->partition != PARTITION_NONE ? decimal_of(record->partition) : DECIMAL_NULL);
+    listing_integer(listing, NULL, record->offset);
+    listing_time(listing, NULL, record->timestamp_ms);
+    listing_span(listing, NULL, record->key);
+    for (size_t i = 0; i < export->contract->field_count; i++) {
+        bool absent = event.values == NULL || value_is_null(&event.values[i]);
+        listing_span(listing, NULL, absent ? (struct span){0} : event.values[i].text);
+    }
+    struct buffer problem = {0};
+    if (event.class >= EVENT_MALFORMED) {
+        event_write_problem(&problem, export->contract, &event);
+    }
+    listing_span(listing, NULL, (struct span){problem.data, problem.length});
+    buffer_free(&problem);
+    listing_span(listing, NULL, record->value);
+    listing_end_row(listing);
+    return flush(export, FLUSH_BYTES, error);
+}
+
+bool export_records(struct packet *packet, const struct contract *contract, const char *stream,
+                    struct export_sink sink, struct error *error)
+{
+    const struct stream_fact *fact = facts_stream(packet_facts(packet), stream);
+    if (fact == NULL) {
+        return error_set(error, "%s did not record the stream '%s'", packet_path(packet), stream);
+    }
+    struct export export;
+    begin(&export, sink, contract);
+    export.topic = facts_text(packet_facts(packet), META_CLUSTER) != NULL ? fact->source : stream;
+    if (sink.csv) {
+        add_headings(&export, "kafka_partition,kafka_offset,kafka_time,kafka_key");
+        for (size_t i = 0; i < contract->field_count; i++) {
+            listing_text(&export.listing, NULL, contract->fields[i].path);
+        }
+        add_headings(&export, "record_problem,record_payload");
+        listing_end_row(&export.listing);
+    }
+    struct record_sink rows = {sink.csv ? write_event_row : write_kcat_line, &export};
+    bool ok = (!sink.csv || event_decoder_new(&export.decoder, contract, error)) &&
+              packet_read(packet, stream, rows, error);
+    return finish(&export, ok, error);
+}
+
+static void write_cell_headings(struct export *export, int chosen, bool observed)
+{
+    const struct contract *contract = export->contract;
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        const struct metric *metric = &contract->metrics[i];
+        for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < metric->group_by.count; j++) {
+            (void)interner_add(&export->columns, span_of(contract->fields[metric->group_by.items[j]].path));
+        }
+        for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < metric->measure_count; j++) {
+            (void)interner_add(&export->columns, span_of(metric->measures[j].name));
+        }
+    }
+    add_headings(export, "metric,window_start,window_end");
+    for (uint32_t i = 0; i < interner_count(&export->columns); i++) {
+        listing_span(&export->listing, NULL, interner_key(&export->columns, i));
+    }
+    add_headings(export, observed ? "cell_state,row_status,row_version" : "cell_state");
+    listing_end_row(&export->listing);
+}
+
+static void write_column(struct export *export, const struct metric *metric, struct span name,
+                         struct span group, const struct decimal *figures)
+{
+    struct unpacker in = unpacker_of(group);
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        struct span value = unpack_span(&in);
+        if (span_is(name, export->contract->fields[metric->group_by.items[i]].path)) {
+            listing_span(&export->listing, NULL, value);
+            return;
+        }
+    }
+    struct decimal figure = DECIMAL_NULL;
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        figure = span_is(name, metric->measures[i].name) ? figures[i] : figure;
+    }
+    listing_decimal(&export->listing, NULL, figure);
+}
+
+static void write_cell(struct export *export, const struct metric *metric, const struct cell_view *cell,
+                       const struct decimal *figures, const struct published *row)
+{
+    struct listing *listing = &export->listing;
+    listing_text(listing, "metric", metric->name);
+    listing_time(listing, "window_start", cell->window.start_ms);
+    listing_time(listing, "window_end", cell->window.end_ms);
+    for (uint32_t i = 0; i < interner_count(&export->columns); i++) {
+        write_column(export, metric, interner_key(&export->columns, i), cell->group, figures);
+    }
+    if (!export->sink.csv) {
+        listing_group(listing, export->contract, metric, cell->group);
+        listing_figures(listing, "values", metric, figures);
+    }
+    listing_text(listing, "cell_state", cell_state_names[cell->state]);
+    if (row != NULL) {
+        listing_text(listing, "row_status",
+                     row->status != STATUS_UNSTATED ? row_status_names[row->status] : NULL);
+        listing_decimal(listing, "row_version", row->version);
+    }
+    listing_end_row(listing);
+}
+
+bool export_cells(const struct analysis *analysis, int metric, bool observed, struct export_sink sink,
+                  struct error *error)
+{
+    struct export export;
+    begin(&export, sink, analysis->contract);
+    if (sink.csv) {
+        write_cell_headings(&export, metric, observed);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < analysis->contract->metric_count; i++) {
+        struct cell_cursor cursor = {cell_view_comparison(analysis, i)};
+        if (metric >= 0 && (size_t)metric != i) {
+            continue;
+        }
+        ok = (cursor.comparison != NULL && !(observed && cursor.comparison->side == SIDE_BASELINE)) ||
+             error_set(error, "%s holds no results of %s", packet_path(analysis->packet),
+                       analysis->contract->metrics[i].name);
+        for (struct cell_view cell; ok && cell_cursor_next(&cursor, &cell);) {
+            const struct decimal *figures = observed ? cell_view_observed(&cell) : cell_view_expected(&cell);
+            if (figures != NULL && cell.state != CELL_LEFT_OUT) {
+                write_cell(&export, cursor.comparison->metric, &cell, figures,
+                           observed ? cell.current : NULL);
+                ok = flush(&export, FLUSH_BYTES, error);
+            }
+        }
+        cell_cursor_close(&cursor);
+    }
+    return finish(&export, ok, error);
+}
+
+bool export_findings(const struct analysis *analysis, int metric, struct export_sink sink,
+                     struct error *error)
+{
+    struct export export;
+    begin(&export, sink, analysis->contract);
+    if (sink.csv) {
+        add_headings(
+            &export,
+            "check,metric,window_start,group,severity,cause,evidence,expected,observed,event_ids,detail");
+        listing_end_row(&export.listing);
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < analysis->findings.count; i++) {
+        if (metric < 0 || analysis->findings.items[i].metric == &analysis->contract->metrics[metric]) {
+            examine_finding(&export.listing, analysis->contract, &analysis->findings.items[i]);
+            ok = flush(&export, FLUSH_BYTES, error);
+        }
+    }
+    return finish(&export, ok, error);
+}

@@ -1,0 +1,23 @@
+/* A packet's records, cells and findings, as JSON Lines or CSV. */
+#ifndef EXAMINE_EXPORT_H
+#define EXAMINE_EXPORT_H
+
+#include "checks/judgement.h"
+
+/* Takes the text a piece at a time, each of whole rows. */
+struct export_sink {
+    bool csv;
+    bool (*write)(struct span text, struct error *error);
+};
+
+/* JSON Lines are those of `kcat -J`. CSV has a column for each of the contract's fields. */
+MUST_USE bool export_records(struct packet *packet, const struct contract *contract, const char *stream,
+                             struct export_sink sink, struct error *error);
+
+/* The batch answer, or the rows that stand. `metric` is -1 for all. */
+MUST_USE bool export_cells(const struct analysis *analysis, int metric, bool observed,
+                           struct export_sink sink, struct error *error);
+MUST_USE bool export_findings(const struct analysis *analysis, int metric, struct export_sink sink,
+                              struct error *error);
+
+#endif

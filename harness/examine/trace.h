@@ -1,0 +1,40 @@
+/* Input records as the judge saw them: each in each window that holds it, with the clock that it met. */
+#ifndef EXAMINE_TRACE_H
+#define EXAMINE_TRACE_H
+
+#include "parity/comparison.h"
+#include "report/listing.h"
+
+struct trace {
+    struct comparison *comparison;
+    const struct entry *entry;
+    struct window window;
+    struct span group;
+    int64_t clock_ms;  /* the furthest that the engine's clock could have got when it came */
+    unsigned lateness; /* member roles */
+    /* Only for the visit. */
+    struct record record;
+    const char *name;
+    bool sidelined; /* the late topic names it */
+};
+
+struct tracer {
+    bool (*wants)(void *context, const struct trace *trace);
+    void (*visit)(void *context, const struct trace *trace);
+    void *context;
+};
+
+/* In arrival order, aborted records last. A record with no readable time is in no window. */
+MUST_USE bool trace_walk(struct comparison *comparison, const struct tracer *tracer, struct error *error);
+
+/* "accepted", "duplicate", "aborted"... */
+const char *trace_class_name(const struct entry *entry);
+extern const char *const trace_class_names[EVENT_CLASS_COUNT];
+
+/* The columns `partition` and `offset`; in a plain file, no partition and the line. */
+void trace_list_place(struct listing *listing, const struct record *record);
+
+/* The columns that say whether it counts, and whether it was late or droppable. */
+void trace_list_fate(struct listing *listing, const struct trace *trace);
+
+#endif
