@@ -1,6 +1,6 @@
 #include "parity/balance.h"
 
-void balance_view(const struct comparison *comparison, uint32_t cell, struct cell_view *view)
+void balance_view(const struct comparison *comparison, uint32_t cell, struct balance_view *view)
 {
     const struct cell *source = &comparison->sheet.cells.items[cell];
     const struct decimal *observed = comparison_observed(comparison, cell);
@@ -59,7 +59,7 @@ void balance_total(const struct comparison *comparison, struct balance_sheet *sh
         sheet->measures[i] = BALANCE_EMPTY;
     }
     for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {
-        struct cell_view view;
+        struct balance_view view;
         balance_view(comparison, cell, &view);
         sheet->events[view.state] += view.events;
         for (size_t i = 0; tumbles && view.state >= CELL_RIGHT && i < metric->measure_count; i++) {

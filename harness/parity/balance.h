@@ -5,7 +5,7 @@
 #include "parity/comparison.h"
 
 /* All that a report shows of one cell. */
-struct cell_view {
+struct balance_view {
     struct window window;
     uint32_t group;
     enum cell_state state;
@@ -16,7 +16,7 @@ struct cell_view {
 };
 
 /* Requires a cell below comparison->standings.count. */
-void balance_view(const struct comparison *comparison, uint32_t cell, struct cell_view *view);
+void balance_view(const struct comparison *comparison, uint32_t cell, struct balance_view *view);
 
 /* One measure. A figure is null until a value is added to it, and all are null after an overflow. */
 struct balance {

@@ -153,7 +153,7 @@ struct tile *mosaic_tile_showing(const struct mosaic *mosaic, int64_t start_ms, 
 /* A figure that one side lacks, or that should be zero, is wholly off. */
 static double find_drift(const struct comparison *comparison, uint32_t cell)
 {
-    struct cell_view view;
+    struct balance_view view;
     long double greatest = 0;
     balance_view(comparison, cell, &view);
     for (size_t i = 0; i < comparison->metric->measure_count; i++) {

@@ -120,7 +120,7 @@ static void put_sides(const struct view *view, const char *name, const struct ba
     buffer_add_char(view->out, ']');
 }
 
-static void add_to_period(const struct view *view, struct period *period, const struct cell_view *cell)
+static void add_to_period(const struct view *view, struct period *period, const struct balance_view *cell)
 {
     period->states[cell->state]++;
     period->provisional +=
@@ -148,7 +148,7 @@ static void write_periods(const struct view *view)
             (struct period){.judged = &balances[i * 2 * measures], &balances[(i * 2 + 1) * measures]};
     }
     for (uint32_t i = 0; count > 0 && i < view->comparison->standings.count; i++) {
-        struct cell_view cell;
+        struct balance_view cell;
         balance_view(view->comparison, i, &cell);
         if (cell.state != CELL_LEFT_OUT) {
             add_to_period(view, &periods[mosaic_find_window(mosaic, cell.window.start_ms) / each], &cell);
@@ -191,7 +191,7 @@ static void write_cell(const struct view *view, const struct tile *tile)
     struct buffer *out = view->out;
     const struct metric *metric = view->metric;
     const struct tile_events *list = &view->arrivals.tiles[tile - view->mosaic.tiles];
-    struct cell_view cell;
+    struct balance_view cell;
     balance_view(view->comparison, tile->cell, &cell);
     json_open(out, arena_printf(&view->page->arena, "%td", tile - view->mosaic.tiles), '{');
     json_put_integer(out, "start", cell.window.start_ms);
