@@ -40,6 +40,11 @@ void listing_end_row(struct listing *listing)
     listing->column = 0;
 }
 
+static bool is_one_of(char byte, const char *bytes)
+{
+    return byte != '\0' && strchr(bytes, byte) != NULL;
+}
+
 /* Quoted as RFC 4180 asks. What a spreadsheet would take for a formula gets an apostrophe first. */
 static void add_csv_cell(struct buffer *out, struct span text)
 {
@@ -47,11 +52,11 @@ static void add_csv_cell(struct buffer *out, struct span text)
     struct span trimmed = span_trim(text);
     bool formula = text.length > 0 &&
                    (text.data[0] == '\t' || text.data[0] == '\r' ||
-                    (trimmed.length > 0 && memchr("=+-@", trimmed.data[0], 4) != NULL)) &&
+                    (trimmed.length > 0 && is_one_of(trimmed.data[0], "=+-@"))) &&
                    !(text.data[0] == '-' && decimal_parse(text, &number) == DECIMAL_OK);
     bool quoted = formula || text.length == 0 || trimmed.length != text.length;
     for (size_t i = 0; i < text.length; i++) {
-        quoted |= memchr("\",;\t\r\n", text.data[i], 6) != NULL;
+        quoted |= is_one_of(text.data[i], "\",;\t\r\n");
     }
     buffer_add_text(out, formula ? "\"'" : quoted ? "\"" : "");
     for (size_t i = 0; i < text.length; i++) {

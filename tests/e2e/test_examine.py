@@ -201,7 +201,8 @@ def test_events_come_back_as_kcat_wrote_them(paritydrill, packet):
 
 
 def test_binary_keys_nulls_and_headers_survive(paritydrill):
-    odd = b'{"topic":"sales","partition":1,"offset":0,"ts":5,"headers":["h",null],"key":"\xff\\u0000","payload":null}\n'
+    odd = b'{"topic":"sales","partition":1,"offset":0,"ts":5,"headers":["h",null],'
+    odd += b'"key":"\xff\\u0000","payload":null}\n'
     dump = paritydrill.write("dump.jsonl", dump_of(SALES)).read_bytes() + odd
     first = paritydrill.judge(
         *("reconcile", paritydrill.write("p.yaml", pipeline_of()), "--events", "-"),
