@@ -8,31 +8,45 @@ enum {
     PROBE_TIMEOUT_MS = 5000
 };
 
+static const struct flag flags[] = {
+    {"--brokers", "N", "with up: 1, the default, or 3, which keep three copies and survive the loss of one"},
+    {0},
+};
+
 /* Only the address goes to standard output, so that a script can take it. */
 static void show(const struct standing *standing)
 {
-    (void)fprintf(stderr, "Apache Kafka %s is up as process %d, in %s.\n", standing->version,
-                  (int)standing->id, standing->folder);
-    (void)printf("%s\n", standing->bootstrap);
+    const struct brokers *brokers = &standing->brokers;
+    if (brokers->count == 1) {
+        (void)fprintf(stderr, "Apache Kafka %s is up as process %d, in %s.\n", brokers->version, (int)standing->id, brokers->folder);
+    } else {
+        (void)fprintf(stderr, "Apache Kafka %s is up with %d of its %d brokers, in %s.\n", brokers->version,
+                      brokers_count_running(brokers), brokers->count, brokers->folder);
+    }
+    (void)printf("%s\n", brokers->bootstrap);
 }
 
-static bool bring_up(struct arena *arena, struct error *error)
+static bool bring_up(struct invocation *invocation, struct error *error)
 {
+    static const char *const counts[] = {"1", "3", NULL};
+    struct arena *arena = &invocation->arena;
+    int chosen = -1;
     struct standing standing;
     struct jars jars;
-    if (!standing_find(&standing, arena, error) ||
+    if (!invocation_read(invocation, &(struct key){"--brokers", read_choice, .choices = counts}, &chosen, error) ||
+        !standing_find(&standing, arena, error) ||
         (standing.id == 0 && !connection_provide_jars(&jars, arena, error)) ||
-        !standing_start(&standing, arena, error)) {
+        !standing_start(&standing, chosen < 0 ? 0 : chosen == 0 ? 1 : BROKERS_MAX, arena, error)) {
         return false;
     }
     show(&standing);
     return true;
 }
 
-static bool take_down(struct arena *arena, struct error *error)
+static bool take_down(struct invocation *invocation, struct error *error)
 {
     struct standing standing;
-    if (!standing_stop(&standing, arena, error)) {
+    if (!standing_stop(&standing, &invocation->arena, error)) {
         return false;
     }
     (void)fprintf(stderr, "The local cluster %s.\n",
@@ -40,29 +54,29 @@ static bool take_down(struct arena *arena, struct error *error)
     return true;
 }
 
-static bool tell_status(struct arena *arena, struct error *error)
+static bool tell_status(struct invocation *invocation, struct error *error)
 {
     struct standing standing;
-    if (!standing_find(&standing, arena, error)) {
+    if (!standing_find(&standing, &invocation->arena, error)) {
         return false;
     }
     if (standing.id == 0) {
         return error_environment(error, "the local cluster is down; `paritydrill cluster up` starts it");
     }
-    if (!admin_probe(&(struct settings){.bootstrap = standing.bootstrap}, PROBE_TIMEOUT_MS)) {
+    if (!admin_probe(&(struct settings){.bootstrap = standing.brokers.bootstrap}, PROBE_TIMEOUT_MS)) {
         return clock_check(error) &&
                error_environment(error,
                                  "the local cluster, process %d, does not answer at %s; its log is in %s",
-                                 (int)standing.id, standing.bootstrap, standing.folder);
+                                 (int)standing.id, standing.brokers.bootstrap, standing.brokers.folder);
     }
     show(&standing);
     return true;
 }
 
-static bool fetch(struct arena *arena, struct error *error)
+static bool fetch(struct invocation *invocation, struct error *error)
 {
     struct jars jars;
-    if (!connection_provide_jars(&jars, arena, error)) {
+    if (!connection_provide_jars(&jars, &invocation->arena, error)) {
         return false;
     }
     (void)fprintf(stderr, "The jars of Apache Kafka %s are in %s.\n", jars.version, jars.folder);
@@ -71,7 +85,7 @@ static bool fetch(struct arena *arena, struct error *error)
 
 static const struct action {
     const char *name;
-    bool (*run)(struct arena *arena, struct error *error);
+    bool (*run)(struct invocation *invocation, struct error *error);
 } actions[] = {{"up", bring_up}, {"down", take_down}, {"status", tell_status}, {"fetch", fetch}};
 
 static int run(struct invocation *invocation)
@@ -81,7 +95,7 @@ static int run(struct invocation *invocation)
     clock_catch_signals();
     for (size_t i = 0; i < COUNT_OF(actions); i++) {
         if (strcmp(name, actions[i].name) == 0) {
-            return actions[i].run(&invocation->arena, &error) ? EXIT_PASS : command_fail(&error);
+            return actions[i].run(invocation, &error) ? EXIT_PASS : command_fail(&error);
         }
     }
     error_write(&error, ERROR_INPUT, "cluster takes up, down, status or fetch, and not '%s'", name);
@@ -97,5 +111,6 @@ const struct command command_cluster = {
     .examples = "paritydrill cluster up\n"
                 "paritydrill run baseline --cluster local\n"
                 "paritydrill cluster down",
+    .flags = {flags},
     .run = run,
 };

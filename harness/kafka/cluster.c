@@ -1,7 +1,6 @@
 #include "kafka/cluster.h"
 
 #include "base/file.h"
-#include "kafka/broker.h"
 #include "kafka/client.h"
 #include "kafka/standing.h"
 
@@ -13,9 +12,8 @@ struct cluster {
     enum cluster_kind kind;
     struct settings settings;
     struct arena arena;
-    struct broker broker;
-    const char *scratch; /* the folder of a broker that we started */
-    struct client host;  /* the handle that the mock lives in */
+    struct brokers brokers;
+    struct client host; /* the handle that the mock lives in */
     rd_kafka_mock_cluster_t *mock;
     /* The mock makes any topic that it is asked about, so we keep the list. */
     LIST(struct topic_request) mock_topics;
@@ -46,19 +44,19 @@ static void stop_embedded(struct cluster *cluster)
     cluster->mock_topics.count = 0;
 }
 
-static bool start_local(struct cluster *cluster, struct error *error)
+static bool start_local(struct cluster *cluster, int32_t count, struct error *error)
 {
     struct standing standing;
     if (!standing_find(&standing, &cluster->arena, error)) {
         return false;
     }
-    if (standing.id != 0) {
-        cluster->broker = (struct broker){.bootstrap = standing.bootstrap, .version = standing.version};
-    } else if (!file_make_scratch(&cluster->scratch, &cluster->arena, error) ||
-               !broker_start(&cluster->broker, cluster->scratch, false, &cluster->arena, error)) {
+    struct brokers *brokers = &cluster->brokers;
+    *brokers = standing.id != 0 ? standing.brokers : (struct brokers){.count = count};
+    if (standing.id == 0 && !(file_make_scratch(&brokers->folder, &cluster->arena, error) &&
+                              brokers_start(brokers, &cluster->arena, error))) {
         return false;
     }
-    cluster->settings.bootstrap = cluster->broker.bootstrap;
+    cluster->settings.bootstrap = brokers->bootstrap;
     return true;
 }
 
@@ -80,7 +78,7 @@ static bool check_settings(const struct settings *settings, struct error *error)
     return ok;
 }
 
-bool cluster_new(struct cluster **out, enum cluster_kind kind, const struct settings *settings,
+bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers, const struct settings *settings,
                  struct error *error)
 {
     struct cluster *cluster = memory_new(1, sizeof *cluster);
@@ -91,7 +89,7 @@ bool cluster_new(struct cluster **out, enum cluster_kind kind, const struct sett
         settings_put(&cluster->settings, "bootstrap.servers", settings->bootstrap);
         ok = ok && check_reachable(cluster, error);
     } else {
-        ok = ok && (kind == CLUSTER_LOCAL ? start_local(cluster, error) : start_embedded(cluster, error));
+        ok = ok && (kind == CLUSTER_LOCAL ? start_local(cluster, brokers, error) : start_embedded(cluster, error));
     }
     if (!ok) {
         cluster_free(cluster);
@@ -107,8 +105,10 @@ void cluster_free(struct cluster *cluster)
         return;
     }
     stop_embedded(cluster);
-    process_stop(&cluster->broker.process, 0);
-    file_remove_tree(cluster->scratch);
+    if (!cluster_is_standing(cluster)) {
+        brokers_end_children(&cluster->brokers);
+        file_remove_tree(cluster->brokers.folder);
+    }
     free(cluster->mock_topics.items);
     settings_free(&cluster->settings);
     arena_free(&cluster->arena);
@@ -127,12 +127,40 @@ const struct settings *cluster_settings(const struct cluster *cluster)
 
 const char *cluster_broker_version(const struct cluster *cluster)
 {
-    return cluster->broker.version;
+    return cluster->brokers.version;
 }
 
 const char *cluster_library_version(void)
 {
     return rd_kafka_version_str();
+}
+
+bool cluster_is_standing(const struct cluster *cluster)
+{
+    return cluster->brokers.outlive_us;
+}
+
+int32_t cluster_count_brokers(const struct cluster *cluster)
+{
+    return brokers_count_running(&cluster->brokers);
+}
+
+bool cluster_stop_broker(struct cluster *cluster, int32_t broker, struct error *error)
+{
+    if (cluster->mock == NULL) {
+        return brokers_kill(&cluster->brokers, broker, error);
+    }
+    rd_kafka_resp_err_t code = rd_kafka_mock_broker_set_down(cluster->mock, broker);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(&cluster->host, code, "stop", "the embedded broker", error);
+}
+
+bool cluster_start_broker(struct cluster *cluster, int32_t broker, struct error *error)
+{
+    if (cluster->mock == NULL) {
+        return brokers_revive(&cluster->brokers, error);
+    }
+    rd_kafka_resp_err_t code = rd_kafka_mock_broker_set_up(cluster->mock, broker);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(&cluster->host, code, "start", "the embedded broker", error);
 }
 
 static int32_t count_mock_partitions(const struct cluster *cluster, const char *topic)

@@ -4,6 +4,7 @@
 #define KAFKA_CLUSTER_H
 
 #include "kafka/admin.h"
+#include "kafka/broker.h"
 
 enum cluster_kind {
     CLUSTER_EMBEDDED,
@@ -22,8 +23,8 @@ enum {
 struct cluster;
 
 /* Copies the settings, whose address is needed for an external cluster and replaced for the others. A local
- * cluster is the one that was left up, if there is one; else it is started, and ends with cluster_free. */
-MUST_USE bool cluster_new(struct cluster **out, enum cluster_kind kind, const struct settings *settings,
+ * cluster is the one that was left up, if there is one; else it is started with this many brokers, and ends with cluster_free. */
+MUST_USE bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers, const struct settings *settings,
                           struct error *error);
 void cluster_free(struct cluster *cluster);
 
@@ -33,6 +34,15 @@ const struct settings *cluster_settings(const struct cluster *cluster);
 /* NULL if it is not known. */
 const char *cluster_broker_version(const struct cluster *cluster);
 const char *cluster_library_version(void);
+
+/* Whether it is the local cluster that was left up; and how many brokers of a local one are running. */
+bool cluster_is_standing(const struct cluster *cluster);
+int32_t cluster_count_brokers(const struct cluster *cluster);
+
+/* Not for an external cluster. Brokers are numbered from 1. A real one is killed, and is back when its replicas
+ * are in sync, which a signal does not cut short. */
+MUST_USE bool cluster_stop_broker(struct cluster *cluster, int32_t broker, struct error *error);
+MUST_USE bool cluster_start_broker(struct cluster *cluster, int32_t broker, struct error *error);
 
 /* As the admin's functions, but for any kind of cluster. */
 MUST_USE bool cluster_count_partitions(struct cluster *cluster, struct admin *admin, const char *topic,
