@@ -120,6 +120,13 @@ bool process_is_running(struct process *process)
     return !process->ended;
 }
 
+bool process_is_stopped(const struct process *process)
+{
+    siginfo_t info = {0};
+    return process->id != 0 && waitid(P_PID, (id_t)process->id, &info, WSTOPPED | WNOHANG | WNOWAIT) == 0 &&
+           info.si_pid != 0;
+}
+
 bool process_succeeded(const struct process *process)
 {
     return process->ended && process->status == 0;
@@ -179,7 +186,7 @@ bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct
     struct process process = {0};
     bool ok = spawn(&process, launch, streams[0], streams[1], error);
     /* A command that starts after a signal is part of the clean-up, and may finish. */
-    bool cleaning_up = clock_signal() != 0;
+    bool cleaning_up = launch->cleans_up || clock_signal() != 0;
     for (int64_t deadline_ms = clock_steady_ms() + timeout_ms; ok && process_is_running(&process);) {
         if (clock_steady_ms() > deadline_ms) {
             ok = error_environment(error, "it did not finish in %d s", (int)(timeout_ms / 1000));

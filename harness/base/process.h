@@ -14,6 +14,7 @@ struct process_launch {
     const char *log_path;           /* stdout and stderr are appended here */
     bool outlives_us;               /* otherwise it is killed if we are */
     int *exit_status;               /* may be NULL; process_run sets it if the process exits by itself */
+    bool cleans_up; /* process_run lets it finish, even if a signal comes */
 };
 
 /* A zeroed process is not running. */
@@ -26,6 +27,7 @@ struct process {
 MUST_USE bool process_start(struct process *process, const struct process_launch *launch,
                             struct error *error);
 bool process_is_running(struct process *process);
+bool process_is_stopped(const struct process *process); /* as by SIGSTOP */
 bool process_succeeded(const struct process *process);
 void process_signal(const struct process *process, int signal_number);
 

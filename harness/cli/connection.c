@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "cli/heal.h"
 #include "drill/capture.h"
 #include "kafka/properties.h"
 #include "kafka/standing.h"
@@ -73,7 +74,7 @@ bool connection_provide_jars(struct jars *jars, struct arena *arena, struct erro
     return jars_fetch(jars, arena, error);
 }
 
-bool connection_open(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
+static bool open_cluster(struct cluster **out, struct invocation *invocation, enum cluster_kind kind, int32_t brokers,
                      struct error *error)
 {
     struct arena *arena = &invocation->arena;
@@ -87,10 +88,23 @@ bool connection_open(struct cluster **out, struct invocation *invocation, enum c
     struct buffer notes = {0};
     bool ok = read_settings(&settings, invocation, &notes, error);
     command_say("note: ", buffer_span(&notes));
-    ok = ok && cluster_new(out, kind, &settings, error);
+    ok = ok && cluster_new(out, kind, brokers, &settings, error);
     buffer_free(&notes);
     settings_free(&settings);
     return ok;
+}
+
+bool connection_open(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
+                     struct error *error)
+{
+    return open_cluster(out, invocation, kind, 1, error);
+}
+
+bool connection_open_to_drill(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
+                              const struct drill_needs *needs, struct error *error)
+{
+    heal_leftovers();
+    return open_cluster(out, invocation, kind, needs->ends_broker ? BROKERS_MAX : 1, error);
 }
 
 /* A cluster that starts with this command would have no topics to read. */

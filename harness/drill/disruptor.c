@@ -30,10 +30,9 @@ static bool read_options(const struct drill_request *request, struct disruption 
     return plan_read_disruptions(request->setup, request->feed.intent.partitions, options, error);
 }
 
-bool disruptor_find_needs(const struct drill_request *request, struct drill_needs *needs, struct error *error)
+bool drill_add_needs(const struct drill_request *request, struct drill_needs *needs, struct error *error)
 {
     struct disruption options[FAULTS_MAX] = {0};
-    *needs = (struct drill_needs){0};
     if (!read_options(request, options, error)) {
         return false;
     }
@@ -92,8 +91,10 @@ static bool inject(struct disruptor *disruptor, size_t index, struct error *erro
         return false;
     }
     const struct disruption *options = &disruptor->options[index];
-    if (options->kind == DISRUPTION_NONE || disruptor->acts[index] != NULL) {
-        return error_set(error, "a step injects fault %zu of the scenario, which has nothing left to inject",
+    const struct feed *feed = &rig->request->feed;
+    if (index >= feed->fault_count || options->kind == DISRUPTION_NONE || disruptor->acts[index] != NULL ||
+        strcmp(options->name, feed->fault(feed->context, index).kind) != 0) {
+        return error_set(error, "a step injects fault %zu of the scenario, which is not the one recorded, or is injected already",
                          index + 1);
     }
     if (options->kind == DISRUPTION_OUTAGE || options->kind == DISRUPTION_COMMAND) {

@@ -4,10 +4,6 @@
 
 #include "drill/rig.h"
 
-/* Sets what the disruptions ask of a cluster: see drill_needs. */
-MUST_USE bool disruptor_find_needs(const struct drill_request *request, struct drill_needs *needs,
-                                   struct error *error);
-
 struct disruptor;
 
 struct disruptor *disruptor_new(struct rig *rig);

@@ -37,6 +37,13 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
 bool drill_check(const struct drill_request *request, enum cluster_kind kind, struct error *error)
 {
     const struct pipeline *pipeline = request->setup->pipeline;
+    struct drill_needs needs = {0};
+    if (!drill_add_needs(request, &needs, error)) {
+        return false;
+    }
+    if (needs.real_kafka != NULL && kind == CLUSTER_EMBEDDED) {
+        return error_set(error, "the embedded cluster %s; use --cluster local", needs.real_kafka);
+    }
     if (pipeline->ready.group && kind == CLUSTER_EMBEDDED) {
         return error_set(error, "the embedded cluster cannot describe a consumer group, as ready.group "
                                 "needs; use ready.log, or --cluster local");
@@ -153,7 +160,7 @@ static bool play(struct driver *driver, struct error *error)
         return false;
     }
     rig->doing = "draining";
-    if (!pacing_flush(rig, error) || !pacing_drain(rig, error)) {
+    if (!disruptor_heal_all(driver->disruptor, error) || !pacing_flush(rig, error) || !pacing_drain(rig, error)) {
         return false;
     }
     subject_doubt(rig->subject);
@@ -166,32 +173,42 @@ static bool play(struct driver *driver, struct error *error)
     return driver_checkpoint(driver, "end", error) && rig_sample(rig, error) && clock_check(error);
 }
 
+/* Adds a failure of the clean-up to the packet, and to the error that came first, if one did. */
+static void add_aftermath(struct packet_writer *writer, const struct error *aftermath, struct error *first)
+{
+    packet_add_notes(writer, clock_wall_ms(), span_of(aftermath->message));
+    if (first != NULL) {
+        struct error before = *first;
+        error_write(first, before.kind, "%s\n%s", before.message, aftermath->message);
+    }
+}
+
 bool drill_run(const struct drill_request *request, struct cluster *cluster, struct packet_writer *writer,
                struct error *error)
 {
     struct rig rig = {0};
+    struct error aftermath;
     record_origin(request->setup, cluster, writer);
     bool ok = packet_writer_flush(writer, error) && rig_open(&rig, request, cluster, writer, error);
     if (ok) {
         struct driver driver;
         driver_prepare(&driver, &rig);
         ok = play(&driver, error);
+        if (!ok && !disruptor_heal_all(driver.disruptor, &aftermath)) {
+            add_aftermath(writer, &aftermath, error);
+        }
         producer_abandon(rig.producer);
         driver_record_faults(&driver);
         record_totals(&rig);
+        disruptor_free(driver.disruptor);
     }
-    struct error aftermath;
     if (!ok) {
         /* Written before the clean-up, which a second, harder signal may cut short. */
         packet_set_text(writer, META_STOPPED, error->message);
         (void)!packet_writer_flush(writer, &aftermath);
     }
     if (!rig_close(&rig, &aftermath)) {
-        packet_add_notes(writer, clock_wall_ms(), span_of(aftermath.message));
-        if (!ok) {
-            struct error first = *error;
-            error_write(error, first.kind, "%s\n%s", first.message, aftermath.message);
-        }
+        add_aftermath(writer, &aftermath, ok ? NULL : error);
     }
     return packet_writer_flush(writer, ok ? error : &aftermath) && ok;
 }

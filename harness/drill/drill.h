@@ -37,6 +37,15 @@ struct drill_request {
 /* The plan must outlive the feed. */
 struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenario);
 
+/* What a drill's faults ask of its cluster. */
+struct drill_needs {
+    const char *real_kafka; /* what the embedded cluster "cannot ..." for one of them; NULL if it will do */
+    bool ends_broker;       /* so a local cluster needs three, and no other drill on it at the time */
+};
+
+/* Adds this drill's needs to those of others. */
+MUST_USE bool drill_add_needs(const struct drill_request *request, struct drill_needs *needs, struct error *error);
+
 /* Refuses what no cluster of this kind can do. Touches none. */
 MUST_USE bool drill_check(const struct drill_request *request, enum cluster_kind kind, struct error *error);
 

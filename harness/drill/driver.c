@@ -17,6 +17,7 @@ void driver_prepare(struct driver *driver, struct rig *rig)
     assert(rig->request->feed.fault_count <= FAULTS_MAX);
     *driver = (struct driver){
         .rig = rig,
+        .disruptor = disruptor_new(rig),
         .waits_at_crossings = !pipeline_waits_for_slowest(pipeline),
         .leading = crossing,
         .bulk = crossing,
@@ -31,6 +32,10 @@ void driver_record_faults(struct driver *driver)
         struct fault_fact fault = feed->fault(feed->context, i);
         fault.began_ms = driver->faults[i].began_ms;
         fault.ended_ms = driver->faults[i].ended_ms;
+        if (disruptor_miss(driver->disruptor, i) != NULL) {
+            fault.hits = 0;
+            fault.note = disruptor_miss(driver->disruptor, i);
+        }
         packet_set_fault(driver->rig->writer, i, &fault);
     }
 }
@@ -130,6 +135,9 @@ static bool carry_out(struct driver *driver, const struct step *step, struct err
     }
     if (step->kind == STEP_RESTART) {
         return restart(rig, error);
+    }
+    if (step->kind == STEP_INJECT || step->kind == STEP_HEAL || step->kind == STEP_SEND_ABORTED) {
+        return disruptor_take(driver->disruptor, step, error);
     }
     return mark_fault(driver, (size_t)step->argument, step->kind == STEP_FAULT_BEGIN, error);
 }

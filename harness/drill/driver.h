@@ -3,10 +3,11 @@
 #define DRILL_DRIVER_H
 
 #include "drill/crossing.h"
-#include "drill/rig.h"
+#include "drill/disruptor.h"
 
 struct driver {
     struct rig *rig;
+    struct disruptor *disruptor; /* the caller's to heal and free */
     bool waits_at_crossings;
     /* A clock that is skewed forward passes closing points long before the rest of the traffic does. */
     struct crossing leading, bulk;

@@ -8,13 +8,12 @@ enum {
     ANSWER_BYTES_MAX = 1000
 };
 
-static const char *run(const struct hooks *hooks, const char *const *arguments, int64_t timeout_ms,
-                       struct error *error)
+static const char *run(const struct hooks *hooks, const char *const *arguments, int64_t timeout_ms, bool cleans_up, struct error *error)
 {
     struct buffer output = {0};
     struct buffer safe = {0};
     const char *answer = NULL;
-    if (process_run(&(struct process_launch){arguments, hooks->environment, hooks->pipeline->folder},
+    if (process_run(&(struct process_launch){arguments, hooks->environment, hooks->pipeline->folder, .cleans_up = cleans_up},
                     timeout_ms, &output, error)) {
         settings_redact(hooks->settings, span_trim(buffer_span(&output)), &safe);
         safe.length = LESSER(safe.length, ANSWER_BYTES_MAX);
@@ -28,13 +27,44 @@ static const char *run(const struct hooks *hooks, const char *const *arguments, 
     return answer;
 }
 
-const char *hook_run(const struct hooks *hooks, const char *command, struct error *error)
+static int64_t choose_timeout(const struct pipeline *pipeline, const char *command, int64_t timeout_ms)
 {
     /* Stopping or starting a job may take as long as the file allows for getting ready. */
-    const struct pipeline *pipeline = hooks->pipeline;
     bool slow = command == pipeline->stop_command || command == pipeline->restart_command;
+    return timeout_ms > 0 ? timeout_ms : slow ? GREATER(pipeline->ready.timeout_ms, TIMEOUT_MS) : TIMEOUT_MS;
+}
+
+static const char *run_shell(const struct hooks *hooks, const char *command, int64_t timeout_ms, bool cleans_up, struct error *error)
+{
     return run(hooks, (const char *const[]){"sh", "-c", command, NULL},
-               slow ? GREATER(pipeline->ready.timeout_ms, TIMEOUT_MS) : TIMEOUT_MS, error);
+               choose_timeout(hooks->pipeline, command, timeout_ms), cleans_up, error);
+}
+
+const char *hook_run(const struct hooks *hooks, const char *command, struct error *error)
+{
+    return run_shell(hooks, command, 0, false, error);
+}
+
+const char *hook_run_within(const struct hooks *hooks, const char *command, int64_t timeout_ms, struct error *error)
+{
+    return run_shell(hooks, command, timeout_ms, false, error);
+}
+
+bool hook_owe(const struct hooks *hooks, struct debt *debt, const char *what, const char *command,
+              int64_t timeout_ms, struct error *error)
+{
+    const struct pipeline *pipeline = hooks->pipeline;
+    struct remedy remedy = {arena_printf(hooks->arena, "%s (%s)", what, pipeline->name), command, pipeline->folder,
+                            {(const char **)hooks->environment}, choose_timeout(pipeline, command, timeout_ms)};
+    while (hooks->environment[remedy.environment.count] != NULL) {
+        remedy.environment.count++;
+    }
+    return debt_incur(debt, &remedy, hooks->arena, error);
+}
+
+bool hook_heal(const struct hooks *hooks, const char *command, int64_t timeout_ms, struct error *error)
+{
+    return run_shell(hooks, command, timeout_ms, true, error) != NULL;
 }
 
 const char *hook_ask(const struct hooks *hooks, const char *name, const char *command, bool *failed_before)
@@ -57,10 +87,10 @@ const char *hook_commit(const struct hooks *hooks)
     static const char *const status[] = {"git",         "--no-optional-locks",  "status",
                                          "--porcelain", "--untracked-files=no", NULL};
     struct error no_repository;
-    const char *commit = run(hooks, head, TIMEOUT_MS, &no_repository);
+    const char *commit = run(hooks, head, TIMEOUT_MS, false, &no_repository);
     if (commit == NULL) {
         return NULL;
     }
-    const char *changes = run(hooks, status, TIMEOUT_MS, &no_repository);
+    const char *changes = run(hooks, status, TIMEOUT_MS, false, &no_repository);
     return changes != NULL && changes[0] == '\0' ? commit : arena_printf(hooks->arena, "%s-dirty", commit);
 }

@@ -9,6 +9,7 @@ enum {
     SLOW_POLL_MS = 20,
     QUICK_POLLING_MS = 500,
     FLUSH_TIMEOUT_MS = 30000,
+    HINDERED_AFTER_MS = 2000,
     WAITING_SENDS_MAX = 200000
 };
 
@@ -42,7 +43,7 @@ bool pacing_wait_until(struct rig *rig, int64_t until_ms, struct error *error)
 
 bool pacing_flush(struct rig *rig, struct error *error)
 {
-    for (int64_t deadline_ms = clock_steady_ms() + FLUSH_TIMEOUT_MS;
+    for (int64_t deadline_ms = clock_steady_ms() + GREATER(FLUSH_TIMEOUT_MS, admin_patience_ms(rig->admin));
          !producer_wait(rig->producer, SLOW_POLL_MS);) {
         if (!rig_serve(rig, 0, error)) {
             return false;
@@ -204,6 +205,15 @@ static bool await_relays(struct rig *rig, int64_t began_ms, struct error *error)
     return ok;
 }
 
+/* A pipeline that falls silent under a fault which may have stopped it is not waited for until the heal. */
+static bool is_hindered(struct rig *rig)
+{
+    if (rig->hindrance == HINDRANCE_POSSIBLE && quiet_ms(rig) > rig->pipeline->settle_ms + HINDERED_AFTER_MS) {
+        rig->hindrance = HINDRANCE_CERTAIN;
+    }
+    return rig->hindrance == HINDRANCE_CERTAIN;
+}
+
 static bool await_input(struct rig *rig, struct error *error)
 {
     if (rig->halted || rig->sent == rig->sent_when_synced) {
@@ -214,15 +224,18 @@ static bool await_input(struct rig *rig, struct error *error)
     }
     int64_t began_ms = clock_steady_ms();
     rig->active_ms = began_ms;
-    rig->sent_when_synced = rig->sent;
-    while (!rig->halted && !has_taken_all(rig, began_ms)) {
+    while (!rig->halted && (rig->hindrance == HINDRANCE_CERTAIN || !has_taken_all(rig, began_ms))) {
+        if (is_hindered(rig)) {
+            return true;
+        }
         if (is_overdue(rig, began_ms)) {
             give_up_on_input(rig);
         } else if (!poll_pipeline(rig, began_ms, error)) {
             return false;
         }
     }
-    return await_relays(rig, began_ms, error);
+    rig->sent_when_synced = rig->sent;
+    return rig->hindrance != HINDRANCE_NONE || await_relays(rig, began_ms, error);
 }
 
 bool pacing_sync(struct rig *rig, struct error *error)
@@ -275,7 +288,11 @@ static bool may_overwrite(struct rig *rig, int32_t partition)
 
 static bool hold_back(struct rig *rig, int32_t partition, struct error *error)
 {
+    rig->active_ms = clock_steady_ms();
     for (int64_t began_ms = clock_steady_ms(); !rig->halted && may_overwrite(rig, partition);) {
+        if (is_hindered(rig)) {
+            return error_set(error, "the embedded cluster keeps only %d MiB of a partition, and more would pile up while a fault holds the pipeline back; use --cluster local, or a shorter `for`", EMBEDDED_PARTITION_BYTES >> 20);
+        }
         if (!expects_offsets(rig, began_ms)) {
             return error_set(
                 error,

@@ -15,6 +15,13 @@ struct inlet {
     struct gauge gauge;
 };
 
+/* Whether a fault that is in force keeps the pipeline from its input, so that a sync would never end. */
+enum hindrance {
+    HINDRANCE_NONE,
+    HINDRANCE_POSSIBLE,
+    HINDRANCE_CERTAIN
+};
+
 /* Instants are of the steady clock. */
 struct rig {
     const struct drill_request *request;
@@ -44,6 +51,7 @@ struct rig {
     int64_t watched_ms;
     int64_t sampled_ms;
     const char *doing;
+    enum hindrance hindrance;
     bool halted; /* nothing more is to be sent or waited for, and the packet says why */
     struct arena arena;
 };

@@ -4,10 +4,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
-#include "base/process.h"
 #include "base/version.h"
 #include "drill/environment.h"
-#include "drill/hook.h"
 #include "drill/transcript.h"
 
 enum {
@@ -39,7 +37,10 @@ struct subject {
     const char *scratch;
     const char *log_path;
     enum phase phase;
+    struct debt restart_debt; /* while an attached pipeline is down */
     int64_t next_alive_ms;
+    bool excused;
+    int64_t recovering_until_ms;
     struct process process;
     const char *end;
     struct transcript *transcript;
@@ -117,6 +118,7 @@ static void leave(struct subject *subject)
     bool failed_before = false;
     if (pipeline_is_attached(pipeline) && subject->phase == PHASE_DOWN) {
         (void)hook_ask(&subject->hooks, "restart", pipeline->restart_command, &failed_before);
+        debt_close(&subject->restart_debt, !failed_before);
     } else if (subject->transcript != NULL && subject->phase != PHASE_DOWN &&
                pipeline->stop_command != NULL) {
         (void)hook_ask(&subject->hooks, "stop", pipeline->stop_command, &failed_before);
@@ -146,8 +148,9 @@ static void ask_alive(struct subject *subject)
 {
     struct error failure;
     int64_t began_ms = clock_steady_ms();
-    if (hook_run(&subject->hooks, subject->pipeline->alive_command, &failure) == NULL &&
-        clock_signal() == 0) {
+    if (hook_run(&subject->hooks, subject->pipeline->alive_command, &failure) != NULL) {
+        subject->recovering_until_ms = 0;
+    } else if (clock_signal() == 0 && began_ms >= subject->recovering_until_ms) {
         subject->end = arena_printf(&subject->arena, "failed its `alive:` command (%.300s)", failure.message);
     }
     int64_t now_ms = clock_steady_ms();
@@ -163,7 +166,7 @@ const char *subject_watch(struct subject *subject)
         /* What it started would otherwise go on writing. */
         process_stop(&subject->process, 0);
     }
-    if (subject->end == NULL && outlives_launcher && subject->phase == PHASE_READY &&
+    if (subject->end == NULL && outlives_launcher && subject->phase == PHASE_READY && !subject->excused &&
         clock_steady_ms() >= subject->next_alive_ms) {
         ask_alive(subject);
     }
@@ -176,6 +179,24 @@ const char *subject_watch(struct subject *subject)
 void subject_doubt(struct subject *subject)
 {
     subject->next_alive_ms = 0;
+}
+
+void subject_excuse(struct subject *subject, bool excused)
+{
+    if (subject->excused && !excused) {
+        subject->recovering_until_ms = clock_steady_ms() + subject->pipeline->ready.timeout_ms;
+    }
+    subject->excused = excused;
+}
+
+struct process *subject_process(struct subject *subject)
+{
+    return &subject->process;
+}
+
+const struct hooks *subject_hooks(const struct subject *subject)
+{
+    return &subject->hooks;
 }
 
 /* Sets `lacking` to the condition that does not hold yet, or to NULL. */
@@ -252,6 +273,9 @@ bool subject_end(struct subject *subject, bool gently, struct error *error)
         process_stop(&subject->process, 0);
     }
     if (pipeline_is_attached(pipeline)) {
+        if (subject->phase != PHASE_DOWN && !hook_owe(&subject->hooks, &subject->restart_debt, "a stopped pipeline", pipeline->restart_command, 0, error)) {
+            return false;
+        }
         /* Even a `stop:` that fails or is interrupted may have stopped it. */
         subject->phase = PHASE_DOWN;
     }
@@ -275,6 +299,7 @@ bool subject_restart(struct subject *subject, struct admin *admin, struct error 
                                        : !launch(subject, command, error)) {
         return error_prefix(error, "cannot restart the pipeline");
     }
+    debt_close(&subject->restart_debt, true);
     subject->phase = PHASE_STARTING;
     subject->logged_ready = false;
     int64_t began_ms = clock_steady_ms();

@@ -2,8 +2,9 @@
 #ifndef DRILL_SUBJECT_H
 #define DRILL_SUBJECT_H
 
+#include "base/process.h"
+#include "drill/hook.h"
 #include "drill/topics.h"
-#include "packet/writer.h"
 
 static inline bool subject_is_built_in(const struct pipeline *pipeline)
 {
@@ -27,6 +28,13 @@ const char *subject_watch(struct subject *subject);
 
 /* Makes the next watch run the `alive:` command, however recent its last answer is. */
 void subject_doubt(struct subject *subject);
+
+/* While a fault excuses it, `alive:` is not asked; afterwards that has ready.timeout to succeed again. */
+void subject_excuse(struct subject *subject, bool excused);
+
+/* For the faults that reach into it. The process has no ID if we have started none. */
+struct process *subject_process(struct subject *subject);
+const struct hooks *subject_hooks(const struct subject *subject);
 
 /* The two halves of a crash, which keeps the state folder. A pipeline that had died already, or that does
  * not come back, is no error: the next watch tells. Both require pipeline_can_restart(). */

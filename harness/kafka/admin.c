@@ -16,6 +16,7 @@ struct admin {
     struct client uncommitted;
     struct client committed;
     const char *group;
+    int64_t patience_ms;
 };
 
 static bool open_client(struct client *client, const struct settings *settings, const char *group,
@@ -79,6 +80,7 @@ bool admin_new(struct admin **out, const struct settings *settings, const char *
 {
     struct admin *admin = memory_new(1, sizeof *admin);
     admin->group = group;
+    admin->patience_ms = ADMIN_TIMEOUT_MS;
     if (!open_client(&admin->uncommitted, settings, group, "read_uncommitted", error) ||
         !open_client(&admin->committed, settings, NULL, "read_committed", error) ||
         !conclude(&admin->uncommitted, ping(&admin->uncommitted, ADMIN_TIMEOUT_MS - ATTEMPT_MS),
@@ -99,6 +101,16 @@ void admin_free(struct admin *admin)
     }
 }
 
+int64_t admin_patience_ms(const struct admin *admin)
+{
+    return admin->patience_ms;
+}
+
+void admin_set_patience(struct admin *admin, int64_t patience_ms)
+{
+    admin->patience_ms = patience_ms;
+}
+
 bool admin_probe(const struct settings *settings, int64_t timeout_ms)
 {
     struct client client = {0};
@@ -111,7 +123,7 @@ bool admin_probe(const struct settings *settings, int64_t timeout_ms)
 
 bool admin_count_partitions(struct admin *admin, const char *topic, int32_t *count, struct error *error)
 {
-    int64_t deadline_ms = clock_steady_ms() + ADMIN_TIMEOUT_MS;
+    int64_t deadline_ms = clock_steady_ms() + admin->patience_ms;
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
     do {
         code = client_count_partitions(&admin->uncommitted, topic, ATTEMPT_MS, count);
@@ -187,7 +199,7 @@ bool admin_offsets(struct admin *admin, enum offset_kind kind, struct position *
         return true;
     }
     struct client *client = kind == OFFSETS_STABLE ? &admin->committed : &admin->uncommitted;
-    int64_t deadline_ms = clock_steady_ms() + ADMIN_TIMEOUT_MS;
+    int64_t deadline_ms = clock_steady_ms() + admin->patience_ms;
     rd_kafka_resp_err_t code = ask_offsets(client, kind, positions, count);
     while (may_retry(client, code, deadline_ms)) {
         refresh_leaders(client, positions, count);

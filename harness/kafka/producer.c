@@ -1,11 +1,15 @@
 #include "kafka/producer.h"
 
+#include <stdio.h>
+
 #include "base/clock.h"
 #include "kafka/client.h"
 
 enum {
     LOOKUP_TIMEOUT_MS = 10000,
-    WAIT_SLICE_MS = 100
+    WAIT_SLICE_MS = 100,
+    TRANSACTION_ATTEMPT_MS = 2000,
+    TRANSACTION_CALL_MS = 60000
 };
 
 const char *const send_outcome_names[SEND_OUTCOME_COUNT] = {"acknowledged", "failed", "unknown"};
@@ -14,6 +18,7 @@ struct producer {
     struct client client;
     struct producer_options options;
     uint64_t sent;
+    bool in_transaction;
     int64_t counts[SEND_OUTCOME_COUNT];
     rd_kafka_resp_err_t first_problem;
 };
@@ -58,7 +63,13 @@ bool producer_new(struct producer **out, const struct settings *settings,
         {"message.timeout.ms", "60000"},
         {0},
     };
+    char timeout[24];
+    (void)snprintf(timeout, sizeof timeout, "%lld", (long long)options->transaction_timeout_ms);
+    const char *transaction_timeout = options->transaction != NULL ? timeout : NULL;
     const struct setting fixed[] = {
+        {"transactional.id", options->transaction},
+        {"transaction.timeout.ms", transaction_timeout},
+        {"message.timeout.ms", transaction_timeout},
         {"acks", "all"},
         {"delivery.report.only.error", "false"},
         /* With one request at a time, a retry cannot overtake. */
@@ -162,6 +173,37 @@ bool producer_send(struct producer *producer, const char *topic, const struct re
     }
     producer->sent++;
     return true;
+}
+
+/* Takes the failure, which may be NULL. */
+static bool conclude(struct producer *producer, rd_kafka_error_t *failure, const char *action, struct error *error)
+{
+    rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
+    rd_kafka_error_destroy(failure);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
+           client_fail(&producer->client, code, action, producer->options.transaction, error);
+}
+
+bool producer_begin_transaction(struct producer *producer, struct error *error)
+{
+    rd_kafka_t *handle = producer->client.handle;
+    int64_t deadline_ms = clock_steady_ms() + TRANSACTION_CALL_MS;
+    rd_kafka_error_t *failure = NULL;
+    do {
+        rd_kafka_error_destroy(failure);
+        failure = rd_kafka_init_transactions(handle, TRANSACTION_ATTEMPT_MS);
+    } while (rd_kafka_error_is_retriable(failure) && clock_signal() == 0 && clock_steady_ms() < deadline_ms);
+    producer->in_transaction = conclude(producer, failure != NULL ? failure : rd_kafka_begin_transaction(handle),
+                                        "begin the transaction", error);
+    return producer->in_transaction;
+}
+
+bool producer_abort_transaction(struct producer *producer, struct error *error)
+{
+    bool open = producer->in_transaction;
+    producer->in_transaction = false;
+    return !open || conclude(producer, rd_kafka_abort_transaction(producer->client.handle, TRANSACTION_CALL_MS),
+                             "abort the transaction", error);
 }
 
 void producer_poll(struct producer *producer)

@@ -29,6 +29,8 @@ struct producer_options {
     /* Called once for each send, from within the producer's functions. */
     void (*report)(void *context, const struct send_report *report);
     void *context;
+    const char *transaction; /* its transactional.id, which needs `idempotent` */
+    int64_t transaction_timeout_ms;
 };
 
 struct producer;
@@ -47,6 +49,10 @@ MUST_USE bool producer_prepare(struct producer *producer, const char *topic, str
  * Java does; a timestamp of TIME_NONE means now. A record that is refused is a failed send, not an error. */
 MUST_USE bool producer_send(struct producer *producer, const char *topic, const struct record *record,
                             struct error *error);
+
+/* For a producer's one transaction. Aborting one that never began does nothing, and no signal stops it. */
+MUST_USE bool producer_begin_transaction(struct producer *producer, struct error *error);
+MUST_USE bool producer_abort_transaction(struct producer *producer, struct error *error);
 
 /* Gives the reports that have come, without waiting. */
 void producer_poll(struct producer *producer);

@@ -36,6 +36,11 @@ void idleness_reach_end(struct idleness *idleness, int32_t partition)
     idleness->partitions[partition].at_end = true;
 }
 
+void idleness_forget_end(struct idleness *idleness, int32_t partition)
+{
+    idleness->partitions[partition].at_end = false;
+}
+
 bool idleness_has_timed_out(const struct idleness *idleness, int32_t partition)
 {
     const struct partition_silence *silence = &idleness->partitions[partition];

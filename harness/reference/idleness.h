@@ -23,6 +23,9 @@ void idleness_free(struct idleness *idleness);
 void idleness_hear(struct idleness *idleness, int32_t partition, int64_t now_ms);
 void idleness_reach_end(struct idleness *idleness, int32_t partition);
 
+/* After a rebalance, no partition is known to be at its end, least of all one that another member holds. */
+void idleness_forget_end(struct idleness *idleness, int32_t partition);
+
 /* A partition with records still to read is never idle. */
 bool idleness_has_timed_out(const struct idleness *idleness, int32_t partition);
 

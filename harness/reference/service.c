@@ -120,16 +120,18 @@ static void on_end(void *context, const struct position *end)
 static bool on_assign(void *context, struct position *positions, size_t count, struct error *error)
 {
     struct service *service = context;
-    if (count != (size_t)service->partition_count) {
-        return error_environment(
-            error, "the group gave us %zu of %d partitions; the reference pipeline must be its only member",
-            count, service->partition_count);
+    for (int32_t i = 0; i < service->partition_count; i++) {
+        idleness_forget_end(&service->idleness, i);
     }
     for (size_t i = 0; i < count; i++) {
+        if (positions[i].partition >= service->partition_count) {
+            return error_environment(error, "the input has grown past the %d partitions that it began with", service->partition_count);
+        }
         int64_t offset = journal_offset(service->journal, positions[i].partition);
         positions[i].offset = offset > 0 ? offset : OFFSET_BEGINNING;
     }
-    log_line(service, span_of("partitions assigned"));
+    /* Its state cannot move, so its watermark waits for the partitions that another member holds. */
+    fprintf(service->options->log, count == (size_t)service->partition_count ? "partitions assigned\n" : "waiting for the partitions that another member holds\n");
     fflush(service->options->log);
     return true;
 }

@@ -4,13 +4,14 @@
 #include "traffic/closing.h"
 #include "traffic/script.h"
 #include "traffic/stragglers.h"
+#include "traffic/upset.h"
 
 enum {
     SPOOL_BUDGET_BYTES = 16 << 20
 };
 
 const char *const step_kind_names[] = {"send", "sync", "wait",    "fault_begin", "fault_end",
-                                       "kill", "stop", "restart", NULL};
+                                       "kill", "stop", "restart", "inject", "heal", "send_aborted", NULL};
 
 struct plan {
     struct scene scene;
@@ -37,7 +38,8 @@ static bool read_recording(struct plan *plan, struct error *error)
     return true;
 }
 
-bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, struct error *error)
+/* Given a count of partitions, it reads no file of events, and cannot be run. */
+static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_ms, int32_t partition_count, struct error *error)
 {
     const struct contract *contract = setup->contract;
     const struct traffic *traffic = &setup->scenario->traffic;
@@ -48,7 +50,7 @@ bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, stru
         .setup = setup,
         .contract = contract,
         .traffic = traffic,
-        .partition_count = (int32_t)traffic->partitions,
+        .partition_count = GREATER((int32_t)traffic->partitions, partition_count),
         .start_ms = start_ms,
         .end_ms = start_ms + traffic->span_ms,
         .resolution_ms = timestamp_resolution_ms(&contract->fields[contract->time].format),
@@ -59,7 +61,7 @@ bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, stru
     plan->recording = (struct recording){.scene = scene, .steps.pool = &scene->pool};
     plan->is_recorded = traffic->script != NULL || traffic->from != NULL;
     if (!event_decoder_new(&scene->decoder, contract, error) ||
-        (plan->is_recorded && !read_recording(plan, error)) ||
+        (plan->is_recorded && (partition_count == 0 || traffic->from == NULL) && !read_recording(plan, error)) ||
         !generator_new(&scene->generator, setup, scene->partition_count, error) ||
         !chain_read(&plan->chain, scene, error)) {
         plan_free(plan);
@@ -70,6 +72,11 @@ bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, stru
     stragglers_choose(&plan->stragglers, &plan->chain);
     *out = plan;
     return true;
+}
+
+bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, struct error *error)
+{
+    return open_plan(out, setup, now_ms, 0, error);
 }
 
 void plan_free(struct plan *plan)
@@ -166,4 +173,24 @@ struct fault_fact plan_fault(const struct plan *plan, size_t index)
 bool plan_fault_is_irreversible(const struct plan *plan, size_t index)
 {
     return plan->chain.faults[index]->irreversible;
+}
+
+bool plan_read_disruptions(const struct setup *setup, int32_t partition_count, struct disruption *disruptions,
+                           struct error *error)
+{
+    struct plan *plan = NULL;
+    if (setup->scenario == NULL || setup->scenario->faults == NULL) {
+        return true;
+    }
+    if (!open_plan(&plan, setup, 0, GREATER(partition_count, 1), error)) {
+        return false;
+    }
+    for (size_t i = 0; i < plan->chain.count; i++) {
+        const struct fault *fault = plan->chain.faults[i];
+        if (fault->kind->end == upset_end) {
+            disruptions[i] = ((const struct upset *)fault)->disruption;
+        }
+    }
+    plan_free(plan);
+    return true;
 }

@@ -27,7 +27,7 @@ struct upset {
 /* It lasts to the end of the traffic, and holds for past_idle. */
 struct upset *upset_prepare(struct fault *fault, enum disruption_kind kind);
 
-/* For a kind's table. */
+/* For a kind's table. The last is how a fault is known to be one of these. */
 MUST_USE bool upset_begin(struct fault *fault, struct error *error);
 MUST_USE bool upset_take(struct fault *fault, const struct step *send, struct error *error);
 MUST_USE bool upset_end(struct fault *fault, struct error *error);

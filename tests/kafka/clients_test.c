@@ -29,7 +29,7 @@ static int set_up(void **state)
     struct error *error = &bench->error;
     bool made = false;
     *state = bench;
-    assert_ok(cluster_new(&bench->cluster, CLUSTER_EMBEDDED, &(struct settings){0}, error), error);
+    assert_ok(cluster_new(&bench->cluster, CLUSTER_EMBEDDED, 1, &(struct settings){0}, error), error);
     assert_ok(admin_new(&bench->admin, cluster_settings(bench->cluster), "group", error), error);
     assert_ok(
         cluster_create_topic(bench->cluster, bench->admin, &(struct topic_request){TOPIC, 2}, &made, error),

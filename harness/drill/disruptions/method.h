@@ -2,7 +2,6 @@
 #ifndef DRILL_DISRUPTIONS_METHOD_H
 #define DRILL_DISRUPTIONS_METHOD_H
 
-#include "drill/debt.h"
 #include "drill/rig.h"
 
 /* Records for a transaction that has yet to begin, packed one after another. */
