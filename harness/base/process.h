@@ -14,7 +14,7 @@ struct process_launch {
     const char *log_path;           /* stdout and stderr are appended here */
     bool outlives_us;               /* otherwise it is killed if we are */
     int *exit_status;               /* may be NULL; process_run sets it if the process exits by itself */
-    bool cleans_up; /* process_run lets it finish, even if a signal comes */
+    bool cleans_up;                 /* process_run lets it finish, even if a signal comes */
 };
 
 /* A zeroed process is not running. */

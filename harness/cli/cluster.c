@@ -18,7 +18,8 @@ static void show(const struct standing *standing)
 {
     const struct brokers *brokers = &standing->brokers;
     if (brokers->count == 1) {
-        (void)fprintf(stderr, "Apache Kafka %s is up as process %d, in %s.\n", brokers->version, (int)standing->id, brokers->folder);
+        (void)fprintf(stderr, "Apache Kafka %s is up as process %d, in %s.\n", brokers->version,
+                      (int)standing->id, brokers->folder);
     } else {
         (void)fprintf(stderr, "Apache Kafka %s is up with %d of its %d brokers, in %s.\n", brokers->version,
                       brokers_count_running(brokers), brokers->count, brokers->folder);
@@ -33,10 +34,15 @@ static bool bring_up(struct invocation *invocation, struct error *error)
     int chosen = -1;
     struct standing standing;
     struct jars jars;
-    if (!invocation_read(invocation, &(struct key){"--brokers", read_choice, .choices = counts}, &chosen, error) ||
+    if (!invocation_read(invocation, &(struct key){"--brokers", read_choice, .choices = counts}, &chosen,
+                         error) ||
         !standing_find(&standing, arena, error) ||
         (standing.id == 0 && !connection_provide_jars(&jars, arena, error)) ||
-        !standing_start(&standing, chosen < 0 ? 0 : chosen == 0 ? 1 : BROKERS_MAX, arena, error)) {
+        !standing_start(&standing,
+                        chosen < 0    ? 0
+                        : chosen == 0 ? 1
+                                      : BROKERS_MAX,
+                        arena, error)) {
         return false;
     }
     show(&standing);

@@ -74,8 +74,8 @@ bool connection_provide_jars(struct jars *jars, struct arena *arena, struct erro
     return jars_fetch(jars, arena, error);
 }
 
-static bool open_cluster(struct cluster **out, struct invocation *invocation, enum cluster_kind kind, int32_t brokers,
-                     struct error *error)
+static bool open_cluster(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
+                         int32_t brokers, struct error *error)
 {
     struct arena *arena = &invocation->arena;
     struct standing standing;

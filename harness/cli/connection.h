@@ -21,8 +21,9 @@ MUST_USE bool connection_open(struct cluster **out, struct invocation *invocatio
                               struct error *error);
 
 /* The same for a command that drills. It first finishes the heals that killed drills have left. */
-MUST_USE bool connection_open_to_drill(struct cluster **out, struct invocation *invocation, enum cluster_kind kind,
-                                       const struct drill_needs *needs, struct error *error);
+MUST_USE bool connection_open_to_drill(struct cluster **out, struct invocation *invocation,
+                                       enum cluster_kind kind, const struct drill_needs *needs,
+                                       struct error *error);
 
 /* Reads the pipeline's own topics into the packet: see drill/capture.h. Honours the invocation's --complete.
  * `since_ms` is TIME_NONE and `until_ms` is INT64_MAX if they were not given. */

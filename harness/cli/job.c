@@ -46,7 +46,7 @@ bool job_load(struct job *job, struct invocation *invocation, struct found_scena
     }
     job->request =
         (struct drill_request){.setup = job->setup, .permissions = conduct_permissions(invocation)};
-    return make_plan(job, error);
+    return make_plan(job, error) && drill_add_needs(&job->request, &job->needs, error);
 }
 
 void job_free(struct job *job)
@@ -66,8 +66,8 @@ static bool is_shared(const struct layout *layout)
 bool job_runs_alone(const struct job *job)
 {
     const struct pipeline *pipeline = job->setup->pipeline;
-    bool alone = pipeline->group != NULL || pipeline->input_topic != NULL || pipeline->late_topic != NULL ||
-                 pipeline->dead_letter_topic != NULL ||
+    bool alone = job->needs.ends_broker || pipeline->group != NULL || pipeline->input_topic != NULL ||
+                 pipeline->late_topic != NULL || pipeline->dead_letter_topic != NULL ||
                  /* One drill's `docker compose stop` would end another's job. */
                  (pipeline->stop_command != NULL && strstr(pipeline->stop_command, "PARITYDRILL_") == NULL);
     for (size_t i = 0; i < job->setup->contract->metric_count; i++) {

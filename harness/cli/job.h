@@ -15,6 +15,7 @@ struct job {
     struct setup *setup;
     struct plan *plan;
     struct drill_request request;
+    struct drill_needs needs;
 };
 
 /* Finds every mistake that can be found with no cluster. Free the job even if this fails. */

@@ -123,8 +123,11 @@ bool recall_open_cluster(struct cluster **out, struct invocation *invocation,
             ? CLUSTER_EMBEDDED
             : CLUSTER_LOCAL;
     struct cluster *cluster = NULL;
+    struct drill_needs needs = {0};
     if (!connection_choose(invocation, kind, &kind, error) || !drill_check(request, kind, error) ||
-        !connection_open(&cluster, invocation, kind, error) || !drill_check_topics(request, cluster, error)) {
+        !drill_add_needs(request, &needs, error) ||
+        !connection_open_to_drill(&cluster, invocation, kind, &needs, error) ||
+        !drill_check_topics(request, cluster, error)) {
         cluster_free(cluster);
         return false;
     }

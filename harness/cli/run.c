@@ -60,14 +60,20 @@ static bool load_jobs(struct series *series, struct error *error)
 }
 
 /* Finds every mistake that can be found with no cluster. */
-static bool choose_cluster(const struct series *series, enum cluster_kind *kind, struct error *error)
+static bool choose_cluster(struct series *series, enum cluster_kind *kind, struct error *error)
 {
     struct invocation *invocation = series->invocation;
     bool all_built_in = true;
+    bool needs_kafka = false;
     for (size_t i = 0; i < series->job_count; i++) {
         all_built_in &= series->jobs[i].setup->pipeline->is_reference;
+        needs_kafka |= series->jobs[i].needs.real_kafka != NULL;
     }
     bool ok = connection_choose(invocation, all_built_in ? CLUSTER_EMBEDDED : CLUSTER_LOCAL, kind, error);
+    if (ok && *kind == CLUSTER_EMBEDDED && needs_kafka && !invocation_has(invocation, "--cluster")) {
+        *kind = CLUSTER_LOCAL;
+        series->is_mixed = true;
+    }
     for (size_t i = 0; ok && i < series->job_count; i++) {
         ok = invocation_has(invocation, "--dry-run") || drill_check(&series->jobs[i].request, *kind, error);
     }
@@ -77,7 +83,11 @@ static bool choose_cluster(const struct series *series, enum cluster_kind *kind,
 static int run_jobs(struct series *series, enum cluster_kind kind)
 {
     struct error error;
-    bool ok = connection_open(&series->cluster, series->invocation, kind, &error);
+    struct drill_needs needs = {0};
+    for (const struct job *job = series->jobs; job < series->jobs + series->job_count; job++) {
+        needs.ends_broker |= job->needs.ends_broker && (!series->is_mixed || job->needs.real_kafka != NULL);
+    }
+    bool ok = connection_open_to_drill(&series->cluster, series->invocation, kind, &needs, &error);
     for (size_t i = 0; ok && i < series->job_count; i++) {
         ok = drill_check_topics(&series->jobs[i].request, series->cluster, &error);
     }

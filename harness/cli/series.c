@@ -62,14 +62,14 @@ static int drill(const struct progress *progress, size_t index, struct invocatio
     struct job *first = job_of(series, index);
     bool is_first = row->seed == first->setup->scenario->seed;
     struct job later = {0};
+    bool shares = series->cluster != NULL && (!series->is_mixed || first->needs.real_kafka != NULL);
     struct cluster *own = NULL;
     struct error error;
-    int code =
-        (is_first || job_load(&later, invocation, first->source, row->seed, &error)) &&
-                (series->cluster != NULL || connection_open(&own, invocation, CLUSTER_EMBEDDED, &error))
-            ? job_run(is_first ? first : &later, invocation, own != NULL ? own : series->cluster, title,
-                      progress->packet_paths[index])
-            : conduct_fail(invocation, row->name, &error);
+    int code = (is_first || job_load(&later, invocation, first->source, row->seed, &error)) &&
+                       (shares || connection_open(&own, invocation, CLUSTER_EMBEDDED, &error))
+                   ? job_run(is_first ? first : &later, invocation, own != NULL ? own : series->cluster,
+                             title, progress->packet_paths[index])
+                   : conduct_fail(invocation, row->name, &error);
     cluster_free(own);
     job_free(&later);
     return code;

@@ -13,6 +13,8 @@ struct series {
     int64_t most_at_once;
     /* NULL if each run is to start an embedded cluster of its own. */
     struct cluster *cluster;
+    /* The cluster is only for the jobs whose faults need real Kafka, and the rest start embedded ones. */
+    bool is_mixed;
 };
 
 /* Returns the exit code that stands for all. */

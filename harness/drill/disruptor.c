@@ -94,8 +94,10 @@ static bool inject(struct disruptor *disruptor, size_t index, struct error *erro
     const struct feed *feed = &rig->request->feed;
     if (index >= feed->fault_count || options->kind == DISRUPTION_NONE || disruptor->acts[index] != NULL ||
         strcmp(options->name, feed->fault(feed->context, index).kind) != 0) {
-        return error_set(error, "a step injects fault %zu of the scenario, which is not the one recorded, or is injected already",
-                         index + 1);
+        return error_set(
+            error,
+            "a step injects fault %zu of the scenario, which is not the one recorded, or is injected already",
+            index + 1);
     }
     if (options->kind == DISRUPTION_OUTAGE || options->kind == DISRUPTION_COMMAND) {
         admin_set_patience(rig->admin, FAILOVER_MS);

@@ -160,7 +160,8 @@ static bool play(struct driver *driver, struct error *error)
         return false;
     }
     rig->doing = "draining";
-    if (!disruptor_heal_all(driver->disruptor, error) || !pacing_flush(rig, error) || !pacing_drain(rig, error)) {
+    if (!disruptor_heal_all(driver->disruptor, error) || !pacing_flush(rig, error) ||
+        !pacing_drain(rig, error)) {
         return false;
     }
     subject_doubt(rig->subject);

@@ -44,7 +44,8 @@ struct drill_needs {
 };
 
 /* Adds this drill's needs to those of others. */
-MUST_USE bool drill_add_needs(const struct drill_request *request, struct drill_needs *needs, struct error *error);
+MUST_USE bool drill_add_needs(const struct drill_request *request, struct drill_needs *needs,
+                              struct error *error);
 
 /* Refuses what no cluster of this kind can do. Touches none. */
 MUST_USE bool drill_check(const struct drill_request *request, enum cluster_kind kind, struct error *error);

@@ -8,12 +8,14 @@ enum {
     ANSWER_BYTES_MAX = 1000
 };
 
-static const char *run(const struct hooks *hooks, const char *const *arguments, int64_t timeout_ms, bool cleans_up, struct error *error)
+static const char *run(const struct hooks *hooks, const char *const *arguments, int64_t timeout_ms,
+                       bool cleans_up, struct error *error)
 {
     struct buffer output = {0};
     struct buffer safe = {0};
     const char *answer = NULL;
-    if (process_run(&(struct process_launch){arguments, hooks->environment, hooks->pipeline->folder, .cleans_up = cleans_up},
+    if (process_run(&(struct process_launch){arguments, hooks->environment, hooks->pipeline->folder,
+                                             .cleans_up = cleans_up},
                     timeout_ms, &output, error)) {
         settings_redact(hooks->settings, span_trim(buffer_span(&output)), &safe);
         safe.length = LESSER(safe.length, ANSWER_BYTES_MAX);
@@ -34,7 +36,8 @@ static int64_t choose_timeout(const struct pipeline *pipeline, const char *comma
     return timeout_ms > 0 ? timeout_ms : slow ? GREATER(pipeline->ready.timeout_ms, TIMEOUT_MS) : TIMEOUT_MS;
 }
 
-static const char *run_shell(const struct hooks *hooks, const char *command, int64_t timeout_ms, bool cleans_up, struct error *error)
+static const char *run_shell(const struct hooks *hooks, const char *command, int64_t timeout_ms,
+                             bool cleans_up, struct error *error)
 {
     return run(hooks, (const char *const[]){"sh", "-c", command, NULL},
                choose_timeout(hooks->pipeline, command, timeout_ms), cleans_up, error);
@@ -45,7 +48,8 @@ const char *hook_run(const struct hooks *hooks, const char *command, struct erro
     return run_shell(hooks, command, 0, false, error);
 }
 
-const char *hook_run_within(const struct hooks *hooks, const char *command, int64_t timeout_ms, struct error *error)
+const char *hook_run_within(const struct hooks *hooks, const char *command, int64_t timeout_ms,
+                            struct error *error)
 {
     return run_shell(hooks, command, timeout_ms, false, error);
 }
@@ -54,8 +58,11 @@ bool hook_owe(const struct hooks *hooks, struct debt *debt, const char *what, co
               int64_t timeout_ms, struct error *error)
 {
     const struct pipeline *pipeline = hooks->pipeline;
-    struct remedy remedy = {arena_printf(hooks->arena, "%s (%s)", what, pipeline->name), command, pipeline->folder,
-                            {(const char **)hooks->environment}, choose_timeout(pipeline, command, timeout_ms)};
+    struct remedy remedy = {arena_printf(hooks->arena, "%s (%s)", what, pipeline->name),
+                            command,
+                            pipeline->folder,
+                            {(const char **)hooks->environment},
+                            choose_timeout(pipeline, command, timeout_ms)};
     while (hooks->environment[remedy.environment.count] != NULL) {
         remedy.environment.count++;
     }

@@ -19,14 +19,16 @@ struct hooks {
 const char *hook_run(const struct hooks *hooks, const char *command, struct error *error);
 
 /* In these three, a timeout of 0 is the one that hook_run gives the command. */
-const char *hook_run_within(const struct hooks *hooks, const char *command, int64_t timeout_ms, struct error *error);
+const char *hook_run_within(const struct hooks *hooks, const char *command, int64_t timeout_ms,
+                            struct error *error);
 
 /* Writes down that this command must be run to mend `what`, in case we are killed first. */
 MUST_USE bool hook_owe(const struct hooks *hooks, struct debt *debt, const char *what, const char *command,
                        int64_t timeout_ms, struct error *error);
 
 /* Runs it to its end, even if a signal comes. */
-MUST_USE bool hook_heal(const struct hooks *hooks, const char *command, int64_t timeout_ms, struct error *error);
+MUST_USE bool hook_heal(const struct hooks *hooks, const char *command, int64_t timeout_ms,
+                        struct error *error);
 
 /* NULL if it prints nothing or fails. Its first failure becomes a note in the packet. */
 const char *hook_ask(const struct hooks *hooks, const char *name, const char *command, bool *failed_before);

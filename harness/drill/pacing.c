@@ -208,7 +208,8 @@ static bool await_relays(struct rig *rig, int64_t began_ms, struct error *error)
 /* A pipeline that falls silent under a fault which may have stopped it is not waited for until the heal. */
 static bool is_hindered(struct rig *rig)
 {
-    if (rig->hindrance == HINDRANCE_POSSIBLE && quiet_ms(rig) > rig->pipeline->settle_ms + HINDERED_AFTER_MS) {
+    if (rig->hindrance == HINDRANCE_POSSIBLE &&
+        quiet_ms(rig) > rig->pipeline->settle_ms + HINDERED_AFTER_MS) {
         rig->hindrance = HINDRANCE_CERTAIN;
     }
     return rig->hindrance == HINDRANCE_CERTAIN;
@@ -291,7 +292,10 @@ static bool hold_back(struct rig *rig, int32_t partition, struct error *error)
     rig->active_ms = clock_steady_ms();
     for (int64_t began_ms = clock_steady_ms(); !rig->halted && may_overwrite(rig, partition);) {
         if (is_hindered(rig)) {
-            return error_set(error, "the embedded cluster keeps only %d MiB of a partition, and more would pile up while a fault holds the pipeline back; use --cluster local, or a shorter `for`", EMBEDDED_PARTITION_BYTES >> 20);
+            return error_set(error,
+                             "the embedded cluster keeps only %d MiB of a partition, and more would pile up "
+                             "while a fault holds the pipeline back; use --cluster local, or a shorter `for`",
+                             EMBEDDED_PARTITION_BYTES >> 20);
         }
         if (!expects_offsets(rig, began_ms)) {
             return error_set(

@@ -273,7 +273,9 @@ bool subject_end(struct subject *subject, bool gently, struct error *error)
         process_stop(&subject->process, 0);
     }
     if (pipeline_is_attached(pipeline)) {
-        if (subject->phase != PHASE_DOWN && !hook_owe(&subject->hooks, &subject->restart_debt, "a stopped pipeline", pipeline->restart_command, 0, error)) {
+        if (subject->phase != PHASE_DOWN &&
+            !hook_owe(&subject->hooks, &subject->restart_debt, "a stopped pipeline",
+                      pipeline->restart_command, 0, error)) {
             return false;
         }
         /* Even a `stop:` that fails or is interrupted may have stopped it. */

@@ -43,12 +43,11 @@ static const char FIXED_PROPERTIES[] =
     "log.cleaner.dedupe.buffer.size=8388608\n"
     "log.segment.delete.delay.ms=1000\n";
 
-static const char LONE_PROPERTIES[] =
-    "offsets.topic.replication.factor=1\n"
-    "transaction.state.log.replication.factor=1\n"
-    "transaction.state.log.min.isr=1\n"
-    /* On a busy machine the node must not give itself up for dead. */
-    "broker.session.timeout.ms=120000\n";
+static const char LONE_PROPERTIES[] = "offsets.topic.replication.factor=1\n"
+                                      "transaction.state.log.replication.factor=1\n"
+                                      "transaction.state.log.min.isr=1\n"
+                                      /* On a busy machine the node must not give itself up for dead. */
+                                      "broker.session.timeout.ms=120000\n";
 
 static const char REPLICATED_PROPERTIES[] =
     "default.replication.factor=3\n"
@@ -65,7 +64,8 @@ static const char *node_folder(const struct brokers *brokers, int32_t node, stru
     return node == 1 ? brokers->folder : arena_printf(arena, "%s/node-%d", brokers->folder, node);
 }
 
-static const char *node_file(const struct brokers *brokers, int32_t node, const char *name, struct arena *arena)
+static const char *node_file(const struct brokers *brokers, int32_t node, const char *name,
+                             struct arena *arena)
 {
     return file_join(arena, node_folder(brokers, node, arena), name);
 }
@@ -113,8 +113,8 @@ static bool configure(struct brokers *brokers, struct arena *arena, struct error
                          "controller.quorum.voters=%s\n"
                          "listeners=PLAINTEXT://127.0.0.1:%d,CONTROLLER://127.0.0.1:%d\n"
                          "advertised.listeners=PLAINTEXT://127.0.0.1:%d\n",
-                         FIXED_PROPERTIES, brokers->count == 1 ? LONE_PROPERTIES : REPLICATED_PROPERTIES, i + 1,
-                         buffer_text(&voters), ports[i], controller_ports[i], ports[i]);
+                         FIXED_PROPERTIES, brokers->count == 1 ? LONE_PROPERTIES : REPLICATED_PROPERTIES,
+                         i + 1, buffer_text(&voters), ports[i], controller_ports[i], ports[i]);
         file_remove_tree(node_file(brokers, i + 1, "data", arena));
         (void)unlink(node_file(brokers, i + 1, LOG_NAME, arena));
         ok = file_make_folder(node_folder(brokers, i + 1, arena), error) &&
@@ -183,8 +183,8 @@ static bool launch(struct brokers *brokers, int32_t node, const struct jars *jar
 
 static bool write_note(const struct brokers *brokers, int32_t node, struct arena *arena, struct error *error)
 {
-    const char *note = arena_printf(arena, "%d %s %s\n", (int)brokers->children[node - 1].id, brokers->bootstrap,
-                                    brokers->version);
+    const char *note = arena_printf(arena, "%d %s %s\n", (int)brokers->children[node - 1].id,
+                                    brokers->bootstrap, brokers->version);
     return file_write(node_file(brokers, node, NOTE_NAME, arena), span_of(note), error);
 }
 

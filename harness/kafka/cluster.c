@@ -78,8 +78,8 @@ static bool check_settings(const struct settings *settings, struct error *error)
     return ok;
 }
 
-bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers, const struct settings *settings,
-                 struct error *error)
+bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers,
+                 const struct settings *settings, struct error *error)
 {
     struct cluster *cluster = memory_new(1, sizeof *cluster);
     cluster->kind = kind;
@@ -89,7 +89,8 @@ bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers, 
         settings_put(&cluster->settings, "bootstrap.servers", settings->bootstrap);
         ok = ok && check_reachable(cluster, error);
     } else {
-        ok = ok && (kind == CLUSTER_LOCAL ? start_local(cluster, brokers, error) : start_embedded(cluster, error));
+        ok = ok &&
+             (kind == CLUSTER_LOCAL ? start_local(cluster, brokers, error) : start_embedded(cluster, error));
     }
     if (!ok) {
         cluster_free(cluster);
@@ -151,7 +152,8 @@ bool cluster_stop_broker(struct cluster *cluster, int32_t broker, struct error *
         return brokers_kill(&cluster->brokers, broker, error);
     }
     rd_kafka_resp_err_t code = rd_kafka_mock_broker_set_down(cluster->mock, broker);
-    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(&cluster->host, code, "stop", "the embedded broker", error);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
+           client_fail(&cluster->host, code, "stop", "the embedded broker", error);
 }
 
 bool cluster_start_broker(struct cluster *cluster, int32_t broker, struct error *error)
@@ -160,7 +162,8 @@ bool cluster_start_broker(struct cluster *cluster, int32_t broker, struct error 
         return brokers_revive(&cluster->brokers, error);
     }
     rd_kafka_resp_err_t code = rd_kafka_mock_broker_set_up(cluster->mock, broker);
-    return code == RD_KAFKA_RESP_ERR_NO_ERROR || client_fail(&cluster->host, code, "start", "the embedded broker", error);
+    return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
+           client_fail(&cluster->host, code, "start", "the embedded broker", error);
 }
 
 static int32_t count_mock_partitions(const struct cluster *cluster, const char *topic)

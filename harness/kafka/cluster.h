@@ -23,9 +23,10 @@ enum {
 struct cluster;
 
 /* Copies the settings, whose address is needed for an external cluster and replaced for the others. A local
- * cluster is the one that was left up, if there is one; else it is started with this many brokers, and ends with cluster_free. */
-MUST_USE bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers, const struct settings *settings,
-                          struct error *error);
+ * cluster is the one that was left up, if there is one; else it is started with this many brokers, and ends
+ * with cluster_free. */
+MUST_USE bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers,
+                          const struct settings *settings, struct error *error);
 void cluster_free(struct cluster *cluster);
 
 enum cluster_kind cluster_kind(const struct cluster *cluster);
@@ -39,8 +40,8 @@ const char *cluster_library_version(void);
 bool cluster_is_standing(const struct cluster *cluster);
 int32_t cluster_count_brokers(const struct cluster *cluster);
 
-/* Not for an external cluster. Brokers are numbered from 1. A real one is killed, and is back when its replicas
- * are in sync, which a signal does not cut short. */
+/* Not for an external cluster. Brokers are numbered from 1. A real one is killed, and is back when its
+ * replicas are in sync, which a signal does not cut short. */
 MUST_USE bool cluster_stop_broker(struct cluster *cluster, int32_t broker, struct error *error);
 MUST_USE bool cluster_start_broker(struct cluster *cluster, int32_t broker, struct error *error);
 

@@ -176,7 +176,8 @@ bool producer_send(struct producer *producer, const char *topic, const struct re
 }
 
 /* Takes the failure, which may be NULL. */
-static bool conclude(struct producer *producer, rd_kafka_error_t *failure, const char *action, struct error *error)
+static bool conclude(struct producer *producer, rd_kafka_error_t *failure, const char *action,
+                     struct error *error)
 {
     rd_kafka_resp_err_t code = rd_kafka_error_code(failure);
     rd_kafka_error_destroy(failure);
@@ -193,8 +194,9 @@ bool producer_begin_transaction(struct producer *producer, struct error *error)
         rd_kafka_error_destroy(failure);
         failure = rd_kafka_init_transactions(handle, TRANSACTION_ATTEMPT_MS);
     } while (rd_kafka_error_is_retriable(failure) && clock_signal() == 0 && clock_steady_ms() < deadline_ms);
-    producer->in_transaction = conclude(producer, failure != NULL ? failure : rd_kafka_begin_transaction(handle),
-                                        "begin the transaction", error);
+    producer->in_transaction =
+        conclude(producer, failure != NULL ? failure : rd_kafka_begin_transaction(handle),
+                 "begin the transaction", error);
     return producer->in_transaction;
 }
 
@@ -202,8 +204,9 @@ bool producer_abort_transaction(struct producer *producer, struct error *error)
 {
     bool open = producer->in_transaction;
     producer->in_transaction = false;
-    return !open || conclude(producer, rd_kafka_abort_transaction(producer->client.handle, TRANSACTION_CALL_MS),
-                             "abort the transaction", error);
+    return !open ||
+           conclude(producer, rd_kafka_abort_transaction(producer->client.handle, TRANSACTION_CALL_MS),
+                    "abort the transaction", error);
 }
 
 void producer_poll(struct producer *producer)

@@ -33,7 +33,8 @@ bool replication_find(struct replication *replication, const struct settings *se
         const struct rd_kafka_metadata_topic *found = &metadata->topics[i];
         for (int j = 0; j < found->partition_cnt && strcmp(found->topic, topic) == 0; j++) {
             if (found->partitions[j].id == partition) {
-                *replication = (struct replication){found->partitions[j].leader, found->partitions[j].isr_cnt};
+                *replication =
+                    (struct replication){found->partitions[j].leader, found->partitions[j].isr_cnt};
             }
         }
     }

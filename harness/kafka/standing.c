@@ -21,7 +21,8 @@ bool standing_find(struct standing *standing, struct arena *arena, struct error 
     if (!standing_state_folder(arena, &state, error)) {
         return false;
     }
-    *standing = (struct standing){brokers_find(file_join(arena, file_absolute(arena, state), "cluster"), arena)};
+    *standing =
+        (struct standing){brokers_find(file_join(arena, file_absolute(arena, state), "cluster"), arena)};
     for (int32_t node = 1; node <= standing->brokers.count && standing->id == 0; node++) {
         standing->id = brokers_process(&standing->brokers, node);
     }

@@ -14,9 +14,10 @@ MUST_USE bool standing_state_folder(struct arena *arena, const char **folder, st
 
 MUST_USE bool standing_find(struct standing *standing, struct arena *arena, struct error *error);
 
-/* Starts it unless it is up, and else those of its nodes that are down. A count of 0 takes the cluster that is
- * up, or starts one node; any other must match. */
-MUST_USE bool standing_start(struct standing *standing, int32_t count, struct arena *arena, struct error *error);
+/* Starts it unless it is up, and else those of its nodes that are down. A count of 0 takes the cluster that
+ * is up, or starts one node; any other must match. */
+MUST_USE bool standing_start(struct standing *standing, int32_t count, struct arena *arena,
+                             struct error *error);
 
 /* Starts those of its nodes that are down, if it is up at all. */
 MUST_USE bool standing_revive(struct error *error);

@@ -125,13 +125,16 @@ static bool on_assign(void *context, struct position *positions, size_t count, s
     }
     for (size_t i = 0; i < count; i++) {
         if (positions[i].partition >= service->partition_count) {
-            return error_environment(error, "the input has grown past the %d partitions that it began with", service->partition_count);
+            return error_environment(error, "the input has grown past the %d partitions that it began with",
+                                     service->partition_count);
         }
         int64_t offset = journal_offset(service->journal, positions[i].partition);
         positions[i].offset = offset > 0 ? offset : OFFSET_BEGINNING;
     }
     /* Its state cannot move, so its watermark waits for the partitions that another member holds. */
-    fprintf(service->options->log, count == (size_t)service->partition_count ? "partitions assigned\n" : "waiting for the partitions that another member holds\n");
+    fprintf(service->options->log, count == (size_t)service->partition_count
+                                       ? "partitions assigned\n"
+                                       : "waiting for the partitions that another member holds\n");
     fflush(service->options->log);
     return true;
 }

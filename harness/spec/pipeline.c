@@ -83,7 +83,8 @@ const struct key pipeline_keys[] = {
     {"stop", read_command, PIPELINE(stop_command), "a command that ends a job which outlives its launcher"},
     {"alive", read_command, PIPELINE(alive_command), "a command that succeeds as long as that job runs"},
     {"restart", read_command, PIPELINE(restart_command), "a command that starts it again after a crash"},
-    {"freeze", read_command, PIPELINE(freeze_command), "a command that makes it stand still, for freeze_pipeline"},
+    {"freeze", read_command, PIPELINE(freeze_command),
+     "a command that makes it stand still, for freeze_pipeline"},
     {"thaw", read_command, PIPELINE(thaw_command), "a command that lets it go on"},
     {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline",
      .choices = defect_names},
@@ -147,8 +148,8 @@ bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, c
         return false;
     }
     if ((pipeline->freeze_command == NULL) != (pipeline->thaw_command == NULL)) {
-        return node_error(node_find(root, pipeline->freeze_command != NULL ? "freeze" : "thaw"), reader->error,
-                          "give both `freeze:` and `thaw:`, or neither");
+        return node_error(node_find(root, pipeline->freeze_command != NULL ? "freeze" : "thaw"),
+                          reader->error, "give both `freeze:` and `thaw:`, or neither");
     }
     if (defect != NULL && pipeline->defect != DEFECT_NONE &&
         (!pipeline->is_reference || pipeline->command != NULL)) {

@@ -19,7 +19,7 @@ enum disruption_kind {
 struct disruption {
     enum disruption_kind kind;
     int64_t hold_ms;
-    const char *name; /* of its kind of fault */
+    const char *name;  /* of its kind of fault */
     int64_t partition; /* whose leader an outage ends */
     const char *inject_command;
     const char *verify_command; /* may be NULL */

@@ -10,8 +10,8 @@ enum {
     SPOOL_BUDGET_BYTES = 16 << 20
 };
 
-const char *const step_kind_names[] = {"send", "sync", "wait",    "fault_begin", "fault_end",
-                                       "kill", "stop", "restart", "inject", "heal", "send_aborted", NULL};
+const char *const step_kind_names[] = {"send", "sync",    "wait",   "fault_begin", "fault_end",    "kill",
+                                       "stop", "restart", "inject", "heal",        "send_aborted", NULL};
 
 struct plan {
     struct scene scene;
@@ -39,7 +39,8 @@ static bool read_recording(struct plan *plan, struct error *error)
 }
 
 /* Given a count of partitions, it reads no file of events, and cannot be run. */
-static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_ms, int32_t partition_count, struct error *error)
+static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_ms, int32_t partition_count,
+                      struct error *error)
 {
     const struct contract *contract = setup->contract;
     const struct traffic *traffic = &setup->scenario->traffic;
@@ -61,7 +62,8 @@ static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_
     plan->recording = (struct recording){.scene = scene, .steps.pool = &scene->pool};
     plan->is_recorded = traffic->script != NULL || traffic->from != NULL;
     if (!event_decoder_new(&scene->decoder, contract, error) ||
-        (plan->is_recorded && (partition_count == 0 || traffic->from == NULL) && !read_recording(plan, error)) ||
+        (plan->is_recorded && (partition_count == 0 || traffic->from == NULL) &&
+         !read_recording(plan, error)) ||
         !generator_new(&scene->generator, setup, scene->partition_count, error) ||
         !chain_read(&plan->chain, scene, error)) {
         plan_free(plan);

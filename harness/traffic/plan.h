@@ -17,12 +17,13 @@ enum step_kind {
     STEP_KILL,    /* end the pipeline with no warning */
     STEP_STOP,    /* ask it to end, and wait until it has */
     STEP_RESTART, /* start it again, and wait until it is ready */
-    STEP_INJECT, /* do the disruption of the fault whose index is `argument` */
+    STEP_INJECT,  /* do the disruption of the fault whose index is `argument` */
     STEP_HEAL,
     STEP_SEND_ABORTED, /* `record` is for the transaction of the next STEP_INJECT, and is no send */
 };
 
-/* "send", "sync", "wait", "fault_begin", "fault_end", "kill", "stop", "restart", "inject", "heal", "send_aborted". */
+/* "send", "sync", "wait", "fault_begin", "fault_end", "kill", "stop", "restart", "inject", "heal",
+ * "send_aborted". */
 extern const char *const step_kind_names[];
 
 struct step {
@@ -62,8 +63,8 @@ struct fault_fact plan_fault(const struct plan *plan, size_t index);
 /* Whether the fault sends what cannot be taken back from a topic that others use. */
 bool plan_fault_is_irreversible(const struct plan *plan, size_t index);
 
-/* Fills in those of the FAULTS_MAX `disruptions` whose faults have one. It needs no file of events, so it serves
- * for a packet's setup too. */
+/* Fills in those of the FAULTS_MAX `disruptions` whose faults have one. It needs no file of events, so it
+ * serves for a packet's setup too. */
 MUST_USE bool plan_read_disruptions(const struct setup *setup, int32_t partition_count,
                                     struct disruption *disruptions, struct error *error);
 

@@ -6,7 +6,8 @@ struct upset *upset_prepare(struct fault *fault, enum disruption_kind kind)
 {
     struct upset *upset = (struct upset *)fault;
     fault->for_ms = FOR_THE_REST;
-    upset->disruption = (struct disruption){kind, fault->scene->setup->scenario->scale.past_idle_ms, fault->kind->name};
+    upset->disruption =
+        (struct disruption){kind, fault->scene->setup->scenario->scale.past_idle_ms, fault->kind->name};
     return upset;
 }
 

@@ -45,11 +45,15 @@ def test_the_reference_pipeline_survives_on_the_embedded_cluster(paritydrill: Pr
 def test_the_reference_pipeline_survives_on_real_kafka(paritydrill: Product, kafka: str, name: str) -> None:
     report = paritydrill.judge("run", name, *SMALL, "--bootstrap", kafka).expect(PASS).report
     assert_exact(report)
-    log = [line for (line,) in query(Path(report["packet"]), "SELECT line FROM logs WHERE source = 'pipeline'")]
+    log = [
+        line for (line,) in query(Path(report["packet"]), "SELECT line FROM logs WHERE source = 'pipeline'")
+    ]
     assert any("another member holds" in line for line in log) == (name == "rebalance")
 
 
-@pytest.mark.parametrize(("name", "fault"), [("rebalance",) * 2, ("aborted-transaction", "aborted_transaction")])
+@pytest.mark.parametrize(
+    ("name", "fault"), [("rebalance",) * 2, ("aborted-transaction", "aborted_transaction")]
+)
 def test_the_embedded_cluster_refuses_by_name(paritydrill: Product, name: str, fault: str) -> None:
     errors = paritydrill.judge("run", name, *EMBEDDED).expect(USAGE).stderr
     assert f"as {fault} needs; use --cluster local" in errors
@@ -59,7 +63,11 @@ def test_the_embedded_cluster_refuses_by_name(paritydrill: Product, name: str, f
 def test_a_frozen_pipeline_has_all_that_was_sent_meanwhile_as_backlog(paritydrill: Product) -> None:
     # The middle third of 900 evenly spread events, on one partition, across the closing of a window.
     fault = {"freeze_pipeline": {"at": "1 window", "for": "1 window", "hold": "0s"}}
-    report = paritydrill.judge("run", trial(paritydrill, job(), fault, partitions=1), *EMBEDDED).expect(PASS).report
+    report = (
+        paritydrill.judge("run", trial(paritydrill, job(), fault, partitions=1), *EMBEDDED)
+        .expect(PASS)
+        .report
+    )
     assert report["faults"][0]["hits"] == 300
     sql = """SELECT value FROM lags WHERE signal = 'consumer_backlog'
              AND at_ms >= (SELECT at_ms FROM steps WHERE kind = 'heal')"""
@@ -98,24 +106,38 @@ def test_a_backlog_that_the_embedded_cluster_would_drop_is_refused(paritydrill_f
 
 
 @pytest.mark.parametrize(
-    ("fault", "reason"), [("rebalance", "shows no member"), ("broker_outage", "no broker of your own cluster")]
+    ("fault", "reason"),
+    [("rebalance", "shows no member"), ("broker_outage", "no broker of your own cluster")],
 )
 def test_what_cannot_be_done_is_no_hit(paritydrill: Product, kafka: str, fault: str, reason: str) -> None:
     path = trial(paritydrill, job(), {fault: SPAN})
     assert reason in miss(paritydrill.judge("run", path, "--bootstrap", kafka))
 
 
-def test_a_pipeline_that_reads_uncommitted_is_caught_with_the_aborted_ids(paritydrill: Product, kafka: str) -> None:
+def test_a_pipeline_that_reads_uncommitted_is_caught_with_the_aborted_ids(
+    paritydrill: Product, kafka: str
+) -> None:
     fault = {"aborted_transaction": {"at": "1.5 windows", "events": 7}}
     path = trial(paritydrill, job("reads-uncommitted"), fault)
     report = paritydrill.judge("run", path, "--bootstrap", kafka).expect(FAIL).report
     assert {finding["cause"] for finding in report["findings"]} == {"aborted_counted"}
     assert len({event for finding in report["findings"] for event in finding["event_ids"]}) == 7
-    assert sum(int(each["observed"]["sales"]) - int(each["expected"]["sales"]) for each in report["findings"]) == 7
+    assert (
+        sum(int(each["observed"]["sales"]) - int(each["expected"]["sales"]) for each in report["findings"])
+        == 7
+    )
 
 
 def command(**options: str) -> dict[str, Any]:
-    return {"command": {**SPAN, "hold": "0s", "inject": "echo inject >>calls", "heal": "echo heal >>calls", **options}}
+    return {
+        "command": {
+            **SPAN,
+            "hold": "0s",
+            "inject": "echo inject >>calls",
+            "heal": "echo heal >>calls",
+            **options,
+        }
+    }
 
 
 def calls(product: Product) -> list[str]:
@@ -139,7 +161,10 @@ def test_a_command_that_stops_the_pipeline_is_not_waited_out(paritydrill: Produc
 @pytest.mark.parametrize(
     ("options", "reason"),
     [
-        ({"inject": "echo no such pod >&2; exit 3"}, "`inject` command failed: it exited with status 3: no such pod"),
+        (
+            {"inject": "echo no such pod >&2; exit 3"},
+            "`inject` command failed: it exited with status 3: no such pod",
+        ),
         ({"verify": "false", "timeout": "2s"}, "`verify` command never succeeded"),
     ],
 )

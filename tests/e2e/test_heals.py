@@ -52,7 +52,9 @@ def test_the_next_drill_finishes_the_heal_of_a_killed_one(paritydrill: Product) 
     broken = paritydrill.folder / "broken"
     with running(paritydrill, trial(paritydrill, None, fault), "-X", "sasl.password=hunter2") as run:
         wait_for(broken.exists)
-        assert "No drill has left" in paritydrill("heal").expect(PASS).stderr, "a live drill's heal is its own"
+        assert "No drill has left" in paritydrill("heal").expect(PASS).stderr, (
+            "a live drill's heal is its own"
+        )
         run.kill()
         run.wait()
     (debt,) = owed(paritydrill)
@@ -88,7 +90,9 @@ def test_a_heal_that_fails_stays_owed(paritydrill: Product, flags: tuple[str, ..
         ("", 0o600, "1.json"),
     ],
 )
-def test_a_doubtful_heal_is_reported_and_not_run(paritydrill: Product, text: str, mode: int, reason: str) -> None:
+def test_a_doubtful_heal_is_reported_and_not_run(
+    paritydrill: Product, text: str, mode: int, reason: str
+) -> None:
     paritydrill.write("state/heals/1.json", text).chmod(mode)
     assert reason in paritydrill("heal").expect(ENVIRONMENT).stderr
     assert not (paritydrill.folder / "ran").exists()
@@ -158,7 +162,11 @@ class Attached:
     def has_open_transaction(self) -> bool:
         ends = []
         for level in ("read_uncommitted", "read_committed"):
-            settings = {"bootstrap.servers": self.cluster.address, "group.id": "unused", "isolation.level": level}
+            settings = {
+                "bootstrap.servers": self.cluster.address,
+                "group.id": "unused",
+                "isolation.level": level,
+            }
             with closing(Consumer(settings)) as consumer:
                 ends.append(consumer.get_watermark_offsets(TopicPartition(self.topic, 0), 60)[1])
         return ends[0] > ends[1]
@@ -196,16 +204,22 @@ def test_an_attached_pipeline_is_thawed(paritydrill: Product, attached: Attached
     assert owed(paritydrill) == []
 
 
-def test_a_pipeline_that_a_killed_drill_stopped_is_restarted(paritydrill: Product, attached: Attached) -> None:
+def test_a_pipeline_that_a_killed_drill_stopped_is_restarted(
+    paritydrill: Product, attached: Attached
+) -> None:
     attached.pipeline |= {"stop": "kill -KILL $PPID", "restart": "touch restarted"}
-    with running(paritydrill, upset(paritydrill, attached, {"crash_pipeline": {"events": 0}}), *attached.flags) as run:
+    with running(
+        paritydrill, upset(paritydrill, attached, {"crash_pipeline": {"events": 0}}), *attached.flags
+    ) as run:
         assert run.wait(300) == -signal.SIGKILL
     assert "a stopped pipeline" in paritydrill("heal").expect(PASS).stderr
     assert (paritydrill.folder / "restarted").exists()
 
 
 @SIGNALS
-def test_a_signal_takes_the_intruder_out_of_the_group(paritydrill: Product, attached: Attached, number: int) -> None:
+def test_a_signal_takes_the_intruder_out_of_the_group(
+    paritydrill: Product, attached: Attached, number: int
+) -> None:
     path = upset(paritydrill, attached, {"rebalance": {**SPAN, **FOR_EVER}})
     with running(paritydrill, path, *attached.flags) as run:
         wait_for(lambda: attached.count_members() == 2)

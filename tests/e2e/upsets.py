@@ -15,7 +15,10 @@ FOR_EVER = {"hold": "10m"}
 
 def trial(product: Product, pipeline: dict[str, Any] | None, *faults: Any, **traffic: Any) -> Path:
     """A small scenario. With no pipeline, it drills the built-in one."""
-    scenario = {"traffic": {"events": 900, "span": "3 windows", "partitions": 2, **traffic}, "faults": list(faults)}
+    scenario = {
+        "traffic": {"events": 900, "span": "3 windows", "partitions": 2, **traffic},
+        "faults": list(faults),
+    }
     return product.write("trial.yaml", scenario if pipeline is None else {"pipeline": pipeline, **scenario})
 
 

@@ -34,7 +34,9 @@ def test_the_cluster_has_three_brokers_and_keeps_them(owner: Product) -> None:
 
 
 def test_outages_one_after_another_lose_nothing(owner: Product) -> None:
-    faults = [{"broker_outage": {"at": f"{n}.5 windows", "for": "0.8 windows", "partition": n}} for n in range(3)]
+    faults = [
+        {"broker_outage": {"at": f"{n}.5 windows", "for": "0.8 windows", "partition": n}} for n in range(3)
+    ]
     path = trial(owner, None, *faults, events=20000, span="4 windows", partitions=3)
     report = owner.judge("run", path, "--cluster", "local", timeout=900).expect(PASS).report
     assert report["findings"] == []

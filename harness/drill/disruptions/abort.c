@@ -73,7 +73,8 @@ static bool inject(struct act *act, struct error *error)
         .idempotent = true,
         .report = on_report,
         .context = transaction,
-        .transaction = arena_printf(&rig->arena, "paritydrill-%lld-%d", (long long)clock_wall_ms(), (int)getpid()),
+        .transaction =
+            arena_printf(&rig->arena, "paritydrill-%lld-%d", (long long)clock_wall_ms(), (int)getpid()),
         .transaction_timeout_ms = act->options->hold_ms + GRACE_MS,
     };
     take_records(transaction);

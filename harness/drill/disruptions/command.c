@@ -77,4 +77,5 @@ static bool heal(struct act *act, struct error *error)
            error_prefix(error, "the command fault's `heal` failed");
 }
 
-const struct method method_command = {sizeof(struct command_act), HINDRANCE_POSSIBLE, NULL, inject, observe, heal};
+const struct method method_command = {
+    sizeof(struct command_act), HINDRANCE_POSSIBLE, NULL, inject, observe, heal};

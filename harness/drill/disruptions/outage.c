@@ -91,7 +91,10 @@ static bool inject(struct act *act, struct error *error)
         return pacing_flush(act->rig, error) && black_out(act, error);
     }
     if (cluster_count_brokers(cluster) < BROKERS_MAX) {
-        return act_miss(act, "it needs three brokers, and the local cluster has %d running; after `paritydrill cluster down` a drill starts three, as `cluster up --brokers 3` does", cluster_count_brokers(cluster));
+        return act_miss(act,
+                        "it needs three brokers, and the local cluster has %d running; after `paritydrill "
+                        "cluster down` a drill starts three, as `cluster up --brokers 3` does",
+                        cluster_count_brokers(cluster));
     }
     return kill_leader(act, error);
 }
@@ -109,8 +112,9 @@ static bool observe(struct act *act, struct error *error)
             return false;
         }
         if (replication.leader >= 0 && replication.leader != outage->broker) {
-            rig_note(rig, arena_printf(&rig->arena, "broker %d was killed, and broker %d took partition %d over",
-                                       outage->broker, replication.leader, (int)act->options->partition));
+            rig_note(rig,
+                     arena_printf(&rig->arena, "broker %d was killed, and broker %d took partition %d over",
+                                  outage->broker, replication.leader, (int)act->options->partition));
             return pacing_flush(rig, error);
         }
     }

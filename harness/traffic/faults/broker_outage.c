@@ -4,7 +4,8 @@ static const struct key keys[] = {
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     UPSET_KEY_EVENTS("how many events that count are sent between `at` and the outage; 200 by default"),
-    UPSET_KEY_HOLD("the wall time that passes once the broker is down, before more is sent; past_idle by default"),
+    UPSET_KEY_HOLD(
+        "the wall time that passes once the broker is down, before more is sent; past_idle by default"),
     {"partition", read_fault_partition, offsetof(struct upset, disruption.partition),
      "the input partition whose leader goes down; 0 by default", .most = PARTITION_NUMBER_MAX},
     {0},

@@ -6,11 +6,13 @@ static const struct key keys[] = {
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     UPSET_KEY_HOLD("the wall time before the heal, at the end of its span; past_idle by default"),
-    {"inject", read_text, OPTION(inject_command), "the shell command that breaks something", .required = true},
+    {"inject", read_text, OPTION(inject_command), "the shell command that breaks something",
+     .required = true},
     {"verify", read_text, OPTION(verify_command), "a command that succeeds once it is broken"},
     {"heal", read_text, OPTION(heal_command), "the command that mends it, however the drill ends",
      .required = true},
-    {"timeout", read_duration, OPTION(timeout_ms), "how long each command may take; 1m by default", .least = 1},
+    {"timeout", read_duration, OPTION(timeout_ms), "how long each command may take; 1m by default",
+     .least = 1},
     {0},
 };
 
