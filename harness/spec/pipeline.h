@@ -107,6 +107,7 @@ struct pipeline {
     const char *stop_command;
     const char *alive_command;
     const char *restart_command;
+    const char *freeze_command, *thaw_command; /* both or neither */
     bool is_reference;
     enum defect defect;
     struct readiness ready;
@@ -140,6 +141,13 @@ static inline bool pipeline_is_attached(const struct pipeline *pipeline)
 static inline bool pipeline_can_restart(const struct pipeline *pipeline)
 {
     return !pipeline_is_attached(pipeline) || pipeline->restart_command != NULL;
+}
+
+/* A signal reaches only a job that is our child. */
+static inline bool pipeline_can_freeze(const struct pipeline *pipeline)
+{
+    return pipeline->freeze_command != NULL ||
+           (!pipeline_is_attached(pipeline) && pipeline->alive_command == NULL);
 }
 
 /* Whether its slowest partition always holds its clock back, and is never passed over as idle. */

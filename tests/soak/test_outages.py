@@ -1,4 +1,4 @@
-"""Outages on a standing cluster of three real brokers: each in turn, and drills that end in the middle of one."""
+"""Outages on a standing cluster of three real brokers: each in turn, and drills that end during one."""
 
 import os
 import signal
