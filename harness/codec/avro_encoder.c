@@ -49,6 +49,10 @@ const char *avro_encode_record(struct avro_encoder *encoder, const struct contra
     struct avro_writer *writer = &encoder->writer;
     struct value event = {0};
     arena_reset(&encoder->scratch);
+    if ((wire->key.format == WIRE_AVRO && wire->key.model == NULL) ||
+        (wire->value.format == WIRE_AVRO && wire->value.model == NULL)) {
+        return "the contract gives no Avro schema to write it with";
+    }
     const char *problem = json_parse(record->value, 0, &event, &encoder->scratch);
     if (problem != NULL) {
         return problem;
@@ -58,9 +62,9 @@ const char *avro_encode_record(struct avro_encoder *encoder, const struct contra
     writer->noise = span_hash(record->value);
     writer->time_ms = time_ms;
     encoder->key.length = 0;
-    if ((wire->key.format == WIRE_AVRO && !write_key(encoder, wire->key.schema, record->key, &event)) ||
+    if ((wire->key.format == WIRE_AVRO && !write_key(encoder, wire->key.model, record->key, &event)) ||
         (wire->value.format == WIRE_AVRO &&
-         !write_part(encoder, wire->value.schema, "", &event, &encoder->value))) {
+         !write_part(encoder, wire->value.model, "", &event, &encoder->value))) {
         return writer->problem;
     }
     record->key = encoder->key.length > 0 ? buffer_span(&encoder->key) : record->key;
@@ -68,16 +72,84 @@ const char *avro_encode_record(struct avro_encoder *encoder, const struct contra
     return NULL;
 }
 
+const struct shelved *avro_writer_of(const struct contract *contract, const struct record *record)
+{
+    struct frame frame;
+    const struct shelved *shelved = frame_find(record, PART_VALUE, &frame) && !frame.in_header
+                                        ? shelf_peek(contract->wire.shelf, &frame.tag)
+                                        : NULL;
+    return shelved != NULL && shelved->schema != NULL ? shelved : NULL;
+}
+
+static bool read_as_json(struct avro_encoder *encoder, const struct shelved *writer,
+                         const struct record *record)
+{
+    encoder->json.length = 0;
+    return writer != NULL && avro_to_json(&encoder->json, writer->schema->root,
+                                          span_after(record->value, TAG_ID_BYTES)) == NULL;
+}
+
+/* JSON gives a logical time as ISO 8601, and the contract may want it otherwise. */
+static void respell_times(struct avro_encoder *encoder, const struct contract *contract,
+                          struct record *record)
+{
+    struct selector *selector = selector_new(0);
+    for (size_t i = 0; i < contract->field_count; i++) {
+        (void)selector_add(selector, contract->fields[i].path);
+    }
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        const struct field *field = &contract->fields[i];
+        struct value *values = NULL;
+        const char *problem = NULL;
+        int64_t time_ms = 0;
+        if (field->type != FIELD_TIMESTAMP ||
+            selector_read(selector, record, &values, &problem) != SELECTED ||
+            timestamp_parse(&field->format, values[i].text, &time_ms) ||
+            !timestamp_parse(&(struct time_format){.zone = field->format.zone}, values[i].text, &time_ms)) {
+            continue;
+        }
+        struct value time = event_time_value(field, time_ms, &encoder->key);
+        if (event_replace(&(struct event){.values = values, .selector = selector}, i, &time, record,
+                          &encoder->value)) {
+            encoder->json.length = 0;
+            buffer_add(&encoder->json, record->value);
+            record->value = buffer_span(&encoder->json);
+        }
+    }
+    selector_free(selector);
+}
+
+const char *avro_conform_record(struct avro_encoder *encoder, const struct contract *contract,
+                                struct record *record)
+{
+    const struct wire *wire = &contract->wire;
+    const struct shelved *writer = avro_writer_of(contract, record);
+    bool is_avro = writer != NULL && writer->is_local;
+    bool stays = is_avro && wire->value.format == WIRE_AVRO && wire->framing != FRAMING_NONE;
+    if ((!is_avro && !wire_is_avro(wire)) || (stays && wire->key.format != WIRE_AVRO)) {
+        return NULL;
+    }
+    struct record plain = *record;
+    if (is_avro && read_as_json(encoder, writer, record)) {
+        plain.value = buffer_span(&encoder->json);
+        if (wire->value.format != WIRE_AVRO) {
+            respell_times(encoder, contract, &plain);
+        }
+    }
+    struct contract terms = *contract;
+    terms.wire.value.format = stays ? WIRE_JSON : wire->value.format;
+    const char *problem = avro_encode_record(encoder, &terms, false, 0, &plain);
+    if (problem == NULL) {
+        record->key = plain.key;
+        record->value = stays ? record->value : plain.value;
+    }
+    return problem;
+}
+
 bool avro_rewrite_record(struct avro_encoder *encoder, const struct contract *contract,
                          const struct shelved *schema, int64_t time_ms, struct record *record)
 {
-    struct frame frame;
-    const struct shelved *old = frame_find(record, PART_VALUE, &frame) && !frame.in_header
-                                    ? shelf_peek(contract->wire.shelf, &frame.tag)
-                                    : NULL;
-    encoder->json.length = 0;
-    if (old == NULL || old->schema == NULL ||
-        avro_to_json(&encoder->json, old->schema->root, frame.body) != NULL) {
+    if (!read_as_json(encoder, avro_writer_of(contract, record), record)) {
         return false;
     }
     struct value event = {VALUE_OBJECT, buffer_span(&encoder->json)};

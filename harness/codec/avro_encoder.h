@@ -22,6 +22,14 @@ void avro_encoder_free(struct avro_encoder *encoder);
 const char *avro_encode_record(struct avro_encoder *encoder, const struct contract *contract, bool invents,
                                int64_t time_ms, struct record *record);
 
+/* Makes a plain file's record, be it JSON or from a container file, what the contract's topic would hold.
+ * Returns NULL, or why not, with the record unchanged. */
+const char *avro_conform_record(struct avro_encoder *encoder, const struct contract *contract,
+                                struct record *record);
+
+/* The schema that the prefix of the record's value names, if the shelf holds it; else NULL. */
+const struct shelved *avro_writer_of(const struct contract *contract, const struct record *record);
+
 /* Writes the value of a record that is Avro again, under another schema. Fields keep their values by name or
  * alias; new ones get their defaults, or are made up. False if the record is unreadable. */
 MUST_USE bool avro_rewrite_record(struct avro_encoder *encoder, const struct contract *contract,

@@ -1,5 +1,7 @@
 #include "codec/frame.h"
 
+#include "codec/avro_datum.h"
+
 static const char *const header_names[PART_COUNT] = {"__key_schema_id", "__value_schema_id"};
 
 bool frame_find(const struct record *record, enum record_part part, struct frame *frame)
@@ -33,6 +35,24 @@ bool frame_resolve(struct shelf *shelf, const struct wire *wire, enum record_par
         *out = NULL;
     }
     return true;
+}
+
+struct span frame_show(const struct wire *wire, const struct record *record, enum record_part part,
+                       struct buffer *out)
+{
+    struct frame frame;
+    struct span bytes = record_part(record, part);
+    const struct shelved *shelved =
+        frame_find(record, part, &frame) ? shelf_peek(wire->shelf, &frame.tag) : NULL;
+    if (shelved == NULL && wire->framing == FRAMING_NONE && bytes.data != NULL) {
+        shelved = wire_part(wire, part)->schema;
+        frame.body = bytes;
+    }
+    out->length = 0;
+    return shelved != NULL && shelved->schema != NULL &&
+                   avro_to_json(out, shelved->schema->root, frame.body) == NULL
+               ? buffer_span(out)
+               : bytes;
 }
 
 void frame_replace(struct record *record, enum record_part part, const struct frame *frame,

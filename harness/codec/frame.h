@@ -36,6 +36,10 @@ bool frame_find(const struct record *record, enum record_part part, struct frame
 MUST_USE bool frame_resolve(struct shelf *shelf, const struct wire *wire, enum record_part part,
                             const struct tag *tag, const struct shelved **out, struct error *error);
 
+/* For people: the part as JSON, in `out`, if it is Avro whose schema is at hand; else its own bytes. */
+struct span frame_show(const struct wire *wire, const struct record *record, enum record_part part,
+                       struct buffer *out);
+
 /* Gives the part this frame, in place of the one that it has. The record then points into the buffers. */
 void frame_replace(struct record *record, enum record_part part, const struct frame *frame,
                    struct buffer *bytes, struct buffer *headers);

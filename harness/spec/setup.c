@@ -158,6 +158,17 @@ static bool read_documents(struct loading *loading)
     return true;
 }
 
+static bool is_overridden(const struct setup_request *request, const char *url)
+{
+    for (size_t i = 0; url != NULL && i < request->overrides.count; i++) {
+        const char *key = strstr(request->overrides.items[i], "registry=");
+        if (key != NULL && strcmp(key + strlen("registry="), url) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* We send a registry our credentials, so one that only a packet names is never called. */
 static bool choose_registry(struct setup *setup, const struct setup_request *request, struct error *error)
 {
@@ -169,12 +180,23 @@ static bool choose_registry(struct setup *setup, const struct setup_request *req
         return error_prefix(error, REGISTRY_VARIABLE);
     }
     for (size_t i = 0; url == NULL && i < DOCUMENT_COUNT; i++) {
-        url = request->untrusted && request->sources[i].text != NULL ? NULL : named[i];
+        bool recorded = request->untrusted && request->sources[i].text != NULL;
+        url = recorded && !is_overridden(request, named[i]) ? NULL : named[i];
     }
     if (url != NULL) {
         shelf_set_registry(setup->library.shelf, url);
     }
     return true;
+}
+
+/* Only a scenario generates events, and one from a packet has all that it needs. */
+static bool find_models(struct setup *setup, const struct setup_request *request, struct error *error)
+{
+    struct contract *contract = (struct contract *)setup->contract;
+    bool may_ask = request->library == NULL;
+    return setup->scenario == NULL ||
+           wire_find_models(&contract->wire, &setup->library, may_ask ? contract->subject : NULL,
+                            may_ask ? setup->pipeline->input_topic : NULL, error);
 }
 
 bool setup_load(struct setup **out, const struct setup_request *request, struct error *error)
@@ -192,7 +214,8 @@ bool setup_load(struct setup **out, const struct setup_request *request, struct 
     setup->resources = request->resources;
     setup->library.sealed = request->untrusted && request->sources[DOCUMENT_CONTRACT].text != NULL;
     bool ok = library_open_shelf(&setup->library, error) && load_documents(&loading) &&
-              read_documents(&loading) && choose_registry(setup, request, error);
+              read_documents(&loading) && choose_registry(setup, request, error) &&
+              find_models(setup, request, error);
     for (enum document document = loading.first; ok && document < DOCUMENT_COUNT; document++) {
         text.length = 0;
         node_write(&text, loading.roots[document]);

@@ -28,7 +28,7 @@ static bool load_schema(struct reader *reader, const struct node *node, const st
         }
         const char *path =
             file_join(reader->arena, item->line == 0 ? "." : file_folder(reader->arena, item->file), file);
-        if (!library_file(reader->library, arena_printf(reader->arena, "avsc:%s", file), path,
+        if (!library_file(reader->library, arena_printf(reader->arena, WIRE_FILE_PREFIX "%s", file), path,
                           &texts[count++], reader->error)) {
             return node_error(item, reader->error, "%s", reader->error->message);
         }
@@ -93,4 +93,46 @@ bool wire_check(const struct wire *wire, const struct node *node, struct error *
     }
     return wire_is_avro(wire) || node_find(node, "framing") == NULL ||
            node_error(node, error, "framing is for Avro, and the format is not");
+}
+
+const char *wire_subject(const char *named, const char *topic, const char *part, struct arena *arena)
+{
+    const char *dash = named != NULL ? strrchr(named, '-') : NULL;
+    if (named != NULL && strcmp(part, "value") == 0) {
+        return named;
+    }
+    if (dash != NULL && strcmp(dash, "-value") == 0) {
+        topic = arena_text(arena, span_between(named, dash));
+    }
+    return topic != NULL ? arena_printf(arena, "%s-%s", topic, part) : NULL;
+}
+
+static bool find_model(struct encoding *encoding, struct library *library, const char *entry,
+                       const char *subject, struct error *error)
+{
+    struct avro_schema *schema = NULL;
+    if (encoding->format != WIRE_AVRO || encoding->model != NULL) {
+        return true;
+    }
+    if (library_get(library, entry).data != NULL) {
+        if (!avro_schema_parse(&schema, library_get(library, entry), NULL, 0, error)) {
+            return error_prefix(error, "the recorded schema %s", entry);
+        }
+        encoding->model = shelf_put(library->shelf, NULL, schema);
+    } else if (subject != NULL && shelf_registry(library->shelf) != NULL) {
+        if (!shelf_find_latest(library->shelf, subject, &encoding->model, error)) {
+            return false;
+        }
+        library_put(library, entry, encoding->model->schema->text);
+    }
+    return true;
+}
+
+bool wire_find_models(struct wire *wire, struct library *library, const char *subject, const char *topic,
+                      struct error *error)
+{
+    struct arena *arena = &library->arena;
+    return find_model(&wire->value, library, WIRE_VALUE_MODEL, wire_subject(subject, topic, "value", arena),
+                      error) &&
+           find_model(&wire->key, library, WIRE_KEY_MODEL, wire_subject(subject, topic, "key", arena), error);
 }

@@ -4,6 +4,11 @@
 
 #include "spec/keys.h"
 
+/* How a library names a schema's file, and the schemas of generated events where no `avsc` gives them. */
+#define WIRE_FILE_PREFIX "avsc:"
+#define WIRE_KEY_MODEL "model:key"
+#define WIRE_VALUE_MODEL "model:value"
+
 enum wire_format {
     WIRE_JSON,
     WIRE_AVRO
@@ -47,6 +52,14 @@ key_reader read_format;        /* an enum, as read_choice does; Protobuf is refu
 key_reader read_avsc;          /* struct encoding: a file, or a list of it and those that it refers to */
 key_reader read_registry;      /* const char * */
 key_reader read_schemas_by_id; /* nothing: they go on the shelf */
+
+/* The subject of a topic's "key" or "value", given the value's own; NULL if both names are. */
+const char *wire_subject(const char *named, const char *topic, const char *part, struct arena *arena);
+
+/* Gives each Avro part that has no model the one that the library holds or, failing that, the latest of its
+ * subject, which the library then holds. With neither name, no registry is asked. */
+MUST_USE bool wire_find_models(struct wire *wire, struct library *library, const char *subject,
+                               const char *topic, struct error *error);
 
 /* Refuses keys that do not go together. */
 MUST_USE bool wire_check(const struct wire *wire, const struct node *node, struct error *error);

@@ -3,9 +3,10 @@
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "codec/encoder.h"
+#include "codec/avro_encoder.h"
 #include "codec/filter.h"
 #include "traffic/palette.h"
+#include "traffic/tailor.h"
 
 enum {
     ATTEMPTS_MAX = 4096,
@@ -18,7 +19,8 @@ enum {
 #define UNAIMED_SHARE 0.1
 
 struct generator {
-    const struct contract *contract;
+    const struct contract *contract; /* with the hints that an Avro schema gives */
+    const struct contract *declared;
     const struct traffic *traffic;
     struct random random;
     uint64_t serial;
@@ -32,6 +34,7 @@ struct generator {
     struct value *values;
     struct buffer *texts;
     struct event_encoder *encoder;
+    struct avro_encoder avro;
     struct event_decoder *decoder;
     struct arena arena;
 };
@@ -127,9 +130,15 @@ static bool has_uuid_ids(const struct contract *contract, struct arena *arena)
 bool generator_new(struct generator **out, const struct setup *setup, int32_t partitions, struct error *error)
 {
     const struct contract *contract = setup->contract;
+    struct arena arena = {0};
+    if (!tailor_contract(&contract, setup->contract, &arena, error)) {
+        arena_free(&arena);
+        return false;
+    }
     struct generator *generator = memory_new(1, sizeof *generator);
     *generator = (struct generator){
         .contract = contract,
+        .declared = setup->contract,
         .traffic = &setup->scenario->traffic,
         .random = random_seeded((uint64_t)setup->scenario->seed, 0),
         .partitions = (uint64_t)partitions,
@@ -138,11 +147,13 @@ bool generator_new(struct generator **out, const struct setup *setup, int32_t pa
         .values = memory_new(contract->field_count, sizeof *generator->values),
         .texts = memory_new(contract->field_count, sizeof *generator->texts),
         .encoder = event_encoder_new(contract),
+        .arena = arena,
     };
     generator->serial = random_next(&generator->random);
     generator->uuid_ids = has_uuid_ids(contract, &generator->arena);
     generator->unique_field = choose_unique_field(generator);
-    if (!event_decoder_new(&generator->decoder, contract, error) || !build_palettes(generator, error)) {
+    if (!event_decoder_new(&generator->decoder, setup->contract, error) ||
+        !build_palettes(generator, error)) {
         generator_free(generator);
         return false;
     }
@@ -159,6 +170,7 @@ void generator_free(struct generator *generator)
         buffer_free(&generator->texts[i]);
     }
     event_encoder_free(generator->encoder);
+    avro_encoder_free(&generator->avro);
     event_decoder_free(generator->decoder);
     arena_free(&generator->arena);
     free(generator->texts);
@@ -242,8 +254,9 @@ static void draw_fields(struct generator *generator, const struct event_order *o
         if (i == contract->time) {
             generator->values[i] = event_time_value(field, time_ms, &generator->texts[i]);
         } else if (is_unique(generator, i)) {
-            generator->values[i] = unique_value(
-                field, generator->serial, generator->uuid_ids && i == contract->id, &generator->texts[i]);
+            generator->values[i] = unique_value(field, generator->serial,
+                                                field->is_uuid || (generator->uuid_ids && i == contract->id),
+                                                &generator->texts[i]);
         } else if (field->lookup < 0) {
             bool follows_hints = !order->must_count && palette_has_hints(field);
             const struct palette *palette =
@@ -306,13 +319,20 @@ bool generator_make(struct generator *generator, const struct event_order *order
             !value_is_null(&generator->values[key_field])) {
             send->record.key = generator->values[key_field].text;
         }
+        const char *problem =
+            wire_is_avro(&generator->contract->wire)
+                ? avro_encode_record(&generator->avro, generator->contract, true, time_ms, &send->record)
+                : NULL;
+        if (problem != NULL) {
+            return error_set(error, "an event cannot be written as Avro: %s", problem);
+        }
         if (!order->must_count) {
             break;
         }
         if (!event_decode(generator->decoder, &send->record, &event, error)) {
             return false;
         }
-        *metrics = metrics_taking(generator->contract, &event);
+        *metrics = metrics_taking(generator->declared, &event);
     }
     return true;
 }

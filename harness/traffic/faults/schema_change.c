@@ -1,3 +1,5 @@
+#include "avro/evolve.h"
+#include "codec/avro_encoder.h"
 #include "codec/filter.h"
 #include "codec/json.h"
 #include "codec/json_write.h"
@@ -24,6 +26,9 @@ struct change {
     struct buffer bytes;
     struct arena scratch;
     LIST(struct json_pair) members;
+    struct encoding given;             /* by `avsc` */
+    const struct shelved *old, *newer; /* the last writer's schema that was met, and what it became */
+    struct avro_encoder encoder;
 };
 
 static bool read_members(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -44,6 +49,22 @@ static bool read_renames(struct reader *reader, const struct node *node, const s
     return true;
 }
 
+/* The setup's library is closed by now, and a packet gets this schema from the records that name it. */
+static bool read_schema(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct change *change = target;
+    const struct setup *setup = change->fault.scene->setup;
+    struct library library = {.sealed = setup->library.sealed, .shelf = setup->library.shelf};
+    struct reader inner = *reader;
+    inner.library = &library;
+    bool ok = read_avsc(&inner, node, key, &change->given) &&
+              (setup->contract->wire.value.format == WIRE_AVRO ||
+               node_error(node, reader->error, "the contract's events are not Avro"));
+    library.shelf = NULL;
+    library_free(&library);
+    return ok;
+}
+
 static const struct key keys[] = {
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
@@ -52,6 +73,7 @@ static const struct key keys[] = {
     {"add", read_members, offsetof(struct change, add), "members to add; one nested object by default"},
     {"remove", read_texts, offsetof(struct change, remove), "top-level members to leave out"},
     {"rename", read_renames, offsetof(struct change, rename), "top-level members to rename, as {old: new}"},
+    {"avsc", read_schema, 0, "for Avro, the new writer's schema, in place of add, remove and rename"},
     {"share", read_share, offsetof(struct change, share),
      "the share of events that are written the new way; 100% by default"},
     FAULT_KEY_PARTITION("the only partition whose events are written the new way"),
@@ -110,7 +132,11 @@ static void choose_version(struct change *change)
 static const char *fit(struct fault *fault)
 {
     struct change *change = (struct change *)fault;
-    fault->irreversible = change->remove.count > 0 || change->rename != NULL;
+    const struct wire *wire = &fault->scene->contract->wire;
+    if (wire->value.format == WIRE_AVRO && wire->framing == FRAMING_NONE) {
+        return "with framing: none a record cannot name another schema";
+    }
+    fault->irreversible = change->remove.count > 0 || change->rename != NULL || change->given.schema != NULL;
     if (fault->scene->contract->schema != FIELD_NONE) {
         choose_version(change);
     } else if (change->version != NULL) {
@@ -147,8 +173,9 @@ static bool set_version(struct change *change, struct error *error)
 }
 
 /* The member's new name; null if it is left out. */
-static struct span new_name(struct change *change, struct span name)
+static struct span new_name(void *context, struct span name)
 {
+    struct change *change = context;
     const char *text = arena_text(&change->scratch, name);
     for (size_t i = 0; i < change->remove.count; i++) {
         if (span_is(name, change->remove.items[i])) {
@@ -193,6 +220,30 @@ static bool rewrite_members(struct change *change, struct record *record)
     return true;
 }
 
+static bool rewrite_avro(struct change *change, struct step *send, bool *rewritten, struct error *error)
+{
+    const struct contract *contract = change->fault.scene->contract;
+    const struct shelved *old = avro_writer_of(contract, &send->record);
+    if (change->given.schema != NULL) {
+        change->newer = change->given.schema;
+    } else if (old != NULL && old != change->old) {
+        struct avro_schema *schema = NULL;
+        struct evolution evolution = {buffer_span(&change->addition), new_name, change};
+        /* A second change adds nothing by default, since the first has added that field. */
+        if (change->add == NULL && avro_type_field(old->schema->root, span_of("added_by_producer")) != NULL) {
+            evolution.additions = span_of("{}");
+        }
+        if (!avro_evolve(&schema, old->schema, &evolution, error)) {
+            return error_prefix(error, "schema_change cannot make a new Avro schema");
+        }
+        change->old = old;
+        change->newer = shelf_put(contract->wire.shelf, NULL, schema);
+    }
+    *rewritten = old != NULL && avro_rewrite_record(&change->encoder, contract, change->newer,
+                                                    send->event_time_ms, &send->record);
+    return true;
+}
+
 static bool take(struct fault *fault, const struct step *send, struct error *error)
 {
     struct change *change = (struct change *)fault;
@@ -207,14 +258,17 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
         return fault_forward(fault, send, error);
     }
     bool counted = filter_counts(fault->scene->contract, &edit->event);
-    if (!set_version(change, error)) {
+    bool is_avro = fault->scene->contract->wire.value.format == WIRE_AVRO;
+    bool rewritten = false;
+    if (!set_version(change, error) || (is_avro && !rewrite_avro(change, &edit->send, &rewritten, error))) {
         return false;
     }
-    if (rewrite_members(change, &edit->send.record) || edit->changes > 0) {
+    if ((is_avro ? rewritten : rewrite_members(change, &edit->send.record)) || edit->changes > 0) {
         fault->hits += counted;
         fault_touch(fault, &edit->send);
     } else {
-        fault->note = "only a value that is a JSON object can be written another way";
+        fault->note =
+            "only a value that is a JSON object, or an Avro record with a prefix, can be written another way";
     }
     return fault_forward(fault, &edit->send, error);
 }
@@ -223,6 +277,7 @@ static void release(struct fault *fault)
 {
     struct change *change = (struct change *)fault;
     edit_free(&change->edit);
+    avro_encoder_free(&change->encoder);
     buffer_free(&change->addition);
     buffer_free(&change->bytes);
     arena_free(&change->scratch);
