@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "codec/frame.h"
 #include "examine/examine.h"
 #include "examine/trace.h"
 #include "parity/cell_view.h"
@@ -36,8 +37,9 @@ static void keep_copy(struct hunt *hunt, const struct record *record, const stru
     bool aborted = hunt->ordinal >= hunt->analysis->ledger->input_count;
     struct copy copy = {hunt->ordinal, *record, arena_text(arena, buffer_span(&hunt->name)),
                         aborted ? "aborted" : trace_class_names[event->class], .time_ms = event->time_ms};
-    copy.record.key = arena_span(arena, record->key);
-    copy.record.value = arena_span(arena, record->value);
+    const struct wire *wire = &hunt->analysis->contract->wire;
+    copy.record.key = arena_span(arena, frame_show(wire, record, PART_KEY, &hunt->place));
+    copy.record.value = arena_span(arena, frame_show(wire, record, PART_VALUE, &hunt->place));
     if (event->class >= EVENT_MALFORMED) {
         hunt->place.length = 0;
         event_write_problem(&hunt->place, hunt->analysis->contract, event);

@@ -1,5 +1,6 @@
 #include "examine/export.h"
 
+#include "codec/frame.h"
 #include "codec/json_write.h"
 #include "examine/examine.h"
 #include "parity/cell_view.h"
@@ -17,6 +18,7 @@ struct export
     /* For records. */
     const char *topic;
     struct event_decoder *decoder;
+    struct buffer shown;
     int64_t count;
     /* For cells in CSV: the names of every chosen metric's groups and measures. */
     struct interner columns;
@@ -43,6 +45,7 @@ static bool finish(struct export *export, bool ok, struct error *error)
     ok = ok && flush(export, 1, error);
     listing_close(&export->listing);
     buffer_free(&export->out);
+    buffer_free(&export->shown);
     event_decoder_free(export->decoder);
     interner_free(&export->columns);
     return ok;
@@ -98,7 +101,7 @@ static bool write_event_row(void *context, const struct record *record, struct e
                     record->partition != PARTITION_NONE ? decimal_of(record->partition) : DECIMAL_NULL);
     listing_integer(listing, NULL, record->offset);
     listing_time(listing, NULL, record->timestamp_ms);
-    listing_span(listing, NULL, record->key);
+    listing_span(listing, NULL, frame_show(&export->contract->wire, record, PART_KEY, &export->shown));
     for (size_t i = 0; i < export->contract->field_count; i++) {
         bool absent = event.values == NULL || value_is_null(&event.values[i]);
         listing_span(listing, NULL, absent ? (struct span){0} : event.values[i].text);
@@ -109,7 +112,7 @@ static bool write_event_row(void *context, const struct record *record, struct e
     }
     listing_span(listing, NULL, (struct span){problem.data, problem.length});
     buffer_free(&problem);
-    listing_span(listing, NULL, record->value);
+    listing_span(listing, NULL, frame_show(&export->contract->wire, record, PART_VALUE, &export->shown));
     listing_end_row(listing);
     return flush(export, FLUSH_BYTES, error);
 }

@@ -6,6 +6,7 @@
 #include "base/relay.h"
 #include "base/version.h"
 #include "packet/chunk.h"
+#include "packet/keeper.h"
 #include "packet/schema.h"
 
 enum {
@@ -17,6 +18,7 @@ struct open_stream {
     struct packet_writer *writer;
     const char *name;
     struct chunk chunk;
+    struct keeper keeper;
 };
 
 /* A chunk on its way through the compressing threads. */
@@ -27,6 +29,7 @@ struct closed_chunk {
 
 struct packet_writer {
     const char *path;
+    const struct setup *setup;
     sqlite3 *database;
     sqlite3_stmt *inserts[TABLE_COUNT];
     LIST(struct open_stream *) streams;
@@ -188,6 +191,7 @@ bool packet_writer_new(struct packet_writer **out, const char *path, const char 
 {
     struct packet_writer *writer = memory_new(1, sizeof *writer);
     writer->path = arena_text(&writer->arena, span_of(path));
+    writer->setup = setup;
     writer->relay =
         relay_new(&(struct relay_plan){resources_threads(setup->resources), sizeof(struct closed_chunk),
                                        writer, compress_chunk, store_chunk, release_chunk});
@@ -222,6 +226,7 @@ void packet_writer_free(struct packet_writer *writer)
     close_database(writer);
     for (size_t i = 0; i < writer->streams.count; i++) {
         chunk_release(&writer->streams.items[i]->chunk);
+        keeper_free(&writer->streams.items[i]->keeper);
     }
     free(writer->streams.items);
     arena_free(&writer->arena);
@@ -243,9 +248,18 @@ static bool close_chunk(struct open_stream *stream, struct error *error)
     return relay_pass(stream->writer->relay, error);
 }
 
+static void keep_entry(void *context, const char *name, struct span content)
+{
+    insert(context, "INSERT OR IGNORE INTO library VALUES (?, ?)", &name, 1, content);
+}
+
 static bool take_record(void *context, const struct record *record, struct error *error)
 {
     struct open_stream *stream = context;
+    if (keeper_may_want(&stream->keeper, record) &&
+        !keeper_inspect(&stream->keeper, record, (struct keeper_sink){keep_entry, stream->writer}, error)) {
+        return false;
+    }
     return (!chunk_add(&stream->chunk, record) || close_chunk(stream, error)) && check(stream->writer, error);
 }
 
@@ -253,9 +267,15 @@ struct record_sink packet_add_stream(struct packet_writer *writer, const char *n
 {
     struct open_stream *stream = arena_new(&writer->arena, 1, sizeof *stream);
     *stream = (struct open_stream){writer, arena_text(&writer->arena, span_of(name))};
+    keeper_begin(&stream->keeper, writer->setup, name);
     LIST_PUSH(writer->streams, stream);
     put_fact(writer, TABLE_STREAMS, -1, &(struct stream_fact){name, source});
     return (struct record_sink){take_record, stream};
+}
+
+void packet_use_setup(struct packet_writer *writer, const struct setup *setup)
+{
+    writer->setup = setup;
 }
 
 void packet_set_text(struct packet_writer *writer, const char *name, const char *value)

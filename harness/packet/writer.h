@@ -18,8 +18,13 @@ MUST_USE bool packet_writer_new(struct packet_writer **out, const char *path, co
 /* Closes the file, unfinished unless packet_writer_finish came first. */
 void packet_writer_free(struct packet_writer *writer);
 
-/* Declares that a stream is watched. The sink takes its records, in order, as long as the writer lives. */
+/* Declares that a stream is watched. The sink takes its records, in order, as long as the writer lives,
+ * and records the Avro schemas that they name. */
 struct record_sink packet_add_stream(struct packet_writer *writer, const char *name, const char *source);
+
+/* The streams that are added from now on find their schemas through this setup, which must last while they
+ * take records. At first it is the writer's own. */
+void packet_use_setup(struct packet_writer *writer, const struct setup *setup);
 
 void packet_set_text(struct packet_writer *writer, const char *name, const char *value);
 void packet_set_integer(struct packet_writer *writer, const char *name, int64_t value);
