@@ -38,7 +38,7 @@ bool drill_check(const struct drill_request *request, enum cluster_kind kind, st
 {
     const struct pipeline *pipeline = request->setup->pipeline;
     struct drill_needs needs = {0};
-    if (!drill_add_needs(request, &needs, error)) {
+    if (!drill_add_needs(request, &needs, error) || !exchange_check(request->setup, error)) {
         return false;
     }
     if (needs.real_kafka != NULL && kind == CLUSTER_EMBEDDED) {
@@ -208,6 +208,7 @@ bool drill_run(const struct drill_request *request, struct cluster *cluster, str
         packet_set_text(writer, META_STOPPED, error->message);
         (void)!packet_writer_flush(writer, &aftermath);
     }
+    packet_use_setup(writer, request->setup);
     if (!rig_close(&rig, &aftermath)) {
         add_aftermath(writer, &aftermath, ok ? NULL : error);
     }

@@ -146,8 +146,12 @@ static bool take_step(void *context, const struct step *step, struct error *erro
 {
     struct driver *driver = context;
     driver->declined = driver->rig->halted;
-    return driver->declined ? error_environment(error, "the drill has halted")
-                            : carry_out(driver, step, error);
+    if (driver->declined) {
+        return error_environment(error, "the drill has halted");
+    }
+    struct step retagged = *step;
+    return exchange_retag(driver->rig->exchange, &retagged.record, error) &&
+           carry_out(driver, &retagged, error);
 }
 
 struct step_sink driver_sink(struct driver *driver)

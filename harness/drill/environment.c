@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <inttypes.h>
 
+#include "avro/shelf.h"
 #include "base/file.h"
 
 struct entries {
@@ -54,6 +55,7 @@ bool environment_make(const char *const **out, const struct setup *setup, const 
         put(&entries, "BOOTSTRAP", cluster_settings(cluster)->bootstrap);
         put(&entries, "CLIENT_SETTINGS", buffer_text(&bytes));
         put(&entries, "CLUSTER", cluster_kind_names[cluster_kind(cluster)]);
+        put(&entries, "REGISTRY", shelf_registry(setup->library.shelf));
         put(&entries, "STATE_DIR", topics->state_folder);
         put(&entries, "CONTRACT", contract);
         put(&entries, "LIBRARY", library);

@@ -44,14 +44,21 @@ static void show(struct rig *rig, int64_t backlog)
 bool rig_open(struct rig *rig, const struct drill_request *request, struct cluster *cluster,
               struct packet_writer *writer, struct error *error)
 {
-    rig->request = request;
+    if (!exchange_new(&rig->exchange, request->setup, error)) {
+        return false;
+    }
+    struct drill_request *own = arena_copy(&rig->arena, request, 1, sizeof *request);
+    own->setup = exchange_setup(rig->exchange);
+    packet_use_setup(writer, own->setup);
+    rig->request = request = own;
     rig->pipeline = request->setup->pipeline;
     rig->cluster = cluster;
     rig->writer = writer;
     rig->commits_exactly = rig->pipeline->is_reference;
     rig->doing = "starting the pipeline";
     show(rig, -1);
-    if (!cluster_sweep(cluster, error) || !open_topics(rig, error)) {
+    if (!cluster_sweep(cluster, error) || !open_topics(rig, error) ||
+        !exchange_begin(rig->exchange, &rig->topics, error)) {
         return false;
     }
     rig->committed =
@@ -84,6 +91,9 @@ bool rig_close(struct rig *rig, struct error *error)
     observer_free(rig->observer);
     relays_free(rig->relays);
     bool ok = rig->admin == NULL || topics_delete(&rig->topics, rig->cluster, rig->admin, error);
+    struct error later;
+    ok = (rig->exchange == NULL || exchange_end(rig->exchange, ok ? error : &later)) && ok;
+    exchange_free(rig->exchange);
     admin_free(rig->admin);
     for (size_t i = 0; i < rig->inlet_count; i++) {
         gauge_free(&rig->inlets[i].gauge);

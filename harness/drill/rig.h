@@ -3,6 +3,7 @@
 #define DRILL_RIG_H
 
 #include "drill/drill.h"
+#include "drill/exchange.h"
 #include "drill/gauge.h"
 #include "drill/observer.h"
 #include "drill/relays.h"
@@ -24,7 +25,8 @@ enum hindrance {
 
 /* Instants are of the steady clock. */
 struct rig {
-    const struct drill_request *request;
+    const struct drill_request *request; /* the caller's, but with the exchange's setup */
+    struct exchange *exchange;
     const struct pipeline *pipeline;
     struct cluster *cluster;
     struct packet_writer *writer;
@@ -60,7 +62,7 @@ struct rig {
 MUST_USE bool rig_open(struct rig *rig, const struct drill_request *request, struct cluster *cluster,
                        struct packet_writer *writer, struct error *error);
 
-/* Fails if a topic of ours may be left behind. */
+/* Fails if a topic or a subject of ours may be left behind. */
 MUST_USE bool rig_close(struct rig *rig, struct error *error);
 
 MUST_USE bool rig_send(struct rig *rig, const struct record *record, struct error *error);

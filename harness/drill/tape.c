@@ -71,6 +71,11 @@ static bool make_send(struct tape *tape, const struct record *record, struct ste
             value_is_scalar(&event->values[key_field])) {
             send->record.key = event->values[key_field].text;
         }
+        const char *problem = avro_conform_record(&tape->encoder, tape->setup->contract, &send->record);
+        if (problem != NULL && event->class != EVENT_MALFORMED) {
+            return error_set(error, "its record %" PRId64 " cannot be sent as Avro: %s", record->offset,
+                             problem);
+        }
     }
     return true;
 }
@@ -160,6 +165,7 @@ bool tape_open(struct tape *tape, struct packet *packet, const struct setup *set
 void tape_close(struct tape *tape)
 {
     event_decoder_free(tape->decoder);
+    avro_encoder_free(&tape->encoder);
     free(tape->steps.items);
     *tape = (struct tape){0};
 }

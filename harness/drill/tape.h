@@ -3,7 +3,7 @@
 #ifndef DRILL_TAPE_H
 #define DRILL_TAPE_H
 
-#include "codec/event.h"
+#include "codec/avro_encoder.h"
 #include "packet/packet.h"
 #include "traffic/plan.h"
 
@@ -11,6 +11,7 @@ struct tape {
     struct packet *packet;
     const struct setup *setup; /* of the pipeline that is to take the steps */
     struct event_decoder *decoder;
+    struct avro_encoder encoder;
     LIST(struct step_fact) steps;
     int32_t partition_count;
     int64_t sends;

@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 
+#include "avro/client.h"
+
 enum {
     PEM_LINE_BYTES = 64,
     SECRET_LINE_BYTES_MIN = 16
@@ -179,16 +181,26 @@ bool settings_add_environment(struct settings *settings, struct error *error)
            settings_add_lines(settings, "PARITYDRILL_CLIENT_SETTINGS", span_of(packed), error);
 }
 
+/* Moves `first` to the secret, if that comes earlier in the text. */
+static void find_secret(struct span text, const char *secret, struct span *first)
+{
+    size_t length = secret != NULL ? strlen(secret) : 0;
+    const char *at = length > 0 ? memmem(text.data, text.length, secret, length) : NULL;
+    if (at != NULL && (at < first->data || (at == first->data && length > first->length))) {
+        *first = (struct span){at, length};
+    }
+}
+
 void settings_redact(const struct settings *settings, struct span text, struct buffer *out)
 {
     while (text.length > 0) {
         struct span first = {text.data + text.length, 0};
         for (size_t i = 0; i < settings->secrets.count; i++) {
-            size_t length = strlen(settings->secrets.items[i]);
-            const char *at = memmem(text.data, text.length, settings->secrets.items[i], length);
-            if (at != NULL && (at < first.data || (at == first.data && length > first.length))) {
-                first = (struct span){at, length};
-            }
+            find_secret(text, settings->secrets.items[i], &first);
+        }
+        /* Every child inherits the schema registry's. */
+        for (const char *const *name = client_secret_variables; *name != NULL; name++) {
+            find_secret(text, getenv(*name), &first);
         }
         buffer_add(out, span_between(text.data, first.data));
         buffer_add_text(out, first.length > 0 ? "[redacted]" : "");
