@@ -4,14 +4,16 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/connection.h"
+#include "cli/schemas.h"
 #include "infer/compose.h"
+#include "infer/specimen.h"
 
 static const struct flag flags[] = {
     {"--events", "FILE", "a sample of events: JSON Lines, CSV, a Kafka dump...; - for standard input"},
     {"--topic", "NAME", "take the sample from this topic's newest records"},
     {"--results", "FILE", "a sample of the job's rows, best of the same period"},
     {"--results-topic", "NAME", "take those rows from this topic"},
-    {"--out", "DIR", "the folder for the two files; the present one by default"},
+    {"--out", "DIR", "the folder for the files; the present one by default"},
     {"--name", "NAME", "the name of the contract, its metric and the pipeline"},
     {"--engine", "NAME", "the pipeline's preset, such as flink-sql or kafka-streams"},
     {"--id", "FIELD", "the field that names an event"},
@@ -19,6 +21,13 @@ static const struct flag flags[] = {
     {"--group-by", "FIELD", "a field to group by", .repeats = true},
     {"--window", "DURATION", "the size of a window"},
     {0},
+};
+
+/* The Avro schemas come first, by part, and only where the events have them. */
+enum {
+    PRODUCT_CONTRACT = PART_COUNT,
+    PRODUCT_PIPELINE,
+    PRODUCT_COUNT
 };
 
 struct product {
@@ -29,11 +38,15 @@ struct product {
 static bool read_wishes(struct invocation *invocation, struct wishes *wishes, struct error *error)
 {
     *wishes = (struct wishes){.name = "totals",
+                              .registry = invocation_text(invocation, "--registry"),
                               .id = invocation_text(invocation, "--id"),
                               .time = invocation_text(invocation, "--time"),
                               .group_by = invocation_texts(invocation, "--group-by")};
-    if (invocation_has(invocation, "--events") == invocation_has(invocation, "--topic")) {
-        return error_set(error, "give a sample of events, with either --events FILE or --topic NAME");
+    int samples = invocation_has(invocation, "--events") + invocation_has(invocation, "--topic");
+    if (samples > 1 ||
+        (samples == 0 && !invocation_has(invocation, "--avsc") && !invocation_has(invocation, "--subject"))) {
+        return error_set(error, "give a sample of events, with either --events FILE or --topic NAME, or "
+                                "their Avro schema with --avsc or --subject");
     }
     if (invocation_has(invocation, "--results") && invocation_has(invocation, "--results-topic")) {
         return error_set(error, "give --results or --results-topic, not both");
@@ -68,6 +81,23 @@ static bool read_sample(struct invocation *invocation, const char *file_flag, co
             sample_finish(sample, arena_printf(&invocation->arena, "the topic %s", topic), error));
 }
 
+static bool read_samples(struct invocation *invocation, struct library *library, struct sample *events,
+                         struct sample *results, struct error *error)
+{
+    struct encoding given;
+    if (!schemas_read(invocation, library, &given, error)) {
+        return false;
+    }
+    struct encoding registered = {shelf_registry(library->shelf) != NULL ? WIRE_AVRO : WIRE_JSON};
+    events->wire = (struct wire){library->shelf, registered, given};
+    results->wire = (struct wire){library->shelf, registered, registered};
+    bool has_sample = invocation_has(invocation, "--events") || invocation_has(invocation, "--topic");
+    return (has_sample
+                ? read_sample(invocation, "--events", "--topic", events, error)
+                : specimen_fill(events, given.schema, error) && sample_finish(events, "the schema", error)) &&
+           read_sample(invocation, "--results", "--results-topic", results, error);
+}
+
 static bool check_absent(const struct product *product, struct error *error)
 {
     return !file_exists(product->path) ||
@@ -75,15 +105,24 @@ static bool check_absent(const struct product *product, struct error *error)
                      product->path);
 }
 
-static bool check_valid(struct product *contract, struct product *pipeline, struct error *error)
+static bool check_valid(struct product *products, struct error *error)
 {
+    struct product *contract = &products[PRODUCT_CONTRACT];
+    struct product *pipeline = &products[PRODUCT_PIPELINE];
     struct setup *setup = NULL;
+    struct library library = {0};
+    for (size_t part = 0; part < PART_COUNT; part++) {
+        library_put(&library, arena_printf(&library.arena, WIRE_FILE_PREFIX "%s", composed_schemas[part]),
+                    buffer_span(&products[part].text));
+    }
     struct setup_request request = {
+        .library = &library,
         .sources[DOCUMENT_PIPELINE] = {pipeline->path, buffer_text(&pipeline->text)},
         .sources[DOCUMENT_CONTRACT] = {contract->path, buffer_text(&contract->text)}};
     bool ok = setup_load(&setup, &request, error) ||
               error_prefix(error, "nothing is written, since what was guessed is not valid");
     setup_free(setup);
+    library_free(&library);
     return ok;
 }
 
@@ -102,14 +141,19 @@ static bool create(struct product *product, struct error *error)
     return ok;
 }
 
-static bool create_both(struct product *contract, struct product *pipeline, struct error *error)
+/* All that have a text, or none. */
+static bool create_all(struct product *products, size_t count, struct error *error)
 {
-    if (!create(contract, error)) {
+    if (count == 0) {
+        return true;
+    }
+    bool wanted = products->text.length > 0;
+    if (wanted && !(check_absent(products, error) && create(products, error))) {
         return false;
     }
-    bool ok = create(pipeline, error);
-    if (!ok) {
-        (void)remove(contract->path);
+    bool ok = create_all(products + 1, count - 1, error);
+    if (wanted && !ok) {
+        (void)remove(products->path);
     }
     return ok;
 }
@@ -140,27 +184,37 @@ static int run(struct invocation *invocation)
     struct error error;
     struct arena *arena = &invocation->arena;
     const char *folder = invocation_has(invocation, "--out") ? invocation_text(invocation, "--out") : ".";
-    struct product contract = {file_join(arena, folder, COMPOSED_CONTRACT)};
-    struct product pipeline = {file_join(arena, folder, COMPOSED_PIPELINE)};
+    struct product products[PRODUCT_COUNT] = {{file_join(arena, folder, composed_schemas[PART_KEY])},
+                                              {file_join(arena, folder, composed_schemas[PART_VALUE])},
+                                              {file_join(arena, folder, COMPOSED_CONTRACT)},
+                                              {file_join(arena, folder, COMPOSED_PIPELINE)}};
+    struct product *contract = &products[PRODUCT_CONTRACT];
+    struct product *pipeline = &products[PRODUCT_PIPELINE];
     struct wishes wishes;
+    struct library library = {0};
     struct sample events = {0};
     struct sample results = {0};
     clock_catch_signals();
-    bool ok = read_wishes(invocation, &wishes, &error) && check_absent(&contract, &error) &&
-              check_absent(&pipeline, &error) &&
-              read_sample(invocation, "--events", "--topic", &events, &error) &&
-              read_sample(invocation, "--results", "--results-topic", &results, &error);
+    bool ok = read_wishes(invocation, &wishes, &error) && check_absent(contract, &error) &&
+              check_absent(pipeline, &error) && read_samples(invocation, &library, &events, &results, &error);
     struct draft draft = {&wishes, &events, results.records > 0 ? &results : NULL};
     ok = ok && draft_guess(&draft, &error);
     if (ok) {
-        compose_contract(&contract.text, &draft);
-        compose_pipeline(&pipeline.text, &draft);
+        compose_contract(&contract->text, &draft);
+        compose_pipeline(&pipeline->text, &draft);
     }
-    ok = ok && check_valid(&contract, &pipeline, &error) && file_make_folder(folder, &error) &&
-         create_both(&contract, &pipeline, &error) &&
-         tell(invocation, &draft, contract.path, pipeline.path, &error);
-    buffer_free(&contract.text);
-    buffer_free(&pipeline.text);
+    for (size_t part = 0; ok && part < PART_COUNT; part++) {
+        if (events.schemas[part] != NULL) {
+            compose_schema(&products[part].text, events.schemas[part]->schema);
+        }
+    }
+    ok = ok && check_valid(products, &error) && file_make_folder(folder, &error) &&
+         create_all(products, PRODUCT_COUNT, &error) &&
+         tell(invocation, &draft, contract->path, pipeline->path, &error);
+    for (size_t i = 0; i < PRODUCT_COUNT; i++) {
+        buffer_free(&products[i].text);
+    }
+    library_free(&library);
     draft_free(&draft);
     sample_free(&events);
     sample_free(&results);
@@ -169,10 +223,11 @@ static int run(struct invocation *invocation)
 
 const struct command command_init = {
     .name = "init",
-    .operands = "(--events FILE | --topic NAME)",
+    .operands = "(--events FILE | --topic NAME | --avsc FILE)",
     .summary = "Write a first contract and pipeline file, from a sample of your events.",
     .examples = "paritydrill init --events events.jsonl --results rows.csv --out drill\n"
-                "paritydrill init --topic orders --bootstrap kafka:9092 --engine flink-sql --window 5m",
-    .flags = {flags, connection_flags},
+                "paritydrill init --topic orders --bootstrap kafka:9092 --engine flink-sql --window 5m\n"
+                "paritydrill init --avsc order.avsc --group-by country",
+    .flags = {flags, schema_flags, connection_flags},
     .run = run,
 };

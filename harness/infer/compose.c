@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "avro/document.h"
 #include "base/text.h"
 #include "codec/json.h"
 #include "codec/json_write.h"
@@ -9,6 +10,8 @@
 enum {
     VALUES_LISTED_MAX = 24
 };
+
+const char *const composed_schemas[PART_COUNT] = {"key.avsc", "events.avsc"};
 
 static bool is_word(struct span text)
 {
@@ -140,7 +143,7 @@ static void declare(struct buffer *out, const struct draft *draft, const struct 
     }
     const char *type = field_type_names[field->type == FIELD_ANY ? FIELD_STRING : field->type];
     write_between(out, "    ", field->path, ": ");
-    if (field == draft->id || field->type == FIELD_BOOLEAN) {
+    if (field == draft->id || field->type == FIELD_BOOLEAN || draft->events->is_invented) {
         buffer_printf(out, "%s\n", type);
         return;
     }
@@ -163,9 +166,45 @@ static void write_time(struct buffer *out, const struct trait *field)
     write_between(out, "", timestamp_format_name(&field->format), "}\n");
 }
 
+void compose_schema(struct buffer *out, const struct avro_schema *schema)
+{
+    json_object *root = NULL;
+    struct error impossible;
+    if (document_parse(&root, schema->text, &impossible)) {
+        buffer_printf(out, "%s\n",
+                      json_object_to_json_string_ext(root, JSON_C_TO_STRING_PRETTY | JSON_C_TO_STRING_SPACED |
+                                                               JSON_C_TO_STRING_NOSLASHESCAPE));
+    }
+    (void)json_object_put(root);
+}
+
+static void write_wire(struct buffer *out, const struct draft *draft)
+{
+    const struct sample *events = draft->events;
+    if (events->schemas[PART_VALUE] != NULL) {
+        buffer_printf(out,
+                      "  # Events are Avro. Generated ones take this schema, and what is not named below is "
+                      "made up.\n  avsc: %s\n",
+                      composed_schemas[PART_VALUE]);
+    }
+    if (events->schemas[PART_KEY] != NULL) {
+        buffer_printf(out, "  key_avsc: %s\n", composed_schemas[PART_KEY]);
+    }
+    if (events->is_in_header) {
+        buffer_add_text(out, "  framing: header\n");
+    }
+    if (draft->wishes->registry != NULL) {
+        write_between(
+            out,
+            "  # Without this, a drill serves a registry of its own, at $PARITYDRILL_REGISTRY.\n  registry: ",
+            draft->wishes->registry, "\n");
+    }
+}
+
 static void write_events(struct buffer *out, const struct draft *draft, struct arena *scratch)
 {
     buffer_add_text(out, "events:\n");
+    write_wire(out, draft);
     if (draft->id != NULL) {
         write_between(out, "  id: ", draft->id->path, "\n");
     } else {
@@ -193,7 +232,9 @@ static void write_events(struct buffer *out, const struct draft *draft, struct a
                     "  # To count only some events:\n  # where: {FIELD: [VALUE, VALUE]}\n"
                     "  # dead_letter, if each malformed record must reach $PARITYDRILL_DEAD_LETTER_TOPIC.\n"
                     "  on_malformed: skip\n");
-    write_example(out, draft->events, scratch);
+    if (!draft->events->is_invented) {
+        write_example(out, draft->events, scratch);
+    }
 }
 
 static void write_measure(struct buffer *out, const struct draft *draft, const struct draft_measure *measure,
@@ -253,9 +294,10 @@ static void write_metric(struct buffer *out, const struct draft *draft, struct a
 void compose_contract(struct buffer *out, const struct draft *draft)
 {
     struct arena scratch = {0};
-    buffer_printf(
-        out, "# What the right numbers are. All of it is guessed from %zu event%s, so read it through.\n",
-        draft->events->records, text_plural((int64_t)draft->events->records));
+    buffer_printf(out, "# What the right numbers are. All of it is guessed from %s, so read it through.\n",
+                  draft->events->is_invented ? "a schema"
+                                             : arena_printf(&scratch, "%zu event%s", draft->events->records,
+                                                            text_plural((int64_t)draft->events->records)));
     write_between(out, "contract: ", draft->wishes->name, "\n\n");
     write_events(out, draft, &scratch);
     buffer_add_char(out, '\n');
@@ -265,6 +307,8 @@ void compose_contract(struct buffer *out, const struct draft *draft)
 
 static void write_layout(struct buffer *out, const struct draft *draft)
 {
+    buffer_add_text(out, draft->results->schemas[PART_KEY] != NULL ? "    key_format: avro\n" : "");
+    buffer_add_text(out, draft->results->schemas[PART_VALUE] != NULL ? "    value_format: avro\n" : "");
     buffer_printf(out, "    %s: ", draft->bound_is_end ? "window_end" : "window_start");
     write_time(out, draft->bound);
     const char *heading = "    group:\n";
@@ -309,6 +353,7 @@ void compose_pipeline(struct buffer *out, const struct draft *draft)
     } else {
         buffer_printf(out, "#     window_start: FIELD\n#     measures: {%s: FIELD}\n",
                       draft->measures[0].name);
+        buffer_add_text(out, draft->events->schemas[PART_VALUE] != NULL ? "#     value_format: avro\n" : "");
     }
     buffer_add_text(out, "#     For results in a database, and not in a topic:\n"
                          "#     command: psql --csv -c 'select * from TABLE'\n");

@@ -7,6 +7,10 @@
 #define COMPOSED_CONTRACT "contract.yaml"
 #define COMPOSED_PIPELINE "pipeline.yaml"
 
+/* The files for the events' Avro schemas, by part. */
+extern const char *const composed_schemas[PART_COUNT];
+
+void compose_schema(struct buffer *out, const struct avro_schema *schema);
 void compose_contract(struct buffer *out, const struct draft *draft);
 void compose_pipeline(struct buffer *out, const struct draft *draft);
 

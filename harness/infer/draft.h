@@ -12,6 +12,7 @@ enum {
 struct wishes {
     const char *name;
     const char *engine;
+    const char *registry;
     const char *id, *time;
     struct text_list group_by;
     int64_t window_ms;

@@ -65,16 +65,54 @@ static size_t add_members(struct sample *sample, const struct value *object, con
     return fields;
 }
 
-static bool take_record(void *context, const struct record *record, struct error *error)
+/* Puts JSON in place of each part that is Avro. */
+static bool decode_avro(struct sample *sample, struct record *record, struct error *error)
+{
+    for (enum record_part part = 0; sample->wire.shelf != NULL && part < PART_COUNT; part++) {
+        struct frame frame;
+        const struct shelved *shelved = NULL;
+        if (!frame_find(record, part, &frame) || span_starts(frame.body, "{\"")) {
+            continue;
+        }
+        if (!frame_resolve(sample->wire.shelf, &sample->wire, part, &frame.tag, &shelved, error)) {
+            return error_prefix(error, "the sample cannot be read");
+        }
+        if (shelved != NULL && shelved->foreign != NULL) {
+            return error_set(error, "the sample is %s, which is not supported", shelved->foreign);
+        }
+        struct span text = frame_show(&sample->wire, record, part, &sample->decoded[part]);
+        if (shelved != NULL && text.data != record_part(record, part).data) {
+            sample->schemas[part] = shelved;
+            sample->is_in_header = frame.in_header;
+        } else if (shelved != NULL) {
+            text = span_of("");
+        }
+        bool quoted = part == PART_KEY && text.length > 1 && text.data[0] == '"';
+        *(part == PART_KEY ? &record->key : &record->value) =
+            quoted ? (struct span){text.data + 1, text.length - 2} : text;
+    }
+    if (sample->schemas[PART_VALUE] != NULL) {
+        record->headers = (struct span){0};
+    }
+    return true;
+}
+
+static bool take_record(void *context, const struct record *given, struct error *error)
 {
     struct sample *sample = context;
+    struct record *record =
+        &(struct record){.key = given->key, .value = given->value, .headers = given->headers};
     struct value *values = NULL;
     const char *problem = NULL;
     if (sample->records >= SAMPLE_RECORDS_MAX) {
         return true;
     }
+    if (!decode_avro(sample, record, error)) {
+        return false;
+    }
     if (selector_read(sample->selector, record, &values, &problem) == SELECTED_FOREIGN) {
-        return error_set(error, "the sample cannot be read: %s", problem);
+        return error_set(error, "the sample cannot be read: %s; for Avro, pass --registry or --avsc",
+                         problem);
     }
     const struct value root = *selector_root(sample->selector);
     if (problem != NULL || root.kind != VALUE_OBJECT) {
@@ -112,8 +150,8 @@ static bool request_header(struct sample *sample, struct dump_request *request, 
         line = span_trim(dump_next_line(&ahead));
     }
     struct csv_row row = {0};
-    sample->is_table = !span_contains(line, span_of("{")) && !span_starts(line, "[") && ahead.data != NULL &&
-                       !span_starts(span_trim(ahead), "{");
+    sample->is_table = !span_starts(line, "Obj\x01") && !span_contains(line, span_of("{")) &&
+                       !span_starts(line, "[") && ahead.data != NULL && !span_starts(span_trim(ahead), "{");
     for (const char *delimiter = ",;\t|"; *delimiter != '\0' && request->columns.count == 0; delimiter++) {
         row.delimiter = *delimiter;
         csv_split(&row, line);
@@ -141,7 +179,7 @@ static bool take_until_full(void *context, const struct record *record, struct e
 
 bool sample_read_file(struct sample *sample, const char *path, struct error *error)
 {
-    struct dump_request request = {.path = path};
+    struct dump_request request = {.path = path, .shelf = sample->wire.shelf};
     struct buffer piped = {0};
     bool ok = true;
     if (strcmp(path, "-") == 0) {
@@ -235,6 +273,8 @@ void sample_free(struct sample *sample)
     }
     free(sample->traits.items);
     buffer_free(&sample->example);
+    buffer_free(&sample->decoded[PART_KEY]);
+    buffer_free(&sample->decoded[PART_VALUE]);
     interner_free(&sample->paths);
     selector_free(sample->selector);
     arena_free(&sample->arena);

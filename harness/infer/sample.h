@@ -1,9 +1,10 @@
-/* A sample of JSON records, as a table with a column for each scalar that a dotted path can reach. */
+/* A sample of records, as a table with a column for each scalar that a dotted path can reach. */
 #ifndef INFER_SAMPLE_H
 #define INFER_SAMPLE_H
 
 #include "base/interner.h"
 #include "codec/dump.h"
+#include "codec/frame.h"
 
 enum {
     SAMPLE_RECORDS_MAX = 10000,
@@ -23,8 +24,13 @@ struct trait {
     struct time_format format;
 };
 
-/* Zero it to begin with. */
+/* Zero it to begin with. To read Avro, set the wire. */
 struct sample {
+    struct wire wire;                          /* a part whose format is Avro may be, and need not */
+    const struct shelved *schemas[PART_COUNT]; /* of the last key and value that were Avro */
+    bool is_in_header;                         /* that value's tag */
+    bool is_invented;
+    struct buffer decoded[PART_COUNT];
     LIST(struct trait) traits;
     size_t records, unreadable;
     bool is_table;         /* CSV, where every value is text */
