@@ -54,7 +54,7 @@ target_link_libraries(harness PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
 add_executable(paritydrill harness/cli/main.c)
 target_link_libraries(paritydrill PRIVATE harness)
-install(TARGETS paritydrill)
+include(cmake/install.cmake)
 
 if(PARITYDRILL_TESTS)
   enable_testing()
