@@ -24,3 +24,11 @@ size_t resources_share(struct resources resources, enum memory_share share)
 {
     return (size_t)(resources.memory_bytes > 0 ? resources.memory_bytes : DEFAULT_MEMORY_BYTES) / 8 * share;
 }
+
+void resources_show(struct resources resources, const char *stage, const char *unit, int64_t done,
+                    int64_t total)
+{
+    if (resources.onlooker.show != NULL) {
+        resources.onlooker.show(resources.onlooker.context, stage, unit, done, total);
+    }
+}

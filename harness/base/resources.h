@@ -10,9 +10,17 @@ enum {
     RESOURCES_MEMORY_LEAST = 1 << 20
 };
 
+/* Told how far long work has got, on the thread that asked for the work. `stage` and `unit` are string
+ * constants, and `total` is 0 if it is not known. */
+struct onlooker {
+    void (*show)(void *context, const char *stage, const char *unit, int64_t done, int64_t total);
+    void *context;
+};
+
 struct resources {
     int64_t threads;
     int64_t memory_bytes;
+    struct onlooker onlooker;
 };
 
 /* The parts that spill to disk, and how many eighths of the memory each may hold first. The last eighth is
@@ -25,5 +33,9 @@ enum memory_share {
 
 size_t resources_threads(struct resources resources);
 size_t resources_share(struct resources resources, enum memory_share share);
+
+/* Call it for each block of work, not for each record. */
+void resources_show(struct resources resources, const char *stage, const char *unit, int64_t done,
+                    int64_t total);
 
 #endif

@@ -1,3 +1,4 @@
+#include "cli/meter.h"
 #include "cli/resources.h"
 #include "cli/selection.h"
 #include "codec/json_write.h"
@@ -50,7 +51,8 @@ static bool print_answer(const struct contract *contract, size_t metric, struct 
 }
 
 /* All are computed before any is printed, so that an overflow cannot leave half an answer. */
-static bool print_metrics(struct ledger *ledger, const struct selection_options *options, struct error *error)
+static bool print_metrics(struct ledger *ledger, const struct selection_options *options, struct meter *meter,
+                          struct error *error)
 {
     size_t count = ledger->contract->metric_count;
     struct answer *answers[METRICS_MAX] = {0};
@@ -58,6 +60,7 @@ static bool print_metrics(struct ledger *ledger, const struct selection_options 
     for (size_t i = 0; ok && i < count; i++) {
         ok = answer_new(&answers[i], ledger, i, error);
     }
+    meter_erase(meter);
     for (size_t i = 0; i < count; i++) {
         ok = ok && print_answer(ledger->contract, i, answers[i], options, error);
         answer_free(answers[i]);
@@ -86,7 +89,7 @@ static void write_notes(struct buffer *notes, const char *path, const struct led
 }
 
 static bool compute(const struct setup *setup, const char *path, const struct selection_options *options,
-                    struct error *error)
+                    struct meter *meter, struct error *error)
 {
     struct ledger *ledger = NULL;
     struct dump_request request = {.path = path, .hints = options->hints, .resources = setup->resources};
@@ -94,7 +97,8 @@ static bool compute(const struct setup *setup, const char *path, const struct se
     bool ok = ledger_new(&ledger, setup, false, error) && dump_read(&request, ledger_input(ledger), error) &&
               ledger_settle(ledger, error) &&
               (audit_check_contract(&ledger->audit, error) || error_prefix(error, "%s", path)) &&
-              print_metrics(ledger, options, error);
+              print_metrics(ledger, options, meter, error);
+    meter_erase(meter);
     if (ok) {
         write_notes(&request.notes, path, ledger, options);
         command_say("paritydrill: ", buffer_span(&request.notes));
@@ -111,11 +115,13 @@ static int run(struct invocation *invocation)
     struct setup *setup = NULL;
     struct setup_request request = {.sources[DOCUMENT_CONTRACT].path = invocation->operands.items[0],
                                     .overrides = invocation_texts(invocation, "--set")};
+    struct meter meter = {.enabled = invocation->shows_progress};
+    request.resources.onlooker = meter_onlooker(&meter, "batch");
     const char *events = invocation_text(invocation, "--events");
     bool ok = (events != NULL || error_set(&error, "batch needs --events FILE")) &&
               selection_read(invocation, &options, &error) &&
               resources_read(invocation, &request.resources, &error) &&
-              setup_load(&setup, &request, &error) && compute(setup, events, &options, &error);
+              setup_load(&setup, &request, &error) && compute(setup, events, &options, &meter, &error);
     setup_free(setup);
     return ok ? EXIT_PASS : command_fail(&error);
 }

@@ -11,6 +11,7 @@ static const struct flag flags[] = {
     {"--dates", "ORDER", "day-first or month-first, for a table whose dates are ambiguous"},
     {"--out", "DIR", "also write the reports, in a new folder there"},
     {"--json", NULL, "print the report as one line of JSON, and nothing else"},
+    PROMETHEUS_FLAG,
     {0},
 };
 

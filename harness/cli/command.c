@@ -20,6 +20,7 @@ const struct flag override_flags[] = {
 const struct flag output_flags[] = {
     {"--out", "DIR", "where to make the run's folder (default: reports/runs)"},
     {"--json", NULL, "print each report as one line of JSON, and nothing else"},
+    PROMETHEUS_FLAG,
     {0},
 };
 

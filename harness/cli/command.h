@@ -44,8 +44,9 @@ struct invocation {
     bool colour;         /* on standard output */
     bool shows_progress;
     enum detail detail;
-    bool is_one_of_many; /* this run's command makes others too, and sums them up itself */
-    const char *summary; /* of the latest run: its verdict's, or its error's */
+    bool is_one_of_many;   /* this run's command makes others too, and sums them up itself */
+    const char *summary;   /* of the latest run: its verdict's, or its error's */
+    struct roster *roster; /* the finished runs, for the index page and --prometheus */
 };
 
 struct command {
@@ -67,7 +68,12 @@ extern const struct command *const commands[];
 
 extern const struct flag common_flags[];   /* --quiet, --help; every command has them, and names neither */
 extern const struct flag override_flags[]; /* --set */
-extern const struct flag output_flags[];   /* --out, --json */
+extern const struct flag output_flags[];   /* --out, --json, --prometheus */
+
+#define PROMETHEUS_FLAG                                                                                      \
+    {                                                                                                        \
+        "--prometheus", "FILE", "replace this file with the outcome, as Prometheus gauges"                   \
+    }
 
 bool invocation_has(const struct invocation *invocation, const char *name);
 

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "base/version.h"
+#include "cli/gauges.h"
 #include "cli/help.h"
 
 static const struct flag *find_in(const struct flag *flags, struct nearest *nearest)
@@ -113,7 +114,7 @@ static int run_command(const struct command *command, int count, char **argument
         arena_new(&invocation.arena, (size_t)count, sizeof *invocation.operands.items);
     bool ok = parse(&invocation, arguments + 2, &error);
     adapt_to_terminal(&invocation);
-    int code = ok ? command->run(&invocation) : command_fail(&error);
+    int code = ok ? gauges_run_command(&invocation) : command_fail(&error);
     free(invocation.flags.items);
     arena_free(&invocation.arena);
     return code;

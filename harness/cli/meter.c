@@ -73,8 +73,12 @@ void meter_show(struct meter *meter, const struct meter_reading *reading)
         return;
     }
     int64_t now_ms = clock_steady_ms();
-    if (meter->stage != reading->stage) {
-        *meter = (struct meter){true, meter->drawn, reading->stage, reading->done, now_ms};
+    bool is_new = meter->stage != reading->stage || reading->done < meter->last_done;
+    meter->last_done = reading->done;
+    if (is_new) {
+        meter->stage = reading->stage;
+        meter->first_done = reading->done;
+        meter->first_ms = now_ms;
     } else if (meter->drawn && now_ms - meter->drawn_ms < REDRAW_MS) {
         return;
     }
@@ -84,6 +88,18 @@ void meter_show(struct meter *meter, const struct meter_reading *reading)
     buffer_free(&line);
     meter->drawn = true;
     meter->drawn_ms = now_ms;
+}
+
+static void show_stage(void *context, const char *stage, const char *unit, int64_t done, int64_t total)
+{
+    struct meter *meter = context;
+    meter_show(meter, &(struct meter_reading){meter->name, stage, unit, done, total});
+}
+
+struct onlooker meter_onlooker(struct meter *meter, const char *name)
+{
+    meter->name = name;
+    return (struct onlooker){meter->enabled ? show_stage : NULL, meter};
 }
 
 void meter_erase(struct meter *meter)

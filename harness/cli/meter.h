@@ -4,14 +4,17 @@
 #define CLI_METER_H
 
 #include "base/buffer.h"
+#include "base/resources.h"
 
 /* Zero it, and set `enabled` to invocation->shows_progress. */
 struct meter {
     bool enabled;
     bool drawn;
-    const char *stage; /* the rate is measured from when this last changed */
+    const char *stage; /* the rate is measured from when this last changed, or began again */
     int64_t first_done, first_ms;
     int64_t drawn_ms;
+    int64_t last_done;
+    const char *name; /* for meter_onlooker */
 };
 
 struct meter_reading {
@@ -25,6 +28,9 @@ struct meter_reading {
 
 /* Cheap enough to call for every block of work: it draws a few times a second. */
 void meter_show(struct meter *meter, const struct meter_reading *reading);
+
+/* Shows the work of the lower layers, under this name. */
+struct onlooker meter_onlooker(struct meter *meter, const char *name);
 
 /* Call it before anything else is printed. The meter may be shown again. */
 void meter_erase(struct meter *meter);

@@ -4,14 +4,21 @@
 #include <sys/stat.h>
 
 #include "base/file.h"
+#include "base/text.h"
+#include "cli/meter.h"
 #include "cli/resources.h"
 #include "report/report.h"
+#include "report/roster.h"
+
+static const char *parent_folder(const struct invocation *invocation)
+{
+    return invocation_has(invocation, "--out") ? invocation_text(invocation, "--out") : "reports/runs";
+}
 
 bool outcome_make_folder(struct invocation *invocation, const char *name, const char **packet_path,
                          struct error *error)
 {
-    const char *parent =
-        invocation_has(invocation, "--out") ? invocation_text(invocation, "--out") : "reports/runs";
+    const char *parent = parent_folder(invocation);
     if (parent[0] == '\0') {
         return error_set(error, "--out needs a folder");
     }
@@ -51,7 +58,9 @@ static bool write_files(const struct judgement *judgement, const char *folder, s
     return ok;
 }
 
-static bool print(struct invocation *invocation, const struct judgement *judgement, struct error *error)
+/* `folder` holds the reports; NULL if none were written. */
+static bool print(struct invocation *invocation, const struct judgement *judgement, const char *folder,
+                  struct error *error)
 {
     struct buffer text = {0};
     enum detail detail = invocation->detail;
@@ -61,12 +70,27 @@ static bool print(struct invocation *invocation, const struct judgement *judgeme
     } else if (detail != DETAIL_NONE &&
                (detail != DETAIL_UNLESS_PASSED || judgement->overall.verdict != VERDICT_PASS)) {
         report_terminal(&text, judgement, invocation->colour);
+        if (folder != NULL) {
+            buffer_add_text(&text, "  report  ");
+            text_add_printable(&text, span_of(file_join(&invocation->arena, folder, "report.html")));
+            buffer_add_char(&text, '\n');
+        }
         text.length = detail == DETAIL_VERDICT ? strcspn(buffer_text(&text), "\n") : text.length;
         buffer_add_char(&text, '\n');
     }
     bool ok = command_print(buffer_span(&text), error);
     buffer_free(&text);
     return ok;
+}
+
+static void enrol(const struct invocation *invocation, const struct judgement *judgement)
+{
+    if (invocation_has(invocation, "--prometheus") && !invocation->is_one_of_many) {
+        struct buffer outline = {0};
+        report_json_outline(&outline, judgement);
+        roster_add(invocation->roster, judgement->name, NULL, buffer_span(&outline), NULL);
+        buffer_free(&outline);
+    }
 }
 
 int outcome_judge(struct invocation *invocation, struct packet *packet, const struct setup_request *request,
@@ -81,12 +105,18 @@ int outcome_judge(struct invocation *invocation, struct packet *packet, const st
     const char *beside = packet_path(packet);
     bool writes = fresh || invocation_has(invocation, "--out");
     struct setup_request limited = *request;
+    struct meter meter = {.enabled = invocation->shows_progress};
+    limited.resources.onlooker = meter_onlooker(&meter, "judging");
     bool ok = resources_read(invocation, &limited.resources, &error) &&
               setup_load(&setup, &limited, &error) && judgement_new(&judgement, packet, setup, &error) &&
               (fresh ? report_store(judgement, &error)
                      : !writes || outcome_make_folder(invocation, judgement->name, &beside, &error)) &&
-              (!writes || write_files(judgement, file_folder(arena, beside), arena, &error)) &&
-              print(invocation, judgement, &error);
+              (!writes || write_files(judgement, file_folder(arena, beside), arena, &error));
+    meter_erase(&meter);
+    ok = ok && print(invocation, judgement, writes ? file_folder(arena, beside) : NULL, &error);
+    if (ok) {
+        enrol(invocation, judgement);
+    }
     int code = ok ? codes[judgement->overall.verdict] : command_fail(&error);
     judgement_free(judgement);
     setup_free(setup);
@@ -104,4 +134,35 @@ int outcome_deliver(struct invocation *invocation, const char *packet_path)
     int code = outcome_judge(invocation, packet, &request, true);
     packet_close(packet);
     return code;
+}
+
+void outcome_enrol(struct invocation *invocation, const char *name, const char *packet_path,
+                   const char *problem)
+{
+    const char *folder = file_folder(&invocation->arena, packet_path);
+    struct buffer report = {0};
+    struct error error;
+    bool found = file_read(&report, file_join(&invocation->arena, folder, "report.json"), INT32_MAX, &error);
+    roster_add(invocation->roster, name, folder, found ? buffer_span(&report) : (struct span){0}, problem);
+    buffer_free(&report);
+}
+
+bool outcome_write_index(struct invocation *invocation, size_t planned, struct buffer *said,
+                         struct error *error)
+{
+    const char *path = file_join(&invocation->arena, parent_folder(invocation), "index.html");
+    for (int number = 2; file_exists(path); number++) {
+        path = file_join(&invocation->arena, parent_folder(invocation),
+                         arena_printf(&invocation->arena, "index-%d.html", number));
+    }
+    struct buffer page = {0};
+    report_index(&page, invocation->roster, planned);
+    bool ok = file_write(path, buffer_span(&page), error);
+    buffer_free(&page);
+    if (ok) {
+        buffer_add_text(said, "All the reports: ");
+        text_add_printable(said, span_of(path));
+        buffer_add_char(said, '\n');
+    }
+    return ok;
 }

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/connection.h"
+#include "cli/meter.h"
 #include "cli/outcome.h"
 #include "cli/resources.h"
 #include "cli/row_files.h"
@@ -26,6 +27,7 @@ struct gathering {
     struct selection_options options;
     struct packet_writer *writer;
     struct record_sink stream;
+    struct meter meter;
     LIST(struct partition_fact) partitions;
 };
 
@@ -118,6 +120,7 @@ static bool gather(struct gathering *gathering, struct error *error)
         }
     }
     bool only_tables = poller_count_tables(gathering->setup) == gathering->setup->contract->metric_count;
+    meter_erase(&gathering->meter);
     if (live_results && only_tables && !live_events) {
         return ok && poller_read_once(gathering->setup, gathering->writer, error);
     }
@@ -143,6 +146,8 @@ static int run(struct invocation *invocation)
     struct gathering gathering = {invocation};
     struct setup_request request = {.sources[DOCUMENT_PIPELINE].path = invocation->operands.items[0],
                                     .overrides = invocation_texts(invocation, "--set")};
+    gathering.meter.enabled = invocation->shows_progress;
+    request.resources.onlooker = meter_onlooker(&gathering.meter, "reconcile");
     const char *path = NULL;
     clock_catch_signals();
     bool ok =
@@ -152,6 +157,7 @@ static int run(struct invocation *invocation)
         packet_writer_new(&gathering.writer, path, "reconcile", setup->pipeline->name, setup, &error);
     gathering.setup = setup;
     ok = ok && gather(&gathering, &error) && packet_writer_finish(gathering.writer, &error);
+    meter_erase(&gathering.meter);
     packet_writer_free(gathering.writer);
     free(gathering.partitions.items);
     setup_free(setup);

@@ -102,6 +102,9 @@ static void finish(void *context, size_t index, const struct task_result *result
     row->summary = arena_text(&progress->series->invocation->arena, span_of(result->summary));
     progress->code = command_worse(progress->code, result->code);
     progress->finished++;
+    if (progress->planned > 1) {
+        outcome_enrol(progress->series->invocation, row->name, progress->packet_paths[index], row->summary);
+    }
 }
 
 static bool conclude(const struct progress *progress, struct error *error)
@@ -110,9 +113,9 @@ static bool conclude(const struct progress *progress, struct error *error)
     struct buffer text = {0};
     tally_write(&text, &(struct tally){invocation, progress->rows, progress->finished, progress->planned,
                                        progress->is_hunt});
-    bool ok = true;
+    bool ok = progress->planned == 1 || outcome_write_index(invocation, progress->planned, &text, error);
     if (!invocation_has(invocation, "--json")) {
-        ok = command_print(buffer_span(&text), error);
+        ok = command_print(buffer_span(&text), error) && ok;
     } else if (invocation->detail == DETAIL_ALL) {
         (void)fputs(buffer_text(&text), stderr);
     }

@@ -3,6 +3,10 @@
 #include "base/arena.h"
 #include "base/clock.h"
 
+enum {
+    SHOW_EVERY_RECORDS = 4096
+};
+
 struct entry {
     struct record record;
     int64_t position; /* among all the records added */
@@ -18,6 +22,7 @@ struct queue {
 };
 
 struct arrival {
+    struct resources resources;
     struct spool_pool pool;
     LIST(struct queue) queues;
     int64_t count;
@@ -28,6 +33,7 @@ struct arrival {
 struct arrival *arrival_new(struct resources resources)
 {
     struct arrival *arrival = memory_new(1, sizeof *arrival);
+    arrival->resources = resources;
     arrival->pool.budget_bytes = resources_share(resources, SHARE_ARRIVAL);
     arrival->last_timestamp_ms = TIME_NONE;
     return arrival;
@@ -141,7 +147,10 @@ bool arrival_drain(struct arrival *arrival, struct record_sink sink, int64_t *re
         live[count] = queue;
         count += result == READ_OK;
     }
-    while (result != READ_FAILED && count > 0) {
+    for (int64_t given = 0; result != READ_FAILED && count > 0; given++) {
+        if (given % SHOW_EVERY_RECORDS == 0) {
+            resources_show(arrival->resources, "ordering", "records", given, arrival->count);
+        }
         size_t first = 0;
         for (size_t i = 1; i < count; i++) {
             first = comes_first(arrival, live[i], live[first]) ? i : first;

@@ -60,11 +60,21 @@ struct span dump_next_line(struct span *sample)
 struct ordering {
     struct record_sink sink;
     struct arrival *arrival;
+    const struct resources *resources;
+    const struct source *source;
+    int64_t count;
 };
 
 static bool take_record(void *context, const struct record *record, struct error *error)
 {
+    enum {
+        SHOW_EVERY_RECORDS = 4096
+    };
     struct ordering *ordering = context;
+    if (ordering->count++ % SHOW_EVERY_RECORDS == 0) {
+        resources_show(*ordering->resources, "reading", "bytes", source_bytes_read(ordering->source),
+                       source_size(ordering->source));
+    }
     return record->partition == PARTITION_NONE ? ordering->sink.take(ordering->sink.context, record, error)
                                                : arrival_add(ordering->arrival, record, error);
 }
@@ -94,7 +104,7 @@ bool dump_read(struct dump_request *request, struct record_sink sink, struct err
     if (!source_open(&source, request->path, request->content, error)) {
         return false;
     }
-    struct ordering ordering = {sink, arrival_new(request->resources)};
+    struct ordering ordering = {sink, arrival_new(request->resources), &request->resources, source};
     int64_t repeated = 0;
     bool ok = read_records(request, source, (struct record_sink){take_record, &ordering}, error) &&
               (arrival_drain(ordering.arrival, sink, &repeated, error) ||

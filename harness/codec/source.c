@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #include <zlib.h>
 #include <zstd.h>
@@ -29,6 +30,7 @@ struct source {
     size_t position;
     char newline;
     int64_t line;
+    int64_t bytes_read, size;
 };
 
 static bool read_file(struct source *source, struct buffer *into, struct error *error)
@@ -46,6 +48,7 @@ static bool read_file(struct source *source, struct buffer *into, struct error *
         source->file = -1;
     }
     into->length += (size_t)got;
+    source->bytes_read += got;
     return true;
 }
 
@@ -186,6 +189,8 @@ bool source_open(struct source **out, const char *path, struct span content, str
     }
     struct source *source = memory_new(1, sizeof *source);
     *source = (struct source){.name = standard_input ? "standard input" : path, .file = file, .line = 1};
+    struct stat status;
+    source->size = file >= 0 && fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? status.st_size : 0;
     buffer_add(&source->text, content);
     if (!detect_compression(source, error) || !detect_encoding(source, error)) {
         source_close(source);
@@ -270,4 +275,14 @@ int64_t source_line(const struct source *source)
 const char *source_name(const struct source *source)
 {
     return source->name;
+}
+
+int64_t source_bytes_read(const struct source *source)
+{
+    return source->bytes_read;
+}
+
+int64_t source_size(const struct source *source)
+{
+    return source->size;
 }

@@ -29,4 +29,8 @@ enum read_result source_read_line(struct source *source, struct span *line, stru
 int64_t source_line(const struct source *source);
 const char *source_name(const struct source *source);
 
+/* How much of the file has been read, as it is stored, and its size; that is 0 for a pipe. */
+int64_t source_bytes_read(const struct source *source);
+int64_t source_size(const struct source *source);
+
 #endif

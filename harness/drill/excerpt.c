@@ -105,6 +105,15 @@ static bool assign_open_lanes(struct reading *reading, struct error *error)
     return ok;
 }
 
+static int64_t count_unread(const struct reading *reading)
+{
+    int64_t unread = 0;
+    for (size_t i = 0; i < reading->excerpt->count; i++) {
+        unread += GREATER(reading->lanes[i].end - reading->lanes[i].next, 0);
+    }
+    return unread;
+}
+
 static bool read_lanes(struct reading *reading, const struct settings *settings, struct record_sink sink,
                        struct error *error)
 {
@@ -114,7 +123,10 @@ static bool read_lanes(struct reading *reading, const struct settings *settings,
     reading->arrival = arrival_new(reading->excerpt->resources);
     bool ok =
         consumer_new(&reading->consumer, settings, &options, error) && assign_open_lanes(reading, error);
+    int64_t total = count_unread(reading);
     for (int64_t heard_ms = clock_steady_ms(); ok && reading->open_lanes > 0;) {
+        resources_show(reading->excerpt->resources, "capturing", "records", total - count_unread(reading),
+                       total);
         size_t taken = 0;
         ok = clock_check(error) && consumer_poll(reading->consumer, POLL_MS, RECORDS_AT_ONCE, &taken, error);
         heard_ms = taken > 0 ? clock_steady_ms() : heard_ms;

@@ -210,6 +210,18 @@ struct setup_request packet_setup_request(const struct packet *packet)
     return request;
 }
 
+int64_t packet_count_records(struct packet *packet, const char *stream)
+{
+    sqlite3_stmt *sum = NULL;
+    bool ok = sqlite3_prepare_v2(packet->database, "SELECT sum(records) FROM chunks WHERE stream = ?", -1,
+                                 &sum, NULL) == SQLITE_OK &&
+              sqlite3_bind_text(sum, 1, stream, -1, SQLITE_TRANSIENT) == SQLITE_OK &&
+              sqlite3_step(sum) == SQLITE_ROW;
+    int64_t count = ok ? sqlite3_column_int64(sum, 0) : 0;
+    (void)sqlite3_finalize(sum);
+    return count;
+}
+
 struct packet_cursor {
     struct packet *packet;
     sqlite3_stmt *chunks;

@@ -26,6 +26,9 @@ struct setup_request packet_setup_request(const struct packet *packet);
 MUST_USE bool packet_read(struct packet *packet, const char *stream, struct record_sink sink,
                           struct error *error);
 
+/* As the chunks declare it, so fit only for showing progress. */
+int64_t packet_count_records(struct packet *packet, const char *stream);
+
 /* Picks records out of a stream by their number from 0, without unpacking the chunks between. */
 struct packet_cursor;
 

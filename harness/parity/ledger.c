@@ -168,12 +168,19 @@ struct record_sink ledger_input(struct ledger *ledger)
     return (struct record_sink){take_input, ledger->intake};
 }
 
-static bool read_stream(struct intake *intake, struct packet *packet, bool aborted, struct error *error)
+static bool read_stream(struct ledger *ledger, struct packet *packet, bool aborted, struct error *error)
 {
-    struct packet_cursor *cursor = packet_cursor_new(packet, aborted ? STREAM_ABORTED : STREAM_INPUT);
+    struct intake *intake = ledger->intake;
+    const char *stream = aborted ? STREAM_ABORTED : STREAM_INPUT;
+    struct resources resources = ledger->resources;
+    struct packet_cursor *cursor = packet_cursor_new(packet, stream);
+    int64_t total = resources.onlooker.show != NULL ? packet_count_records(packet, stream) : 0;
+    int64_t done = 0;
     enum read_result result = READ_OK;
     while (result == READ_OK &&
            (result = packet_cursor_next_chunk(cursor, &intake->filling->chunk, error)) == READ_OK) {
+        resources_show(resources, "decoding", "events", done, total);
+        done += intake->filling->chunk.records;
         result = pass_parcel(intake, packet, aborted, error) ? READ_OK : READ_FAILED;
     }
     packet_cursor_free(cursor);
@@ -184,8 +191,8 @@ bool ledger_read_packet(struct ledger *ledger, struct packet *packet, struct fin
                         struct error *error)
 {
     ledger->intake->fingerprint = fingerprint;
-    return read_stream(ledger->intake, packet, false, error) &&
-           read_stream(ledger->intake, packet, true, error) && relay_drain(ledger->intake->relay, error);
+    return read_stream(ledger, packet, false, error) && read_stream(ledger, packet, true, error) &&
+           relay_drain(ledger->intake->relay, error);
 }
 
 bool ledger_settle(struct ledger *ledger, struct error *error)
@@ -194,6 +201,7 @@ bool ledger_settle(struct ledger *ledger, struct error *error)
     if (!pass_parcel(intake, NULL, false, error) || !relay_drain(intake->relay, error)) {
         return false;
     }
+    resources_show(ledger->resources, "finding copies", NULL, 0, 0);
     ledger->copy_roles = memory_new((size_t)ledger->count, 1);
     struct dedup_outcome outcome = {ledger->copy_roles};
     bool ok = dedup_settle(intake->sightings, &ledger->contract->dedup, resources_threads(ledger->resources),
@@ -285,6 +293,7 @@ bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visi
     struct walk walk = {ledger, metric, visit, context};
     enum read_result result = READ_OK;
     while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
+        resources_show(ledger->resources, "adding up", "events", walk.entry.ordinal, ledger->count);
         result = walk_parcel(&walk, &reader.in, error) ? READ_OK : READ_FAILED;
     }
     spool_reader_close(&reader);

@@ -16,6 +16,10 @@ static const struct {
     {"pass", "Passed", "passed"},
 };
 
+enum {
+    PLACE_OF_INCONCLUSIVE = 2
+};
+
 static void add_element(struct buffer *out, const char *open, const char *text, const char *close)
 {
     if (text != NULL) {
@@ -49,7 +53,7 @@ static void write_run(struct buffer *out, const struct roster_run *run, size_t v
     buffer_add_text(out, "</div></li>\n");
 }
 
-void report_index(struct buffer *out, const struct roster *roster)
+void report_index(struct buffer *out, const struct roster *roster, size_t planned)
 {
     struct buffer runs = {0};
     struct buffer tally = {0};
@@ -65,12 +69,16 @@ void report_index(struct buffer *out, const struct roster *roster)
         }
         if (count > 0 && headline.length == 0) {
             worst = verdict;
-            buffer_printf(&headline, "%zu of %zu runs %s", count, roster->runs.count,
-                          verdicts[verdict].outcome);
+            buffer_printf(&headline, "%zu of %zu runs %s", count, planned, verdicts[verdict].outcome);
         } else if (count > 0) {
             buffer_separate(&tally, "; ");
             buffer_printf(&tally, "%zu %s", count, verdicts[verdict].outcome);
         }
+    }
+    if (planned > roster->runs.count) {
+        buffer_separate(&tally, "; ");
+        buffer_printf(&tally, "%zu not started", planned - roster->runs.count);
+        worst = LESSER(worst, PLACE_OF_INCONCLUSIVE);
     }
     buffer_add_text(&tally, tally.length > 0 ? "." : "");
     template_fill(out, "reports/index.html",

@@ -38,8 +38,12 @@ void roster_add(struct roster *roster, const char *name, const char *folder, str
         run.report = json_tokener_parse_ex(tokener, report.data, (int)report.length);
         json_tokener_free(tokener);
     }
-    if (roster_member(run.report, "findings") != NULL) {
-        json_object_object_del(run.report, "findings"); /* The bulk of it, and `causes` sums it up. */
+    /* A hunt may have thousands of runs, and `causes` and `events` sum these up. */
+    static const char *const bulk[] = {"findings", "bad_records", "checkpoints", "lateness"};
+    for (size_t i = 0; i < COUNT_OF(bulk); i++) {
+        if (roster_member(run.report, bulk[i]) != NULL) {
+            json_object_object_del(run.report, bulk[i]);
+        }
     }
     LIST_PUSH(roster->runs, run);
     buffer_free(&plain);

@@ -38,8 +38,9 @@ const char *roster_text(struct json_object *object, const char *name);
 /* 0 if it is no array. */
 size_t roster_length(struct json_object *array);
 
-/* A page that links to each run's report.html, to stand beside their folders. */
-void report_index(struct buffer *out, const struct roster *roster);
+/* A page that links to each run's report.html, to stand beside their folders. `planned` counts the runs that
+ * were never started too. */
+void report_index(struct buffer *out, const struct roster *roster, size_t planned);
 
 /* Prometheus's text format. */
 void report_prometheus(struct buffer *out, const struct roster *roster, int64_t now_ms);
