@@ -95,6 +95,7 @@ const struct key pipeline_keys[] = {
     {"checkpoint", read_mapping, PIPELINE(checkpoint_command), "how to learn its latest checkpoint",
      .keys = hook_keys},
     {"group", read_text, PIPELINE(group), "its consumer group; made for the run by default"},
+    {"registry", read_registry, PIPELINE(registry), "its schema registry's URL, in place of the contract's"},
     {"topics", read_mapping, 0, "its topics; made for the run by default", .keys = topic_keys},
     {"results", read_layouts, PIPELINE(results),
      "for each metric, where its rows appear and how to read them", .keys = layout_keys},
