@@ -135,7 +135,10 @@ static void add_setup(struct packet_writer *writer, const struct setup *setup)
 
 static void open_database(struct packet_writer *writer, const char *path)
 {
-    note(writer, writer->failure != NULL || sqlite3_open(path, &writer->database) == SQLITE_OK);
+    if (writer->failure != NULL) {
+        return;
+    }
+    note(writer, sqlite3_open(path, &writer->database) == SQLITE_OK);
     (void)sqlite3_busy_timeout(writer->database, BUSY_TIMEOUT_MS);
     /* The journal alone survives a killed process. Pages stay in memory until a commit, so that the file is
      * whole by itself at nearly every moment. */
