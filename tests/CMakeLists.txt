@@ -15,3 +15,6 @@ foreach(source IN LISTS test_sources)
   add_test(NAME ${name} COMMAND ${name} WORKING_DIRECTORY ${CMAKE_SOURCE_DIR})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
 endforeach()
+
+# The end-to-end tests compile it themselves; this target tells the linter how.
+add_library(bad_disk MODULE EXCLUDE_FROM_ALL e2e/bad_disk.c)

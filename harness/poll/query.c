@@ -30,7 +30,7 @@ static void write_real(struct buffer *out, double value)
     buffer_printf(out, isfinite(value) ? "%s" : "\"%s\"", text);
 }
 
-static void write_row(struct buffer *out, sqlite3_stmt *statement)
+void query_write_row(struct buffer *out, sqlite3_stmt *statement)
 {
     buffer_add_char(out, '{');
     for (int i = 0; i < sqlite3_column_count(statement); i++) {
@@ -69,13 +69,19 @@ static bool select_rows(sqlite3 *database, const struct polling *polling, const 
               error_set(error, "sqlite.query: it must be one statement that only reads, such as a SELECT");
     while (ok && (code == SQLITE_OK || code == SQLITE_ROW) &&
            (code = sqlite3_step(statement)) == SQLITE_ROW) {
-        write_row(rows, statement);
+        query_write_row(rows, statement);
         ok = rows->length <= ROWS_BYTES_MAX ||
              error_set(error, "sqlite.query: its rows are past the limit of 1 GiB");
     }
     if (ok && code == SQLITE_INTERRUPT) {
         ok = clock_check(error) &&
              error_environment(error, "sqlite.query: it did not finish within poll.timeout");
+    } else if (ok && sqlite3_extended_errcode(database) == SQLITE_READONLY_ROLLBACK) {
+        ok =
+            error_environment(error,
+                              "sqlite.file: a writer of %s was killed during a commit, and we only read; any "
+                              "query in sqlite3 rolls its journal back",
+                              path);
     } else if (ok && code != SQLITE_DONE) {
         error_write(error, code == SQLITE_ERROR || code == SQLITE_NOTADB ? ERROR_INPUT : ERROR_ENVIRONMENT,
                     "sqlite.%s: %s, in %s", code == SQLITE_ERROR ? "query" : "file", sqlite3_errmsg(database),

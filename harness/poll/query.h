@@ -14,4 +14,9 @@ MUST_USE bool query_check(const struct polling *polling, struct error *error);
 MUST_USE bool query_run(const struct polling *polling, const char *folder, const char *const *environment,
                         struct buffer *rows, bool *hopeless, struct error *error);
 
+struct sqlite3_stmt;
+
+/* The statement's present row, as a line of JSON. */
+void query_write_row(struct buffer *out, struct sqlite3_stmt *statement);
+
 #endif

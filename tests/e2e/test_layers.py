@@ -28,12 +28,17 @@ ALLOWED = {
     "checks": FOUNDATION | {"packet", "parity", "watch"},
     "report": FOUNDATION | {"packet", "parity", "checks", "watch"},
     "examine": FOUNDATION | {"packet", "parity", "checks", "report"},
+    "repair": FOUNDATION | {"packet", "parity", "poll"},
     "cli": FOUNDATION
-    | {"examine"}
+    | {"examine", "repair"}
     | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
     | {"infer", "poll", "watch"},
 }
-LIBRARY_OWNERS = {"librdkafka/": {"kafka"}, "sqlite3.h": {"packet", "poll", "reference"}, "yaml.h": {"spec"}}
+LIBRARY_OWNERS = {
+    "librdkafka/": {"kafka"},
+    "sqlite3.h": {"packet", "poll", "reference", "repair"},
+    "yaml.h": {"spec"},
+}
 JUDGE = {"parity", "checks", "watch"}
 
 

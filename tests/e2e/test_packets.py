@@ -74,6 +74,15 @@ def test_zone_rules_and_lookups_travel_in_the_packet(paritydrill):
         ("pragma application_id = 7", "is not a paritydrill packet"),
         ("pragma user_version = 99", "is a newer packet (format 99)"),
         ("create view extra as select 1", "its tables are not those of a packet"),
+        (
+            "create trigger wipe after delete on cells begin delete from chunks; end",
+            "its tables are not those of a packet",
+        ),
+        (
+            "drop table seal; create view seal as with recursive endless(sha256) as "
+            "(select 1 union all select sha256 from endless) select * from endless",
+            "its tables are not those of a packet",
+        ),
         ("update documents set text = text || ' '", "do not match its seal"),
         ("delete from chunks where stream like 'results:%'", "do not match its seal"),
         ("update chunks set zstd = substr(zstd, 2)", "does not match its digest"),
@@ -88,6 +97,37 @@ def test_an_altered_packet_is_refused_by_name(paritydrill, packet, sql, message)
 def test_a_truncated_packet_is_refused(paritydrill, packet, keep, message):
     packet.write_bytes(packet.read_bytes()[: int(packet.stat().st_size * keep)])
     assert message in paritydrill("check", packet).expect(USAGE).stderr
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["inspect bad.db", "diff bad.db bad.db", "export bad.db events", "repair bad.db", "replay bad.db"],
+)
+def test_every_command_refuses_a_bad_packet(paritydrill, packet, command):
+    whole = packet.read_bytes()
+    newer = whole[:60] + (2).to_bytes(4, "big") + whole[64:]
+    for content, message in [
+        (whole[:-8192], "bad.db is damaged, truncated or altered"),
+        (whole.replace(b"takings", b"makings"), "do not match its seal"),
+        (b"window_start,total\n", "bad.db is not a paritydrill packet"),
+        (newer, "bad.db is a newer packet (format 2)"),
+    ]:
+        paritydrill.write("bad.db", content)
+        outcome = paritydrill(*command.split()).expect(USAGE)
+        assert (message in outcome.stderr, outcome.stdout) == (True, ""), str(outcome)
+
+
+def test_a_changed_byte_is_refused_or_changes_nothing(paritydrill_fast, packet):
+    whole = packet.read_bytes()
+    report = paritydrill_fast("check", packet, "--json").report
+    used = [at for at, byte in enumerate(whole) if byte != 0]
+    codes = set()
+    for at in used[:: len(used) // 120]:
+        packet.write_bytes(whole[:at] + bytes([whole[at] ^ 0x11]) + whole[at + 1 :])
+        outcome = paritydrill_fast("check", packet, "--json")
+        codes.add(outcome.code)
+        assert outcome.code in (USAGE, INCONCLUSIVE) or outcome.report == report, at
+    assert {USAGE, FAIL} <= codes
 
 
 def test_an_unfinished_packet_neither_passes_nor_fails(paritydrill, packet):

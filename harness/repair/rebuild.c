@@ -1,0 +1,302 @@
+#include "repair/rebuild.h"
+
+#include "parity/cell_view.h"
+
+#define DOUBLE_UNITS_LIMIT INT64_C(1000000000000000) /* any 15 digits survive a double */
+
+enum cell_mark {
+    MARKED_ACCEPTED = 1,
+    MARKED_FAULTY = 2
+};
+
+/* Every window of the sheet, and what the findings say of each cell. */
+struct survey {
+    LIST(struct rebuilt_window) windows;
+    unsigned char *marks;
+    bool excuses; /* no failure of the whole metric, such as too many drops, overrules an accepted loss */
+};
+
+/* An average is cut to what a floating-point column can hold, since it has no exact value anyway. */
+static struct decimal shorten_average(const struct total *total, struct decimal average)
+{
+    for (int scale = average.scale - 1;
+         scale >= total->value.scale && decimal_abs(average).units >= DOUBLE_UNITS_LIMIT; scale--) {
+        if (!decimal_divide(total->value, total->count, scale, ROUND_HALF_AWAY, &average)) {
+            break;
+        }
+    }
+    return average;
+}
+
+bool rebuild_figures(const struct rebuild *rebuild, uint32_t cell, struct decimal *figures)
+{
+    const struct metric *metric = rebuild->comparison->metric;
+    struct cell_view view = cell_view_of(rebuild->comparison, cell);
+    /* A zero row says more than no row, so one that is right stays. */
+    const struct decimal *source = view.events > 0            ? view.figures
+                                   : view.state == CELL_RIGHT ? cell_view_observed(&view)
+                                                              : NULL;
+    for (size_t i = 0; source != NULL && i < metric->measure_count; i++) {
+        figures[i] = view.events > 0 && metric->measures[i].kind == MEASURE_AVG
+                         ? shorten_average(&sheet_totals(&rebuild->comparison->sheet, cell)[i], source[i])
+                         : source[i];
+    }
+    return source != NULL;
+}
+
+static int compare_start(const void *start_ms, const void *item)
+{
+    return ORDER(*(const int64_t *)start_ms, ((const struct rebuilt_window *)item)->window.start_ms);
+}
+
+static struct rebuilt_window *find_window(struct rebuilt_window *windows, size_t count, int64_t start_ms)
+{
+    return count > 0 ? bsearch(&start_ms, windows, count, sizeof *windows, compare_start) : NULL;
+}
+
+bool rebuild_swaps(const struct rebuild *rebuild, int64_t start_ms)
+{
+    return find_window(rebuild->windows.items, rebuild->windows.count, start_ms) != NULL;
+}
+
+static void add_cause(struct text_list *causes, const char *cause, struct arena *arena)
+{
+    for (size_t i = 0; i < causes->count; i++) {
+        if (strcmp(causes->items[i], cause) == 0) {
+            return;
+        }
+    }
+    const char **items = arena_new(arena, causes->count + 1, sizeof *items);
+    for (size_t i = 0; i < causes->count; i++) {
+        items[i] = causes->items[i];
+    }
+    items[causes->count] = cause;
+    *causes = (struct text_list){items, causes->count + 1};
+}
+
+static void list_windows(const struct rebuild *rebuild, struct survey *survey)
+{
+    const struct comparison *comparison = rebuild->comparison;
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        struct window window = comparison->sheet.cells.items[rebuild->order[i]].window;
+        size_t count = survey->windows.count;
+        if (count == 0 || survey->windows.items[count - 1].window.start_ms != window.start_ms) {
+            LIST_PUSH(survey->windows, (struct rebuilt_window){window, i});
+        }
+        survey->windows.items[survey->windows.count - 1].count++;
+    }
+}
+
+static bool holds(struct time_range range, int64_t start_ms)
+{
+    return start_ms >= range.since_ms && start_ms < range.until_ms;
+}
+
+static void want_range(struct survey *survey, struct time_range range)
+{
+    for (size_t i = 0; i < survey->windows.count; i++) {
+        survey->windows.items[i].wanted |= holds(range, survey->windows.items[i].window.start_ms);
+    }
+}
+
+static void read_finding(struct rebuild *rebuild, struct survey *survey, const struct finding *finding)
+{
+    const struct comparison *comparison = rebuild->comparison;
+    bool about_versions = strcmp(finding->check, "versions") == 0;
+    if (finding->metric != comparison->metric ||
+        (!about_versions && strcmp(finding->check, comparison->check) != 0)) {
+        return;
+    }
+    struct rebuilt_window *window =
+        find_window(survey->windows.items, survey->windows.count, finding->start_ms);
+    add_cause(window != NULL ? &window->causes : &rebuild->causes, finding->cause, &rebuild->arena);
+    if (about_versions) {
+        for (size_t i = 0; finding->severity == SEVERITY_FAIL && i < comparison->layout->rebuilt_count; i++) {
+            if (comparison->layout->rebuilt[i].since_ms == finding->start_ms) {
+                want_range(survey, comparison->layout->rebuilt[i]);
+            }
+        }
+    } else if (window == NULL || finding->group.data == NULL) {
+        survey->excuses &= finding->severity != SEVERITY_FAIL;
+    } else {
+        uint32_t cell = sheet_find(&comparison->sheet, finding->start_ms,
+                                   interner_find(comparison->sheet.groups, finding->group));
+        if (cell != INTERNER_ABSENT) {
+            survey->marks[cell] |= finding->severity == SEVERITY_ACCEPTED ? MARKED_ACCEPTED : MARKED_FAULTY;
+        }
+    }
+}
+
+/* A row may declare a window final while the snapshot holds only its beginning. */
+static int64_t snapshot_reach_ms(const struct comparison *comparison)
+{
+    if (facts_text(comparison->analysis->facts, META_COMPLETE) != NULL) {
+        return INT64_MAX;
+    }
+    int64_t reach_ms = TIME_NONE;
+    for (size_t i = 0; i < comparison->watermark.partitions.count; i++) {
+        reach_ms = GREATER(reach_ms, comparison->watermark.partitions.items[i].greatest_ms);
+    }
+    return reach_ms;
+}
+
+static void count_cells(const struct rebuild *rebuild, const struct survey *survey,
+                        struct rebuilt_window *window)
+{
+    for (size_t i = window->first; i < window->first + window->count; i++) {
+        uint32_t cell = rebuild->order[i];
+        const struct standing *standing = &rebuild->comparison->standings.items[cell];
+        struct decimal figures[MEASURES_MAX];
+        bool has_row = rebuild_figures(rebuild, cell, figures);
+        window->rows += has_row;
+        window->rows_before += standing->current != NULL;
+        window->wrong +=
+            standing->state == CELL_WRONG && !(survey->excuses && survey->marks[cell] == MARKED_ACCEPTED);
+        if (!cell_is_judged(standing) && (has_row || standing->current != NULL)) {
+            window->held = standing->state == CELL_PARTIAL ? "the snapshot may lack its first events"
+                           : standing->state == CELL_OPEN  ? "some of its cells are still open"
+                                                           : "it was not judged";
+        }
+    }
+    window->wanted |= window->wrong > 0;
+}
+
+/* A range that the pipeline file calls rebuilt must keep one version, so it is swapped whole or not at all.
+ * Returns whether that changed anything. */
+static bool join_range(struct survey *survey, struct time_range range)
+{
+    bool wanted = false;
+    bool held = false;
+    bool changed = false;
+    for (size_t i = 0; i < survey->windows.count; i++) {
+        const struct rebuilt_window *window = &survey->windows.items[i];
+        wanted |= holds(range, window->window.start_ms) && window->wanted;
+        held |= holds(range, window->window.start_ms) && window->held != NULL;
+    }
+    for (size_t i = 0; wanted && i < survey->windows.count; i++) {
+        struct rebuilt_window *window = &survey->windows.items[i];
+        if (holds(range, window->window.start_ms) && (!window->wanted || (held && window->held == NULL))) {
+            window->wanted = changed = true;
+            window->held =
+                held && window->held == NULL ? "its `rebuilt` range cannot be swapped whole" : window->held;
+        }
+    }
+    return changed;
+}
+
+static void take_window(struct rebuild *rebuild, const struct rebuilt_window *window)
+{
+    LIST_PUSH(rebuild->windows, *window);
+    rebuild->rows += window->rows;
+    rebuild->rows_before += window->rows_before;
+    for (size_t i = 0; i < window->count; i++) {
+        LIST_PUSH(rebuild->cells, rebuild->order[window->first + i]);
+    }
+    for (size_t i = 0; i < window->causes.count; i++) {
+        add_cause(&rebuild->causes, window->causes.items[i], &rebuild->arena);
+    }
+}
+
+static void choose_windows(struct rebuild *rebuild, struct survey *survey,
+                           const struct rebuild_choice *choice)
+{
+    const struct comparison *comparison = rebuild->comparison;
+    int64_t reach_ms = snapshot_reach_ms(comparison);
+    for (size_t i = 0; i < survey->windows.count; i++) {
+        struct rebuilt_window *window = &survey->windows.items[i];
+        count_cells(rebuild, survey, window);
+        if (window->held == NULL && window->window.end_ms > reach_ms) {
+            window->held = "the snapshot ends before it does";
+        }
+        window->wanted = (window->wanted || (choice->all && window->held == NULL)) &&
+                         holds(choice->range, window->window.start_ms);
+    }
+    for (bool changed = true; changed;) {
+        changed = false;
+        for (size_t i = 0; i < comparison->layout->rebuilt_count; i++) {
+            changed |= join_range(survey, comparison->layout->rebuilt[i]);
+        }
+    }
+    for (size_t i = 0; i < survey->windows.count; i++) {
+        const struct rebuilt_window *window = &survey->windows.items[i];
+        if (window->wanted && window->held == NULL) {
+            take_window(rebuild, window);
+        } else if (window->wanted) {
+            LIST_PUSH(rebuild->held, *window);
+        }
+        for (size_t j = 0; !window->wanted && window->wrong == 0 && j < window->count; j++) {
+            rebuild->accepted +=
+                comparison->standings.items[rebuild->order[window->first + j]].state == CELL_WRONG;
+        }
+    }
+}
+
+static bool choose_version(struct rebuild *rebuild, const struct rebuild_choice *choice, struct error *error)
+{
+    const struct comparison *comparison = rebuild->comparison;
+    if (comparison->layout->version_path == NULL) {
+        return decimal_is_null(choice->version) ||
+               error_set(error,
+                         "--version: the rows of %s have no version; name its field with --set "
+                         "pipeline.results.%s.version=FIELD",
+                         comparison->metric->name, comparison->metric->name);
+    }
+    struct decimal greatest = decimal_of(0);
+    for (size_t i = 0; i < comparison->standings.count; i++) {
+        for (const struct published *row = comparison->standings.items[i].newest; row != NULL;
+             row = row->earlier) {
+            if (!decimal_is_null(row->version) && decimal_compare(row->version, greatest) > 0) {
+                greatest = row->version;
+            }
+        }
+    }
+    if (!decimal_is_null(choice->version)) {
+        rebuild->version = choice->version;
+        return decimal_compare(choice->version, greatest) > 0 ||
+               error_set(error, "--version must be later than every version that was published");
+    }
+    int64_t step = choice->version_is_time ? SECOND_MS : 1;
+    struct decimal steps;
+    return (decimal_divide(greatest, step, 0, ROUND_DOWN, &steps) &&
+            decimal_add(steps, decimal_of(1), &steps) &&
+            decimal_multiply(steps, decimal_of(step), &rebuild->version)) ||
+           error_set(error, "overflow: no version of %d digits is later than those that were published",
+                     DECIMAL_DIGITS_MAX);
+}
+
+bool rebuild_plan(struct rebuild *rebuild, const struct comparison *comparison,
+                  const struct rebuild_choice *choice, struct error *error)
+{
+    const struct analysis *analysis = comparison->analysis;
+    *rebuild = (struct rebuild){comparison, .version = DECIMAL_NULL};
+    if (analysis->unfinished != NULL) {
+        return error_set(error, "%s is no ground for a repair: %s", packet_path(analysis->packet),
+                         analysis->unfinished);
+    }
+    if (facts_text(analysis->facts, META_SAMPLE) != NULL) {
+        return error_set(error,
+                         "%s judges only a sample of the groups, and windows are swapped whole; reconcile "
+                         "again without --sample",
+                         packet_path(analysis->packet));
+    }
+    struct survey survey = {.marks = memory_new(comparison->standings.count, 1), .excuses = true};
+    rebuild->order = sheet_order(&comparison->sheet);
+    list_windows(rebuild, &survey);
+    for (size_t i = 0; i < analysis->findings.count; i++) {
+        read_finding(rebuild, &survey, &analysis->findings.items[i]);
+    }
+    choose_windows(rebuild, &survey, choice);
+    free(survey.windows.items);
+    free(survey.marks);
+    return choose_version(rebuild, choice, error);
+}
+
+void rebuild_release(struct rebuild *rebuild)
+{
+    free(rebuild->order);
+    free(rebuild->windows.items);
+    free(rebuild->held.items);
+    free(rebuild->cells.items);
+    arena_free(&rebuild->arena);
+    *rebuild = (struct rebuild){0};
+}

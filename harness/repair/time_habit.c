@@ -1,0 +1,67 @@
+#include "repair/time_habit.h"
+
+enum {
+    DATE_LENGTH = 10,
+    MINUTES_LENGTH = 16,
+    SECONDS_LENGTH = 19
+};
+
+struct time_habit time_habit_of(const struct time_format *format, struct span sample)
+{
+    struct time_habit habit = {*format};
+    int64_t time_ms = 0;
+    if (format->style != TIME_ISO8601 && format->style != TIME_AUTO) {
+        return habit;
+    }
+    if (timestamp_parse(&(struct time_format){TIME_ISO8601}, sample, &time_ms)) {
+        habit.model = sample;
+    } else if (timestamp_parse(format, sample, &time_ms)) {
+        habit.format.style = TIME_EPOCH_MS;
+    } else {
+        habit.model = span_of("1970-01-01T00:00:00Z");
+    }
+    return habit;
+}
+
+static void imitate(struct buffer *out, const struct time_habit *habit, int64_t time_ms)
+{
+    struct span model = habit->model;
+    size_t length = LESSER(model.length, MINUTES_LENGTH);
+    while (length < model.length && strchr(":.,0123456789", model.data[length]) != NULL) {
+        length++;
+    }
+    struct span suffix = span_after(model, length);
+    /* A model that names its offset keeps it all year: the instant is right, whatever the season. */
+    int64_t offset_ms = zone_period_at(habit->format.zone, time_ms).offset_ms;
+    int64_t local_ms = 0;
+    int64_t model_ms = 0;
+    const struct time_format utc = {TIME_ISO8601};
+    if (suffix.length > 0 && timestamp_parse(&utc, (struct span){model.data, length}, &local_ms) &&
+        timestamp_parse(&utc, model, &model_ms)) {
+        offset_ms = local_ms - model_ms;
+    }
+    struct buffer full = {0};
+    calendar_write(&full, time_ms + offset_ms, true);
+    for (size_t i = 0; i < length; i++) {
+        bool is_mark = i == DATE_LENGTH || i == SECONDS_LENGTH;
+        buffer_add_char(out, (char)(is_mark ? model.data[i] : i + 1 < full.length ? full.data[i] : '0'));
+    }
+    buffer_add(out, suffix);
+    buffer_free(&full);
+}
+
+bool time_habit_write(struct buffer *out, const struct time_habit *habit, int64_t time_ms)
+{
+    size_t start = out->length;
+    int64_t read_ms = 0;
+    if (time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
+        return false;
+    }
+    if (habit->model.data != NULL) {
+        imitate(out, habit, time_ms);
+    } else {
+        timestamp_write(out, &habit->format, time_ms);
+    }
+    return timestamp_parse(&habit->format, span_after(buffer_span(out), start), &read_ms) &&
+           read_ms == time_ms;
+}
