@@ -199,13 +199,25 @@ static int32_t find_ended(struct brokers *brokers)
     return 0;
 }
 
+/* Each node is asked, since the others count one that was killed as in sync until its session ends. */
+static bool is_whole(const struct brokers *brokers)
+{
+    struct arena arena = {0};
+    bool whole = true;
+    for (struct span rest = span_of(brokers->bootstrap); whole && rest.data != NULL;) {
+        const struct settings settings = {.bootstrap = arena_text(&arena, span_split(&rest, ','))};
+        whole = replication_is_whole(&settings, (size_t)brokers->count);
+    }
+    arena_free(&arena);
+    return whole;
+}
+
 /* `port_taken` is NULL for a revival, which heeds no signal. */
 static bool await_whole(struct brokers *brokers, bool *port_taken, struct arena *arena, struct error *error)
 {
-    const struct settings settings = {.bootstrap = brokers->bootstrap};
     for (int64_t deadline_ms = clock_steady_ms() + START_TIMEOUT_MS;
          find_ended(brokers) == 0 && clock_steady_ms() < deadline_ms; clock_sleep(PROBE_PAUSE_MS)) {
-        if (replication_is_whole(&settings, (size_t)brokers->count)) {
+        if (is_whole(brokers)) {
             return true;
         }
         if (port_taken != NULL && !clock_check(error)) {

@@ -92,13 +92,15 @@ static void add_callbacks(rd_kafka_conf_t *conf)
 bool consumer_new(struct consumer **out, const struct settings *settings,
                   const struct consumer_options *options, struct error *error)
 {
-    static const struct setting defaults[] = {
+    const struct setting defaults[] = {
         /* The embedded cluster sleeps through all of an empty fetch, even if records come. */
         {"fetch.wait.max.ms", "10"},
         {"fetch.error.backoff.ms", "50"},
         {"queued.min.messages", "1000000"},
         {"queued.max.messages.kbytes", "131072"},
-        {"session.timeout.ms", "10000"},
+        /* A static member that times out while its coordinator fails over joins anew, and its own commit,
+         * still under way with the old identity, then fences it. A restart does not wait for its session. */
+        {"session.timeout.ms", options->instance != NULL ? "120000" : "10000"},
         {"heartbeat.interval.ms", "1000"},
         {0},
     };
