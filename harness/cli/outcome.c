@@ -5,6 +5,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/memo.h"
 #include "cli/meter.h"
 #include "cli/resources.h"
 #include "report/report.h"
@@ -110,14 +111,16 @@ int outcome_judge(struct invocation *invocation, struct packet *packet, const st
     bool ok = resources_read(invocation, &limited.resources, &error) &&
               setup_load(&setup, &limited, &error) && judgement_new(&judgement, packet, setup, &error) &&
               (fresh ? report_store(judgement, &error)
-                     : !writes || outcome_make_folder(invocation, judgement->name, &beside, &error)) &&
-              (!writes || write_files(judgement, file_folder(arena, beside), arena, &error));
+                     : !writes || outcome_make_folder(invocation, judgement->name, &beside, &error));
+    meter_erase(&meter);
+    int recorded = ok && fresh ? memo_record(invocation, judgement) : EXIT_PASS;
+    ok = ok && (!writes || write_files(judgement, file_folder(arena, beside), arena, &error));
     meter_erase(&meter);
     ok = ok && print(invocation, judgement, writes ? file_folder(arena, beside) : NULL, &error);
     if (ok) {
         enrol(invocation, judgement);
     }
-    int code = ok ? codes[judgement->overall.verdict] : command_fail(&error);
+    int code = ok ? command_worse(codes[judgement->overall.verdict], recorded) : command_fail(&error);
     judgement_free(judgement);
     setup_free(setup);
     return code;

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/connection.h"
+#include "cli/memo.h"
 #include "cli/meter.h"
 #include "cli/outcome.h"
 #include "cli/resources.h"
@@ -150,11 +151,12 @@ static int run(struct invocation *invocation)
     request.resources.onlooker = meter_onlooker(&gathering.meter, "reconcile");
     const char *path = NULL;
     clock_catch_signals();
-    bool ok =
-        check_standard_input(invocation, &error) && selection_read(invocation, &gathering.options, &error) &&
-        resources_read(invocation, &request.resources, &error) && setup_load(&setup, &request, &error) &&
-        outcome_make_folder(invocation, setup->pipeline->name, &path, &error) &&
-        packet_writer_new(&gathering.writer, path, "reconcile", setup->pipeline->name, setup, &error);
+    bool ok = check_standard_input(invocation, &error) &&
+              selection_read(invocation, &gathering.options, &error) &&
+              resources_read(invocation, &request.resources, &error) &&
+              setup_load(&setup, &request, &error) && memo_check(invocation, &error) &&
+              outcome_make_folder(invocation, setup->pipeline->name, &path, &error) &&
+              packet_writer_new(&gathering.writer, path, "reconcile", setup->pipeline->name, setup, &error);
     gathering.setup = setup;
     ok = ok && gather(&gathering, &error) && packet_writer_finish(gathering.writer, &error);
     meter_erase(&gathering.meter);
@@ -180,6 +182,7 @@ const struct command command_reconcile = {
                 "paritydrill reconcile pipeline.yaml --bootstrap kafka:9092 --since 24h\n"
                 "paritydrill reconcile pipeline.yaml --events day.jsonl.zst --results rows.jsonl --baseline "
                 "finance.csv",
-    .flags = {flags, selection_flags, connection_flags, resource_flags, override_flags, output_flags},
+    .flags = {flags, selection_flags, connection_flags, resource_flags, override_flags, memo_flags,
+              output_flags},
     .run = run,
 };

@@ -29,14 +29,15 @@ ALLOWED = {
     "report": FOUNDATION | {"packet", "parity", "checks", "watch"},
     "examine": FOUNDATION | {"packet", "parity", "checks", "report"},
     "repair": FOUNDATION | {"packet", "parity", "poll"},
+    "history": FOUNDATION | {"packet", "parity", "checks"},
     "cli": FOUNDATION
     | {"examine", "repair"}
     | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
-    | {"infer", "poll", "watch"},
+    | {"history", "infer", "poll", "watch"},
 }
 LIBRARY_OWNERS = {
     "librdkafka/": {"kafka"},
-    "sqlite3.h": {"packet", "poll", "reference", "repair"},
+    "sqlite3.h": {"history", "packet", "poll", "reference", "repair"},
     "yaml.h": {"spec"},
 }
 JUDGE = {"parity", "checks", "watch"}
