@@ -2,6 +2,8 @@
 #ifndef BASE_PACK_H
 #define BASE_PACK_H
 
+#include <endian.h>
+
 #include "base/buffer.h"
 #include "base/decimal.h"
 
@@ -32,6 +34,19 @@ enum {
 
 ALWAYS_INLINE char *put_unsigned(char *at, uint64_t value)
 {
+    if (value < 0x80) {
+        *at = (char)value;
+        return at + 1;
+    }
+    /* Times and amounts take two to four bytes at random, which no branch predicts. */
+    if (value < 1U << 28) {
+        uint32_t bits = (uint32_t)value;
+        uint32_t more = 0x80U | (bits >= 1U << 14 ? 0x8000U : 0) | (bits >= 1U << 21 ? 0x800000U : 0);
+        uint32_t word = htole32((bits & 0x7f) | (bits << 1 & 0x7f00) | (bits << 2 & 0x7f0000) |
+                                (bits << 3 & 0x7f000000) | more);
+        memcpy(at, &word, sizeof word);
+        return at + 2 + (bits >= 1U << 14) + (bits >= 1U << 21);
+    }
     for (; value >= 0x80; value >>= 7) {
         *at++ = (char)(value | 0x80);
     }
@@ -55,6 +70,16 @@ ALWAYS_INLINE uint64_t unpack_unsigned(struct unpacker *in)
     if (at < in->end && (unsigned char)*at < 0x80) {
         in->at++;
         return (unsigned char)*at;
+    }
+    uint32_t word = UINT32_MAX;
+    if (in->end - at >= (ptrdiff_t)sizeof word) {
+        memcpy(&word, at, sizeof word);
+    }
+    uint32_t ends = ~le32toh(word) & 0x80808080U;
+    if (ends != 0) {
+        word = le32toh(word) & (ends ^ (ends - 1));
+        in->at += __builtin_ctz(ends) / 8 + 1;
+        return (word & 0x7f) | (word >> 1 & 0x3f80) | (word >> 2 & 0x1fc000) | (word >> 3 & 0xfe00000);
     }
     uint64_t value = 0;
     for (unsigned shift = 0; shift < 64 && at < in->end; shift += 7) {

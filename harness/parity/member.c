@@ -11,9 +11,9 @@ struct cell_walk {
     struct inquest *inquest;
     bool (*visit)(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,
                   struct error *error);
-    /* Optional: sees each version that counts in place of another, in whatever cell. */
-    bool (*visit_correction)(struct cell_walk *walk, const struct entry *entry, unsigned roles,
-                             struct error *error);
+    /* Optional: sees each entry first, in whatever cell. */
+    bool (*preview)(struct cell_walk *walk, const struct entry *entry, unsigned roles, struct error *error);
+    bool only_wrong_groups;
     struct watermark watermark;
     struct lane_clock clock;
     struct packet_cursor *input, *aborted;
@@ -62,9 +62,12 @@ static bool visit_entry(void *context, const struct entry *entry, struct error *
     watermark_advance(&walk->watermark, entry);
     unsigned role = base_role(entry);
     role |= role != 0 && (entry->marks & MARK_LATE_ON_PURPOSE) != 0 ? ROLE_ON_PURPOSE : 0U;
-    if (walk->visit_correction != NULL && entry->copy == COPY_CORRECTS &&
-        !walk->visit_correction(walk, entry, role, error)) {
+    if (walk->preview != NULL && !walk->preview(walk, entry, role, error)) {
         return false;
+    }
+    if (walk->visit == NULL ||
+        (walk->only_wrong_groups && !extract_holds(&walk->inquest->extract, entry->group))) {
+        return true;
     }
     window_finder_seek(&sheet->finder, entry->time_ms);
     for (size_t i = 0; role != 0 && i < sheet->finder.found.count; i++) {
@@ -123,9 +126,17 @@ static bool survey(struct cell_walk *walk, const struct entry *entry, uint32_t c
     return true;
 }
 
+static bool fill_extract(struct cell_walk *walk, const struct entry *entry, unsigned roles,
+                         struct error *error)
+{
+    (void)roles;
+    return extract_offer(&walk->inquest->extract, entry, error);
+}
+
 bool members_survey(struct inquest *inquest, struct error *error)
 {
-    bool ok = walk_cells(&(struct cell_walk){inquest, survey, .last_judged = -1}, error);
+    extract_init(&inquest->extract, inquest->comparison);
+    bool ok = walk_cells(&(struct cell_walk){inquest, survey, fill_extract, .last_judged = -1}, error);
     odds_settle(&inquest->odds);
     return ok;
 }
@@ -237,6 +248,9 @@ static bool collect_correction(struct cell_walk *walk, const struct entry *entry
                                struct error *error)
 {
     struct member correction;
+    if (entry->copy != COPY_CORRECTS) {
+        return true;
+    }
     if (!make_member(walk, entry, roles | ROLE_LATE, &correction, error)) {
         return false;
     }
@@ -266,9 +280,21 @@ bool members_collect(struct inquest *inquest, struct error *error)
         comparison->metric->lateness.policy == LATENESS_SIDE_OUTPUT) {
         make_room(comparison, CELL_RIGHT, &room);
     }
-    return room == MEMBERS_MAX ||
-           (walk_cells(&(struct cell_walk){inquest, collect, collect_correction}, error) &&
-            sequel_apply(inquest, error));
+    if (room == MEMBERS_MAX) {
+        return true;
+    }
+    /* Corrections lie all over the packet, so to fetch them is to expand all of it. That is left until it is
+     * known to matter, unless they must take their turn with the members in claiming letters. */
+    if (comparison->analysis->late.records > 0 || comparison->analysis->dead_letters.records > 0) {
+        return walk_cells(&(struct cell_walk){inquest, collect, collect_correction}, error) &&
+               sequel_apply(inquest, error);
+    }
+    return walk_cells(
+               &(struct cell_walk){inquest, collect, .only_wrong_groups = inquest->extract.holds != NULL},
+               error) &&
+           (!sequel_needs_corrections(inquest) ||
+            walk_cells(&(struct cell_walk){inquest, .preview = collect_correction}, error)) &&
+           sequel_apply(inquest, error);
 }
 
 static bool look_for_kind(struct cell_walk *walk, const struct entry *entry, uint32_t cell, unsigned roles,

@@ -3,7 +3,7 @@
 #ifndef PARITY_MEMBER_H
 #define PARITY_MEMBER_H
 
-#include "parity/comparison.h"
+#include "parity/extract.h"
 #include "parity/odds.h"
 
 enum member_role {
@@ -53,6 +53,7 @@ struct member {
 struct inquest {
     struct comparison *comparison;
     struct odds odds;
+    struct extract extract;
     int64_t judged_events;
     struct interner kinds; /* "type = refund", "amount < 0" */
     int64_t work_left;     /* bounds all its searches together */
@@ -65,7 +66,7 @@ struct inquest {
     LIST(struct member) corrections;
 };
 
-/* Sets each cell's roles, and samples the values. */
+/* Sets each cell's roles, samples the values, and fills the extract. */
 MUST_USE bool members_survey(struct inquest *inquest, struct error *error);
 
 /* Gathers the members of wrong cells that are not yet explained, as far as a memory limit allows. */

@@ -12,7 +12,7 @@ void odds_add(struct odds *odds, const struct entry *entry)
 {
     size_t width = odds->metric->measure_count;
     odds->stride = GREATER(odds->stride, 1);
-    if (odds->seen++ % odds->stride != 0) {
+    if ((odds->seen++ & (odds->stride - 1)) != 0) {
         return;
     }
     if (odds->sample.count == SAMPLE_ROWS_MAX * width) {

@@ -5,6 +5,7 @@
 struct trial {
     const struct comparison *comparison;
     const struct rival *rival;
+    const struct extract *extract; /* all that is tried; NULL for the whole ledger */
     struct sheet sheet;
     LIST(struct edge_event) on_edge;
     bool overflowed;
@@ -79,7 +80,7 @@ static int64_t count_mended(const struct trial *trial)
     for (uint32_t i = 0; i < comparison->standings.count; i++) {
         const struct standing *standing = &comparison->standings.items[i];
         if (standing->state == CELL_RIGHT) {
-            broken += !accounts_for(trial, i);
+            broken += trial->extract == NULL && !accounts_for(trial, i);
         } else if (is_open_question(standing) && standing->current != NULL) {
             wrong++;
             /* A row that differs only by rounding fits any rival that leaves its cell alone. */
@@ -123,22 +124,45 @@ static bool adopt(struct inquest *inquest, const struct cause *cause, const stru
     return ok;
 }
 
+/* Sets how many rows the rival mends. The caller closes the trial. */
+static bool run_trial(struct trial *trial, int64_t *mended, struct error *error)
+{
+    const struct ledger *ledger = trial->comparison->analysis->ledger;
+    sheet_init(&trial->sheet, ledger, trial->comparison->metric_index);
+    trial->sheet.finder.grid = trial->rival->grid;
+    bool ok = (trial->extract != NULL
+                   ? extract_walk(trial->extract, add_entry, trial, error)
+                   : ledger_walk(ledger, trial->comparison->metric_index, add_entry, trial, error)) &&
+              sheet_settle(&trial->sheet, error);
+    *mended = ok ? count_mended(trial) : 0;
+    return ok;
+}
+
+static void close_trial(struct trial *trial)
+{
+    sheet_free(&trial->sheet);
+    free(trial->on_edge.items);
+}
+
 bool rival_try(struct inquest *inquest, const struct cause *cause, const struct rival *rival,
                struct error *error)
 {
-    const struct comparison *comparison = inquest->comparison;
-    if (!rival_has_rows(comparison, false)) {
+    int64_t mended = 0;
+    if (!rival_has_rows(inquest->comparison, false)) {
         return true;
     }
-    struct trial trial = {comparison, rival};
-    sheet_init(&trial.sheet, comparison->analysis->ledger, comparison->metric_index);
-    trial.sheet.finder.grid = rival->grid;
-    bool ok = ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, &trial, error) &&
-              sheet_settle(&trial.sheet, error);
-    int64_t mended = ok ? count_mended(&trial) : 0;
-    ok = ok && (mended == 0 || adopt(inquest, cause, &trial, mended, error));
-    sheet_free(&trial.sheet);
-    free(trial.on_edge.items);
+    if (inquest->extract.holds != NULL) {
+        struct trial brief = {inquest->comparison, rival, &inquest->extract};
+        bool ok = run_trial(&brief, &mended, error);
+        close_trial(&brief);
+        if (mended == 0) {
+            return ok;
+        }
+    }
+    struct trial trial = {inquest->comparison, rival};
+    bool ok =
+        run_trial(&trial, &mended, error) && (mended == 0 || adopt(inquest, cause, &trial, mended, error));
+    close_trial(&trial);
     return ok;
 }
 

@@ -7,6 +7,30 @@ void sequel_add_correction(struct inquest *inquest, const struct member *correct
     }
 }
 
+/* Whether the member is the cell's last version of its event, and does not count. Ask from the last member
+ * back. */
+static bool is_stranded(const struct member *member, struct interner *met)
+{
+    size_t known = interner_count(met);
+    return (member->roles & (ROLE_COUNTED | ROLE_SUPERSEDED)) != 0 &&
+           interner_add(met, INTERNER_KEY(member->identity)) == known && (member->roles & ROLE_COUNTED) == 0;
+}
+
+bool sequel_needs_corrections(const struct inquest *inquest)
+{
+    bool found = false;
+    for (size_t cell = 0; !found && cell < inquest->comparison->standings.count; cell++) {
+        const struct standing *standing = &inquest->comparison->standings.items[cell];
+        struct interner met = {0};
+        for (size_t i = standing->member_count;
+             !found && (standing->roles & ROLE_SUPERSEDED) != 0 && i-- > 0;) {
+            found = is_stranded(&standing->members[i], &met);
+        }
+        interner_free(&met);
+    }
+    return found;
+}
+
 /* A version stays in its cell if the correction that would take it away, to another cell or to none, comes
  * too late for that cell. It then has the correction's lateness. */
 static void date_retractions(const struct inquest *inquest, struct standing *standing, int64_t end_ms)
@@ -14,11 +38,8 @@ static void date_retractions(const struct inquest *inquest, struct standing *sta
     struct interner replaced = {0};
     for (size_t i = standing->member_count; i-- > 0;) {
         struct member *member = &standing->members[i];
-        size_t known = interner_count(&replaced);
         uint32_t number = interner_find(&inquest->corrected, INTERNER_KEY(member->identity));
-        if (number == INTERNER_ABSENT || (member->roles & (ROLE_COUNTED | ROLE_SUPERSEDED)) == 0 ||
-            interner_add(&replaced, INTERNER_KEY(member->identity)) != known ||
-            (member->roles & ROLE_COUNTED) != 0) {
+        if (number == INTERNER_ABSENT || !is_stranded(member, &replaced)) {
             continue;
         }
         const struct member *correction = &inquest->corrections.items[number];

@@ -5,6 +5,9 @@
 
 #include "parity/member.h"
 
+/* Whether any member was corrected out of its cell. */
+bool sequel_needs_corrections(const struct inquest *inquest);
+
 /* Notes the arrival of the version that counts, wherever it belongs. */
 void sequel_add_correction(struct inquest *inquest, const struct member *correction);
 

@@ -90,7 +90,7 @@ static void add_cell(struct sheet *sheet, struct window window, uint32_t group)
     }
 }
 
-uint32_t sheet_ensure(struct sheet *sheet, struct window window, uint32_t group)
+uint32_t sheet_find_or_add(struct sheet *sheet, struct window window, uint32_t group)
 {
     uint32_t index = sheet_find(sheet, window.start_ms, group);
     if (index != INTERNER_ABSENT) {

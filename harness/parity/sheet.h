@@ -34,12 +34,17 @@ struct cell {
     int64_t events; /* 0 if the cell is here only because a row names it */
 };
 
+enum {
+    SHEET_RECENT = 2048
+};
+
 struct sheet {
     const struct metric *metric;
     const struct interner *groups;
     struct window_finder finder;
     uint32_t *slots; /* a hash table of the cells' indexes, plus one */
     int slot_bits;
+    uint32_t recent[SHEET_RECENT]; /* by group: the last cell that was asked for, plus one */
     LIST(struct cell) cells;
     LIST(struct total) totals; /* a run for each cell */
     struct distinct distinct;
@@ -53,7 +58,18 @@ size_t sheet_capacity(const struct sheet *sheet);
 
 /* The cell's index; INTERNER_ABSENT if there is none. */
 uint32_t sheet_find(const struct sheet *sheet, int64_t start_ms, uint32_t group);
-uint32_t sheet_ensure(struct sheet *sheet, struct window window, uint32_t group);
+uint32_t sheet_find_or_add(struct sheet *sheet, struct window window, uint32_t group);
+
+/* As sheet_find_or_add, and quicker while a group's entries stay in one window. */
+static inline uint32_t sheet_ensure(struct sheet *sheet, struct window window, uint32_t group)
+{
+    uint32_t *recent = &sheet->recent[group % SHEET_RECENT];
+    if (*recent == 0 || sheet->cells.items[*recent - 1].group != group ||
+        sheet->cells.items[*recent - 1].window.start_ms != window.start_ms) {
+        *recent = sheet_find_or_add(sheet, window, group) + 1;
+    }
+    return *recent - 1;
+}
 
 /* Adds the entry to one cell. Fails on overflow. */
 MUST_USE bool sheet_add(struct sheet *sheet, uint32_t cell, const struct entry *entry, struct error *error);

@@ -11,7 +11,7 @@ uint32_t watermark_lane(const struct watermark *watermark, const struct entry *e
     return entry->key != 0 ? entry->key * 2 : entry->group * 2 + 1;
 }
 
-static void make_room(struct watermark *watermark, const struct entry *entry)
+static void add_lanes(struct watermark *watermark, const struct entry *entry)
 {
     if (watermark->whole.count == 0) {
         LIST_PUSH(watermark->whole, UNSTARTED);
@@ -22,6 +22,13 @@ static void make_room(struct watermark *watermark, const struct entry *entry)
     while (watermark->pipeline->scope == SCOPE_KEY &&
            watermark->keys.count <= watermark_lane(watermark, entry)) {
         LIST_PUSH(watermark->keys, UNSTARTED);
+    }
+}
+
+static inline void make_room(struct watermark *watermark, const struct entry *entry)
+{
+    if (watermark->partitions.count <= (size_t)entry->partition || watermark->pipeline->scope == SCOPE_KEY) {
+        add_lanes(watermark, entry);
     }
 }
 

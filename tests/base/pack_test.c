@@ -12,6 +12,30 @@ static void integers_are_zigzag_leb128(void **state)
     buffer_free(&out);
 }
 
+static void every_length_is_written_and_read_as_by_the_byte(void **state)
+{
+    (void)state;
+    for (unsigned step = 0; step < 64 * 3; step++) {
+        uint64_t value = (UINT64_C(1) << step / 3) + step % 3 - 1;
+        char expected[PUT_INTEGER_MAX];
+        size_t length = 0;
+        for (uint64_t rest = value; length == 0 || rest > 0; rest /= 128) {
+            expected[length++] = (char)(rest % 128 + (rest >= 128 ? 128 : 0));
+        }
+        struct buffer out = {0};
+        pack_unsigned(&out, value);
+        assert_int_equal(out.length, length);
+        assert_memory_equal(out.data, expected, length);
+        for (int following = 0; following < 4; following++) {
+            struct unpacker in = unpacker_of(buffer_span(&out));
+            assert_int_equal(unpack_unsigned(&in), value);
+            assert_ptr_equal(in.at, out.data + length);
+            buffer_add_char(&out, following % 2 == 0 ? '\xff' : 1);
+        }
+        buffer_free(&out);
+    }
+}
+
 static void extremes_come_back(void **state)
 {
     (void)state;
@@ -64,6 +88,8 @@ static void check_damaged(void **state)
 
 int main(void)
 {
-    return RUN_TESTS(cmocka_unit_test(integers_are_zigzag_leb128), cmocka_unit_test(extremes_come_back)) +
+    return RUN_TESTS(cmocka_unit_test(integers_are_zigzag_leb128),
+                     cmocka_unit_test(every_length_is_written_and_read_as_by_the_byte),
+                     cmocka_unit_test(extremes_come_back)) +
            RUN_ROWS(damaged, check_damaged);
 }

@@ -29,7 +29,7 @@ copy (
 
 # The receipts contract, as a user of DuckDB would write it.
 QUERY = """
-select date_trunc('hour', occurred_at) as hour, store, count(*) as receipts, sum(amount) as revenue
+select date_trunc('hour', occurred_at) as window_start, store, count(*) as receipts, sum(amount) as revenue
 from (
   select * from read_json('{path}', format = 'newline_delimited', columns = {{
     receipt_id: 'varchar', occurred_at: 'timestamp', store: 'varchar', type: 'varchar',
@@ -37,6 +37,12 @@ from (
   where schema_version in (1, 2)
   qualify row_number() over (partition by receipt_id order by revision desc) = 1)
 where type in ('sale', 'refund') group by all
+"""
+
+# Ten sales, spread over the day.
+LOST = """
+select receipt_id from read_json('{path}', columns = {{receipt_id: 'varchar', type: 'varchar'}})
+where type = 'sale' order by hash(receipt_id) limit 10
 """
 
 
@@ -48,3 +54,14 @@ def events_file(folder: Path, count: int) -> Path:
         duckdb.execute("set enable_progress_bar = false;" + EVENTS.format(count=count, path=draft))
         draft.rename(path)
     return path
+
+
+def published_file(events: Path) -> tuple[Path, set[str]]:
+    """A pipeline's results that lack one receipt in each of ten cells, and those receipts' IDs."""
+    path = events.with_suffix(".published.csv")
+    picked = duckdb.execute(LOST.format(path=events)).fetchall()
+    lost = {receipt for (receipt,) in picked}
+    if not path.exists():
+        query = QUERY.format(path=events).replace("group by", f"and receipt_id not in {tuple(lost)} group by")
+        duckdb.execute(f"set enable_progress_bar = false; copy ({query}) to '{path}'")
+    return path, lost

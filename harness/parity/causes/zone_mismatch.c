@@ -104,7 +104,7 @@ static bool explain_metric(struct inquest *inquest, struct error *error)
     struct probe *probe = memory_new(1, sizeof *probe);
     probe->metric = comparison->metric;
     probe->cell = comparison->sheet.cells.items[row];
-    bool ok = ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, probe, error);
+    bool ok = extract_walk(&inquest->extract, add_entry, probe, error);
     for (int i = probe->cell.events > 0, trials = 0; ok && i < SHIFT_COUNT && trials < FULL_TRIALS_MAX; i++) {
         if (!comparison->standings.items[row].explained &&
             fits(probe, i, comparison_observed(comparison, row))) {
