@@ -128,6 +128,24 @@ const char *file_absolute(struct arena *arena, const char *path)
     return copy;
 }
 
+const char *file_relative(struct arena *arena, const char *folder, const char *path)
+{
+    const char *slash = strrchr(path, '/');
+    const char *from = file_absolute(arena, folder);
+    const char *to = file_absolute(arena, file_folder(arena, path));
+    from = arena_printf(arena, "%s/", strcmp(from, "/") == 0 ? "" : from);
+    to = arena_printf(arena, "%s/%s", strcmp(to, "/") == 0 ? "" : to, slash != NULL ? slash + 1 : path);
+    size_t shared = 0;
+    for (size_t i = 0; from[i] != '\0' && from[i] == to[i]; i++) {
+        shared = from[i] == '/' ? i + 1 : shared;
+    }
+    const char *way = to + shared;
+    for (const char *at = from + shared; *at != '\0'; at++) {
+        way = *at == '/' ? arena_printf(arena, "../%s", way) : way;
+    }
+    return way;
+}
+
 const char *file_stem(struct arena *arena, const char *path)
 {
     const char *slash = strrchr(path, '/');

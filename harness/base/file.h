@@ -27,6 +27,10 @@ const char *file_folder(struct arena *arena, const char *path);
 const char *file_join(struct arena *arena, const char *folder, const char *path);
 const char *file_absolute(struct arena *arena, const char *path);
 
+/* The way from a folder to a file, both of which exist. The file itself may be a link, and is not followed.
+ */
+const char *file_relative(struct arena *arena, const char *folder, const char *path);
+
 /* The last component, up to its first dot. */
 const char *file_stem(struct arena *arena, const char *path);
 

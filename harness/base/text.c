@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <assert.h>
 #include <ctype.h>
 #include <iconv.h>
 #include <openssl/evp.h>
@@ -80,6 +81,37 @@ bool text_add_converted(struct buffer *out, struct span text, const char *encodi
     out->length = (size_t)(to - out->data);
     (void)iconv_close(converter);
     return ok;
+}
+
+void text_add_shell_word(struct buffer *out, const char *word)
+{
+    struct buffer shown = {0};
+    text_add_printable(&shown, span_of(word));
+    bool is_printable = shown.length == strlen(word);
+    buffer_free(&shown);
+    bool is_plain = word[0] != '\0';
+    for (const char *at = word; *at != '\0'; at++) {
+        is_plain &= isalnum((unsigned char)*at) || strchr("-_./=:,@+%", *at) != NULL;
+    }
+    buffer_add_text(out, is_plain ? " " : is_printable ? " '" : " $'");
+    for (const char *at = word; *at != '\0'; at++) {
+        unsigned char byte = (unsigned char)*at;
+        if (!is_printable && (!isprint(byte) || byte == '\'' || byte == '\\')) {
+            buffer_printf(out, "\\x%02x", byte);
+        } else if (byte == '\'') {
+            buffer_add_text(out, "'\\''");
+        } else {
+            buffer_add_char(out, *at);
+        }
+    }
+    buffer_add_text(out, is_plain ? "" : "'");
+}
+
+void text_add_base64(struct buffer *out, struct span bytes)
+{
+    assert(bytes.length < INT32_MAX / 2);
+    unsigned char *to = (unsigned char *)buffer_reserve(out, (bytes.length + 2) / 3 * 4);
+    out->length += (size_t)EVP_EncodeBlock(to, (const unsigned char *)bytes.data, (int)bytes.length);
 }
 
 bool text_add_unbase64(struct buffer *out, struct span text)

@@ -15,7 +15,12 @@ void text_add_printable(struct buffer *out, struct span text);
 /* Converts by iconv's name for an encoding. False if the bytes are not in it. */
 MUST_USE bool text_add_converted(struct buffer *out, struct span text, const char *encoding);
 
-/* Standard base64. False if the text is not. */
+/* A space, then the word as a shell reads it back. One with bytes that a terminal cannot show takes bash's
+ * $'...'. */
+void text_add_shell_word(struct buffer *out, const char *word);
+
+/* Standard base64. The second is false if the text is not. */
+void text_add_base64(struct buffer *out, struct span bytes);
 MUST_USE bool text_add_unbase64(struct buffer *out, struct span text);
 
 /* Zero it, set `word`, offer each valid name, and read `best`. */

@@ -85,7 +85,8 @@ static bool check_overrides(struct invocation *invocation, struct error *error)
     return true;
 }
 
-bool recall_open(struct recall *recall, struct invocation *invocation, struct error *error)
+bool recall_open(struct recall *recall, struct invocation *invocation, recall_check *check,
+                 struct error *error)
 {
     *recall = (struct recall){0};
     if (!check_overrides(invocation, error) ||
@@ -96,15 +97,8 @@ bool recall_open(struct recall *recall, struct invocation *invocation, struct er
     if (!setup_load(&recall->recorded, &request, error) || !load_target(recall, invocation, error)) {
         return false;
     }
-    const struct pipeline *pipeline = recall->setup->pipeline;
-    if (pipeline_is_attached(pipeline) && !invocation_has(invocation, "--pipeline") &&
-        !invocation_has(invocation, "--allow-topic")) {
-        return error_set(error,
-                         "the packet's pipeline '%s' has no command that starts it; name one that has with "
-                         "--pipeline FILE, or feed the running one with --bootstrap and --allow-topic",
-                         pipeline->name);
-    }
-    return judgement_new(&recall->original, recall->packet, recall->recorded, error);
+    return check(invocation, recall->setup->pipeline, error) &&
+           judgement_new(&recall->original, recall->packet, recall->recorded, error);
 }
 
 void recall_close(struct recall *recall)

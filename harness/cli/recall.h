@@ -14,8 +14,13 @@ struct recall {
     struct setup *setup; /* after --pipeline and --set; it has a scenario even if the packet has none */
 };
 
+/* Refuses a pipeline that the command cannot drill. */
+typedef bool recall_check(const struct invocation *invocation, const struct pipeline *pipeline,
+                          struct error *error);
+
 /* Opens the first operand. Close the recall even if this fails. */
-MUST_USE bool recall_open(struct recall *recall, struct invocation *invocation, struct error *error);
+MUST_USE bool recall_open(struct recall *recall, struct invocation *invocation, recall_check *check,
+                          struct error *error);
 void recall_close(struct recall *recall);
 
 /* Opens the cluster that the flags name, or else the lightest that can do the drill. */

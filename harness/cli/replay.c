@@ -77,10 +77,21 @@ static bool preface(void *context, struct packet_writer *writer, struct error *e
     return ok;
 }
 
+static bool check_startable(const struct invocation *invocation, const struct pipeline *pipeline,
+                            struct error *error)
+{
+    return !pipeline_is_attached(pipeline) || invocation_has(invocation, "--pipeline") ||
+           invocation_has(invocation, "--allow-topic") ||
+           error_set(error,
+                     "the packet's pipeline '%s' has no command that starts it; name one that has with "
+                     "--pipeline FILE, or feed the running one with --bootstrap and --allow-topic",
+                     pipeline->name);
+}
+
 static bool prepare(struct rerun *rerun, struct error *error)
 {
     struct recall *recall = &rerun->recall;
-    if (!recall_open(recall, rerun->invocation, error)) {
+    if (!recall_open(recall, rerun->invocation, check_startable, error)) {
         return false;
     }
     struct replay_request request = {recall->packet, recall->recorded, recall->setup,

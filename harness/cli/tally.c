@@ -1,6 +1,5 @@
 #include "cli/tally.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 
 #include "base/text.h"
@@ -104,31 +103,6 @@ static void write_counts(struct buffer *out, const struct tally *tally)
     buffer_add_char(out, '\n');
 }
 
-/* As a shell reads it back. One with bytes that a terminal cannot show takes bash's $'...'. */
-static void write_word(struct buffer *out, const char *word)
-{
-    struct buffer shown = {0};
-    text_add_printable(&shown, span_of(word));
-    bool is_printable = shown.length == strlen(word);
-    buffer_free(&shown);
-    bool is_plain = word[0] != '\0';
-    for (const char *at = word; *at != '\0'; at++) {
-        is_plain &= isalnum((unsigned char)*at) || strchr("-_./=:,@+%", *at) != NULL;
-    }
-    buffer_add_text(out, is_plain ? " " : is_printable ? " '" : " $'");
-    for (const char *at = word; *at != '\0'; at++) {
-        unsigned char byte = (unsigned char)*at;
-        if (!is_printable && (!isprint(byte) || byte == '\'' || byte == '\\')) {
-            buffer_printf(out, "\\x%02x", byte);
-        } else if (byte == '\'') {
-            buffer_add_text(out, "'\\''");
-        } else {
-            buffer_add_char(out, *at);
-        }
-    }
-    buffer_add_text(out, is_plain ? "" : "'");
-}
-
 static bool concerns_all_runs(const char *flag)
 {
     static const char *const flags[] = {"--seed", "--seeds", "--jobs",      "--fail-fast",
@@ -155,19 +129,20 @@ static void write_command(struct buffer *out, const struct invocation *invocatio
 {
     struct arena arena = {0};
     buffer_add_text(out, " ");
-    write_word(out, invocation->program);
-    write_word(out, invocation->command->name);
-    write_word(out, row->operand[0] == '-' ? arena_printf(&arena, "./%s", row->operand) : row->operand);
+    text_add_shell_word(out, invocation->program);
+    text_add_shell_word(out, invocation->command->name);
+    text_add_shell_word(out,
+                        row->operand[0] == '-' ? arena_printf(&arena, "./%s", row->operand) : row->operand);
     buffer_printf(out, " --seed %" PRId64, row->seed);
     for (size_t i = 0; i < invocation->flags.count; i++) {
         const struct given_flag *flag = &invocation->flags.items[i];
         if (concerns_all_runs(flag->name)) {
             continue;
         }
-        write_word(out, flag->name);
+        text_add_shell_word(out, flag->name);
         if (!flag->is_switch) {
-            write_word(out,
-                       strcmp(flag->name, "-X") == 0 ? without_secret(flag->value, &arena) : flag->value);
+            text_add_shell_word(out, strcmp(flag->name, "-X") == 0 ? without_secret(flag->value, &arena)
+                                                                   : flag->value);
         }
     }
     buffer_add_char(out, '\n');

@@ -92,6 +92,32 @@ static bool cross_edge(struct fault *fault, struct error *error)
                                     : fault_announce(fault, STEP_FAULT_END, error);
 }
 
+bool chain_place(struct chain *chain, size_t index, const struct node *begin, struct error *error)
+{
+    if (index >= chain->count) {
+        return node_error(begin, error, "the scenario has no fault %zu", index + 1);
+    }
+    struct fault *fault = chain->faults[index];
+    /* The others reckon with their span in event time. */
+    if (fault->kind->order < ORDER_HOLDS) {
+        return node_error(
+            begin, error,
+            "a script can place only a pause, or a fault in the pipeline or the cluster; give %s an `at`",
+            fault->kind->name);
+    }
+    if (node_find(fault->item->first, "at") != NULL || node_find(fault->item->first, "for") != NULL) {
+        return node_error(begin, error, "fault %zu is placed by the script, so it takes no `at` or `for`",
+                          index + 1);
+    }
+    fault->at_ms = fault->for_ms = FOR_THE_REST;
+    return true;
+}
+
+bool chain_cross(struct chain *chain, size_t index, struct error *error)
+{
+    return chain->faults[index]->ended || cross_edge(chain->faults[index], error);
+}
+
 bool chain_advance(struct chain *chain, int64_t time_ms, struct error *error)
 {
     struct scene *scene = chain->scene;

@@ -15,6 +15,11 @@ struct chain {
 MUST_USE bool chain_read(struct chain *chain, struct scene *scene, struct error *error);
 void chain_free(struct chain *chain);
 
+/* Takes a fault off the clock, so that only chain_cross begins and ends it. `begin` is where a script does.
+ */
+MUST_USE bool chain_place(struct chain *chain, size_t index, const struct node *begin, struct error *error);
+MUST_USE bool chain_cross(struct chain *chain, size_t index, struct error *error);
+
 /* Moves the scene's clock on, beginning and ending faults in the order of their times. */
 MUST_USE bool chain_advance(struct chain *chain, int64_t time_ms, struct error *error);
 MUST_USE bool chain_send(struct chain *chain, const struct step *send, struct error *error);

@@ -61,7 +61,8 @@ bool fault_read(struct fault **out, struct scene *scene, const struct node *item
         return false;
     }
     struct fault *fault = arena_new(reader->arena, 1, kind->size);
-    *fault = (struct fault){.kind = kind, .scene = scene, .partition = PARTITION_NONE, .alarm_ms = TIME_NONE};
+    *fault = (struct fault){
+        .kind = kind, .scene = scene, .partition = PARTITION_NONE, .alarm_ms = TIME_NONE, .item = item};
     if (kind->prepare != NULL) {
         kind->prepare(fault);
     }

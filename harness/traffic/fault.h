@@ -23,8 +23,9 @@ struct fault {
     bool begun, ended;
     int64_t hits;
     const char *note;
-    const char *drawn;    /* its options, if `random` chose them */
-    struct random random; /* a stream of its own */
+    const struct node *item; /* of the scenario's `faults`, or as if it were */
+    const char *drawn;       /* its options, if `random` chose them */
+    struct random random;    /* a stream of its own */
 };
 
 #define FOR_THE_REST (TIME_LAST_MS - TIME_FIRST_MS)

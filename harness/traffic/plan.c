@@ -69,6 +69,13 @@ static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_
         plan_free(plan);
         return false;
     }
+    for (size_t i = 0; i < FAULTS_MAX; i++) {
+        if (plan->recording.begins[i] != NULL &&
+            !chain_place(&plan->chain, i, plan->recording.begins[i], error)) {
+            plan_free(plan);
+            return false;
+        }
+    }
     scene->clock_ms = scene->start_ms;
     scene->partitions = memory_new((size_t)scene->partition_count, sizeof *scene->partitions);
     stragglers_choose(&plan->stragglers, &plan->chain);
@@ -122,16 +129,24 @@ static bool send_generated(struct plan *plan, struct error *error)
     return true;
 }
 
+static bool take_recorded(struct plan *plan, const struct step *step, struct error *error)
+{
+    if (step->kind == STEP_FAULT_BEGIN || step->kind == STEP_FAULT_END) {
+        return chain_cross(&plan->chain, (size_t)step->argument, error);
+    }
+    return step->kind != STEP_SEND
+               ? scene_act(&plan->scene, step->kind, step->argument, error)
+               : advance(plan, GREATER(step->event_time_ms, plan->scene.clock_ms), error) &&
+                     chain_send(&plan->chain, step, error);
+}
+
 static bool send_recorded(struct plan *plan, struct error *error)
 {
     struct spool_reader reader = {.spool = &plan->recording.steps};
     enum read_result result = READ_OK;
     while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
         struct step step = scene_unpack_step(&reader.in);
-        bool ok = step.kind != STEP_SEND
-                      ? scene_act(&plan->scene, step.kind, step.argument, error)
-                      : advance(plan, GREATER(step.event_time_ms, plan->scene.clock_ms), error) &&
-                            chain_send(&plan->chain, &step, error);
+        bool ok = take_recorded(plan, &step, error);
         result = ok ? READ_OK : READ_FAILED;
     }
     spool_reader_close(&reader);
@@ -193,6 +208,27 @@ bool plan_read_disruptions(const struct setup *setup, int32_t partition_count, s
             disruptions[i] = ((const struct upset *)fault)->disruption;
         }
     }
+    plan_free(plan);
+    return true;
+}
+
+bool plan_write_faults(const struct setup *setup, int32_t partition_count, struct arena *arena,
+                       const char **texts, struct error *error)
+{
+    struct plan *plan = NULL;
+    if (setup->scenario->faults == NULL) {
+        return true;
+    }
+    if (!open_plan(&plan, setup, 0, GREATER(partition_count, 1), error)) {
+        return false;
+    }
+    struct buffer text = {0};
+    for (size_t i = 0; i < plan->chain.count; i++) {
+        text.length = 0;
+        node_write(&text, plan->chain.faults[i]->item);
+        texts[i] = arena_text(arena, buffer_span(&text));
+    }
+    buffer_free(&text);
     plan_free(plan);
     return true;
 }

@@ -68,4 +68,8 @@ bool plan_fault_is_irreversible(const struct plan *plan, size_t index);
 MUST_USE bool plan_read_disruptions(const struct setup *setup, int32_t partition_count,
                                     struct disruption *disruptions, struct error *error);
 
+/* Likewise gives each fault as YAML that `faults` could list, with those that `random` draws in its place. */
+MUST_USE bool plan_write_faults(const struct setup *setup, int32_t partition_count, struct arena *arena,
+                                const char **texts, struct error *error);
+
 #endif

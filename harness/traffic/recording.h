@@ -14,6 +14,7 @@ struct recording {
     bool has_times;
     int64_t first_ms;
     int64_t latest_ms;
+    const struct node *begins[FAULTS_MAX]; /* where a script begins each fault; NULL if it does not */
     struct interner keys;
     struct buffer scratch;
 };

@@ -3,6 +3,13 @@
 #include "base/text.h"
 #include "codec/json_write.h"
 
+enum crash {
+    CRASH_KILL,
+    CRASH_STOP
+};
+
+static const char *const crash_names[] = {"kill", "stop", NULL};
+
 struct item {
     int64_t partition;
     int64_t timestamp_ms;
@@ -10,6 +17,8 @@ struct item {
     bool late;
     int64_t wait_ms;
     bool sync;
+    enum crash crash;
+    int64_t fault; /* from 1 */
 };
 
 static struct span keep(struct reader *reader, struct buffer *bytes)
@@ -46,14 +55,30 @@ static bool read_base64(struct reader *reader, const struct node *node, const st
     return ok;
 }
 
+#define ITEM(member) offsetof(struct item, member)
+static const struct key header_keys[] = {
+    {"key", read_bytes, ITEM(key), "the header's name"},
+    {"value", read_bytes, ITEM(value), "its value"},
+    {"key_base64", read_base64, ITEM(key), "a name that is not text"},
+    {"value_base64", read_base64, ITEM(value), "a value that is not text"},
+    {0},
+};
+
+static bool read_listed_header(struct reader *reader, const struct node *node, struct item *header)
+{
+    return keys_expect(reader, node, NODE_MAP) && keys_read(reader, node, header_keys, header) &&
+           (header->key.data != NULL || node_error(node, reader->error, "the header has no key"));
+}
+
 static bool read_headers(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     struct buffer headers = {0};
-    bool ok = keys_expect(reader, node, NODE_MAP);
-    for (const struct node *header = node->first; ok && header != NULL; header = header->next) {
-        struct span value;
-        ok = read_bytes(reader, header, key, &value);
-        record_add_header(&headers, header->name->text, value);
+    bool ok = node->kind == NODE_LIST || keys_expect(reader, node, NODE_MAP);
+    for (const struct node *entry = node->first; ok && entry != NULL; entry = entry->next) {
+        struct item header = {.key = node->kind == NODE_MAP ? entry->name->text : (struct span){0}};
+        ok = node->kind == NODE_MAP ? read_bytes(reader, entry, key, &header.value)
+                                    : read_listed_header(reader, entry, &header);
+        record_add_header(&headers, header.key, header.value);
     }
     *(struct span *)target = keep(reader, &headers);
     return ok;
@@ -66,7 +91,6 @@ static bool read_timestamp(struct reader *reader, const struct node *node, const
            read_instant(reader, node, key, target);
 }
 
-#define ITEM(member) offsetof(struct item, member)
 const struct key script_keys[] = {
     {"partition", read_integer, ITEM(partition), "where it goes; by its key by default",
      .most = PARTITIONS_MAX - 1},
@@ -74,12 +98,73 @@ const struct key script_keys[] = {
     {"value", read_bytes, ITEM(value), "a mapping to send as JSON, text to send as it is, or null"},
     {"key_base64", read_base64, ITEM(key), "a key that is not text"},
     {"value_base64", read_base64, ITEM(value), "a value that is not text"},
-    {"headers", read_headers, ITEM(headers), "a mapping of names to values"},
+    {"headers", read_headers, ITEM(headers), "a mapping of names to values, or a list of {key, value}"},
     {"timestamp", read_timestamp, ITEM(timestamp_ms), "the Kafka timestamp: a time, or epoch milliseconds"},
     {"late", read_boolean, ITEM(late), "whether it is late on purpose, so that a contract may drop it"},
     {"wait", read_duration, ITEM(wait_ms), "in place of a record: wall time to let pass"},
     {"sync", read_boolean, ITEM(sync), "in place of a record: wait until the pipeline has taken all so far"},
+    {"crash", read_choice, ITEM(crash), "in place of a record: end the pipeline, and start it again",
+     .choices = crash_names},
+    {"begin", read_integer, ITEM(fault), "in place of a record: begin this one of the faults, counted from 1",
+     .least = 1, .most = FAULTS_MAX},
+    {"end", read_integer, ITEM(fault), "in place of a record: end that fault", .least = 1,
+     .most = FAULTS_MAX},
     {0},
+};
+
+static bool add_wait(struct recording *recording, const struct item *item, const struct node *node,
+                     struct error *error)
+{
+    (void)node;
+    return recording_add_action(recording, STEP_WAIT, item->wait_ms, error);
+}
+
+static bool add_sync(struct recording *recording, const struct item *item, const struct node *node,
+                     struct error *error)
+{
+    (void)node;
+    return !item->sync || recording_add_action(recording, STEP_SYNC, 0, error);
+}
+
+static bool add_crash(struct recording *recording, const struct item *item, const struct node *node,
+                      struct error *error)
+{
+    if (!pipeline_can_restart(recording->scene->setup->pipeline)) {
+        return node_error(node, error,
+                          "the pipeline is not started by the drill, and has no `restart:` command");
+    }
+    return recording_add_action(recording, item->crash == CRASH_KILL ? STEP_KILL : STEP_STOP, 0, error) &&
+           recording_add_action(recording, STEP_RESTART, 0, error);
+}
+
+static bool add_begin(struct recording *recording, const struct item *item, const struct node *node,
+                      struct error *error)
+{
+    const struct node **begin = &recording->begins[item->fault - 1];
+    if (*begin != NULL) {
+        return node_error(node, error, "fault %d was begun already, on line %d", (int)item->fault,
+                          (*begin)->line);
+    }
+    *begin = node;
+    return recording_add_action(recording, STEP_FAULT_BEGIN, item->fault - 1, error);
+}
+
+static bool add_end(struct recording *recording, const struct item *item, const struct node *node,
+                    struct error *error)
+{
+    return recording->begins[item->fault - 1] != NULL
+               ? recording_add_action(recording, STEP_FAULT_END, item->fault - 1, error)
+               : node_error(node, error, "fault %d has no `begin` before its `end`", (int)item->fault);
+}
+
+static const struct {
+    const char *name, *noun;
+    bool (*add)(struct recording *recording, const struct item *item, const struct node *node,
+                struct error *error);
+} actions[] = {
+    {"wait", "wait or a sync", add_wait}, {"sync", "wait or a sync", add_sync},
+    {"crash", "crash", add_crash},        {"begin", "fault's begin", add_begin},
+    {"end", "fault's end", add_end},
 };
 
 static bool read_item(struct recording *recording, const struct node *node, struct reader *reader)
@@ -88,13 +173,15 @@ static bool read_item(struct recording *recording, const struct node *node, stru
     if (!keys_expect(reader, node, NODE_MAP) || !keys_read(reader, node, script_keys, &item)) {
         return false;
     }
-    bool waits = node_find(node, "wait") != NULL;
-    if (waits || node_find(node, "sync") != NULL) {
-        if (node->count > 1) {
-            return node_error(node, reader->error, "a wait or a sync is an item of its own");
+    for (size_t i = 0; i < COUNT_OF(actions); i++) {
+        const struct node *action = node_find(node, actions[i].name);
+        if (action != NULL && node->count > 1) {
+            return node_error(node, reader->error, "a %s is an item of its own", actions[i].noun);
         }
-        return (!waits && !item.sync) ||
-               recording_add_action(recording, waits ? STEP_WAIT : STEP_SYNC, item.wait_ms, reader->error);
+        if (action != NULL) {
+            return action->kind == NODE_NULL ? keys_expect(reader, action, NODE_SCALAR)
+                                             : actions[i].add(recording, &item, action, reader->error);
+        }
     }
     if (item.value.data == NULL && node_find(node, "value") == NULL) {
         return node_error(node, reader->error,

@@ -24,6 +24,7 @@ ALLOWED = {
     "poll": FOUNDATION | {"packet"},
     "parity": FOUNDATION | {"packet"},
     "drill": FOUNDATION | {"traffic", "kafka", "packet", "poll", "watch"},
+    "shrink": FOUNDATION | {"traffic", "packet", "drill/tape.h", "parity/finding.h"},
     "reference": FOUNDATION | {"kafka"},
     "checks": FOUNDATION | {"packet", "parity", "watch"},
     "report": FOUNDATION | {"packet", "parity", "checks", "watch"},
@@ -33,7 +34,7 @@ ALLOWED = {
     "cli": FOUNDATION
     | {"examine", "repair"}
     | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
-    | {"history", "infer", "poll", "watch"},
+    | {"history", "infer", "poll", "watch", "shrink"},
 }
 LIBRARY_OWNERS = {
     "librdkafka/": {"kafka"},

@@ -1,0 +1,194 @@
+#include "shrink/shrunk.h"
+
+#include <inttypes.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "traffic/ending.h"
+
+enum {
+    PIECE_BYTES = 1 << 20
+};
+
+static const char TRIAL_FILE[] = "the shrunk scenario";
+
+static struct node *named(struct arena *arena, const char *name, struct node *value)
+{
+    value->name = arena_copy(arena, &(struct node){NODE_SCALAR, .text = span_of(name)}, 1, sizeof *value);
+    return value;
+}
+
+static struct node *text_node(struct arena *arena, const char *text)
+{
+    return arena_copy(arena, &(struct node){NODE_SCALAR, true, .text = span_of(text)}, 1,
+                      sizeof(struct node));
+}
+
+/* As a key of a document's root. */
+static void write_key(struct buffer *out, struct arena *arena, const char *name, struct node *value)
+{
+    struct node root = {NODE_MAP};
+    node_append(&root, named(arena, name, value));
+    node_write(out, &root);
+}
+
+bool shrunk_prepare(struct shrunk *shrunk, struct error *error)
+{
+    return plan_write_faults(shrunk->setup, shrunk->partition_count, &shrunk->arena, shrunk->faults, error);
+}
+
+void shrunk_free(struct shrunk *shrunk)
+{
+    arena_free(&shrunk->arena);
+}
+
+/* Writes each file that the YAML names beside the scenario, and names that copy. It keeps its extension,
+ * which tells its format. */
+static bool place_files(struct shrunk *shrunk, struct node *node, const char *path, struct error *error)
+{
+    static const char *const kinds[] = {"lookup", "avsc"};
+    struct arena *arena = &shrunk->arena;
+    const struct library *library = &shrunk->setup->library;
+    for (size_t i = 0; node->kind == NODE_SCALAR && i < COUNT_OF(kinds); i++) {
+        uint32_t entry =
+            interner_find(&library->names, span_of(arena_printf(arena, "%s:%s", kinds[i], node->text.data)));
+        if (entry != INTERNER_ABSENT) {
+            const char *slash = strrchr(node->text.data, '/');
+            node->text = span_of(arena_printf(arena, "%s.%" PRIu32 ".%s", file_stem(arena, path), entry + 1,
+                                              slash != NULL ? slash + 1 : node->text.data));
+            return file_write(file_join(arena, file_folder(arena, path), node->text.data),
+                              library->contents.items[entry], error);
+        }
+    }
+    bool ok = true;
+    for (struct node *child = node->first; ok && child != NULL; child = child->next) {
+        ok = place_files(shrunk, child, path, error);
+    }
+    return ok;
+}
+
+bool shrunk_place(struct shrunk *shrunk, const char *path, const char *pipeline_path, struct error *error)
+{
+    struct arena *arena = &shrunk->arena;
+    const char *const *texts = shrunk->setup->texts;
+    struct node *pipeline = NULL;
+    struct node *contract = NULL;
+    if (pipeline_path != NULL) {
+        pipeline = text_node(arena, file_relative(arena, file_folder(arena, path), pipeline_path));
+    } else if (node_parse(&pipeline, arena, path, span_of(texts[DOCUMENT_PIPELINE]), error) &&
+               node_parse(&contract, arena, path, span_of(texts[DOCUMENT_CONTRACT]), error) &&
+               place_files(shrunk, pipeline, path, error) && place_files(shrunk, contract, path, error)) {
+        node_append(pipeline, named(arena, "contract", contract));
+    } else {
+        return false;
+    }
+    struct buffer text = {0};
+    write_key(&text, arena, "pipeline", pipeline);
+    shrunk->pipeline = arena_text(arena, buffer_span(&text));
+    buffer_free(&text);
+    return true;
+}
+
+static bool write_faults(struct buffer *out, const struct shrunk *shrunk, const struct sketch *sketch,
+                         struct error *error)
+{
+    struct arena arena = {0};
+    struct node list = {NODE_LIST};
+    bool ok = true;
+    for (size_t i = 0; ok && i < sketch->placed_count; i++) {
+        const char *text = shrunk->faults[sketch->placed[i]];
+        struct node *item = NULL;
+        ok = text != NULL ? node_parse(&item, &arena, TRIAL_FILE, span_of(text), error)
+                          : error_set(error, "the packet has a fault that its scenario lacks");
+        if (ok) {
+            (void)node_remove(item->first, "at");
+            (void)node_remove(item->first, "for");
+            node_append(&list, item);
+        }
+    }
+    if (ok && list.count > 0) {
+        write_key(out, &arena, "faults", &list);
+    }
+    arena_free(&arena);
+    return ok;
+}
+
+/* All up to the script's items. */
+static bool write_head(struct buffer *out, const struct shrunk *shrunk, const struct sketch *sketch,
+                       struct error *error)
+{
+    const struct scenario *scenario = shrunk->setup->scenario;
+    buffer_add_text(out, "scenario: ");
+    sketch_add_text(out, span_of(shrunk->name));
+    buffer_add_text(out, "\ndescription: ");
+    sketch_add_text(out, span_of(shrunk->description));
+    /* The closing events must not be given the IDs of the script's own. */
+    buffer_printf(out, "\nseed: %" PRId64 "\n", ending_seed(scenario));
+    if (!write_faults(out, shrunk, sketch, error)) {
+        return false;
+    }
+    buffer_printf(out, "traffic:\n  partitions: %" PRId32 "\n%s%s  script:", shrunk->partition_count,
+                  scenario->traffic.timestamp == TIMESTAMP_EVENT ? "  timestamp: event_time\n" : "",
+                  scenario->traffic.closing ? "" : "  closing: false\n");
+    return true;
+}
+
+bool shrunk_write(struct buffer *out, const struct shrunk *shrunk, const struct sketch *sketch,
+                  struct error *error)
+{
+    if (!write_head(out, shrunk, sketch, error)) {
+        return false;
+    }
+    buffer_add_char(out, '\n');
+    buffer_add(out, buffer_span(&sketch->script));
+    buffer_add_text(out, shrunk->pipeline);
+    return true;
+}
+
+/* In pieces, since one YAML text has limits that a first guess may pass. */
+static bool read_script(struct setup *setup, struct span rest, struct error *error)
+{
+    struct node *script = arena_copy(&setup->arena, setup->scenario->traffic.script, 1, sizeof *script);
+    setup->scenario->traffic.script = script;
+    while (rest.length > 0) {
+        size_t least = LESSER(rest.length, PIECE_BYTES) - 1;
+        const char *end = (const char *)memchr(rest.data + least, '\n', rest.length - least) + 1;
+        struct node *piece = NULL;
+        if (!node_parse(&piece, &setup->arena, TRIAL_FILE, span_between(rest.data, end), error)) {
+            return false;
+        }
+        for (struct node *item = piece->first, *next = NULL; item != NULL; item = next) {
+            next = item->next;
+            item->next = NULL;
+            node_append(script, item);
+        }
+        rest = span_after(rest, (size_t)(end - rest.data));
+    }
+    return true;
+}
+
+bool shrunk_load(struct setup **out, const struct shrunk *shrunk, const struct sketch *sketch,
+                 struct error *error)
+{
+    const struct setup *target = shrunk->setup;
+    struct buffer head = {0};
+    struct setup *setup = NULL;
+    bool ok = write_head(&head, shrunk, sketch, error);
+    buffer_add_text(&head, " []\n");
+    const struct setup_request request = {
+        .sources = {{TRIAL_FILE, buffer_text(&head)},
+                    {"the pipeline", target->texts[DOCUMENT_PIPELINE]},
+                    {"the contract", target->texts[DOCUMENT_CONTRACT]}},
+        .library = &target->library,
+        .untrusted = true,
+    };
+    ok = ok && setup_load(&setup, &request, error) && read_script(setup, buffer_span(&sketch->script), error);
+    buffer_free(&head);
+    if (!ok) {
+        setup_free(setup);
+        return false;
+    }
+    setup->pipeline->folder = target->pipeline->folder;
+    *out = setup;
+    return true;
+}
