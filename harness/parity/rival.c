@@ -9,6 +9,7 @@ struct trial {
     struct sheet sheet;
     LIST(struct edge_event) on_edge;
     bool overflowed;
+    int64_t missed; /* wrong rows whose cells the rival changes, and does not put right */
 };
 
 struct edge_event {
@@ -70,8 +71,26 @@ static bool is_open_question(const struct standing *standing)
     return standing->state == CELL_WRONG && !standing->explained;
 }
 
+static bool changes(const struct trial *trial, uint32_t index)
+{
+    const struct sheet *sheet = &trial->comparison->sheet;
+    const struct cell *cell = &sheet->cells.items[index];
+    uint32_t twin = sheet_find(&trial->sheet, cell->window.start_ms, cell->group);
+    if (twin == INTERNER_ABSENT) {
+        return cell->events > 0;
+    }
+    struct decimal figures[2][MEASURES_MAX];
+    sheet_figures(sheet, index, figures[0]);
+    sheet_figures(&trial->sheet, twin, figures[1]);
+    bool differs = trial->sheet.cells.items[twin].events != cell->events;
+    for (size_t i = 0; !differs && i < sheet->metric->measure_count; i++) {
+        differs = figures[0][i].units != figures[1][i].units;
+    }
+    return differs;
+}
+
 /* How many wrong rows the rival puts right; 0 if it is not convincing. */
-static int64_t count_mended(const struct trial *trial)
+static int64_t count_mended(struct trial *trial)
 {
     const struct comparison *comparison = trial->comparison;
     int64_t wrong = 0;
@@ -83,6 +102,7 @@ static int64_t count_mended(const struct trial *trial)
             broken += trial->extract == NULL && !accounts_for(trial, i);
         } else if (is_open_question(standing) && standing->current != NULL) {
             wrong++;
+            trial->missed += !accounts_for(trial, i) && changes(trial, i);
             /* A row that differs only by rounding fits any rival that leaves its cell alone. */
             mended += accounts_for(trial, i) &&
                       totals_compare(sheet_totals(&comparison->sheet, i), comparison->metric,
@@ -90,7 +110,8 @@ static int64_t count_mended(const struct trial *trial)
         }
     }
     bool convincing = mended >= trial->rival->least_rows &&
-                      mended * 100 >= wrong * trial->rival->least_percent && broken * 20 <= mended;
+                      mended * 100 >= wrong * trial->rival->least_percent && broken * 20 <= mended &&
+                      trial->missed <= mended * 3;
     return convincing && !trial->overflowed ? mended : 0;
 }
 
@@ -113,8 +134,11 @@ static bool adopt(struct inquest *inquest, const struct cause *cause, const stru
             finding.cell_count++;
         }
     }
-    double luck =
-        GREATER(trial->rival->tries, 1) * pow(fmin(0.3, odds_of_match(&inquest->odds, 1)), (double)mended);
+    /* Any `mended` of the rows that it changes might have been the ones to fit. */
+    double log_ways = lgamma((double)(mended + trial->missed + 1)) - lgamma((double)(mended + 1)) -
+                      lgamma((double)(trial->missed + 1));
+    double luck = GREATER(trial->rival->tries, 1) *
+                  exp(log_ways + (double)mended * log(fmin(0.3, odds_of_match(&inquest->odds, 1))));
     finding.evidence = luck <= 1e-3 ? EVIDENCE_EXACT : EVIDENCE_CANDIDATES;
     finding.detail = trial->rival->detail;
     bool ok =

@@ -223,6 +223,23 @@ def test_an_event_on_a_boundary_counted_in_the_window_before(paritydrill, also_i
     assert findings_of(judge(paritydrill, sales, rows_of(counted))) == [exact("boundary_mismatch", "s30")]
 
 
+def test_a_boundary_is_told_when_few_of_many_groups_are_wrong(paritydrill):
+    sales = steady_sales(tills="abcdefgh")
+    sales[30].second = WINDOW
+    counted = [replace(s, second=WINDOW - 1) if s is sales[30] else s for s in sales]
+    assert findings_of(judge(paritydrill, sales, rows_of(counted))) == [exact("boundary_mismatch", "s30")]
+
+
+def test_one_row_among_many_that_fits_a_boundary_by_luck_is_not_blamed_on_it(paritydrill):
+    amounts = [(till, window, 1000 + 7919 * till + 31 * window) for till in range(40) for window in (0, 1)]
+    sales = [Sale(f"s{t}-{w}", w * WINDOW, Decimal(cents) / 100, f"t{t}") for t, w, cents in amounts]
+    rows = rows_of(sales)
+    for row in rows[:40]:
+        row["total"] = str(Decimal(row["total"]) + 1)
+    rows[0] = rows_of([replace(sales[1], second=0), sales[0]])[0]
+    assert "boundary_mismatch" not in {cause for cause, *_ in findings_of(judge(paritydrill, sales, rows))}
+
+
 def test_float_sums_fail_unless_a_tolerance_is_declared(paritydrill):
     sales = steady_sales()
     rows = rows_of(sales)
