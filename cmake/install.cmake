@@ -1,10 +1,15 @@
 # What `cmake --install` and the .deb hold. The binary needs none of the other files.
 include(GNUInstallDirs)
 
-# The binary writes its own manual, from the tables that give its help.
+# The binary writes its own manual and JSON Schemas, from the tables that it works by.
 add_custom_command(TARGET paritydrill POST_BUILD COMMAND paritydrill help --man > ${generated}/paritydrill.1)
-
 set(shared ${CMAKE_INSTALL_DATADIR}/paritydrill)
+foreach(kind contract pipeline scenario report)
+  set(schema ${generated}/${kind}.schema.json)
+  add_custom_command(TARGET paritydrill POST_BUILD COMMAND paritydrill schema ${kind} > ${schema})
+  install(FILES ${schema} DESTINATION ${shared}/schemas)
+endforeach()
+
 install(TARGETS paritydrill)
 install(FILES ${generated}/paritydrill.1 DESTINATION ${CMAKE_INSTALL_MANDIR}/man1)
 install(FILES README.md TYPE DOC)

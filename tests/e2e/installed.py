@@ -50,5 +50,6 @@ def try_out(prefix: Path) -> None:
         shared = prefix / "share/paritydrill"
         examples = (shared / "scenarios/baseline.yaml", shared / "fixtures/flink-sql/pipeline.yaml")
         call("paritydrill", "validate", *examples, **options)
+        assert (shared / "schemas/scenario.schema.json").read_text() == call(drill[0], "schema", "scenario")
         assert os.access(shared / "fixtures/launch.sh", os.X_OK)
         assert (prefix / "share/doc/paritydrill/docs/contract.md").is_file()
