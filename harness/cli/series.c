@@ -52,6 +52,16 @@ static bool prepare(void *context, size_t index)
     return true;
 }
 
+/* Leaves `own` alone if the job is to use the series's. A later seed may have drawn other faults than the
+ * first. */
+static bool open_own_cluster(struct cluster **own, const struct series *series, const struct job *job,
+                             struct invocation *invocation, struct error *error)
+{
+    bool shares = series->cluster != NULL && (!series->is_mixed || job->needs.real_kafka != NULL);
+    return drill_check(&job->request, shares ? cluster_kind(series->cluster) : CLUSTER_EMBEDDED, error) &&
+           (shares || connection_open(own, invocation, CLUSTER_EMBEDDED, error));
+}
+
 static int drill(const struct progress *progress, size_t index, struct invocation *invocation)
 {
     const struct series *series = progress->series;
@@ -62,13 +72,13 @@ static int drill(const struct progress *progress, size_t index, struct invocatio
     struct job *first = job_of(series, index);
     bool is_first = row->seed == first->setup->scenario->seed;
     struct job later = {0};
-    bool shares = series->cluster != NULL && (!series->is_mixed || first->needs.real_kafka != NULL);
+    struct job *job = is_first ? first : &later;
     struct cluster *own = NULL;
     struct error error;
     int code = (is_first || job_load(&later, invocation, first->source, row->seed, &error)) &&
-                       (shares || connection_open(&own, invocation, CLUSTER_EMBEDDED, &error))
-                   ? job_run(is_first ? first : &later, invocation, own != NULL ? own : series->cluster,
-                             title, progress->packet_paths[index])
+                       open_own_cluster(&own, series, job, invocation, &error)
+                   ? job_run(job, invocation, own != NULL ? own : series->cluster, title,
+                             progress->packet_paths[index])
                    : conduct_fail(invocation, row->name, &error);
     cluster_free(own);
     job_free(&later);

@@ -193,3 +193,12 @@ def test_nothing_is_injected_if_its_heal_cannot_be_written_down(paritydrill: Pro
     outcome = paritydrill.judge("run", trial(paritydrill, None, command()))
     assert "the fault was not injected" in outcome.expect(ENVIRONMENT).stderr
     assert not (paritydrill.folder / "calls").exists()
+
+
+def test_each_seed_of_a_hunt_is_refused_if_it_draws_what_the_cluster_cannot_do(paritydrill: Product) -> None:
+    path = trial(paritydrill, None, {"random": {"count": 1, "kinds": ["rebalance", "duplicate_burst"]}})
+    draws = paritydrill("run", path, "--dry-run", "--json", "--seed", 0, "--seeds", 20).expect(PASS).stdout
+    kinds = "".join("r" if '"rebalance"' in line else "d" for line in draws.splitlines())
+    outcome = paritydrill.judge("run", path, "--seed", kinds.index("dr"), "--seeds", 2).expect(USAGE)
+    assert outcome.report["verdict"] == "pass"
+    assert "as rebalance needs; use --cluster local" in outcome.stderr

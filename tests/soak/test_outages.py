@@ -56,3 +56,8 @@ def test_the_broker_comes_back_however_the_drill_ends(owner: Product, number: in
         assert "of the local cluster is down" in owner("heal").expect(PASS).stderr
     assert has_running(owner, 3)
     assert owed(owner) == []
+
+
+def test_with_no_cluster_named_only_the_faults_that_need_kafka_get_it(owner: Product) -> None:
+    reports = owner.judge("run", "rebalance", "baseline", "--set", "traffic.events=4000").expect(PASS).lines
+    assert [report["cluster"] for report in reports] == ["local", "embedded"]
