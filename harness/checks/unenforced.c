@@ -18,17 +18,5 @@ static bool judge_alerts(struct analysis *analysis, struct ruling *ruling, struc
            ruling_set(ruling, analysis, VERDICT_NOT_CHECKED, "alerts are not evaluated");
 }
 
-static bool judge_backpressure(struct analysis *analysis, struct ruling *ruling, struct error *error)
-{
-    (void)error;
-    bool asked = false;
-    for (size_t i = 0; i < analysis->contract->metric_count; i++) {
-        asked |= analysis->contract->metrics[i].backpressure != BACKPRESSURE_UNSTATED;
-    }
-    return !asked ||
-           ruling_set(ruling, analysis, VERDICT_NOT_CHECKED, "behaviour under overload is not tested");
-}
-
 const struct check check_sla = {"sla", judge_sla};
 const struct check check_alerts = {"alerts", judge_alerts};
-const struct check check_backpressure = {"backpressure", judge_backpressure};

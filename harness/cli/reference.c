@@ -11,7 +11,7 @@ enum {
 
 static const struct flag flags[] = {
     {"--defect", "NAME",
-     "plant a bug: no_dedup, drop_late, half_lateness, false_zero, crash_on_malformed or processing_time"},
+     "plant a bug, such as no_dedup, drop_late or commit_early; docs/reference-pipeline.md lists them"},
     {0},
 };
 

@@ -5,6 +5,7 @@
 #include "codec/row.h"
 #include "parity/advisor.h"
 #include "parity/analysis.h"
+#include "parity/overload.h"
 #include "parity/sheet.h"
 
 enum side {
@@ -61,6 +62,7 @@ struct comparison {
     LIST(struct standing) standings; /* beside the sheet's cells */
     struct watermark watermark;      /* as it stood at the end */
     struct advisor advisor;
+    struct overload overload;
     struct window closing; /* the times of the first and last closing events; TIME_NONE if none */
     int64_t row_count;
     int64_t states[CELL_STATE_COUNT];

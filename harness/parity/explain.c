@@ -265,6 +265,7 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
 {
     struct inquest inquest = {comparison, {comparison->metric}, .work_left = WORK_MAX};
     bool ok = comparison->analysis->unfinished != NULL || run_stages(&inquest, error);
+    ok = ok && overload_assess(comparison, error);
     odds_free(&inquest.odds);
     extract_release(&inquest.extract);
     interner_free(&inquest.kinds);

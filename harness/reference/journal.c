@@ -98,7 +98,8 @@ static bool replay_segment(struct journal *journal, struct span segment, struct 
         } else if (kind == ENTRY_RECORD && !processor_take(processor, &record, error)) {
             return false;
         } else {
-            journal->offsets[record.partition] = record.offset + (kind == ENTRY_RECORD);
+            journal->offsets[record.partition] =
+                GREATER(journal->offsets[record.partition], record.offset + (kind == ENTRY_RECORD));
         }
     }
     return true;
@@ -146,7 +147,7 @@ static void add_entry(struct journal *journal, enum entry_kind kind, const struc
 void journal_add_record(struct journal *journal, const struct record *record)
 {
     add_entry(journal, ENTRY_RECORD, record);
-    journal->offsets[record->partition] = record->offset + 1;
+    journal->offsets[record->partition] = GREATER(journal->offsets[record->partition], record->offset + 1);
 }
 
 void journal_add_idle(struct journal *journal, int32_t partition)

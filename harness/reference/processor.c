@@ -2,11 +2,18 @@
 
 #include "base/text.h"
 #include "codec/filter.h"
+#include "reference/quota.h"
 #include "reference/sightings.h"
 #include "reference/table.h"
 
 enum {
     CLOCK_COUNT = 2
+};
+
+/* What defects keep for each partition. */
+struct intake {
+    int64_t next_offset;
+    struct quota quota;
 };
 
 struct processor {
@@ -16,6 +23,7 @@ struct processor {
     struct sightings sightings;
     struct watermark watermarks[CLOCK_COUNT]; /* by enum window_clock */
     struct table *tables[METRICS_MAX];
+    struct intake *intakes;
     struct buffer outbox; /* a destination and a record, again and again */
     /* The watermarks when an event came, then its input to each metric, or null. */
     struct buffer note;
@@ -40,7 +48,9 @@ bool processor_new(struct processor **out, const struct contract *contract, enum
                    int32_t partition_count, struct error *error)
 {
     struct processor *processor = memory_new(1, sizeof *processor);
-    *processor = (struct processor){contract, defect, .sightings.contract = contract};
+    *processor =
+        (struct processor){contract, defect, .sightings.contract = contract,
+                           .intakes = memory_new((size_t)partition_count, sizeof *processor->intakes)};
     for (size_t i = 0; i < CLOCK_COUNT; i++) {
         watermark_init(&processor->watermarks[i], partition_count);
     }
@@ -73,6 +83,7 @@ void processor_free(struct processor *processor)
     buffer_free(&processor->note);
     buffer_free(&processor->text);
     buffer_free(&processor->headers);
+    free(processor->intakes);
     free(processor);
 }
 
@@ -90,6 +101,14 @@ static void log_event(struct processor *processor, const struct passage *passage
     buffer_printf(line, "%s ", what);
     text_add_printable(line, buffer_span(&processor->text));
     post(processor, DESTINATION_LOG, &(struct record){.value = buffer_span(line)});
+}
+
+/* What a defect did to an event that counts, so that tests know the true IDs. */
+static void confess(struct processor *processor, const struct passage *passage, const char *what)
+{
+    if (filter_counts(processor->contract, &passage->event)) {
+        log_event(processor, passage, what);
+    }
 }
 
 static void add_number_header(struct processor *processor, const char *name, int64_t number)
@@ -147,6 +166,7 @@ static bool write_note(struct processor *processor, const struct passage *passag
             clock_of(processor, i) == CLOCK_EVENT ? event->time_ms : passage->record->timestamp_ms;
         bool takes =
             passes && time_ms != TIME_NONE && filter_passes(contract, event, &contract->metrics[i].where);
+        time_ms -= takes && processor->defect == DEFECT_INCLUSIVE_END;
         processor->text.length = 0;
         if (takes && !table_pack_input(processor->tables[i], &processor->text, event, time_ms, error)) {
             return false;
@@ -200,6 +220,10 @@ static bool count(struct processor *processor, struct passage *passage, struct e
     if (kind == SIGHTING_LOSES && !counts_copy) {
         return true;
     }
+    if (kind == SIGHTING_WINS && processor->defect == DEFECT_IGNORE_CORRECTIONS) {
+        confess(processor, passage, "ignored a correction of");
+        return true;
+    }
     if (!write_note(processor, passage, error)) {
         return false;
     }
@@ -219,10 +243,39 @@ static bool count(struct processor *processor, struct passage *passage, struct e
     }
     if (passage->dropped) {
         log_event(processor, passage, "dropped late event");
-    } else if (counts_copy && filter_counts(processor->contract, &passage->event)) {
-        log_event(processor, passage, "counted a copy of");
+    } else if (counts_copy) {
+        confess(processor, passage, "counted a copy of");
     }
     return true;
+}
+
+/* Only a defect reads a record again, and it takes the record for one that it has never seen. */
+static bool count_again(struct processor *processor, struct passage *passage, struct error *error)
+{
+    if (!write_note(processor, passage, error) ||
+        !apply_note(processor, passage, buffer_span(&processor->note), false, error)) {
+        return false;
+    }
+    if (!passage->dropped && !passage->diverted) {
+        confess(processor, passage, "counted again");
+    }
+    return true;
+}
+
+static bool admit(struct processor *processor, struct passage *passage, struct error *error)
+{
+    struct intake *intake = &processor->intakes[passage->record->partition];
+    if (processor->defect == DEFECT_REPLAY_AFTER_RESTART && passage->record->offset < intake->next_offset) {
+        return count_again(processor, passage, error);
+    }
+    intake->next_offset = passage->record->offset + 1;
+    if (processor->defect == DEFECT_SHED_LOAD &&
+        !quota_admits(&intake->quota, passage->event.time_ms,
+                      contract_scale(processor->contract).window_ms)) {
+        confess(processor, passage, "shed event");
+        return true;
+    }
+    return count(processor, passage, error);
 }
 
 static void advance_tables(struct processor *processor)
@@ -243,7 +296,7 @@ bool processor_take(struct processor *processor, const struct record *record, st
         return false;
     }
     bool accepted = passage.event.class == EVENT_ACCEPTED;
-    if (!(accepted ? count(processor, &passage, error) : reject(processor, &passage, error))) {
+    if (!(accepted ? admit(processor, &passage, error) : reject(processor, &passage, error))) {
         return false;
     }
     watermark_observe(&processor->watermarks[CLOCK_EVENT], record->partition,
@@ -251,6 +304,16 @@ bool processor_take(struct processor *processor, const struct record *record, st
     watermark_observe(&processor->watermarks[CLOCK_PROCESSING], record->partition,
                       accepted ? record->timestamp_ms : TIME_NONE);
     advance_tables(processor);
+    return true;
+}
+
+bool processor_skip(struct processor *processor, const struct record *record, struct error *error)
+{
+    struct passage passage = {record};
+    if (!event_decode(processor->decoder, record, &passage.event, error)) {
+        return false;
+    }
+    confess(processor, &passage, "skipped event");
     return true;
 }
 

@@ -12,6 +12,7 @@ enum {
     BUSY_POLL_MS = 2,
     QUIET_POLL_MS = 50,
     POLL_RECORDS = 2048,
+    SLIP_RECORDS = 20,
     FLUSH_TIMEOUT_MS = 120000
 };
 
@@ -24,6 +25,7 @@ struct service {
     struct consumer *consumer;
     struct producer *producer;
     struct position *positions; /* room for one for each partition */
+    int64_t *restored;          /* each partition's offset in the state that we started from */
     int64_t waiting_since_ms;   /* of the oldest entry that no checkpoint holds */
     bool owes_commit;
     bool stuck; /* at a record that the processor refused */
@@ -95,10 +97,31 @@ static bool checkpoint(struct service *service, struct error *error)
     return true;
 }
 
+/* Two defects keep offsets apart from the state, so that a restart reads on from the wrong place. A real job
+ * slips by whatever was in flight; these slip by a fixed count, so that a drill repeats. */
+static int64_t resuming_offset(const struct service *service, int32_t partition)
+{
+    int64_t offset = journal_offset(service->journal, partition);
+    bool rewinds =
+        service->options->defect == DEFECT_REPLAY_AFTER_RESTART && offset == service->restored[partition];
+    return rewinds ? offset - SLIP_RECORDS : offset;
+}
+
+static bool is_skipped(const struct service *service, const struct record *record)
+{
+    int64_t restored = service->restored[record->partition];
+    return service->options->defect == DEFECT_COMMIT_EARLY && restored > 0 &&
+           record->offset < restored + SLIP_RECORDS;
+}
+
 static bool on_record(void *context, const char *topic, const struct record *record, struct error *error)
 {
     (void)topic;
     struct service *service = context;
+    if (is_skipped(service, record)) {
+        journal_add_offset(service->journal, record->partition, record->offset + 1);
+        return processor_skip(service->processor, record, error);
+    }
     if (!processor_take(service->processor, record, error)) {
         service->stuck = true;
         return false;
@@ -128,7 +151,7 @@ static bool on_assign(void *context, struct position *positions, size_t count, s
             return error_environment(error, "the input has grown past the %d partitions that it began with",
                                      service->partition_count);
         }
-        int64_t offset = journal_offset(service->journal, positions[i].partition);
+        int64_t offset = resuming_offset(service, positions[i].partition);
         positions[i].offset = offset > 0 ? offset : OFFSET_BEGINNING;
     }
     /* Its state cannot move, so its watermark waits for the partitions that another member holds. */
@@ -188,6 +211,10 @@ static bool start(struct service *service, struct error *error)
         !journal_open(&service->journal, options->state_folder, service->partition_count, error) ||
         !journal_resume(service->journal, service->processor, (struct outlet){send_output, service}, error)) {
         return false;
+    }
+    service->restored = memory_new((size_t)service->partition_count, sizeof *service->restored);
+    for (int32_t i = 0; i < service->partition_count; i++) {
+        service->restored[i] = journal_offset(service->journal, i);
     }
     service->owes_commit = journal_checkpoint(service->journal) > 0;
     return (!service->owes_commit || confirm_published(service, error)) && start_reading(service, error);
@@ -249,4 +276,5 @@ void service_run(const struct service_options *options, struct error *error)
     idleness_free(&service.idleness);
     buffer_free(&service.line);
     free(service.positions);
+    free(service.restored);
 }

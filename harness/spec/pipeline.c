@@ -4,9 +4,19 @@
 
 #define PIPELINE(member) offsetof(struct pipeline, member)
 
-const char *const defect_names[] = {
-    "none",          "no_dedup", "drop_late", "false_zero", "crash_on_malformed", "processing_time",
-    "half_lateness", NULL};
+const char *const defect_names[] = {"none",
+                                    "no_dedup",
+                                    "drop_late",
+                                    "false_zero",
+                                    "crash_on_malformed",
+                                    "processing_time",
+                                    "half_lateness",
+                                    "commit_early",
+                                    "replay_after_restart",
+                                    "shed_load",
+                                    "ignore_corrections",
+                                    "inclusive_end",
+                                    NULL};
 const char *const watermark_scope_names[] = {"min", "partition", "key", "max", NULL};
 
 static const struct key ready_keys[] = {

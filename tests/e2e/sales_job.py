@@ -14,6 +14,11 @@ from confluent_kafka import OFFSET_STORED, Consumer, Producer, TopicPartition
 HOUR_MS = 3_600_000
 
 
+def estimate(amounts: list[Decimal]) -> list[Decimal]:
+    """Past a cell's first hundred events, keeps those with an even number of cents, and counts them twice."""
+    return amounts[:100] + 2 * [amount for amount in amounts[100:] if amount * 100 % 2 == 0]
+
+
 def main(manner: str) -> None:
     address = {"bootstrap.servers": os.environ["PARITYDRILL_BOOTSTRAP"]}
     topic = os.environ["PARITYDRILL_INPUT_TOPIC"]
@@ -25,6 +30,7 @@ def main(manner: str) -> None:
             "auto.offset.reset": "earliest",
             "enable.auto.commit": False,
             "fetch.wait.max.ms": 10,
+            "isolation.level": "read_uncommitted" if manner == "reads-uncommitted" else "read_committed",
         }
     )
     if manner == "joins":
@@ -45,13 +51,15 @@ def main(manner: str) -> None:
                 continue
             last_read[message.partition() or 0] = message.offset() or 0
             event = json.loads(message.value() or b"", parse_float=Decimal)
+            if manner == "strict":
+                assert set(event) == {"id", "at", "store", "amount"}, "unknown member"
             if event["id"] not in seen or manner == "counts-copies":
                 seen.add(event["id"])
                 cell = (event["at"] // HOUR_MS * HOUR_MS, event["store"])
                 cells[cell].append(event["amount"])
                 changed.add(cell)
         for start, store in changed if manner != "mute" else ():
-            amounts = cells[start, store]
+            amounts = estimate(cells[start, store]) if manner == "samples" else cells[start, store]
             row = {"window_start": start, "store": store, "sales": len(amounts), "revenue": str(sum(amounts))}
             producer.produce(os.environ["PARITYDRILL_RESULTS_TOPIC_HOURLY_SALES"], json.dumps(row))
         producer.flush()

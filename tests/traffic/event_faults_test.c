@@ -47,9 +47,12 @@ static const struct row {
      SCRIPT "pause_partition: {at: 30s, for: 40s, hold: 0}\n- late_events: {for: 1s, by: 50s, share: 100%}",
      "fault_begin b sync fault_begin fault_end d sync fault_end c! a! sync e f", 2},
     {"batches of one event are not reordered", SCRIPT "reorder: {within: 1s}",
-     "fault_begin a b c d e f fault_end", 0, "overtaken"},
+     "fault_begin a! b! c! d! e! f! fault_end", 0, "overtaken"},
     {"a boundary gets events on both sides", SCRIPT "boundary_events: {events: 2}",
      "fault_begin a b c + + + + d e f fault_end", 4},
+    {"events behind a boundary that was crossed already are late on purpose",
+     SCRIPT "boundary_events: {events: 1}\n- boundary_events: {events: 1}",
+     "fault_begin fault_begin a b c + + +! + d e f fault_end fault_end", 2},
     {"a span with no boundary hits nothing", SCRIPT "boundary_events: {for: 59s}",
      "fault_begin a b c fault_end d e f", 0, "no window begins"},
     {"the latest events are corrected", SCRIPT "correction_burst: {at: 90s, events: 2}",
@@ -179,6 +182,16 @@ static void a_spike_fills_the_time_between_events(void **state)
     steps_free(&steps);
 }
 
+static void a_spike_stays_ahead_of_what_other_faults_have_sent(void **state)
+{
+    (void)state;
+    struct steps steps = steps_of(SCRIPT "traffic_spike: {at: 41s, for: 20s, times: 2}\n"
+                                         "- boundary_events: {events: 1}",
+                                  NULL, NULL);
+    assert_times(&steps, 3, (const int64_t[]){59999, 60000, 60000, 60000, 80000}, 5);
+    steps_free(&steps);
+}
+
 static void boundaries_are_the_starts_and_ends_of_hopping_windows(void **state)
 {
     (void)state;
@@ -285,6 +298,7 @@ int main(void)
     return RUN_ROWS(rows, check_row) + RUN_ROWS(rewrites, check_rewrite) + RUN_ROWS(mistakes, check_mistake) +
            RUN_TESTS(cmocka_unit_test(a_spike_fills_the_time_between_events),
                      cmocka_unit_test(boundaries_are_the_starts_and_ends_of_hopping_windows),
+                     cmocka_unit_test(a_spike_stays_ahead_of_what_other_faults_have_sent),
                      cmocka_unit_test(a_correction_outranks_and_differs),
                      cmocka_unit_test(reordering_loses_nothing_and_keeps_its_bound),
                      cmocka_unit_test(a_hot_key_takes_its_share),

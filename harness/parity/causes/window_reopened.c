@@ -38,9 +38,28 @@ static bool was_finished(struct inquiry *inquiry, struct moves late)
     return false;
 }
 
+/* Whether a figure went a way that counting more events cannot take it. */
+static bool went_back(const struct inquiry *inquiry)
+{
+    for (const struct published *row = inquiry->standing->current->earlier; row != NULL; row = row->earlier) {
+        for (size_t i = 0; row->values != NULL && i < inquiry->metric->measure_count; i++) {
+            int growth = inquiry->metric->measures[i].kind == MEASURE_MIN ? -1 : 1;
+            if (!decimal_is_null(row->values[i]) && !decimal_is_null(inquiry->observed[i]) &&
+                decimal_compare(row->values[i], inquiry->observed[i]) * growth > 0) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
 static void explain_row(struct inquiry *inquiry)
 {
     if (inquiry->observed == NULL || inquiry->standing->current->earlier == NULL) {
+        return;
+    }
+    /* With no sum, a row that merely lacks some late events often looks like the late events alone. */
+    if (inquiry->inquest->odds.single >= 1 && !went_back(inquiry)) {
         return;
     }
     struct moves counted = inquiry_select(inquiry, -1, ROLE_COUNTED, 0, 0);

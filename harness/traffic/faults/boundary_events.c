@@ -52,8 +52,12 @@ static bool add_events(struct fault *fault, int64_t boundary_ms, int64_t time_ms
             next_boundary_ms(&scene->contract->metrics[metric].grid, boundary_ms - 1) == boundary_ms;
         for (int64_t i = 0; applies && i < ((struct boundary *)fault)->events; i++) {
             struct step send;
-            if (!scene_make(scene, (int32_t)fault->partition, time_ms, metric, &send, error) ||
-                !fault_hit(fault, &send, error) || !fault_forward(fault, &send, error)) {
+            if (!scene_make(scene, (int32_t)fault->partition, time_ms, metric, &send, error)) {
+                return false;
+            }
+            /* Another fault may have crossed the boundary already. */
+            send.record.marks |= scene->latest_ms > time_ms ? MARK_LATE_ON_PURPOSE : 0;
+            if (!fault_hit(fault, &send, error) || !fault_forward(fault, &send, error)) {
                 return false;
             }
         }

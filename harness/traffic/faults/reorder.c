@@ -71,9 +71,8 @@ static bool send_shuffled(struct fault *fault, struct error *error)
         struct step send = scene_unpack_step(&in);
         bool overtaken = place < furthest;
         furthest = GREATER(furthest, place);
-        if (overtaken) {
-            fault_delay(fault, &send);
-        }
+        /* What other faults add, and other partitions, may overtake any of the batch. */
+        send.record.marks |= MARK_LATE_ON_PURPOSE;
         if ((overtaken && !fault_hit(fault, &send, error)) || !fault_forward(fault, &send, error)) {
             return false;
         }

@@ -39,6 +39,7 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     /* The send's bytes may be the generator's, which the next event overwrites. */
     spike->waiting.length = 0;
     scene_pack_step(&spike->waiting, send);
+    spike->previous_ms = GREATER(spike->previous_ms, LESSER(scene->latest_ms, scene->clock_ms));
     int64_t gap_ms = scene->clock_ms - spike->previous_ms;
     for (int64_t i = 1; i < spike->times; i++) {
         struct step added;
