@@ -4,6 +4,7 @@ import json
 import re
 import subprocess
 from collections import Counter
+from collections.abc import Callable
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -29,7 +30,7 @@ def drill(product: Product, kafka: str, pipeline: str, scenario: object, *flags:
     return product.judge("run", scenario, "--pipeline", path, "--bootstrap", kafka, *flags, timeout=900)
 
 
-def read_events(kafka: str, topic: str) -> Events:
+def read_events(kafka: str, topic: str, read: Callable[[bytes], Any] = json.loads) -> Events:
     """By partition and offset."""
     count = Cluster(kafka).count_offsets(topic)
     events: Events = {}
@@ -39,7 +40,7 @@ def read_events(kafka: str, topic: str) -> Events:
         while len(events) < count:
             message = consumer.poll(60)
             assert message is not None
-            events[message.partition() or 0, message.offset() or 0] = json.loads(message.value() or b"")
+            events[message.partition() or 0, message.offset() or 0] = read(message.value() or b"")
     return events
 
 
