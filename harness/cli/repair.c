@@ -6,15 +6,14 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "cli/dossier.h"
+#include "cli/memo.h"
 #include "cli/printout.h"
+#include "cli/repair_plan.h"
 #include "cli/selection.h"
+#include "history/catalog.h"
 #include "parity/cell_view.h"
 #include "repair/postgres_script.h"
 #include "repair/sqlite_table.h"
-
-enum {
-    WINDOWS_SHOWN = 20
-};
 
 static const struct flag flags[] = {
     {"--sqlite", "FILE", "swap the windows in a table of this SQLite database"},
@@ -22,6 +21,7 @@ static const struct flag flags[] = {
     {"--rows", "FILE", "write the rebuilt rows as JSON Lines, for any other store"},
     {"--apply", NULL, "do it; without this, only the plan is shown"},
     {"--approver", "NAME", "who approved it, for the record (default: your login)"},
+    {"--history", "FILE", "also record the restatement in this history, for `catalog`"},
     {"--metric", "NAME", "the metric to repair, if several are wrong"},
     {"--table", "NAME", "the table (default: the metric's name)"},
     {"--column", "NAME=COLUMN", "the column for a field of the rows; with no COLUMN, leave it out",
@@ -42,13 +42,6 @@ enum destination {
     TO_NOWHERE
 };
 
-enum progress {
-    NOTHING_TO_DO,
-    PLANNED,
-    DONE_ALREADY,
-    APPLIED
-};
-
 struct repair {
     struct invocation *invocation;
     enum destination destination;
@@ -60,7 +53,7 @@ struct repair {
     struct shape shape;
     struct rebuild rebuild;
     struct swap swap;
-    enum progress progress;
+    enum repair_progress progress;
 };
 
 static bool read_destination(struct repair *repair, struct error *error)
@@ -218,7 +211,7 @@ static bool deliver_file(struct repair *repair, struct error *error)
     bool ok = (is_rows ? swap_write_rows : postgres_script_write)(&text, &repair->swap, error);
     bool same = ok && file_holds(repair->path, buffer_span(&text));
     if (same && (!is_rows || file_exists(record_path(repair)))) {
-        repair->progress = DONE_ALREADY;
+        repair->progress = REPAIR_DONE_ALREADY;
     } else if (ok && !same && file_exists(repair->path)) {
         ok = error_set(error, "%s exists, and is not this repair's; name another file, or remove it",
                        repair->path);
@@ -226,7 +219,7 @@ static bool deliver_file(struct repair *repair, struct error *error)
         swap_write_json(&record, &repair->swap);
         ok = (!is_rows || file_write(record_path(repair), buffer_span(&record), error)) &&
              file_write(repair->path, buffer_span(&text), error);
-        repair->progress = APPLIED;
+        repair->progress = REPAIR_APPLIED;
     }
     buffer_free(&text);
     buffer_free(&record);
@@ -235,8 +228,8 @@ static bool deliver_file(struct repair *repair, struct error *error)
 
 static bool deliver(struct repair *repair, struct error *error)
 {
-    repair->progress = repair->rebuild.windows.count > 0 ? PLANNED : NOTHING_TO_DO;
-    if (repair->progress == NOTHING_TO_DO || repair->destination == TO_NOWHERE) {
+    repair->progress = repair->rebuild.windows.count > 0 ? REPAIR_PLANNED : REPAIR_NOTHING_TO_DO;
+    if (repair->progress == REPAIR_NOTHING_TO_DO || repair->destination == TO_NOWHERE) {
         return true;
     }
     if (repair->destination != TO_SQLITE) {
@@ -246,63 +239,37 @@ static bool deliver(struct repair *repair, struct error *error)
     if (!sqlite_table_compare(repair->table, &repair->swap, &repaired, error)) {
         return false;
     }
-    repair->progress = repaired ? DONE_ALREADY : repair->applies ? APPLIED : PLANNED;
-    return repair->progress != APPLIED || sqlite_table_swap(repair->table, error);
+    repair->progress = repaired ? REPAIR_DONE_ALREADY : repair->applies ? REPAIR_APPLIED : REPAIR_PLANNED;
+    return repair->progress != REPAIR_APPLIED || sqlite_table_swap(repair->table, error);
 }
 
-static void list_windows(struct listing *listing, const char *name, const char *title,
-                         const struct rebuilt_window *windows, size_t count)
+/* A repair that is there already is recorded too, in case the first was killed between the two files. */
+static bool remember(struct repair *repair, struct error *error)
 {
-    size_t shown = listing->form == LISTING_TEXT ? LESSER(count, WINDOWS_SHOWN) : count;
-    listing_open(listing, name, title);
-    for (const struct rebuilt_window *window = windows; shown > 0 && window < windows + shown; window++) {
-        listing_time(listing, "window_start", window->window.start_ms);
-        listing_integer(listing, "wrong_cells", window->wrong);
-        if (window->held != NULL) {
-            listing_text(listing, "reason", window->held);
-        } else {
-            listing_integer(listing, "rows_before", window->rows_before);
-            listing_integer(listing, "rows_after", window->rows);
-        }
-        listing_texts(listing, "causes", window->causes, SIZE_MAX);
-        listing_end_row(listing);
+    const char *history = invocation_text(repair->invocation, "--history");
+    if (history == NULL || !repair->applies || repair->progress == REPAIR_NOTHING_TO_DO) {
+        return true;
     }
-    listing_close(listing);
-    if (shown < count) {
-        listing_say(listing, "  and %zu more; --json lists them all", count - shown);
-    }
-}
-
-static void list_plan(struct listing *listing, const struct repair *repair)
-{
-    static const char *const states[] = {"nothing_to_do", "planned", "done_already", "applied"};
     const struct rebuild *rebuild = &repair->rebuild;
-    const struct shape *shape = &repair->shape;
-    struct swap_field fields[SWAP_FIELDS];
-    listing_open_record(listing, NULL, NULL);
-    swap_describe(&repair->swap, &listing->arena, fields);
-    if (listing->form == LISTING_JSON) {
-        listing_text(listing, "state", states[repair->progress]);
-        listing_integer(listing, "accepted_cells", rebuild->accepted);
-    }
-    if (listing->form == LISTING_JSON || repair->progress != NOTHING_TO_DO) {
-        for (size_t i = 0; i < SWAP_FIELDS; i++) {
-            if (!fields[i].is_json) {
-                listing_text(listing, fields[i].name, fields[i].text);
-            }
-        }
-        struct text_list names = {arena_new(&listing->arena, shape->columns.count, sizeof(char *))};
-        for (; names.count < shape->columns.count; names.count++) {
-            names.items[names.count] = shape->columns.items[names.count].name;
-        }
-        listing_texts(listing, "columns", names, SIZE_MAX);
-        listing_texts(listing, "columns_reset", (struct text_list){shape->others.items, shape->others.count},
-                      SIZE_MAX);
-    }
-    listing_close(listing);
-    list_windows(listing, "windows", "Windows to swap", rebuild->windows.items, rebuild->windows.count);
-    list_windows(listing, "held", "Windows that cannot be rebuilt whole", rebuild->held.items,
-                 rebuild->held.count);
+    const struct analysis *analysis = rebuild->comparison->analysis;
+    struct arena *arena = &repair->invocation->arena;
+    const char *target = file_absolute(arena, repair->path);
+    struct restatement restatement = {
+        .at_ms = repair->swap.at_ms,
+        .version = swap_version_text(&repair->swap, arena),
+        .since_ms = rebuild->windows.items[0].window.start_ms,
+        .until_ms = rebuild->windows.items[rebuild->windows.count - 1].window.end_ms,
+        .windows = (int64_t)rebuild->windows.count,
+        .cause = swap_cause_text(&repair->swap, arena),
+        .approver = repair->swap.approver,
+        .target = repair->destination == TO_SQLITE
+                      ? arena_printf(arena, "%s in %s", repair->swap.table, target)
+                      : target,
+        .packet = file_absolute(arena, packet_path(analysis->packet))};
+    return catalog_add_restatement(history, analysis->contract, rebuild->comparison->metric, &restatement,
+                                   error) ||
+           error_prefix(error, "%s holds the repair, but the history does not; repeat the command",
+                        repair->path);
 }
 
 static void say_outcome(struct listing *listing, struct repair *repair)
@@ -324,11 +291,11 @@ static void say_outcome(struct listing *listing, struct repair *repair)
                     "For the windows that cannot be rebuilt, reconcile with more events around them, or "
                     "with --complete if none are missing.");
     }
-    if (repair->progress == NOTHING_TO_DO) {
+    if (repair->progress == REPAIR_NOTHING_TO_DO) {
         listing_say(listing, "Nothing %s be repaired.", rebuild->held.count > 0 ? "can" : "needs to");
-    } else if (repair->progress == DONE_ALREADY) {
+    } else if (repair->progress == REPAIR_DONE_ALREADY) {
         listing_say(listing, "%s holds this repair already. Nothing was changed.", path);
-    } else if (repair->progress == PLANNED) {
+    } else if (repair->progress == REPAIR_PLANNED) {
         listing_say(listing, "This is the plan for %s. Nothing was changed: add %s--apply.", extent,
                     path == NULL ? "--sqlite, --postgres or --rows FILE, and " : "");
     } else if (repair->destination == TO_SQLITE) {
@@ -350,11 +317,12 @@ static int run(struct invocation *invocation)
     struct repair repair = {invocation};
     printout_begin(&printout, invocation);
     bool ok = read_destination(&repair, &error) && read_choice_of_windows(&repair, &error) &&
+              memo_check(invocation, &error) &&
               dossier_open(&repair.dossier, invocation, invocation->operands.items[0], &error) &&
-              plan(&repair, &error) && deliver(&repair, &error);
+              plan(&repair, &error) && deliver(&repair, &error) && remember(&repair, &error);
     sqlite_table_close(repair.table);
     if (ok) {
-        list_plan(&printout.listing, &repair);
+        repair_plan_list(&printout.listing, &repair.swap, repair.progress);
         say_outcome(&printout.listing, &repair);
     }
     int code = repair.rebuild.held.count > 0 ? EXIT_INCONCLUSIVE : EXIT_PASS;

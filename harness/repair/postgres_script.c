@@ -5,6 +5,7 @@
  *     paritydrill_exact    the rebuilt rows, with figures as exact numbers
  *     paritydrill_new      the same, as the user's columns would keep them
  *     paritydrill_seen     the rows that the packet saw
+ *     paritydrill_filled   the windows that it saw rows in; a text column may spell some of them otherwise
  *
  * The block names only those, so no text from a packet or a user ever stands inside its dollar quotes. */
 #include "repair/postgres_script.h"
@@ -213,7 +214,14 @@ static bool write_seen(struct script *script, struct error *error)
     buffer_add_text(
         script->out,
         "CREATE TEMP TABLE paritydrill_seen ON COMMIT DROP AS TABLE paritydrill_target WITH NO DATA;\n"
-        "INSERT INTO paritydrill_seen TABLE paritydrill_published;\n");
+        "INSERT INTO paritydrill_seen TABLE paritydrill_published;\n"
+        "CREATE TEMP TABLE paritydrill_filled (LIKE paritydrill_windows) ON COMMIT DROP;\n");
+    for (size_t i = 0; ok && i < rebuild->windows.count; i++) {
+        struct shaped_row row = {rebuild->order[rebuild->windows.items[i].first]};
+        ok = rebuild->windows.items[i].rows_before == 0 ||
+             add_row(script, "paritydrill_filled", &row, 1, error);
+    }
+    end_rows(script);
     return ok;
 }
 
@@ -236,7 +244,6 @@ static void write_record(struct script *script)
 
 static void write_guards(struct script *script)
 {
-    const struct rebuild *rebuild = script->swap->rebuild;
     const struct shaped_column *version = shape_column(script->shape, ROLE_VERSION);
     const char *compared = list_columns(script, COLUMNS_COMPARED);
     buffer_printf(script->out,
@@ -259,14 +266,14 @@ static void write_guards(struct script *script)
         "    RAISE 'the table holds a row that the packet never saw: %', stranger USING HINT =\n"
         "      'It may count events that the snapshot lacks. Reconcile again, or pass --force.';\n"
         "  END IF;\n");
-    if (rebuild->rows_before > 0) {
-        buffer_add_text(
-            script->out,
-            "  IF NOT EXISTS (TABLE paritydrill_target) THEN\n"
-            "    RAISE 'the table has no rows in these windows, though the packet saw some' USING HINT =\n"
-            "      'Check --table and --time-format, or pass --force.';\n"
-            "  END IF;\n");
-    }
+    buffer_add_text(
+        script->out,
+        "  SELECT * INTO stranger FROM (TABLE paritydrill_filled\n"
+        "                               EXCEPT SELECT c0 FROM paritydrill_target) AS rows;\n"
+        "  IF FOUND THEN\n"
+        "    RAISE 'the table has no rows in the window %, though the packet saw some', stranger\n"
+        "      USING HINT = 'Check --table and --time-format, or pass --force.';\n"
+        "  END IF;\n");
 }
 
 static void write_swap(struct script *script)

@@ -127,17 +127,21 @@ static void read_finding(struct rebuild *rebuild, struct survey *survey, const s
     }
 }
 
-/* A row may declare a window final while the snapshot holds only its beginning. */
+/* A row may declare a window final while the snapshot holds only its beginning. A capture ends at one moment
+ * on every partition, but a dump that was cut short may end anywhere on each. */
 static int64_t snapshot_reach_ms(const struct comparison *comparison)
 {
-    if (facts_text(comparison->analysis->facts, META_COMPLETE) != NULL) {
-        return INT64_MAX;
-    }
-    int64_t reach_ms = TIME_NONE;
+    const struct facts *facts = comparison->analysis->facts;
+    int64_t least_ms = INT64_MAX;
+    int64_t greatest_ms = TIME_NONE;
     for (size_t i = 0; i < comparison->watermark.partitions.count; i++) {
-        reach_ms = GREATER(reach_ms, comparison->watermark.partitions.items[i].greatest_ms);
+        int64_t reached_ms = comparison->watermark.partitions.items[i].greatest_ms;
+        least_ms = reached_ms != TIME_NONE ? LESSER(least_ms, reached_ms) : least_ms;
+        greatest_ms = GREATER(greatest_ms, reached_ms);
     }
-    return reach_ms;
+    return facts_text(facts, META_COMPLETE) != NULL  ? INT64_MAX
+           : facts_text(facts, META_CLUSTER) != NULL ? greatest_ms
+                                                     : LESSER(least_ms, greatest_ms);
 }
 
 static void count_cells(const struct rebuild *rebuild, const struct survey *survey,
@@ -206,7 +210,7 @@ static void choose_windows(struct rebuild *rebuild, struct survey *survey,
         struct rebuilt_window *window = &survey->windows.items[i];
         count_cells(rebuild, survey, window);
         if (window->held == NULL && window->window.end_ms > reach_ms) {
-            window->held = "the snapshot ends before it does";
+            window->held = "the snapshot may lack its last events";
         }
         window->wanted = (window->wanted || (choice->all && window->held == NULL)) &&
                          holds(choice->range, window->window.start_ms);

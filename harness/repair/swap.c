@@ -2,40 +2,55 @@
 
 #include "codec/json_write.h"
 
+/* Frees the buffer. */
 static const char *take_text(struct buffer *text, struct arena *arena)
 {
     const char *copy = text->length > 0 ? arena_text(arena, buffer_span(text)) : NULL;
-    text->length = 0;
+    buffer_free(text);
     return copy;
+}
+
+const char *swap_version_text(const struct swap *swap, struct arena *arena)
+{
+    const struct shaped_column *column = shape_column(swap->shape, ROLE_VERSION);
+    struct buffer text = {0};
+    if (column != NULL && column->is_time) {
+        calendar_write(&text, (int64_t)swap->rebuild->version.units, false);
+    } else if (column != NULL) {
+        decimal_write(&text, swap->rebuild->version);
+    }
+    return take_text(&text, arena);
+}
+
+const char *swap_cause_text(const struct swap *swap, struct arena *arena)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < swap->rebuild->causes.count; i++) {
+        buffer_separate(&text, ", ");
+        buffer_add_text(&text, swap->rebuild->causes.items[i]);
+    }
+    return take_text(&text, arena);
 }
 
 void swap_describe(const struct swap *swap, struct arena *arena, struct swap_field fields[SWAP_FIELDS])
 {
     const struct rebuild *rebuild = swap->rebuild;
-    const struct shaped_column *version = shape_column(swap->shape, ROLE_VERSION);
-    struct buffer text = {0};
-    *fields++ = (struct swap_field){"metric", rebuild->comparison->metric->name};
-    *fields++ = (struct swap_field){"table_name", swap->table};
-    if (version != NULL && version->is_time) {
-        calendar_write(&text, (int64_t)rebuild->version.units, false);
-    } else if (version != NULL) {
-        decimal_write(&text, rebuild->version);
-    }
-    *fields++ = (struct swap_field){"version", take_text(&text, arena)};
-    buffer_add_char(&text, '[');
+    struct buffer windows = {0};
+    buffer_add_char(&windows, '[');
     for (size_t i = 0; i < rebuild->windows.count; i++) {
-        json_put_time(&text, NULL, rebuild->windows.items[i].window.start_ms);
+        json_put_time(&windows, NULL, rebuild->windows.items[i].window.start_ms);
     }
-    buffer_add_char(&text, ']');
-    *fields++ = (struct swap_field){"windows", take_text(&text, arena), true};
-    for (size_t i = 0; i < rebuild->causes.count; i++) {
-        buffer_separate(&text, ", ");
-        buffer_add_text(&text, rebuild->causes.items[i]);
-    }
-    *fields++ = (struct swap_field){"cause", take_text(&text, arena)};
-    *fields++ = (struct swap_field){"approver", swap->approver};
-    *fields = (struct swap_field){"snapshot_sha256", rebuild->comparison->analysis->snapshot_sha256};
-    buffer_free(&text);
+    buffer_add_char(&windows, ']');
+    const struct swap_field described[SWAP_FIELDS] = {
+        {"metric", rebuild->comparison->metric->name},
+        {"table_name", swap->table},
+        {"version", swap_version_text(swap, arena)},
+        {"windows", take_text(&windows, arena), true},
+        {"cause", swap_cause_text(swap, arena)},
+        {"approver", swap->approver},
+        {"snapshot_sha256", rebuild->comparison->analysis->snapshot_sha256},
+    };
+    memcpy(fields, described, sizeof described);
 }
 
 void swap_write_json(struct buffer *out, const struct swap *swap)

@@ -25,6 +25,10 @@ struct swap_field {
     bool is_json;
 };
 
+/* Each is NULL if there is none. */
+const char *swap_version_text(const struct swap *swap, struct arena *arena);
+const char *swap_cause_text(const struct swap *swap, struct arena *arena);
+
 /* All that is recorded but the time and the counts of rows. */
 void swap_describe(const struct swap *swap, struct arena *arena, struct swap_field fields[SWAP_FIELDS]);
 

@@ -72,6 +72,24 @@ def test_whole_windows_are_swapped_once_and_recorded(paritydrill, packet):
     assert (paritydrill.folder / "rows.db").read_bytes() == after
 
 
+def test_the_history_gets_the_restatement_once(paritydrill, packet):
+    paritydrill("repair", packet, *APPLY, "--history", "events.jsonl").expect(USAGE)
+    assert sql(paritydrill, "select max(rev) from takings") == [(3,)]
+    for _ in range(2):
+        paritydrill("repair", packet, *APPLY, "--history", "history.db", "--approver", "finance").expect(PASS)
+    (metric,) = paritydrill("catalog", "--history", "history.db", "--json").expect(PASS).report["metrics"]
+    (record,) = metric["restatements"]
+    assert [record[key] for key in ("version", "since", "until", "windows", "approver")] == [
+        "4",
+        stamp(0),
+        stamp(1800),
+        2,
+        "finance",
+    ]
+    assert "events_lost" in record["cause"]
+    assert record["target"] == f"takings in {paritydrill.folder}/rows.db"
+
+
 @pytest.mark.parametrize("fills", [False, True], ids=["killed", "disk full"])
 @pytest.mark.parametrize("journal", ["delete", "wal"])
 def test_stopped_at_every_write_a_reader_sees_old_or_new(paritydrill_fast, tmp_path, journal, fills):
@@ -215,6 +233,15 @@ def test_a_window_that_the_snapshot_ends_in_is_held_back(paritydrill):
     packet = failing(paritydrill, sales=SALES[:100], flags=())
     report = paritydrill("repair", packet, *APPLY, "--json").expect(INCONCLUSIVE).report
     assert [window["window_start"] for window in report["held"]] == [stamp(1800)]
+    assert sql(paritydrill, ALL_ROWS) == tuples(RIGHT)
+
+
+def test_a_dump_that_is_cut_short_on_one_partition_repairs_no_further(paritydrill):
+    sales = steady_sales(partitions=2)
+    fill(paritydrill, COLUMNS, RIGHT)
+    cut = [sale for sale in sales if sale.partition == 0 or sale.second < 900]
+    packet = failing(paritydrill, sales=cut, flags=())
+    assert "Nothing can be repaired" in paritydrill("repair", packet, *APPLY).expect(INCONCLUSIVE).stdout
     assert sql(paritydrill, ALL_ROWS) == tuples(RIGHT)
 
 

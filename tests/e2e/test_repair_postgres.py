@@ -125,7 +125,7 @@ def test_killed_halfway_a_reader_sees_the_old_rows(paritydrill, database):
     [
         ("update takings set n = n + 7", "never saw", True),
         ("update takings set rev = 10", "never saw", True),
-        ("delete from takings", "no rows in these windows", True),
+        ("delete from takings where window_start = '2026-05-04T00:00Z'", "no rows in the window", True),
         ("alter table takings alter total type numeric(12, 1)", "does not keep this rebuilt row", False),
         ("alter table takings add check (rev < 4)", "violates check constraint", False),
     ],
