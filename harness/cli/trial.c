@@ -139,7 +139,7 @@ bool trials_write_file(struct trials *trials, const struct sketch *sketch, bool 
     struct buffer text = {0};
     buffer_add_text(&text,
                     confirmed ? "" : "# Not confirmed: this failed once, and may not fail every time.\n");
-    bool ok = (trials->shrunk->pipeline != NULL || place_file(trials, error)) &&
+    bool ok = (trials->shrunk->tail != NULL || place_file(trials, error)) &&
               shrunk_write(&text, trials->shrunk, sketch, error) &&
               file_write(trials->path, buffer_span(&text), error);
     buffer_free(&text);

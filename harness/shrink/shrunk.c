@@ -2,8 +2,9 @@
 
 #include <inttypes.h>
 
+#include "avro/client.h"
+#include "avro/shelf.h"
 #include "base/file.h"
-#include "base/text.h"
 #include "traffic/ending.h"
 
 enum {
@@ -42,51 +43,114 @@ void shrunk_free(struct shrunk *shrunk)
     arena_free(&shrunk->arena);
 }
 
-/* Writes each file that the YAML names beside the scenario, and names that copy. It keeps its extension,
- * which tells its format. */
-static bool place_files(struct shrunk *shrunk, struct node *node, const char *path, struct error *error)
+/* Writes an entry of the library beside the scenario, and gives a node that names the copy. The ending tells its format. */
+static bool place_entry(struct node **out, struct shrunk *shrunk, uint32_t entry, const char *ending, struct error *error)
 {
-    static const char *const kinds[] = {"lookup", "avsc"};
     struct arena *arena = &shrunk->arena;
-    const struct library *library = &shrunk->setup->library;
-    for (size_t i = 0; node->kind == NODE_SCALAR && i < COUNT_OF(kinds); i++) {
-        uint32_t entry =
-            interner_find(&library->names, span_of(arena_printf(arena, "%s:%s", kinds[i], node->text.data)));
+    const char *slash = strrchr(ending, '/');
+    const char *name = arena_printf(arena, "%s.%" PRIu32 ".%s", file_stem(arena, shrunk->path), entry + 1, slash != NULL ? slash + 1 : ending);
+    *out = text_node(arena, name);
+    return file_write(file_join(arena, file_folder(arena, shrunk->path), name), shrunk->setup->library.contents.items[entry], error);
+}
+
+static bool place_named_files(struct shrunk *shrunk, struct node *node, struct error *error)
+{
+    static const char *const prefixes[] = {"lookup:", WIRE_FILE_PREFIX};
+    for (size_t i = 0; node->kind == NODE_SCALAR && i < COUNT_OF(prefixes); i++) {
+        const char *name = arena_printf(&shrunk->arena, "%s%s", prefixes[i], node->text.data);
+        uint32_t entry = interner_find(&shrunk->setup->library.names, span_of(name));
+        struct node *copy = NULL;
         if (entry != INTERNER_ABSENT) {
-            const char *slash = strrchr(node->text.data, '/');
-            node->text = span_of(arena_printf(arena, "%s.%" PRIu32 ".%s", file_stem(arena, path), entry + 1,
-                                              slash != NULL ? slash + 1 : node->text.data));
-            return file_write(file_join(arena, file_folder(arena, path), node->text.data),
-                              library->contents.items[entry], error);
+            bool ok = place_entry(&copy, shrunk, entry, node->text.data, error);
+            node->text = copy->text;
+            return ok;
         }
     }
     bool ok = true;
     for (struct node *child = node->first; ok && child != NULL; child = child->next) {
-        ok = place_files(shrunk, child, path, error);
+        ok = place_named_files(shrunk, child, error);
     }
     return ok;
+}
+
+/* A registry that only the packet named must not come to be called through the file. */
+static bool replace_registry(struct shrunk *shrunk, struct node *pipeline, struct node *events, struct error *error)
+{
+    static const char *const models[][2] = {{WIRE_VALUE_MODEL, "avsc"}, {WIRE_KEY_MODEL, "key_avsc"}};
+    (void)node_remove(pipeline, "registry");
+    (void)node_remove(events, "registry");
+    (void)node_remove(events, "subject");
+    const char *url = shelf_registry(shrunk->setup->library.shelf);
+    if (url != NULL && getenv(REGISTRY_VARIABLE) == NULL) {
+        node_append(pipeline, named(&shrunk->arena, "registry", text_node(&shrunk->arena, url)));
+    }
+    for (size_t i = 0; i < COUNT_OF(models); i++) {
+        uint32_t entry = interner_find(&shrunk->setup->library.names, span_of(models[i][0]));
+        struct node *copy = NULL;
+        if (entry != INTERNER_ABSENT && node_find(events, models[i][1]) == NULL) {
+            if (!place_entry(&copy, shrunk, entry, "model.avsc", error)) {
+                return false;
+            }
+            node_append(events, named(&shrunk->arena, models[i][1], copy));
+        }
+    }
+    return true;
+}
+
+static bool copy_pipeline(struct node **out, struct shrunk *shrunk, struct error *error)
+{
+    const char *const *texts = shrunk->setup->texts;
+    struct node *contract = NULL;
+    if (!node_parse(out, &shrunk->arena, shrunk->path, span_of(texts[DOCUMENT_PIPELINE]), error) ||
+        !node_parse(&contract, &shrunk->arena, shrunk->path, span_of(texts[DOCUMENT_CONTRACT]), error) ||
+        !place_named_files(shrunk, *out, error) || !place_named_files(shrunk, contract, error) ||
+        !replace_registry(shrunk, *out, node_find(contract, "events"), error)) {
+        return false;
+    }
+    node_append(*out, named(&shrunk->arena, "contract", contract));
+    return true;
+}
+
+/* The script's Avro records bear the IDs of the registry that they were recorded under. */
+static bool place_schemas(struct buffer *out, struct shrunk *shrunk, struct error *error)
+{
+    const struct library *library = &shrunk->setup->library;
+    for (uint32_t i = 0; i < interner_count(&library->names); i++) {
+        struct span name = interner_key(&library->names, i);
+        struct tag tag;
+        struct node *copy = NULL;
+        if (!span_starts(name, SHELF_ENTRY_PREFIX) || !tag_parse(span_after(name, strlen(SHELF_ENTRY_PREFIX)), &tag)) {
+            continue;
+        }
+        const struct shelved *shelved = shelf_peek(library->shelf, &tag);
+        if (shelved != NULL && shelved->schema != NULL) {
+            if (!place_entry(&copy, shrunk, i, "writer.avsc", error)) {
+                return false;
+            }
+            char id[TAG_TEXT_SIZE];
+            tag_write(&tag, id);
+            buffer_printf(out, "%s    %s: %s\n", out->length == 0 ? "  schemas:\n" : "", id, copy->text.data);
+        }
+    }
+    return true;
 }
 
 bool shrunk_place(struct shrunk *shrunk, const char *path, const char *pipeline_path, struct error *error)
 {
     struct arena *arena = &shrunk->arena;
-    const char *const *texts = shrunk->setup->texts;
     struct node *pipeline = NULL;
-    struct node *contract = NULL;
+    struct buffer text = {0};
+    shrunk->path = path;
     if (pipeline_path != NULL) {
         pipeline = text_node(arena, file_relative(arena, file_folder(arena, path), pipeline_path));
-    } else if (node_parse(&pipeline, arena, path, span_of(texts[DOCUMENT_PIPELINE]), error) &&
-               node_parse(&contract, arena, path, span_of(texts[DOCUMENT_CONTRACT]), error) &&
-               place_files(shrunk, pipeline, path, error) && place_files(shrunk, contract, path, error)) {
-        node_append(pipeline, named(arena, "contract", contract));
-    } else {
-        return false;
     }
-    struct buffer text = {0};
-    write_key(&text, arena, "pipeline", pipeline);
-    shrunk->pipeline = arena_text(arena, buffer_span(&text));
+    bool ok = (pipeline != NULL || copy_pipeline(&pipeline, shrunk, error)) && place_schemas(&text, shrunk, error);
+    if (ok) {
+        write_key(&text, arena, "pipeline", pipeline);
+        shrunk->tail = arena_text(arena, buffer_span(&text));
+    }
     buffer_free(&text);
-    return true;
+    return ok;
 }
 
 static bool write_faults(struct buffer *out, const struct shrunk *shrunk, const struct sketch *sketch,
@@ -141,7 +205,7 @@ bool shrunk_write(struct buffer *out, const struct shrunk *shrunk, const struct 
     }
     buffer_add_char(out, '\n');
     buffer_add(out, buffer_span(&sketch->script));
-    buffer_add_text(out, shrunk->pipeline);
+    buffer_add_text(out, shrunk->tail);
     return true;
 }
 
@@ -189,6 +253,9 @@ bool shrunk_load(struct setup **out, const struct shrunk *shrunk, const struct s
         return false;
     }
     setup->pipeline->folder = target->pipeline->folder;
+    if (shelf_registry(target->library.shelf) != NULL) {
+        shelf_set_registry(setup->library.shelf, shelf_registry(target->library.shelf));
+    }
     *out = setup;
     return true;
 }

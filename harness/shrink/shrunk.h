@@ -11,7 +11,8 @@ struct shrunk {
     const char *description;
     int32_t partition_count;
     const char *faults[FAULTS_MAX]; /* each as an item of `faults`; NULL if the scenario lacks it */
-    const char *pipeline;           /* the file's key `pipeline` */
+    const char *path;
+    const char *tail; /* of the file, after the script */
     struct arena arena;
 };
 

@@ -1,13 +1,19 @@
 """Failures to replay and shrink, each as a packet that lies alone in a folder."""
 
+import json
 import re
 import shutil
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import yaml
+from confluent_kafka import Consumer, TopicPartition
+
 from product import FAIL, ROOT, Product
 from sales import Cluster, query
+from tills import pipeline_of
 
 FIXED = ("--set", "pipeline.defect=none")
 
@@ -61,3 +67,33 @@ def logged(report: Any, phrase: str) -> set[str]:
     """The IDs that the built-in pipeline's own log names after this phrase."""
     lines = query(Path(report["packet"]), "SELECT line FROM logs WHERE source = 'pipeline'")
     return {name for (line,) in lines for name in re.findall(rf"{phrase} (\S+)", line)}
+
+
+def built_in(product: Product, name: str = "built-in.yaml", defect: str = "none", **changes: Any) -> Path:
+    contract = pipeline_of(**changes)["contract"]
+    return product.write(name, json.dumps({"contract": contract, "engine": "reference", "defect": defect}))
+
+
+def read_all(kafka: str, topic: str) -> list[Any]:
+    count = Cluster(kafka).count_offsets(topic)
+    with closing(Consumer({"bootstrap.servers": kafka, "group.id": "unused"})) as consumer:
+        consumer.assign([TopicPartition(topic, partition, 0) for partition in range(2)])
+        messages: list[Any] = consumer.consume(count, 60)
+    return [
+        (m.partition(), m.key(), m.value(), m.headers())
+        for m in sorted(messages, key=lambda m: m.partition())
+    ]
+
+
+def script_of(report: Any) -> list[Any]:
+    """The items of the script that `shrink` wrote, as another YAML library reads them."""
+    scenario = yaml.safe_load(Path(report["shrink"]["scenario"]).read_text())
+    return list(scenario["traffic"]["script"])
+
+
+def events_of(report: Any) -> list[Any]:
+    return [json.loads(item["value"]) for item in script_of(report) if "value" in item]
+
+
+def causes_of(report: Any) -> set[str]:
+    return {cause for _, _, cause, _ in failures_of(report)}

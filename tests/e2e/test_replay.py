@@ -1,6 +1,7 @@
 """`replay` makes a packet happen again, and says what became of its findings."""
 
 import json
+import shlex
 import sqlite3
 from contextlib import closing
 from datetime import UTC, datetime, timedelta
@@ -9,23 +10,28 @@ from pathlib import Path
 from typing import Any
 
 import pytest
-from confluent_kafka import Consumer, TopicPartition
 
-from incidents import FIXED, captured_pause, failing_run, failures_of, fates_of, handed_over, logged
+from incidents import (
+    FIXED,
+    built_in,
+    captured_pause,
+    failing_run,
+    failures_of,
+    fates_of,
+    handed_over,
+    logged,
+    read_all,
+)
 from product import FAIL, INCONCLUSIVE, PASS, USAGE, Product
 from sales import Cluster, job, query
 from tills import Sale, dump_of, pipeline_of, reconcile, rows_of, stamp, steady_sales
+from upsets import SPAN, trial
 
 RESTATE = {"lateness": {"allowed": "30s", "policy": "restate"}}
 
 
 def steps_of(packet: object) -> list[Any]:
     return query(Path(str(packet)), "SELECT position, kind, argument FROM steps ORDER BY id")
-
-
-def built_in(product: Product, name: str = "built-in.yaml", defect: str = "none", **changes: Any) -> Path:
-    contract = pipeline_of(**changes)["contract"]
-    return product.write(name, json.dumps({"contract": contract, "engine": "reference", "defect": defect}))
 
 
 def unsealed(packet: Path, sql: str) -> Path:
@@ -88,6 +94,52 @@ def test_restarts_come_at_their_places(paritydrill: Product) -> None:
     assert [kind for _, kind, _ in steps_of(again["packet"])].count("restart") == 2
     assert steps_of(again["packet"]) == steps_of(original["packet"])
     assert (again["replay"], again["replay_findings"]) == ("reproduced", [])
+
+
+def test_disruptions_come_at_their_places(paritydrill: Product) -> None:
+    calls = paritydrill.folder / "calls"
+    faults = [
+        {"freeze_pipeline": {"at": "0.3 windows", "for": "0.3 windows", "hold": "50ms"}},
+        {"command": {**SPAN, "hold": "0s", "inject": f"echo in >>{calls}", "heal": f"echo out >>{calls}"}},
+        {"broker_outage": {"at": "2 windows", "for": "0.2 windows", "events": 5, "hold": "50ms"}},
+    ]
+    original = paritydrill.judge("run", trial(paritydrill, None, *faults)).expect(PASS).report
+    assert f"inject: echo in >>{calls}" in paritydrill("replay", original["packet"]).expect(USAGE).stderr
+    assert calls.read_text().split() == ["in", "out"]
+
+    again = paritydrill.judge("replay", original["packet"], "--trust").expect(PASS).report
+    assert calls.read_text().split() == ["in", "out"] * 2
+    assert [number for _, kind, number in steps_of(again["packet"]) if kind == "inject"] == [0, 1, 2]
+    assert steps_of(again["packet"]) == steps_of(original["packet"])
+
+
+def test_an_aborted_transaction_recurs_with_its_records(paritydrill_fast: Product, kafka: str) -> None:
+    path = trial(paritydrill_fast, job("reads-uncommitted"), {"aborted_transaction": {"at": "1.5 windows"}})
+    flags = ("--bootstrap", kafka)
+    original = paritydrill_fast.judge("run", path, *flags).expect(FAIL).report
+    again = paritydrill_fast.judge("replay", original["packet"], "--trust", *flags).expect(FAIL).report
+    assert (again["replay"], failures_of(again)) == ("reproduced", failures_of(original))
+    assert sum(len(names) for *_, names in failures_of(again)) == 20
+    sound = ("--pipeline", paritydrill_fast.write("sound.yaml", job()))
+    fixed = paritydrill_fast.judge("replay", original["packet"], *sound, *flags).expect(PASS).report
+    assert fixed["replay"] == "gone"
+
+
+def test_a_hunt_prints_the_command_for_a_failure_that_replays(paritydrill_fast: Product) -> None:
+    """Of two seeds, only one draws the copies that this pipeline cannot stand."""
+    fault = {"random": {"count": 1, "kinds": ["duplicate_burst", "hot_key"]}}
+    path = trial(paritydrill_fast, None, fault, span="5 windows")
+    flags = ("--seeds", 2, "--set", "pipeline.defect=no_dedup")
+    hunt = paritydrill_fast.judge("run", path, "--seed", 1, *flags).expect(FAIL)
+    verdicts = {report["faults"][0]["kind"]: report for report in hunt.lines}
+    assert {kind: each["verdict"] for kind, each in verdicts.items()} == {
+        "duplicate_burst": "fail",
+        "hot_key": "pass",
+    }
+    _, *arguments = shlex.split(hunt.stderr.split("To repeat ")[1].splitlines()[1])
+    again = paritydrill_fast(*arguments, "--json").expect(FAIL).report
+    assert failures_of(again) == failures_of(verdicts["duplicate_burst"])
+    assert paritydrill_fast.judge("replay", again["packet"]).expect(FAIL).report["replay"] == "reproduced"
 
 
 def test_a_replay_does_not_make_an_inconclusive_run_pass(paritydrill_fast: Product) -> None:
@@ -187,17 +239,6 @@ def test_a_silence_is_inferred_from_timestamps_and_no_more(paritydrill_fast: Pro
         "gone",
         [],
     )
-
-
-def read_all(kafka: str, topic: str) -> list[Any]:
-    count = Cluster(kafka).count_offsets(topic)
-    with closing(Consumer({"bootstrap.servers": kafka, "group.id": "unused"})) as consumer:
-        consumer.assign([TopicPartition(topic, partition, 0) for partition in range(2)])
-        messages: list[Any] = consumer.consume(count, 60)
-    return [
-        (m.partition(), m.key(), m.value(), m.headers())
-        for m in sorted(messages, key=lambda m: m.partition())
-    ]
 
 
 def test_bytes_keys_headers_and_partitions_are_kept_and_a_shift_keeps_spelling(
@@ -317,7 +358,7 @@ def test_a_damaged_packet_is_refused(paritydrill: Product, small_run: Path, sql:
     assert message in paritydrill("replay", unsealed(small_run, sql)).expect(USAGE).stderr
 
 
-@pytest.mark.parametrize("command", ["replay"])
+@pytest.mark.parametrize("command", ["replay", "shrink"])
 def test_nothing_that_a_packet_stores_runs_without_trust(
     paritydrill: Product, small_run: Path, command: str
 ) -> None:

@@ -100,6 +100,21 @@ static void every_key_is_closed_where_time_is_kept_by_key(void **state)
     steps_free(&steps);
 }
 
+static void a_script_places_crashes_and_faults(void **state)
+{
+    (void)state;
+    struct steps steps = steps_of(
+        "faults: [{freeze_pipeline: {hold: 1s}}, {pause_partition: {hold: 0s}}]\n"
+        "traffic:\n  closing: false\n  script: [{value: {id: a, t: 9, k: x}}, {crash: stop}, {begin: 1},\n"
+        "    {value: {id: b, t: 5, n: 1}}, {end: 1}, {begin: 2}, {value: {id: c, t: 5, k: x}},\n"
+        "    {value: {id: d, t: 5, k: y}}, {end: 2}, {crash: kill}]",
+        NULL, NULL);
+    assert_string_equal(steps_outline(&steps), "a stop restart fault_begin inject b wait heal fault_end "
+                                               "sync fault_begin d sync fault_end c! sync kill restart");
+    assert_int_equal(plan_fault(steps.plan, 0).hits, 1);
+    steps_free(&steps);
+}
+
 static void a_script_is_sent_as_written(void **state)
 {
     (void)state;
@@ -148,5 +163,6 @@ int main(void)
                      cmocka_unit_test(closing_events_lie_beyond_every_window),
                      cmocka_unit_test(every_key_is_closed_where_time_is_kept_by_key),
                      cmocka_unit_test(a_script_is_sent_as_written),
+                     cmocka_unit_test(a_script_places_crashes_and_faults),
                      cmocka_unit_test(faults_count_from_a_stated_start));
 }
