@@ -35,7 +35,7 @@ function cellsTable(bug, findings) {
     const off = all.filter((i) => differs(finding, i));
     return (off.length > 0 ? off : all).map((i) => html("div", draw(i)));
   };
-  return table(
+  return html("div.cells", table(
     [["Window", "tight"], ["Measure", "tight"], ["Should be", "number"], ["Published", "number"], "Events"],
     findings.map((finding) => [
       [windowName(finding), html("div", html("bdi", finding.group))],
@@ -43,7 +43,7 @@ function cellsTable(bug, findings) {
       lines(finding, (i) => sideFigure(finding.batch, i, "no events")),
       lines(finding, (i) => sideFigure(finding.published, i, "no row")),
       finding.idCount === 0 ? absent("none named") : [finding.evidence === "candidates" && html("small", "suspects only"), eventIds(finding, 6)],
-    ]));
+    ])));
 }
 
 function bugBlock(bug) {

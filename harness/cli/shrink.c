@@ -17,6 +17,8 @@ static const struct flag flags[] = {
     {"--pipeline", "FILE", "drill this pipeline in place of the recorded one"},
     {"--cause", "NAME", "the cause to keep; that of the first failure by default"},
     {"--budget", "DURATION", "settle for the smallest so far after this long; 10m by default"},
+    {"--out", "DIR", "where to make the result's folder (default: reports/runs)"},
+    {"--json", NULL, "print the result as one line of JSON, and nothing else"},
     TRUST_FLAG,
     {0},
 };
@@ -310,6 +312,6 @@ const struct command command_shrink = {
     .summary = "Cut a failure down to the few events that still cause it, as a scenario: DIR/shrunk.yaml.",
     .examples = "paritydrill shrink packet.db --out .\n"
                 "paritydrill shrink packet.db --pipeline pipeline.yaml --cause late_dropped --budget 30m",
-    .flags = {flags, connection_flags, override_flags, output_flags},
+    .flags = {flags, connection_flags, override_flags},
     .run = run,
 };

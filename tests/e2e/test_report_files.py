@@ -1,5 +1,7 @@
 """junit.xml, summary.md and --prometheus, each read by a tool that is not ours."""
 
+import csv
+import io
 import json
 import os
 import re
@@ -99,6 +101,34 @@ def test_users_text_stays_text(paritydrill: Product, text: str, shown: str) -> N
     (finding,) = json.loads((folder / "report.json").read_text())["findings"]
     valid = re.sub("[\udc80-\udcff]", "\ufffd", text)
     assert (finding["group"], finding["event_ids"]) == ({"@key": valid}, [f"id-{valid}"])
+
+
+def test_users_text_stays_text_in_what_is_read_out_of_a_packet(paritydrill: Product) -> None:
+    packet = reconcile_hostile(paritydrill, list(TEXTS), "--json").expect(FAIL).report["packet"]
+    other = reconcile_hostile(paritydrill, ["plain"], "--json").report["packet"]
+    for command in [
+        ("inspect", packet),
+        ("inspect", packet, "--window", "2026-05-04T00:00:00Z"),
+        ("inspect", packet, "--event", "id-\x1b[2Jred\x07"),
+        ("diff", packet, other),
+    ]:
+        outcome = paritydrill(*command)
+        assert "\\x1b[2Jred\\x07" in outcome.stdout, str(outcome)
+        assert not re.search("[\0-\t\v-\x1f\ufffd]", outcome.stdout + outcome.stderr)
+    table = paritydrill("export", packet, "expected", "--format", "csv").expect(PASS).stdout
+    cells = [cell for row in csv.reader(io.StringIO(table, newline="")) for cell in row]
+    assert {"'=cmd()", "]]>&amp;", "a|b`c*d*[e](f)"} <= set(cells)
+    assert not any(cell.startswith(("=", "@")) for cell in cells)
+
+
+def test_a_pass_with_a_warning_does_not_say_that_nothing_needs_doing(paritydrill: Product) -> None:
+    def next_step(versions: list[int]) -> Any:
+        rows = [{**row, "v": version} for row, version in zip(rows_of(SALES), versions, strict=True)]
+        outcome = reconcile(paritydrill, SALES, rows, "--complete", results={"version": "v"})
+        return outcome.expect(PASS).report["brief"]["next_step"]
+
+    assert next_step([1] * 8) == "Nothing needs doing."
+    assert next_step([2] + [1] * 7).startswith("See the warning: ")
 
 
 def gauges(path: Path) -> dict[str, Decimal]:

@@ -110,7 +110,7 @@ def test_a_square_of_the_heatmap_opens_into_its_events(paritydrill: Product, sho
 @pytest.mark.parametrize(
     ("flag", "code", "label", "cause"),
     [
-        ("seed=1", PASS, "Passed", "equal the batch answer"),
+        ("seed=1", PASS, "Passed", "agrees with a recount of the events"),
         ("pipeline.defect=no_dedup", FAIL, "Failed", "Duplicate events were counted"),
         ("faults.1.duplicate_burst.at=99 windows", INCONCLUSIVE, "Inconclusive", "touched no event"),
     ],

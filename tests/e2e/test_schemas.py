@@ -1,5 +1,6 @@
 """The JSON Schemas, held to what the product reads and writes."""
 
+import copy
 import json
 import re
 from collections.abc import Iterator
@@ -9,8 +10,9 @@ import pytest
 import yaml
 from jsonschema import Draft7Validator
 
-from product import PASS, ROOT, USAGE, Product
-from tills import pipeline_of
+from hostile import TEXTS, reconcile_hostile
+from product import FAIL, INCONCLUSIVE, PASS, ROOT, USAGE, Product
+from tills import pipeline_of, reconcile, rows_of, steady_sales
 
 EACH, NAMED = 0, "takings"
 Path = tuple[str | int, ...]
@@ -146,3 +148,42 @@ def test_each_mapping_has_the_keys_that_the_product_names(paritydrill_fast: Prod
 def test_a_mistake_is_one_to_both(paritydrill: Product, scenario: Any) -> None:
     assert len(problems(schema_of(paritydrill, "scenario"), scenario)) == 1
     paritydrill("run", paritydrill.write("a.yaml", scenario), "--dry-run").expect(USAGE)
+
+
+def fields_of(value: Any, schema: Any, root: Any) -> Iterator[tuple[int, str]]:
+    """Each field of a report, with the identity of the part of the schema that must declare it."""
+    schema = root["definitions"][schema["$ref"].split("/")[-1]] if "$ref" in schema else schema
+    for item in value if isinstance(value, list) else ():
+        yield from fields_of(item, schema["items"], root)
+    for name, member in value.items() if isinstance(value, dict) else ():
+        if "properties" in schema:
+            assert name in schema["properties"], f"the schema lacks {name}"
+            yield id(schema), name
+        yield from fields_of(
+            member, schema.get("properties", {}).get(name) or schema["additionalProperties"], root
+        )
+
+
+def test_reports_fit_their_schema_which_names_every_field(paritydrill_fast: Product) -> None:
+    product, sales = paritydrill_fast, steady_sales()
+    schema = schema_of(product, "report")
+    faulty = ("--set", "traffic.events=3000", "--set", "pipeline.defect=no_dedup")
+    drill = product.judge("run", "fault-recovery", *faulty).expect(FAIL).report
+    baseline = ("--baseline", product.write("baseline.jsonl", rows_of(sales[1:])))
+    reports = [
+        drill,
+        product.judge("replay", drill["packet"], "--set", "pipeline.defect=none").expect(PASS).report,
+        product("check", ROOT / "fixtures/packets/format-1.db", "--json").report,
+        reconcile(product, sales, rows_of(sales)[2:], *baseline).expect(FAIL).report,
+        reconcile(product, sales[:5], [], "--sample", "50%").expect(INCONCLUSIVE).report,
+        reconcile_hostile(product, list(TEXTS), "--json").expect(FAIL).report,
+    ]
+    seen = set()
+    for report in reports:
+        assert problems(schema, report) == []
+        seen |= set(fields_of(report, schema, schema))
+    assert {name for owner, name in seen if owner == id(schema)} == set(schema["properties"])
+    broken = copy.deepcopy(drill)
+    broken["findings"][0]["observed"]["revenue"] = 1.5
+    del broken["cells"]["open"]
+    assert len(problems(schema, broken)) == 2
