@@ -18,3 +18,8 @@ endforeach()
 
 # The end-to-end tests compile it themselves; this target tells the linter how.
 add_library(bad_disk MODULE EXCLUDE_FROM_ALL e2e/bad_disk.c)
+
+option(PARITYDRILL_FUZZ "Build the fuzz targets too (needs clang)" OFF)
+if(PARITYDRILL_FUZZ)
+  add_subdirectory(fuzz)
+endif()

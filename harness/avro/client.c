@@ -224,6 +224,11 @@ bool client_call(struct client *client, struct client_call call, json_object **r
     }
     long status = 0;
     CURLcode code = perform(client, &call, path, &status);
+    if (client->body.length > REPLY_BYTES_MAX) {
+        return error_environment(
+            error, "the schema registry at %s answered %s %s with more than the limit of %d MiB", client->url,
+            call.method, path, REPLY_BYTES_MAX >> 20);
+    }
     if (code != CURLE_OK) {
         return (code != CURLE_ABORTED_BY_CALLBACK || clock_check(error)) &&
                error_environment(error, "the schema registry at %s did not answer %s %s: %s", client->url,

@@ -6,7 +6,9 @@
 
 #include "base/memory.h"
 
+/* Blocks double in size, since many arenas are made for one cell and hold next to nothing. */
 enum {
+    FIRST_BLOCK_BYTES = 512,
     BLOCK_BYTES = 64 * 1024
 };
 
@@ -20,7 +22,9 @@ static char *take(struct arena *arena, size_t size, size_t alignment)
 {
     size_t start = (arena->used + alignment - 1) & ~(alignment - 1);
     if (arena->blocks == NULL || start + size > arena->blocks->capacity) {
-        size_t capacity = GREATER(size, BLOCK_BYTES);
+        size_t usual =
+            arena->blocks == NULL ? FIRST_BLOCK_BYTES : LESSER(2 * arena->blocks->capacity, BLOCK_BYTES);
+        size_t capacity = GREATER(size, usual);
         struct arena_block *block = memory_new(1, sizeof *block + capacity);
         block->capacity = capacity;
         block->next = arena->blocks;

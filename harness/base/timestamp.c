@@ -304,6 +304,11 @@ bool timestamp_parse(const struct time_format *format, struct span text, int64_t
     return true;
 }
 
+bool timestamp_begins_as(const char *pattern, struct span text)
+{
+    return read_pattern(&(struct reading){.rest = text}, pattern);
+}
+
 static void write_pattern(struct buffer *out, const struct time_format *format, int64_t time_ms)
 {
     int64_t offset_ms = zone_period_at(format->zone, time_ms).offset_ms;

@@ -26,6 +26,9 @@ struct time_format {
 
 MUST_USE bool timestamp_parse(const struct time_format *format, struct span text, int64_t *time_ms);
 
+/* Whether the text begins as the pattern says, whatever follows. */
+bool timestamp_begins_as(const char *pattern, struct span text);
+
 /* Writes no quotes. timestamp_is_number tells whether JSON needs none. */
 void timestamp_write(struct buffer *out, const struct time_format *format, int64_t time_ms);
 bool timestamp_is_number(const struct time_format *format);

@@ -179,20 +179,24 @@ static bool rule_change(const char **text, int64_t year, int64_t *local_ms)
     return true;
 }
 
-/* Continues the table with a POSIX rule such as CET-1CEST,M3.5.0,M10.5.0/3. */
-static void add_rule(struct transitions *list, const char *rule, int64_t after_ms)
+/* Continues the table with a POSIX rule such as CET-1CEST,M3.5.0,M10.5.0/3. False if no clock could have
+ * its offsets. */
+static bool add_rule(struct transitions *list, const char *rule, int64_t after_ms)
 {
     (void)rule_name(&rule);
     int64_t standard_ms = -rule_clock(&rule);
     if (!rule_name(&rule)) {
-        return;
+        return true;
     }
     int64_t summer_ms = *rule == ',' ? standard_ms + HOUR_MS : -rule_clock(&rule);
+    if (GREATER(llabs(standard_ms), llabs(summer_ms)) > OFFSET_SECONDS_MAX * SECOND_MS) {
+        return false;
+    }
     for (int64_t year = calendar_split(GREATER(after_ms, 0)).year; year <= LAST_RULE_YEAR; year++) {
         const char *at = rule;
         int64_t changes_ms[2];
         if (!rule_change(&at, year, &changes_ms[0]) || !rule_change(&at, year, &changes_ms[1])) {
-            return;
+            break;
         }
         changes_ms[0] -= standard_ms;
         changes_ms[1] -= summer_ms;
@@ -203,6 +207,7 @@ static void add_rule(struct transitions *list, const char *rule, int64_t after_m
             }
         }
     }
+    return true;
 }
 
 static const struct zone *keep(struct arena *arena, const char *name, const int64_t *starts_ms,
@@ -221,8 +226,8 @@ const struct zone *zone_parse(struct arena *arena, const char *name, struct span
     struct transitions list = {0};
     const struct zone *zone = NULL;
     int64_t last_ms = TIME_NONE;
-    if (read_block(&in, 4, &block) && read_block(&in, 8, &block) && add_block(&list, &block, &last_ms)) {
-        add_rule(&list, arena_text(arena, span_trim(span_between(in.at, in.end))), last_ms);
+    if (read_block(&in, 4, &block) && read_block(&in, 8, &block) && add_block(&list, &block, &last_ms) &&
+        add_rule(&list, arena_text(arena, span_trim(span_between(in.at, in.end))), last_ms)) {
         zone = keep(arena, name, list.starts_ms.items, list.offsets_ms.items, list.starts_ms.count);
     }
     free(list.starts_ms.items);

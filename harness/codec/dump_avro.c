@@ -139,7 +139,9 @@ static bool read_header(struct container *container, struct dump_request *reques
         }
     }
     if (!ok || in.end - in.at < SYNC_BYTES || schema.data == NULL) {
-        return error_set(error, "the header of the Avro file is damaged or cut short");
+        return error_set(
+            error, "the header of the Avro file is damaged or cut short, or longer than the limit of %d MiB",
+            HEADER_BYTES_MAX >> 20);
     }
     memcpy(container->sync, in.at, SYNC_BYTES);
     if (!choose_codec(container, codec, error) ||

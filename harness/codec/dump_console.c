@@ -27,8 +27,7 @@ static struct record take_labels(struct span *rest)
     (void)take_label(rest, "Offset:", &record.offset);
     (void)take_label(rest, "Delivery:", &ignored);
     (void)take_label(rest, "Epoch:", &ignored);
-    record.partition =
-        partition >= 0 && partition <= PARTITION_NUMBER_MAX ? (int32_t)partition : PARTITION_NONE;
+    record.partition = partition >= 0 ? (int32_t)LESSER(partition, INT32_MAX) : PARTITION_NONE;
     return record;
 }
 
@@ -82,6 +81,19 @@ static size_t count_unlabelled(struct span sample)
     return fewest;
 }
 
+static bool check_place(const struct record *record, bool placed, struct error *error)
+{
+    if (placed != (record->partition != PARTITION_NONE)) {
+        return error_set(error,
+                         "the line does not begin as the others do; a record with a line break or binary "
+                         "data in it needs a dump by kcat -J");
+    }
+    if (record->partition > PARTITION_NUMBER_MAX) {
+        return error_set(error, "the partition's number is past the limit of %d", PARTITION_NUMBER_MAX);
+    }
+    return record->offset < INT64_MAX || error_set(error, "no record can have that offset");
+}
+
 static bool read_console(struct dump_request *request, struct source *source, struct record_sink sink,
                          struct error *error)
 {
@@ -103,12 +115,8 @@ static bool read_console(struct dump_request *request, struct source *source, st
             continue;
         }
         struct record record = take_labels(&line);
-        if (placed != (record.partition != PARTITION_NONE)) {
-            error_write(
-                error, ERROR_INPUT,
-                "%s:%lld: the line does not begin as the others do; a record with a line break or binary "
-                "data in it needs a dump by kcat -J",
-                source_name(source), (long long)number);
+        if (!check_place(&record, placed, error)) {
+            error_add_prefix(error, "%s:%lld", source_name(source), (long long)number);
             result = READ_FAILED;
             break;
         }

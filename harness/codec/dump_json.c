@@ -133,7 +133,9 @@ static bool unwrap(struct json_dump *dump, const struct value *fields, struct re
     if (!read_count(fields[PARTITION], PARTITION_NUMBER_MAX, &partition) ||
         !read_count(fields[OFFSET], INT64_MAX - 1, &record->offset)) {
         return error_set(error,
-                         "the line has no valid partition and offset, as the others of this dump have");
+                         "the line has no valid partition (up to the limit of %d) and offset, as the others "
+                         "of this dump have",
+                         PARTITION_NUMBER_MAX);
     }
     if (dump->topic.length == 0) {
         buffer_add(&dump->topic, fields[TOPIC].text);

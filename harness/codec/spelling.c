@@ -144,6 +144,9 @@ static bool try_dates(struct span cell, const char *const *dates, const struct z
     static const char *const clocks[] = {"%T",    "%R",    "%I:%M:%S %p", "%I:%M %p", "%T%z",
                                          "%T %z", "%R %z", "%I:%M%p",     "%H%M%S",   "%H%M%S%z"};
     for (; *dates != NULL; dates++) {
+        if (!timestamp_begins_as(*dates, cell)) {
+            continue;
+        }
         for (size_t i = 0; i <= COUNT_OF(joints) * COUNT_OF(clocks); i++) {
             char pattern[64];
             char *end = stpcpy(pattern, *dates);

@@ -20,3 +20,35 @@ size_t report_bug_length(const struct findings *findings, size_t first)
     }
     return end - first;
 }
+
+static int by_size(const void *left, const void *right)
+{
+    return ORDER(*(const size_t *)left, *(const size_t *)right);
+}
+
+size_t report_bug_quota(const struct findings *findings)
+{
+    LIST(size_t) lengths = {0};
+    for (size_t first = 0; first < findings->count; first += lengths.items[lengths.count - 1]) {
+        LIST_PUSH(lengths, report_bug_length(findings, first));
+    }
+    LIST_SORT(lengths, by_size);
+    size_t room = REPORT_FINDINGS_MAX;
+    size_t whole = 0;
+    for (; whole < lengths.count && lengths.items[whole] <= room / (lengths.count - whole); whole++) {
+        room -= lengths.items[whole];
+    }
+    free(lengths.items);
+    return whole < lengths.count ? GREATER(room / (lengths.count - whole), 1) : REPORT_FINDINGS_MAX;
+}
+
+size_t report_findings_omitted(const struct findings *findings)
+{
+    size_t quota = report_bug_quota(findings);
+    size_t omitted = 0;
+    for (size_t first = 0, length = 0; first < findings->count; first += length) {
+        length = report_bug_length(findings, first);
+        omitted += length - LESSER(length, quota);
+    }
+    return omitted;
+}

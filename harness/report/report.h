@@ -4,6 +4,10 @@
 
 #include "checks/judgement.h"
 
+enum {
+    REPORT_FINDINGS_MAX = 10000
+};
+
 struct report_file {
     const char *name;
     void (*write)(struct buffer *out, const struct judgement *judgement);
@@ -29,5 +33,12 @@ MUST_USE bool report_store(const struct judgement *judgement, struct error *erro
 /* Findings come sorted so that those of one bug are together. This is how many, from `first` on, are of one.
  */
 size_t report_bug_length(const struct findings *findings, size_t first);
+
+/* How many findings of each bug report.json and the packet list: the most that keeps them all within
+ * REPORT_FINDINGS_MAX, so that a bug of a million cells does not crowd out the others. */
+size_t report_bug_quota(const struct findings *findings);
+
+/* How many findings that leaves out. */
+size_t report_findings_omitted(const struct findings *findings);
 
 #endif

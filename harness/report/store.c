@@ -85,6 +85,47 @@ static void store_finding(struct verdict_store *store, struct row_builder *build
     verdict_store_add(store, VERDICT_FINDINGS, buffer_span(&builder->row));
 }
 
+/* A row with no evidence stands for the rest of a bug's findings. */
+static void store_omission(struct verdict_store *store, struct row_builder *builder,
+                           const struct finding *head, size_t count)
+{
+    buffer_printf(&builder->text,
+                  "%zu more findings are left out; `paritydrill export PACKET findings` prints them all",
+                  count);
+    const char *const columns[] = {head->check,
+                                   head->metric != NULL ? head->metric->name : NULL,
+                                   NULL,
+                                   NULL,
+                                   severity_names[head->severity],
+                                   head->cause,
+                                   NULL,
+                                   NULL,
+                                   NULL,
+                                   "[]"};
+    builder->row.length = 0;
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        pack_span(&builder->row, span_of(columns[i]));
+    }
+    end_column(builder);
+    verdict_store_add(store, VERDICT_FINDINGS, buffer_span(&builder->row));
+}
+
+static void store_findings(struct verdict_store *store, struct row_builder *builder,
+                           const struct analysis *analysis)
+{
+    const struct findings *findings = &analysis->findings;
+    size_t quota = report_bug_quota(findings);
+    for (size_t first = 0, length = 0; first < findings->count; first += length) {
+        length = report_bug_length(findings, first);
+        for (size_t i = first; i < first + LESSER(length, quota); i++) {
+            store_finding(store, builder, analysis->contract, &findings->items[i]);
+        }
+        if (length > quota) {
+            store_omission(store, builder, &findings->items[first], length - quota);
+        }
+    }
+}
+
 bool report_store(const struct judgement *judgement, struct error *error)
 {
     const struct analysis *analysis = judgement->analysis;
@@ -93,9 +134,7 @@ bool report_store(const struct judgement *judgement, struct error *error)
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         store_cells(store, &builder, analysis->comparisons.items[i]);
     }
-    for (size_t i = 0; i < analysis->findings.count; i++) {
-        store_finding(store, &builder, analysis->contract, &analysis->findings.items[i]);
-    }
+    store_findings(store, &builder, analysis);
     buffer_free(&builder.row);
     buffer_free(&builder.text);
     return verdict_store_close(store, error);

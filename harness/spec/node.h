@@ -7,6 +7,7 @@
 
 enum {
     YAML_BYTES_MAX = 16 << 20,
+    YAML_EXPANDED_BYTES_MAX = 64 << 20,
     YAML_DEPTH_MAX = 64,
     YAML_NODES_MAX = 2000000
 };

@@ -19,6 +19,7 @@ struct loader {
     struct interner anchor_names;
     LIST(struct node *) anchors;
     size_t node_count;
+    size_t text_bytes;
     struct error *error;
 };
 
@@ -70,6 +71,15 @@ static bool count_node(struct loader *loader, const struct node *place, int dept
     return true;
 }
 
+/* An alias shares its anchor's text here, but not once the tree is written out. */
+static bool count_text(struct loader *loader, const struct node *node, const struct node *place)
+{
+    loader->text_bytes += node->text.length + (node->name != NULL ? node->name->text.length : 0);
+    return loader->text_bytes <= YAML_EXPANDED_BYTES_MAX ||
+           node_error(place, loader->error, "more than the limit of %d MiB of text, aliases expanded",
+                      YAML_EXPANDED_BYTES_MAX >> 20);
+}
+
 static bool copy_children(struct loader *loader, struct node *node, const struct node *place, int depth)
 {
     const struct node *child = node->first;
@@ -77,7 +87,8 @@ static bool copy_children(struct loader *loader, struct node *node, const struct
     node->count = 0;
     for (; child != NULL; child = child->next) {
         struct node *copy = arena_copy(loader->arena, child, 1, sizeof *child);
-        if (!count_node(loader, place, depth + 1) || !copy_children(loader, copy, place, depth + 1)) {
+        if (!count_node(loader, place, depth + 1) || !count_text(loader, copy, place) ||
+            !copy_children(loader, copy, place, depth + 1)) {
             return false;
         }
         node_append(node, copy);
@@ -95,7 +106,7 @@ static bool expand_alias(struct loader *loader, struct node *node, int depth)
     struct node place = *node;
     *node = *loader->anchors.items[anchor];
     node->name = NULL;
-    return copy_children(loader, node, &place, depth);
+    return count_text(loader, node, &place) && copy_children(loader, node, &place, depth);
 }
 
 static bool merge(struct loader *loader, struct node *map, struct interner *names, struct node *source)
@@ -132,6 +143,11 @@ static bool load_entry(struct loader *loader, struct node *map, struct interner 
     }
     if (interner_add(names, name->text) != known) {
         return node_error(name, loader->error, "the key '%s' is given twice", name->text.data);
+    }
+    if (name->text.length == 0) {
+        /* Otherwise it would be written as null, which is another key. */
+        name->kind = NODE_SCALAR;
+        name->quoted = true;
     }
     value->name = name;
     if (span_is(name->text, "<<") && !name->quoted) {
@@ -203,6 +219,9 @@ static bool load(struct loader *loader, struct node **out, int depth)
     struct span name = arena_span(loader->arena, span_of((const char *)anchor));
     if (event->type == YAML_SCALAR_EVENT) {
         load_scalar(loader, node);
+        if (!count_text(loader, node, node)) {
+            return false;
+        }
     } else if (!(event->type == YAML_MAPPING_START_EVENT ? load_map(loader, node, depth)
                                                          : load_list(loader, node, depth))) {
         return false;

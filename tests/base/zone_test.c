@@ -98,7 +98,7 @@ static void only_zone_files_are_read(void **state)
     }
 }
 
-static void a_file_cut_short_is_refused(void **state)
+static void a_damaged_file_is_refused(void **state)
 {
     (void)state;
     struct arena arena = {0};
@@ -109,6 +109,9 @@ static void a_file_cut_short_is_refused(void **state)
     for (size_t length = 0; length < tzif.length - rule_bytes; length++) {
         assert_null(zone_parse(&arena, "cut", (struct span){tzif.data, length}));
     }
+    tzif.length -= rule_bytes;
+    buffer_add_text(&tzif, "\nCET61CEST,M3.5.0,M10.5.0/3\n");
+    assert_null(zone_parse(&arena, "61 hours behind", buffer_span(&tzif)));
     buffer_free(&tzif);
     arena_free(&arena);
 }
@@ -116,6 +119,5 @@ static void a_file_cut_short_is_refused(void **state)
 int main(void)
 {
     return RUN_ROWS(zones, offsets_agree_with_localtime) + RUN_ROWS(locals, check_local) +
-           RUN_TESTS(cmocka_unit_test(only_zone_files_are_read),
-                     cmocka_unit_test(a_file_cut_short_is_refused));
+           RUN_TESTS(cmocka_unit_test(only_zone_files_are_read), cmocka_unit_test(a_damaged_file_is_refused));
 }

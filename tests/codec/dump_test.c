@@ -99,6 +99,8 @@ static const struct row console_files[] = {
     {"headers with no key", "Partition:0\tOffset:1\tNO_HEADERS\t{}\n", "0:1 {}|"},
     {"a tab in a value", "Partition:0\tOffset:1\tsrc:web\tk\t{\t}\nPartition:0\tOffset:2\tsrc:app\tk\t{}\n",
      "0:1 key=k src=web {\t}|0:2 key=k src=app {}|"},
+    {"an offset with none after it", "Partition:0\tOffset:9223372036854775807\t{}\n", NULL,
+     "f:1: no record can have that offset"},
     {"a line break in a value", "Partition:0\tOffset:1\t{\n}\n", NULL,
      "f:2: the line does not begin as the others do"},
 };

@@ -17,6 +17,7 @@ static const struct text_row {
 } texts[] = {
     {"scalars", BYTES("a: 1\nb: '1'\nc:\nd: ~\ne: 'null'\nf: no"),
      "{\"a\":1,\"b\":\"1\",\"c\":null,\"d\":null,\"e\":\"null\",\"f\":\"no\"}"},
+    {"an empty key is not null", BYTES("?\n: 1\nnull: 2"), "{\"\":1,\"null\":2}"},
     {"an alias", BYTES("a: &x [1, 2]\nb: *x"), "{\"a\":[1,2],\"b\":[1,2]}"},
     {"own keys beat merged ones", BYTES("a: &x {p: 1, q: 2}\nb: {<<: *x, q: 3}"),
      "{\"a\":{\"p\":1,\"q\":2},\"b\":{\"q\":3,\"p\":1}}"},
@@ -86,6 +87,11 @@ static void aliases_cannot_multiply_without_limit(void **state)
         buffer_printf(&yaml, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1, i - 1);
     }
     expect_refused(&yaml, "limit of 2000000 values");
+    buffer_printf(&yaml, "a0: &a0 %0*d\n", 100000, 0);
+    for (int i = 1; i < 15; i++) {
+        buffer_printf(&yaml, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1, i - 1);
+    }
+    expect_refused(&yaml, "f.yaml:10:10: more than the limit of 64 MiB of text");
 }
 
 static void nesting_is_limited_with_or_without_aliases(void **state)

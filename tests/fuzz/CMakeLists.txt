@@ -1,0 +1,16 @@
+# Each NAME_fuzz.c is one libFuzzer program. Only the layers that hold parsers are built for them.
+set(layers ${CMAKE_SOURCE_DIR}/harness)
+file(GLOB parsers CONFIGURE_DEPENDS ${layers}/base/*.c ${layers}/avro/*.c ${layers}/spec/*.c ${layers}/codec/*.c)
+add_library(parsers STATIC ${parsers} ${layers}/packet/chunk.c fuzz.c)
+target_compile_options(parsers PUBLIC -fsanitize=fuzzer-no-link)
+target_include_directories(parsers PUBLIC ${layers})
+target_link_libraries(parsers PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+add_custom_target(fuzzers)
+file(GLOB targets CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzz.c)
+foreach(source IN LISTS targets)
+  string(REGEX REPLACE "\\.c$" "" name ${source})
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE parsers -fsanitize=fuzzer)
+  add_dependencies(fuzzers ${name})
+endforeach()

@@ -1,0 +1,94 @@
+"""The threaded paths, for a $PARITYDRILL built with ThreadSanitizer, whose report fails any run. Records are
+wide so that few of them fill many chunks, and 1MiB makes everything spill."""
+
+import io
+import json
+import os
+from collections import Counter
+
+import fastavro
+import pytest
+
+from product import BINARY, FAIL, PASS, USAGE, Product
+
+START = 1772323200000
+CONTRACT = {
+    "contract": "visits",
+    "events": {
+        "id": "id",
+        "time": {"field": "at", "format": "epoch_ms"},
+        "fields": {"cents": "decimal"},
+        "dedup": {"keep": "first"},
+    },
+    "metrics": [
+        {
+            "name": "by_page",
+            "window": {"size": "1d", "zone": "Europe/Berlin"},
+            "group_by": ["page"],
+            "measures": {"n": "count", "cents": {"sum": "cents"}, "ids": {"count_distinct": "id"}},
+        }
+    ],
+}
+# The last quarter are copies.
+VISITS = [
+    {"id": f"v{i}", "at": START + i, "page": f"p{i % 3}", "cents": i, "padding": "." * 500}
+    for i in [*range(9000), *range(3000)]
+]
+ROWS = [
+    {
+        "window_start": START - 3600_000,
+        "page": f"p{p}",
+        "n": 3000,
+        "cents": sum(range(p, 9000, 3)),
+        "ids": 3000,
+    }
+    for p in range(3)
+]
+THREADS = ("--threads", 4)
+
+
+@pytest.fixture
+def paritydrill(tmp_path):
+    product = Product(BINARY, tmp_path, os.environ)
+    product.write("contract.yaml", CONTRACT)
+    return product
+
+
+def as_lines(events):
+    return "".join(json.dumps(event) + "\n" for event in events).encode()
+
+
+def as_avro(events):
+    fields = [{"name": k, "type": "string" if isinstance(v, str) else "long"} for k, v in events[0].items()]
+    out = io.BytesIO()
+    fastavro.writer(out, {"type": "record", "name": "Visit", "fields": fields}, events)
+    return out.getvalue()
+
+
+def test_the_sanitizer_is_there(paritydrill):
+    assert "ThreadSanitizer" in paritydrill("--version", env={"TSAN_OPTIONS": "help=1"}).stderr
+
+
+@pytest.mark.parametrize(("encode", "memory"), [(as_lines, "1MiB"), (as_avro, "1GiB")])
+def test_batch(paritydrill, encode, memory):
+    batch = ("batch", "contract.yaml", "--events", "-", "--memory", memory, *THREADS)
+    cells = paritydrill(*batch, stdin=encode(VISITS)).expect(PASS).lines
+    assert [cell["values"]["cents"] for cell in cells] == [str(row["cents"]) for row in ROWS]
+
+
+def test_a_failure_on_one_thread_stops_the_others(paritydrill):
+    events = as_lines([*VISITS[:5000], VISITS[0] | {"cents": 10**40}, *VISITS[5000:]])
+    outcome = paritydrill("batch", "contract.yaml", "--events", "-", *THREADS, stdin=events).expect(USAGE)
+    assert "overflow" in outcome.stderr
+
+
+def test_reconcile_writes_a_packet_and_explains(paritydrill):
+    paritydrill.write("pipeline.yaml", {"contract": "contract.yaml"})
+    paritydrill.write("rows.jsonl", ROWS[:2])
+    files = ("--events", "-", "--results", "rows.jsonl", "--complete")
+    events = as_lines([*VISITS, {"id": "timeless"}])
+    report = (
+        paritydrill.judge("reconcile", "pipeline.yaml", *files, *THREADS, stdin=events).expect(FAIL).report
+    )
+    assert Counter(finding["cause"] for finding in report["findings"]) == {"window_missing": 1}
+    assert [report["events"][name] for name in ("accepted", "duplicates", "malformed")] == [9000, 3000, 1]
