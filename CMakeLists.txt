@@ -35,7 +35,7 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
 
 # Files that the binary carries, by their path in the repository: see harness/base/asset.h.
 file(GLOB assets CONFIGURE_DEPENDS RELATIVE ${CMAKE_SOURCE_DIR}
-     scenarios/*.yaml fixtures/receipts/*.yaml fixtures/kafka/pom.xml reports/*.html reports/*.css reports/*.js
+     scenarios/*.yaml scenarios/live/*.yaml fixtures/receipts/*.yaml fixtures/kafka/pom.xml reports/*.html reports/*.css reports/*.js
      reports/*.schema.json)
 set(generated ${CMAKE_BINARY_DIR}/generated)
 add_custom_command(OUTPUT ${generated}/assets.c

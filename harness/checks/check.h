@@ -22,10 +22,14 @@ struct ruling {
     const char *summary; /* lives as long as the analysis */
 };
 
+struct health;
+
 struct check {
     const char *name;
     /* May add findings. Fails only if the packet cannot be read. */
     bool (*judge)(struct analysis *analysis, struct ruling *ruling, struct error *error);
+    /* In its place, for a check of how the pipeline fared through the run. */
+    struct ruling (*judge_health)(const struct health *health, struct analysis *analysis);
 };
 
 /* Ends with NULL. Where several fail, the first gives the run's summary. */

@@ -4,6 +4,7 @@
 #define CHECKS_HEALTH_H
 
 #include "checks/check.h"
+#include "spec/scenario.h"
 #include "watch/alarm.h"
 #include "watch/diagnosis.h"
 
@@ -30,8 +31,8 @@ enum alert_state {
 extern const char *const alert_state_names[];
 
 struct alert_result {
-    const struct alert *alert; /* its name, owner, diagnose and action */
-    struct threshold threshold;
+    const struct alert *alert;
+    enum alert_wish wish;
     enum alert_state state; /* at the end */
     int64_t greatest;       /* the signal's; NOT_OBSERVED if it was not */
     LIST(struct episode) episodes;
@@ -68,11 +69,17 @@ struct sla_result {
 
 struct health {
     bool real_time;                          /* the traffic ran at 1x */
+    int64_t clock_offset_ms;                 /* then, wall time less the traffic's event time */
     LIST(struct lag_series) lags[LAG_COUNT]; /* by signal, then partition */
     LIST(struct spell) spells;
     LIST(struct alert_result) alerts; /* one for each of the contract's */
     LIST(struct recovery) recoveries; /* one for each fault */
     LIST(struct sla_result) slas;     /* one for each level that each metric states */
 };
+
+/* The scenario may be NULL. The health borrows from both. Free it even if this fails. */
+MUST_USE bool health_assess(struct health *health, struct analysis *analysis, const struct scenario *scenario,
+                            struct error *error);
+void health_free(struct health *health);
 
 #endif

@@ -41,9 +41,15 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
     const char *name = facts_text(analysis->facts, META_NAME);
     *judgement = (struct judgement){analysis, .setup = setup, .overall.verdict = VERDICT_IRRELEVANT,
                                     .name = name != NULL ? name : "packet"};
+    if (!health_assess(&judgement->health, analysis, setup->scenario, error)) {
+        judgement_free(judgement);
+        return false;
+    }
     for (const struct check *const *check = checks; *check != NULL; check++) {
         struct ruling ruling = {.verdict = VERDICT_IRRELEVANT};
-        if (!(*check)->judge(analysis, &ruling, error)) {
+        if ((*check)->judge_health != NULL) {
+            ruling = (*check)->judge_health(&judgement->health, analysis);
+        } else if (!(*check)->judge(analysis, &ruling, error)) {
             judgement_free(judgement);
             return false;
         }
@@ -77,6 +83,7 @@ void judgement_free(struct judgement *judgement)
 {
     if (judgement != NULL) {
         recurrence_free(judgement->recurrence);
+        health_free(&judgement->health);
         analysis_free(judgement->analysis);
         free(judgement->results.items);
         free(judgement);

@@ -5,6 +5,7 @@
 
 #include "cli/meter.h"
 #include "cli/outcome.h"
+#include "cli/view.h"
 
 const struct flag permission_flags[] = {
     {"--allow-topic", "NAME", "allow sending to this topic, which the run did not make", .repeats = true},
@@ -21,7 +22,18 @@ struct permissions conduct_permissions(struct invocation *invocation)
 struct display {
     const struct conduct *conduct;
     struct meter meter;
+    struct view view;
 };
+
+static void show_view(void *context, const struct drill_progress *progress)
+{
+    view_show(&((struct display *)context)->view, progress);
+}
+
+static void tell_view(void *context, const char *news, const struct alert *alert)
+{
+    view_tell(&((struct display *)context)->view, news, alert);
+}
 
 static void show_progress(void *context, const struct drill_progress *progress)
 {
@@ -29,8 +41,13 @@ static void show_progress(void *context, const struct drill_progress *progress)
     const struct conduct *conduct = display->conduct;
     struct buffer remark = {0};
     buffer_printf(&remark, "%" PRId64 " published", progress->published);
-    if (progress->backlog >= 0) {
-        buffer_printf(&remark, ", backlog %" PRId64, progress->backlog);
+    int64_t backlog = NOT_OBSERVED;
+    for (size_t i = 0; progress->sample != NULL && i < progress->sample->partitions.count; i++) {
+        int64_t waiting = progress->sample->partitions.items[i].lags[SIGNAL_CONSUMER_BACKLOG];
+        backlog = waiting >= 0 ? GREATER(backlog, 0) + waiting : backlog;
+    }
+    if (backlog >= 0) {
+        buffer_printf(&remark, ", backlog %" PRId64, backlog);
     }
     bool has_sent = progress->sent > 0;
     meter_show(&display->meter,
@@ -47,12 +64,19 @@ bool conduct_record(const struct conduct *conduct, struct cluster *cluster, cons
     struct drill_request request = conduct->request;
     request.show = display.meter.enabled ? show_progress : NULL;
     request.context = &display;
+    if (conduct->narrates && request.feed.is_real_time) {
+        display.view = (struct view){conduct->title != NULL ? conduct->title : conduct->name,
+                                     request.setup->contract, display.meter.enabled};
+        request.show = show_view;
+        request.tell = tell_view;
+    }
     struct packet_writer *writer = NULL;
     bool ok = packet_writer_new(&writer, packet_path, conduct->kind, conduct->name, request.setup, error) &&
               (conduct->preface == NULL || conduct->preface(conduct->context, writer, error)) &&
               drill_run(&request, cluster, writer, error) && packet_writer_finish(writer, error);
     packet_writer_free(writer);
     meter_erase(&display.meter);
+    view_close(&display.view);
     return ok;
 }
 
@@ -68,6 +92,7 @@ int conduct_drill(struct invocation *invocation, const struct conduct *conduct, 
     struct error error;
     struct conduct shown = *conduct;
     shown.hides_progress |= !invocation->shows_progress;
+    shown.narrates = invocation->detail == DETAIL_ALL || invocation->detail == DETAIL_UNLESS_PASSED;
     const char *path = conduct->packet_path;
     if ((path != NULL || outcome_make_folder(invocation, conduct->name, &path, &error)) &&
         conduct_record(&shown, cluster, path, &error)) {

@@ -19,6 +19,7 @@ struct conduct {
     const char *title;       /* in the line of progress; NULL for the name */
     const char *packet_path; /* for conduct_drill, in a folder that is there; NULL to make one */
     bool hides_progress;
+    bool narrates; /* a drill at 1x shows its lags and news, on a terminal or not */
 };
 
 struct permissions conduct_permissions(struct invocation *invocation);

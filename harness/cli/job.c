@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "checks/expectation.h"
+#include "cli/fallback.h"
 #include "poll/poller.h"
 
 static struct text_list gather_overrides(struct invocation *invocation, int64_t seed)
@@ -22,11 +23,12 @@ static struct text_list gather_overrides(struct invocation *invocation, int64_t 
 
 static bool make_plan(struct job *job, struct error *error)
 {
-    plan_free(job->plan);
-    job->plan = NULL;
-    if (!plan_new(&job->plan, job->setup, clock_wall_ms(), error)) {
+    struct plan *plan = NULL;
+    if (!plan_new(&plan, job->setup, clock_wall_ms(), error)) {
         return false;
     }
+    plan_free(job->plan);
+    job->plan = plan;
     job->request.feed = drill_feed_of_plan(job->plan, job->setup->scenario);
     return true;
 }
@@ -44,8 +46,8 @@ bool job_load(struct job *job, struct invocation *invocation, struct found_scena
         !poller_check(job->setup, error)) {
         return false;
     }
-    job->request =
-        (struct drill_request){.setup = job->setup, .permissions = conduct_permissions(invocation)};
+    job->request = (struct drill_request){
+        .setup = job->setup, .permissions = conduct_permissions(invocation), .acts_on_signals = true};
     return make_plan(job, error) && drill_add_needs(&job->request, &job->needs, error);
 }
 
@@ -76,17 +78,31 @@ bool job_runs_alone(const struct job *job)
     return alone;
 }
 
+/* `start: now` means when the pipeline is ready, which may be long after the plan was checked. */
+static bool run_from_now(void *context, struct step_sink sink, struct error *error)
+{
+    struct job *job = context;
+    return make_plan(job, error) && plan_run(job->plan, sink, error);
+}
+
+static struct fault_fact read_fault(void *context, size_t index)
+{
+    return plan_fault(((struct job *)context)->plan, index);
+}
+
 int job_run(struct job *job, struct invocation *invocation, struct cluster *cluster, const char *title,
             const char *packet_path)
 {
     const struct scenario *scenario = job->setup->scenario;
-    struct error error;
-    /* `start: now` means when this drill begins, which may be long after it was checked. */
-    if (scenario->traffic.start_ms == START_NOW && !make_plan(job, &error)) {
-        return conduct_fail(invocation, scenario->name, &error);
-    }
     struct conduct conduct = {"run",          scenario->name,
                               job->request,   plan_expected_sends(job->plan),
                               .title = title, .packet_path = packet_path};
-    return conduct_drill(invocation, &conduct, cluster);
+    if (conduct.request.feed.starts_now) {
+        conduct.request.feed.context = job;
+        conduct.request.feed.run = run_from_now;
+        conduct.request.feed.fault = read_fault;
+    }
+    int code = conduct_drill(invocation, &conduct, cluster);
+    fallback_run(invocation, job->setup, scenario->name, packet_path, code);
+    return code;
 }

@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/connection.h"
+#include "cli/fallback.h"
 #include "cli/memo.h"
 #include "cli/meter.h"
 #include "cli/outcome.h"
@@ -162,8 +163,11 @@ static int run(struct invocation *invocation)
     meter_erase(&gathering.meter);
     packet_writer_free(gathering.writer);
     free(gathering.partitions.items);
-    setup_free(setup);
     int code = ok ? outcome_deliver(invocation, path) : command_fail(&error);
+    if (ok) {
+        fallback_run(invocation, setup, setup->pipeline->name, path, code);
+    }
+    setup_free(setup);
     if (path != NULL && (!ok || code == EXIT_USAGE)) {
         /* Nothing was judged, and the inputs are still where they were. */
         file_remove_tree(file_folder(&invocation->arena, path));

@@ -7,6 +7,10 @@
 #include "base/text.h"
 #include "codec/json_write.h"
 
+enum {
+    WINDOWS_COUNTED = 10000000
+};
+
 /* A point in the traffic. The time is event time, or TIME_NONE. */
 struct moment {
     int64_t position;
@@ -38,9 +42,50 @@ static bool take_step(void *context, const struct step *step, struct error *erro
     return clock_check(error);
 }
 
-static void write_json(struct buffer *out, const struct tally *tally, const struct plan *plan,
-                       const struct scenario *scenario)
+/* The least wall time that the traffic takes, up to this event time. */
+static int64_t paced_ms(const struct tally *tally, const struct traffic *traffic, int64_t due_ms)
 {
+    return traffic->speed > 0 && due_ms > tally->first_due_ms && tally->first_due_ms != TIME_NONE
+               ? (int64_t)LESSER((double)(due_ms - tally->first_due_ms) / traffic->speed,
+                                 (double)TIME_LAST_MS)
+               : 0;
+}
+
+static int64_t duration_ms(const struct tally *tally, const struct traffic *traffic)
+{
+    return GREATER(paced_ms(tally, traffic, tally->now.due_ms), tally->held_ms);
+}
+
+struct window_count {
+    int64_t touched, judged;
+};
+
+/* As the judge will decide, taking a running pipeline's topic to hold earlier records. */
+static struct window_count count_windows(const struct tally *tally, const struct setup *setup,
+                                         const struct metric *metric)
+{
+    struct window_count count = {0};
+    if (tally->first_due_ms == TIME_NONE || tally->now.due_ms == TIME_NONE) {
+        return count;
+    }
+    int64_t allowed_ms = metric->lateness.allowed_ms;
+    for (int64_t start_ms = grid_first(&metric->grid, tally->first_due_ms);
+         start_ms <= tally->now.due_ms && count.touched < WINDOWS_COUNTED;
+         start_ms = grid_next(&metric->grid, start_ms)) {
+        bool is_partial =
+            pipeline_is_attached(setup->pipeline) && start_ms <= tally->first_due_ms + allowed_ms;
+        bool is_open =
+            tally->closing == 0 && grid_end(&metric->grid, start_ms) + allowed_ms > tally->now.due_ms;
+        count.touched++;
+        count.judged += !is_partial && !is_open;
+    }
+    return count;
+}
+
+static void write_json(struct buffer *out, const struct tally *tally, const struct plan *plan,
+                       const struct setup *setup)
+{
+    const struct scenario *scenario = setup->scenario;
     json_open(out, NULL, '{');
     json_put_text(out, "name", scenario->name);
     json_put_boolean(out, "dry_run", true);
@@ -50,6 +95,16 @@ static void write_json(struct buffer *out, const struct tally *tally, const stru
     json_put_integer(out, "closing", tally->closing);
     json_put_integer(out, "bytes", tally->bytes);
     json_put_integer(out, "held_ms", tally->held_ms);
+    json_put_integer(out, "duration_ms", duration_ms(tally, &scenario->traffic));
+    json_open(out, "windows", '{');
+    for (size_t i = 0; i < setup->contract->metric_count; i++) {
+        struct window_count count = count_windows(tally, setup, &setup->contract->metrics[i]);
+        json_open(out, setup->contract->metrics[i].name, '{');
+        json_put_integer(out, "touched", count.touched);
+        json_put_integer(out, "judged", count.judged);
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, '}');
     json_open(out, "faults", '[');
     for (size_t i = 0; i < plan_fault_count(plan); i++) {
         struct fault_fact fault = plan_fault(plan, i);
@@ -65,7 +120,7 @@ static void write_json(struct buffer *out, const struct tally *tally, const stru
     buffer_add_text(out, "]}\n");
 }
 
-static void write_moment(struct buffer *out, const char *verb, struct moment moment)
+static void write_moment(struct buffer *out, const char *verb, struct moment moment, int64_t elapsed_ms)
 {
     if (moment.position < 0) {
         buffer_printf(out, "      never %s\n", verb);
@@ -76,12 +131,18 @@ static void write_moment(struct buffer *out, const char *verb, struct moment mom
         buffer_add_text(out, ", at ");
         calendar_write(out, moment.due_ms, false);
     }
+    if (elapsed_ms > 0) {
+        struct arena arena = {0};
+        buffer_printf(out, ", %s in", calendar_duration_text(&arena, elapsed_ms));
+        arena_free(&arena);
+    }
     buffer_add_char(out, '\n');
 }
 
 static void write_text(struct buffer *out, const struct tally *tally, const struct plan *plan,
-                       const struct scenario *scenario)
+                       const struct setup *setup)
 {
+    const struct scenario *scenario = setup->scenario;
     struct arena arena = {0};
     int32_t partitions = plan_partition_count(plan);
     buffer_printf(out, "%s, seed %" PRId64 ": a dry run, so nothing is sent\n", scenario->name,
@@ -98,6 +159,19 @@ static void write_text(struct buffer *out, const struct tally *tally, const stru
     if (tally->held_ms > 0) {
         buffer_printf(out, "  holds of %s in all\n", calendar_duration_text(&arena, tally->held_ms));
     }
+    if (scenario->traffic.speed > 0) {
+        buffer_printf(out, "  takes %s, and then the drain\n",
+                      calendar_duration_text(&arena, duration_ms(tally, &scenario->traffic)));
+    }
+    for (size_t i = 0; i < setup->contract->metric_count; i++) {
+        struct window_count count = count_windows(tally, setup, &setup->contract->metrics[i]);
+        buffer_printf(out, "  %s: %" PRId64 " of %" PRId64 " window%s can be judged%s\n",
+                      setup->contract->metrics[i].name, count.judged, count.touched,
+                      text_plural(count.touched), count.judged == 0 ? "; lengthen traffic.span" : "");
+    }
+    for (size_t i = 0; i < scenario->abort_when.count; i++) {
+        buffer_printf(out, "  aborts at %s\n", threshold_text(&arena, &scenario->abort_when.items[i]));
+    }
     for (size_t i = 0; i < plan_fault_count(plan); i++) {
         struct fault_fact fault = plan_fault(plan, i);
         buffer_printf(out, "  %s", fault.kind);
@@ -111,13 +185,14 @@ static void write_text(struct buffer *out, const struct tally *tally, const stru
             text_add_printable(out, span_of(fault.note));
         }
         buffer_add_char(out, '\n');
-        write_moment(out, "begins", tally->begins[i]);
-        write_moment(out, "ends", tally->ends[i]);
+        write_moment(out, "begins", tally->begins[i],
+                     paced_ms(tally, &scenario->traffic, tally->begins[i].due_ms));
+        write_moment(out, "ends", tally->ends[i], paced_ms(tally, &scenario->traffic, tally->ends[i].due_ms));
     }
     arena_free(&arena);
 }
 
-bool rehearsal_print(struct plan *plan, const struct scenario *scenario, bool as_json, struct error *error)
+bool rehearsal_print(struct plan *plan, const struct setup *setup, bool as_json, struct error *error)
 {
     struct tally tally = {.now.due_ms = TIME_NONE, .first_due_ms = TIME_NONE};
     for (size_t i = 0; i < FAULTS_MAX; i++) {
@@ -127,7 +202,7 @@ bool rehearsal_print(struct plan *plan, const struct scenario *scenario, bool as
         return false;
     }
     struct buffer out = {0};
-    (as_json ? write_json : write_text)(&out, &tally, plan, scenario);
+    (as_json ? write_json : write_text)(&out, &tally, plan, setup);
     (void)fputs(buffer_text(&out), stdout);
     buffer_free(&out);
     return true;

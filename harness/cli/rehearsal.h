@@ -5,7 +5,7 @@
 #include "traffic/plan.h"
 
 /* Uses the plan up. Prints to standard output: for people, or as one line of JSON. */
-MUST_USE bool rehearsal_print(struct plan *plan, const struct scenario *scenario, bool as_json,
+MUST_USE bool rehearsal_print(struct plan *plan, const struct setup *setup, bool as_json,
                               struct error *error);
 
 #endif

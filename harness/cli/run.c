@@ -2,6 +2,7 @@
 #include "cli/connection.h"
 #include "cli/rehearsal.h"
 #include "cli/series.h"
+#include "drill/preflight.h"
 
 enum {
     SEEDS_MAX = 100000,
@@ -80,6 +81,15 @@ static bool choose_cluster(struct series *series, enum cluster_kind *kind, struc
     return ok;
 }
 
+static bool check_topics(const struct drill_request *request, struct cluster *cluster, struct error *error)
+{
+    struct buffer notes = {0};
+    bool ok = drill_check_topics(request, cluster, error) && preflight_check(request, cluster, &notes, error);
+    command_say("preflight: ", buffer_span(&notes));
+    buffer_free(&notes);
+    return ok;
+}
+
 static int run_jobs(struct series *series, enum cluster_kind kind)
 {
     struct error error;
@@ -89,7 +99,7 @@ static int run_jobs(struct series *series, enum cluster_kind kind)
     }
     bool ok = connection_open_to_drill(&series->cluster, series->invocation, kind, &needs, &error);
     for (size_t i = 0; ok && i < series->job_count; i++) {
-        ok = drill_check_topics(&series->jobs[i].request, series->cluster, &error);
+        ok = check_topics(&series->jobs[i].request, series->cluster, &error);
     }
     if (kind == CLUSTER_EMBEDDED && series->most_at_once > 1) {
         /* It lives in threads of this process, which a worker would not have. */
@@ -99,6 +109,26 @@ static int run_jobs(struct series *series, enum cluster_kind kind)
     int code = ok ? series_run(series) : command_fail(&error);
     cluster_free(series->cluster);
     return code;
+}
+
+/* A dry run writes nothing, and so needs no leave to. */
+static bool rehearse_preflight(const struct job *job, struct invocation *invocation, struct error *error)
+{
+    const struct pipeline *pipeline = job->setup->pipeline;
+    if (!invocation_has(invocation, "--bootstrap") || pipeline->input_topic == NULL) {
+        return true;
+    }
+    struct drill_request request = job->request;
+    struct cluster *cluster = NULL;
+    request.permissions = (struct permissions){{(const char *[]){pipeline->input_topic}, 1}, true};
+    bool ok = drill_check(&request, CLUSTER_EXTERNAL, error) &&
+              connection_open(&cluster, invocation, CLUSTER_EXTERNAL, error) &&
+              check_topics(&request, cluster, error);
+    if (ok) {
+        command_say("preflight: ", span_of("passed; whether we may write shows only at the first send"));
+    }
+    cluster_free(cluster);
+    return ok;
 }
 
 static int rehearse_jobs(const struct series *series)
@@ -111,11 +141,11 @@ static int rehearse_jobs(const struct series *series)
             const struct job *shown = i == 0 ? job : &later;
             ok = (i == 0 || job_load(&later, series->invocation, job->source, job->setup->scenario->seed + i,
                                      &error)) &&
-                 rehearsal_print(shown->plan, shown->setup->scenario,
-                                 invocation_has(series->invocation, "--json"), &error);
+                 rehearsal_print(shown->plan, shown->setup, invocation_has(series->invocation, "--json"),
+                                 &error);
             job_free(&later);
         }
-        if (!ok) {
+        if (!ok || !rehearse_preflight(job, series->invocation, &error)) {
             return command_fail(&error);
         }
     }

@@ -26,7 +26,9 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
                         read_plan_fault,
                         plan_fault_count(plan),
                         {plan_partition_count(plan)},
-                        scenario->traffic.speed};
+                        scenario->traffic.speed,
+                        traffic_is_real_time(&scenario->traffic),
+                        scenario->traffic.start_ms == START_NOW};
     for (size_t i = 0; i < feed.fault_count && feed.intent.irreversible_fault == NULL; i++) {
         feed.intent.irreversible_fault =
             plan_fault_is_irreversible(plan, i) ? plan_fault(plan, i).kind : NULL;
@@ -146,6 +148,15 @@ static void record_totals(struct rig *rig)
     }
 }
 
+static bool finish_reading(struct rig *rig, struct error *error)
+{
+    if (!rig_catch_up(rig, error)) {
+        return false;
+    }
+    observer_close_results(rig->observer);
+    return rig->topics.items[TOPIC_INPUT].owned || rig_catch_up(rig, error);
+}
+
 static bool play(struct driver *driver, struct error *error)
 {
     struct rig *rig = driver->rig;
@@ -160,6 +171,7 @@ static bool play(struct driver *driver, struct error *error)
         return false;
     }
     rig->doing = "draining";
+    monitor_end_traffic(rig->monitor);
     if (!disruptor_heal_all(driver->disruptor, error) || !pacing_flush(rig, error) ||
         !pacing_drain(rig, error)) {
         return false;
@@ -167,7 +179,7 @@ static bool play(struct driver *driver, struct error *error)
     subject_doubt(rig->subject);
     rig_watch(rig);
     struct snapshot_losses losses;
-    if (!rig_catch_up(rig, error) || !snapshot_finish(observer_snapshot(rig->observer), &losses, error)) {
+    if (!finish_reading(rig, error) || !snapshot_finish(observer_snapshot(rig->observer), &losses, error)) {
         return false;
     }
     record_hole(rig, &losses);

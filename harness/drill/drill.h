@@ -15,20 +15,29 @@ struct feed {
     struct fault_fact (*fault)(void *context, size_t index); /* as it stands now */
     size_t fault_count;
     struct intent intent;
-    double speed; /* event time per wall time; 0 for as fast as the pipeline allows */
+    double speed;      /* event time per wall time; 0 for as fast as the pipeline allows */
+    bool is_real_time; /* its steps are due at event times, which pass as wall time does */
+    bool starts_now;   /* and they are the wall clock's own */
 };
 
 struct drill_progress {
     const char *doing; /* "starting the pipeline", "sending", "draining" */
     int64_t sent;
     int64_t published;
-    int64_t backlog; /* -1 if it is not observed */
+    /* All NULL before the first sample. */
+    const struct sample *sample;
+    const struct diagnosis *diagnosis;
+    const struct alarm *alarms; /* one for each of the contract's alerts */
 };
 
 struct drill_request {
     const struct setup *setup;
     struct feed feed;
     struct permissions permissions;
+    bool acts_on_signals; /* by on_alert and abort_when, which a replay must not */
+    /* Called when a fault begins or ends, a trouble is recognised, or an alert clears or fires; `alert` is
+     * set for the last. May be NULL. */
+    void (*tell)(void *context, const char *news, const struct alert *alert);
     /* Called about four times a second. May be NULL. */
     void (*show)(void *context, const struct drill_progress *progress);
     void *context;

@@ -1,13 +1,16 @@
 #include "drill/driver.h"
 
 #include <assert.h>
+#include <inttypes.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "drill/pacing.h"
 #include "drill/provenance.h"
 
 enum {
-    SENDS_BETWEEN_SERVICES = 256
+    SENDS_BETWEEN_SERVICES = 256,
+    ON_TIME_MS = 100
 };
 
 void driver_prepare(struct driver *driver, struct rig *rig)
@@ -18,7 +21,7 @@ void driver_prepare(struct driver *driver, struct rig *rig)
     *driver = (struct driver){
         .rig = rig,
         .disruptor = disruptor_new(rig),
-        .waits_at_crossings = !pipeline_waits_for_slowest(pipeline),
+        .waits_at_crossings = !pipeline_waits_for_slowest(pipeline) && !rig->request->feed.is_real_time,
         .leading = crossing,
         .bulk = crossing,
         .first_due_ms = TIME_NONE,
@@ -32,9 +35,11 @@ void driver_record_faults(struct driver *driver)
         struct fault_fact fault = feed->fault(feed->context, i);
         fault.began_ms = driver->faults[i].began_ms;
         fault.ended_ms = driver->faults[i].ended_ms;
-        if (disruptor_miss(driver->disruptor, i) != NULL) {
+        const char *miss =
+            driver->intrusions[i] != NULL ? driver->intrusions[i] : disruptor_miss(driver->disruptor, i);
+        if (miss != NULL) {
             fault.hits = 0;
-            fault.note = disruptor_miss(driver->disruptor, i);
+            fault.note = miss;
         }
         packet_set_fault(driver->rig->writer, i, &fault);
     }
@@ -53,19 +58,66 @@ bool driver_checkpoint(struct driver *driver, const char *reason, struct error *
     return true;
 }
 
-static bool wait_until_due(struct driver *driver, int64_t due_ms, struct error *error)
+static void start_clock(struct driver *driver, int64_t due_ms)
 {
-    double speed = driver->rig->request->feed.speed;
-    if (speed <= 0 || due_ms == TIME_NONE) {
+    const struct feed *feed = &driver->rig->request->feed;
+    int64_t ahead_ms = clock_wall_ms() - due_ms;
+    driver->first_due_ms = due_ms;
+    driver->first_due_steady_ms = clock_steady_ms() - (feed->starts_now ? ahead_ms : 0);
+    if (feed->is_real_time) {
+        monitor_start_clock(driver->rig->monitor, feed->starts_now ? 0 : ahead_ms);
+    }
+}
+
+static void note_delay(struct driver *driver, int64_t behind_ms)
+{
+    driver->is_excused =
+        behind_ms > ON_TIME_MS && (driver->is_excused || driver->rig->hindrance == HINDRANCE_CERTAIN);
+    if (!driver->is_excused && behind_ms > driver->behind_ms + ON_TIME_MS) {
+        driver->behind_ms = behind_ms;
+        packet_set_integer(driver->rig->writer, META_BEHIND, behind_ms + ON_TIME_MS);
+    }
+}
+
+static bool wait_until_due(struct driver *driver, const struct step *step, struct error *error)
+{
+    const struct feed *feed = &driver->rig->request->feed;
+    if (feed->speed <= 0 || step->due_ms == TIME_NONE) {
         return true;
     }
     if (driver->first_due_ms == TIME_NONE) {
-        driver->first_due_ms = due_ms;
-        driver->first_due_steady_ms = clock_steady_ms();
+        start_clock(driver, step->due_ms);
     }
-    double elapsed_ms = LESSER((double)(due_ms - driver->first_due_ms) / speed, (double)TIME_LAST_MS);
-    return elapsed_ms <= 0 ||
-           pacing_wait_until(driver->rig, driver->first_due_steady_ms + (int64_t)elapsed_ms, error);
+    double elapsed_ms =
+        LESSER((double)(step->due_ms - driver->first_due_ms) / feed->speed, (double)TIME_LAST_MS);
+    int64_t until_ms = driver->first_due_steady_ms + (int64_t)GREATER(elapsed_ms, 0);
+    if (!pacing_wait_until(driver->rig, until_ms, error)) {
+        return false;
+    }
+    if (feed->is_real_time && step->kind == STEP_SEND && (step->record.marks & MARK_CLOSING) == 0) {
+        note_delay(driver, clock_steady_ms() - until_ms);
+    }
+    return true;
+}
+
+/* At 1x a wait for the pipeline would itself make our events late, so only closing events get one. */
+static bool synchronise(struct driver *driver, struct error *error)
+{
+    driver->owes_sync = driver->rig->request->feed.is_real_time;
+    return driver->owes_sync ? pacing_flush(driver->rig, error) : pacing_sync(driver->rig, error);
+}
+
+static bool follow_clock(struct driver *driver, const struct step *step, struct error *error)
+{
+    struct rig *rig = driver->rig;
+    if ((step->record.marks & MARK_CLOSING) == 0) {
+        monitor_move_clock(rig->monitor, LESSER(step->event_time_ms, step->due_ms));
+        return true;
+    }
+    monitor_end_traffic(rig->monitor);
+    bool owes_sync = driver->owes_sync;
+    driver->owes_sync = false;
+    return !owes_sync || pacing_sync(rig, error);
 }
 
 static bool crosses(struct driver *driver, const struct step *step)
@@ -77,13 +129,32 @@ static bool crosses(struct driver *driver, const struct step *step)
 static bool send(struct driver *driver, const struct step *step, struct error *error)
 {
     struct rig *rig = driver->rig;
-    if (!wait_until_due(driver, step->due_ms, error) ||
+    if (!wait_until_due(driver, step, error) ||
         (driver->waits_at_crossings && crosses(driver, step) && !pacing_sync(rig, error)) ||
-        !pacing_make_room(rig, &step->record, error)) {
+        !follow_clock(driver, step, error) || !pacing_make_room(rig, &step->record, error)) {
         return false;
     }
     return rig->halted || (rig_send(rig, &step->record, error) &&
                            (rig->sent % SENDS_BETWEEN_SERVICES != 0 || rig_serve(rig, 0, error)));
+}
+
+/* A partition that others write to is not silent, whatever we hold back. */
+static void watch_pause(struct driver *driver, size_t index, const struct fault_fact *fault, bool begins)
+{
+    struct rig *rig = driver->rig;
+    if (fault->pauses == 0 || fault->partition < 0 || (size_t)fault->partition >= rig->inlet_count) {
+        return;
+    }
+    int64_t count = observer_others(rig->observer, (int32_t)fault->partition).count - driver->others[index];
+    if (begins) {
+        driver->others[index] = count;
+    } else if (count > 0) {
+        driver->intrusions[index] =
+            arena_printf(&rig->arena,
+                         "other producers wrote %" PRId64 " record%s to partition %" PRId64
+                         " during the pause; pause one that only the drill writes to",
+                         count, text_plural(count), fault->partition);
+    }
 }
 
 /* All that the pipeline published for the sends so far is seen before the instant, and nothing else is. */
@@ -92,7 +163,7 @@ static bool mark_fault(struct driver *driver, size_t index, bool begins, struct 
     struct rig *rig = driver->rig;
     const struct feed *feed = &rig->request->feed;
     assert(index < feed->fault_count);
-    if (!pacing_sync(rig, error) || !rig_catch_up(rig, error)) {
+    if (!synchronise(driver, error) || !rig_catch_up(rig, error)) {
         return false;
     }
     if (rig->halted && begins) {
@@ -101,11 +172,12 @@ static bool mark_fault(struct driver *driver, size_t index, bool begins, struct 
     clock_sleep(1);
     *(begins ? &driver->faults[index].began_ms : &driver->faults[index].ended_ms) = clock_wall_ms();
     clock_sleep(1);
+    struct fault_fact fault = feed->fault(feed->context, index);
+    watch_pause(driver, index, &fault, begins);
+    rig_tell(rig, NULL, "%s %s", fault.kind, begins ? "begins" : "ends");
     driver_record_faults(driver);
-    return driver_checkpoint(driver,
-                             arena_printf(&rig->arena, "%s %s", begins ? "before" : "after",
-                                          feed->fault(feed->context, index).kind),
-                             error);
+    return driver_checkpoint(
+        driver, arena_printf(&rig->arena, "%s %s", begins ? "before" : "after", fault.kind), error);
 }
 
 static bool restart(struct rig *rig, struct error *error)
@@ -122,10 +194,18 @@ static bool carry_out(struct driver *driver, const struct step *step, struct err
     if (step->kind == STEP_SEND) {
         return send(driver, step, error);
     }
+    if (rig->request->feed.is_real_time && !wait_until_due(driver, step, error)) {
+        return false;
+    }
+    if (rig->halted) {
+        return true;
+    }
+    driver->is_excused |=
+        step->kind == STEP_KILL || step->kind == STEP_STOP || rig->hindrance == HINDRANCE_CERTAIN;
     packet_add_step(rig->writer, &(struct step_fact){rig->sent, step_kind_names[step->kind], step->argument,
                                                      clock_wall_ms()});
     if (step->kind == STEP_SYNC) {
-        return pacing_sync(rig, error);
+        return synchronise(driver, error);
     }
     if (step->kind == STEP_WAIT) {
         return pacing_flush(rig, error) && pacing_wait_until(rig, clock_steady_ms() + step->argument, error);

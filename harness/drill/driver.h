@@ -13,6 +13,12 @@ struct driver {
     struct crossing leading, bulk;
     int64_t first_due_ms;
     int64_t first_due_steady_ms;
+    /* At 1x. */
+    bool owes_sync;
+    bool is_excused;            /* it is behind its schedule because the pipeline was down */
+    int64_t behind_ms;          /* the most that it has been otherwise */
+    int64_t others[FAULTS_MAX]; /* how many records of theirs a paused partition had when its pause began */
+    const char *intrusions[FAULTS_MAX];   /* the note for a pause that others wrote through */
     struct fault_fact faults[FAULTS_MAX]; /* only their times are kept here */
     bool declined; /* the sink ended the feed since the rig has halted, which is no error */
 };

@@ -27,7 +27,11 @@ struct observer {
     struct position *starts, *nexts, *ends;
     size_t position_count;
     size_t input_count;
-    int64_t records, outputs;
+    struct tracker *tracker;
+    struct others *others; /* by input partition */
+    int64_t others_seen_ms;
+    bool is_cut, results_are_closed;
+    int64_t records, outputs, dead_letters;
     const char *gap;
     struct arena arena;
 };
@@ -55,14 +59,38 @@ static bool on_record(void *context, const char *topic, const struct record *rec
         snapshot_add_read(observer->snapshot, &seen);
         return true;
     }
+    if (observer->results_are_closed) {
+        return true;
+    }
     observer->outputs++;
     for (size_t i = TOPIC_INPUT + 1; i < topics->count; i++) {
-        if (span_is(span_of(topics->items[i].name), topic) &&
-            !observer->sinks[i].take(observer->sinks[i].context, &seen, error)) {
+        if (!span_is(span_of(topics->items[i].name), topic)) {
+            continue;
+        }
+        observer->dead_letters += i == TOPIC_DEAD_LETTER;
+        if (i >= TOPIC_FIRST_RESULTS) {
+            tracker_take_result(observer->tracker, i - TOPIC_FIRST_RESULTS, &seen);
+        }
+        if (!observer->sinks[i].take(observer->sinks[i].context, &seen, error)) {
             return false;
         }
     }
     return true;
+}
+
+static bool take_placed(void *context, const struct record *record, struct error *error)
+{
+    struct observer *observer = context;
+    struct record placed = *record;
+    if ((record->marks & MARK_FOREIGN) != 0) {
+        struct others *others = &observer->others[record->partition];
+        observer->others_seen_ms = record->seen_ms;
+        others->count++;
+        others->end_offset = observer->is_cut ? others->end_offset : record->offset + 1;
+        placed.marks |= observer->is_cut ? MARK_UNSETTLED : 0;
+    }
+    tracker_take_input(observer->tracker, &placed);
+    return observer->sinks[TOPIC_INPUT].take(observer->sinks[TOPIC_INPUT].context, &placed, error);
 }
 
 /* Transaction markers take offsets too, so the last record need not be just before the end. */
@@ -83,7 +111,8 @@ static void on_gap(void *context, const struct position *gap)
 }
 
 bool observer_new(struct observer **out, const struct topics *topics, const struct settings *settings,
-                  struct admin *admin, struct packet_writer *writer, struct error *error)
+                  struct admin *admin, struct packet_writer *writer, struct tracker *tracker,
+                  struct error *error)
 {
     struct observer *observer = memory_new(1, sizeof *observer);
     struct arena *arena = &observer->arena;
@@ -91,6 +120,7 @@ bool observer_new(struct observer **out, const struct topics *topics, const stru
     observer->admin = admin;
     observer->settings = settings;
     observer->writer = writer;
+    observer->tracker = tracker;
     observer->sinks = arena_new(arena, topics->count, sizeof *observer->sinks);
     for (size_t i = 0; i < topics->count; i++) {
         if (topics->items[i].name != NULL) {
@@ -98,7 +128,9 @@ bool observer_new(struct observer **out, const struct topics *topics, const stru
         }
     }
     observer->input_count = (size_t)topics->items[TOPIC_INPUT].partitions;
-    observer->snapshot = snapshot_new(topics->items[TOPIC_INPUT].partitions, observer->sinks[TOPIC_INPUT]);
+    observer->others = arena_new(arena, observer->input_count, sizeof *observer->others);
+    observer->snapshot =
+        snapshot_new(topics->items[TOPIC_INPUT].partitions, (struct record_sink){take_placed, observer});
     observer->starts = topics_positions(topics, TOPIC_INPUT, topics->count, arena, &observer->position_count);
     const struct consumer_options options = {
         .context = observer, .on_record = on_record, .on_end = on_end, .on_gap = on_gap};
@@ -151,7 +183,7 @@ struct snapshot *observer_snapshot(struct observer *observer)
 
 bool observer_poll(struct observer *observer, int64_t timeout_ms, struct error *error)
 {
-    if (observer->poller != NULL) {
+    if (observer->poller != NULL && !observer->results_are_closed) {
         poller_serve(observer->poller);
     }
     return consumer_poll(observer->consumer, timeout_ms, RECORDS_AT_ONCE, NULL, error) &&
@@ -180,8 +212,8 @@ bool observer_catch_up(struct observer *observer, int64_t patience_ms, struct er
             heard_ms = observer->records > before ? clock_steady_ms() : heard_ms;
         }
     }
-    return observer->poller == NULL || poller_catch_up(observer->poller, error) ||
-           settings_redact_error(observer->settings, error);
+    return observer->poller == NULL || observer->results_are_closed ||
+           poller_catch_up(observer->poller, error) || settings_redact_error(observer->settings, error);
 }
 
 static bool sum_output_ends(struct observer *observer, enum offset_kind kind, int64_t *sum,
@@ -220,6 +252,31 @@ int64_t observer_input_next(const struct observer *observer, int32_t partition)
 int64_t observer_count_outputs(const struct observer *observer)
 {
     return observer->outputs + (observer->poller != NULL ? poller_count(observer->poller) : 0);
+}
+
+int64_t observer_count_dead_letters(const struct observer *observer)
+{
+    return observer->topics->items[TOPIC_DEAD_LETTER].name != NULL ? observer->dead_letters : NOT_OBSERVED;
+}
+
+struct others observer_others(const struct observer *observer, int32_t partition)
+{
+    return observer->others[partition];
+}
+
+int64_t observer_others_seen_ms(const struct observer *observer)
+{
+    return observer->others_seen_ms;
+}
+
+void observer_cut_input(struct observer *observer)
+{
+    observer->is_cut = true;
+}
+
+void observer_close_results(struct observer *observer)
+{
+    observer->results_are_closed = true;
 }
 
 const char *observer_gap(const struct observer *observer)

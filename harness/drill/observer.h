@@ -6,13 +6,14 @@
 #include "drill/snapshot.h"
 #include "drill/topics.h"
 #include "packet/writer.h"
+#include "watch/tracker.h"
 
 struct observer;
 
 /* All the arguments must outlive the observer. */
 MUST_USE bool observer_new(struct observer **out, const struct topics *topics,
                            const struct settings *settings, struct admin *admin, struct packet_writer *writer,
-                           struct error *error);
+                           struct tracker *tracker, struct error *error);
 void observer_free(struct observer *observer);
 
 /* Begins to poll the results that are in no topic. Call it once the pipeline is ready, before any send. */
@@ -37,6 +38,26 @@ int64_t observer_input_next(const struct observer *observer, int32_t partition);
 
 /* How many records the pipeline has published. */
 int64_t observer_count_outputs(const struct observer *observer);
+
+/* NOT_OBSERVED if the pipeline has no such topic. */
+int64_t observer_count_dead_letters(const struct observer *observer);
+
+/* Other producers' records in the snapshot. */
+struct others {
+    int64_t count;
+    int64_t end_offset; /* past the last that came before the cut; 0 if none did */
+};
+
+struct others observer_others(const struct observer *observer, int32_t partition);
+
+/* When the latest of them was read, on any partition; 0 if none was. */
+int64_t observer_others_seen_ms(const struct observer *observer);
+
+/* Where others write, a drill ends in two steps. Their records after the cut are marked as unsettled, since
+ * the pipeline is not waited for to take them. Once the results are closed no more are recorded, and one more
+ * catching up gives the snapshot every event that a recorded result may hold. */
+void observer_cut_input(struct observer *observer);
+void observer_close_results(struct observer *observer);
 
 /* Which records were deleted before they could be read; NULL if none were. */
 const char *observer_gap(const struct observer *observer);

@@ -253,13 +253,33 @@ bool pacing_sync(struct rig *rig, struct error *error)
     return pacing_flush(rig, error) && pacing_wait_until(rig, clock_steady_ms() + BRIEF_SYNC_MS, error);
 }
 
+/* Other producers need never fall silent, so the drill waits only for what they have written by now. */
+static bool cut_input(struct rig *rig, struct error *error)
+{
+    if (!rig_catch_up(rig, error)) {
+        return false;
+    }
+    observer_cut_input(rig->observer);
+    for (size_t i = 0; i < rig->inlet_count; i++) {
+        int64_t end = observer_others(rig->observer, (int32_t)i).end_offset;
+        if (end > rig->inlets[i].sent_end) {
+            rig->inlets[i].sent_end = end;
+            rig->sent_when_synced = -1;
+        }
+    }
+    return true;
+}
+
 bool pacing_drain(struct rig *rig, struct error *error)
 {
-    if (!await_input(rig, error)) {
+    if (!cut_input(rig, error) || !await_input(rig, error)) {
         return false;
     }
     bool open = false;
     for (int64_t began_ms = clock_steady_ms(); !rig->halted;) {
+        if (rig_has_company(rig)) {
+            return pacing_wait_until(rig, clock_steady_ms() + rig->pipeline->settle_ms, error);
+        }
         if (quiet_ms(rig) >= rig->pipeline->settle_ms) {
             /* Silence counts only if it is not our own reading that is behind. */
             if (!observer_finds_transaction(rig->observer, &open, error) || !rig_catch_up(rig, error)) {

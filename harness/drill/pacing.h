@@ -18,7 +18,8 @@ MUST_USE bool pacing_flush(struct rig *rig, struct error *error);
  * short pause for an engine whose offsets come late, if it is safe to run ahead of it. */
 MUST_USE bool pacing_sync(struct rig *rig, struct error *error);
 
-/* Until it has taken all, has no transaction open and has published nothing for drain.settle. */
+/* Until it has taken all, has no transaction open and has published nothing for drain.settle. Beside other
+ * producers, whose results keep coming: until it has taken all that is there now, and drain.settle more. */
 MUST_USE bool pacing_drain(struct rig *rig, struct error *error);
 
 #endif

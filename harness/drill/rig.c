@@ -1,12 +1,22 @@
 #include "drill/rig.h"
 
+#include <stdarg.h>
+#include <stdio.h>
+
 #include "base/clock.h"
 
 enum {
     WATCH_INTERVAL_MS = 10,
     SAMPLE_INTERVAL_MS = 250,
+    /* A long drill is sampled less often, to keep its packet small. */
+    LONG_DRILL_MS = 120000,
+    LONG_SAMPLE_INTERVAL_MS = 1000,
+    COMPANY_MS = 10000,
     READ_PATIENCE_MS = 30000
 };
+
+/* On a topic that others read, it tells our events from theirs. */
+static const char MARKER_HEADER[] = "paritydrill";
 
 static void on_report(void *context, const struct send_report *report)
 {
@@ -33,14 +43,6 @@ static bool open_topics(struct rig *rig, struct error *error)
            topics_create(topics, &request->feed.intent, rig->cluster, rig->admin, error);
 }
 
-static void show(struct rig *rig, int64_t backlog)
-{
-    if (rig->request->show != NULL) {
-        rig->request->show(rig->request->context,
-                           &(struct drill_progress){rig->doing, rig->sent, rig->outputs_seen, backlog});
-    }
-}
-
 bool rig_open(struct rig *rig, const struct drill_request *request, struct cluster *cluster,
               struct packet_writer *writer, struct error *error)
 {
@@ -56,7 +58,10 @@ bool rig_open(struct rig *rig, const struct drill_request *request, struct clust
     rig->writer = writer;
     rig->commits_exactly = rig->pipeline->is_reference;
     rig->doing = "starting the pipeline";
-    show(rig, -1);
+    rig->opened_ms = clock_steady_ms();
+    if (request->show != NULL) {
+        request->show(request->context, &(struct drill_progress){rig->doing});
+    }
     if (!cluster_sweep(cluster, error) || !open_topics(rig, error) ||
         !exchange_begin(rig->exchange, &rig->topics, error)) {
         return false;
@@ -74,7 +79,9 @@ bool rig_open(struct rig *rig, const struct drill_request *request, struct clust
     const struct settings *settings = cluster_settings(cluster);
     /* The observer comes before the pipeline, so that it misses nothing that is published at once. */
     bool ok = producer_new(&rig->producer, settings, &options, error) &&
-              observer_new(&rig->observer, &rig->topics, settings, rig->admin, writer, error) &&
+              monitor_new(&rig->monitor, rig, error) &&
+              observer_new(&rig->observer, &rig->topics, settings, rig->admin, writer,
+                           monitor_tracker(rig->monitor), error) &&
               subject_new(&rig->subject, request->setup, &rig->topics, cluster, writer, error) &&
               producer_prepare(rig->producer, rig->topics.items[TOPIC_INPUT].name, error) &&
               rig_sample(rig, error) && subject_await_ready(rig->subject, rig->admin, error) &&
@@ -85,6 +92,8 @@ bool rig_open(struct rig *rig, const struct drill_request *request, struct clust
 
 bool rig_close(struct rig *rig, struct error *error)
 {
+    monitor_free(rig->monitor);
+    buffer_free(&rig->headers);
     /* The writers go before the topics, which a broker might otherwise make anew for them. */
     subject_free(rig->subject);
     producer_free(rig->producer);
@@ -107,6 +116,15 @@ bool rig_send(struct rig *rig, const struct record *record, struct error *error)
 {
     struct record stamped = *record;
     stamped.seen_ms = clock_wall_ms();
+    if (!rig->topics.items[TOPIC_INPUT].owned &&
+        record_header(&stamped, span_of(MARKER_HEADER)).data == NULL) {
+        const struct scenario *scenario = rig->request->setup->scenario;
+        rig->headers.length = 0;
+        buffer_add(&rig->headers, stamped.headers);
+        record_add_header(&rig->headers, span_of(MARKER_HEADER),
+                          span_of(scenario != NULL ? scenario->name : "replay"));
+        stamped.headers = buffer_span(&rig->headers);
+    }
     snapshot_add_send(observer_snapshot(rig->observer), &stamped);
     rig->sent++;
     return producer_send(rig->producer, rig->topics.items[TOPIC_INPUT].name, &stamped, error);
@@ -123,6 +141,29 @@ void rig_halt(struct rig *rig, const char *name, const char *reason)
 void rig_note(struct rig *rig, const char *note)
 {
     packet_add_log(rig->writer, &(struct log_fact){clock_wall_ms(), "harness", note});
+}
+
+void rig_tell(struct rig *rig, const struct alert *alert, const char *format, ...)
+{
+    char news[1024];
+    va_list arguments;
+    va_start(arguments, format);
+    (void)vsnprintf(news, sizeof news, format, arguments);
+    va_end(arguments);
+    if (rig->request->tell != NULL) {
+        rig->request->tell(rig->request->context, news, alert);
+    }
+}
+
+bool rig_has_company(const struct rig *rig)
+{
+    int64_t seen_ms = observer_others_seen_ms(rig->observer);
+    return seen_ms != 0 && clock_wall_ms() - seen_ms < GREATER(COMPANY_MS, 2 * rig->pipeline->settle_ms);
+}
+
+static void notice_work(struct rig *rig)
+{
+    rig->active_ms = rig_has_company(rig) ? rig->active_ms : clock_steady_ms();
 }
 
 void rig_watch(struct rig *rig)
@@ -165,35 +206,15 @@ bool rig_read_committed(struct rig *rig, struct error *error)
     }
     if (sum_committed(rig) != before) {
         rig->shows_offsets = true;
-        rig->active_ms = clock_steady_ms();
+        notice_work(rig);
     }
     return true;
 }
 
 bool rig_sample(struct rig *rig, struct error *error)
 {
-    if (!rig_read_committed(rig, error)) {
-        return false;
-    }
-    int64_t now_ms = clock_wall_ms();
-    int64_t total = 0;
-    for (size_t i = 0; i < rig->inlet_count; i++) {
-        struct inlet *inlet = &rig->inlets[i];
-        int32_t partition = (int32_t)i;
-        if (inlet->delay_ms >= 0) {
-            packet_add_lag(rig->writer,
-                           &(struct lag_fact){now_ms, "producer_to_broker", partition, inlet->delay_ms});
-            inlet->delay_ms = -1;
-        }
-        if (rig->committed[i].offset >= 0) {
-            int64_t end = GREATER(inlet->sent_end, observer_input_next(rig->observer, partition));
-            int64_t backlog = GREATER(end - rig->committed[i].offset, 0);
-            packet_add_lag(rig->writer, &(struct lag_fact){now_ms, "consumer_backlog", partition, backlog});
-            total += backlog;
-        }
-    }
-    show(rig, rig->shows_offsets ? total : -1);
-    bool ok = packet_writer_flush(rig->writer, error);
+    bool ok = rig_read_committed(rig, error) && monitor_sample(rig->monitor, error) &&
+              packet_writer_flush(rig->writer, error);
     rig->sampled_ms = clock_steady_ms();
     return ok;
 }
@@ -202,7 +223,7 @@ static void notice_outputs(struct rig *rig)
 {
     if (observer_count_outputs(rig->observer) != rig->outputs_seen) {
         rig->outputs_seen = observer_count_outputs(rig->observer);
-        rig->active_ms = clock_steady_ms();
+        notice_work(rig);
     }
 }
 
@@ -217,7 +238,9 @@ bool rig_serve(struct rig *rig, int64_t timeout_ms, struct error *error)
     if (now_ms - rig->watched_ms >= WATCH_INTERVAL_MS) {
         rig_watch(rig);
     }
-    return now_ms - rig->sampled_ms < SAMPLE_INTERVAL_MS || rig_sample(rig, error);
+    int64_t interval_ms =
+        now_ms - rig->opened_ms < LONG_DRILL_MS ? SAMPLE_INTERVAL_MS : LONG_SAMPLE_INTERVAL_MS;
+    return now_ms - rig->sampled_ms < interval_ms || rig_sample(rig, error);
 }
 
 bool rig_catch_up(struct rig *rig, struct error *error)

@@ -5,6 +5,7 @@
 #include "drill/drill.h"
 #include "drill/exchange.h"
 #include "drill/gauge.h"
+#include "drill/monitor.h"
 #include "drill/observer.h"
 #include "drill/relays.h"
 #include "drill/subject.h"
@@ -33,6 +34,7 @@ struct rig {
     struct topics topics;
     struct admin *admin;
     struct producer *producer;
+    struct monitor *monitor;
     struct observer *observer;
     struct subject *subject;
 
@@ -51,7 +53,8 @@ struct rig {
     int64_t outputs_seen;
     int64_t active_ms; /* the last sign of work: our sends landed, it committed, or it published */
     int64_t watched_ms;
-    int64_t sampled_ms;
+    int64_t opened_ms, sampled_ms;
+    struct buffer headers; /* of the record being sent */
     const char *doing;
     enum hindrance hindrance;
     bool halted; /* nothing more is to be sent or waited for, and the packet says why */
@@ -77,6 +80,9 @@ MUST_USE bool rig_catch_up(struct rig *rig, struct error *error);
 /* Halts the rig if the pipeline has ended or a send has failed. */
 void rig_watch(struct rig *rig);
 
+/* Whether other producers have written lately, so that the pipeline need never fall silent. */
+bool rig_has_company(const struct rig *rig);
+
 /* Whether the pipeline's progress may be learnt from its group. */
 bool rig_follows_offsets(const struct rig *rig);
 MUST_USE bool rig_read_committed(struct rig *rig, struct error *error);
@@ -85,5 +91,8 @@ MUST_USE bool rig_sample(struct rig *rig, struct error *error);
 /* Sets the packet's value of this name, unless the rig has halted before. */
 void rig_halt(struct rig *rig, const char *name, const char *reason);
 void rig_note(struct rig *rig, const char *note);
+
+/* News for whoever watches the drill. `alert` is NULL unless the news is that it fires. */
+void rig_tell(struct rig *rig, const struct alert *alert, const char *format, ...) PRINTF_LIKE(3, 4);
 
 #endif

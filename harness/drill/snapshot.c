@@ -28,6 +28,7 @@ struct snapshot {
     struct lane *lanes;
     int32_t lane_count;
     int64_t unread;
+    int64_t swept_ms; /* the time of the last send that others' records were placed before */
 };
 
 struct snapshot *snapshot_new(int32_t partition_count, struct record_sink sink)
@@ -86,7 +87,10 @@ void snapshot_add_read(struct snapshot *snapshot, const struct record *record)
         memmove(lane->bytes.data, lane->bytes.data + lane->head, lane->bytes.length);
         lane->head = 0;
     }
-    record_pack(&lane->bytes, record, &lane->written);
+    /* While it waits, its `faults` tell how many sends had been made when it was read. */
+    struct record waiting = *record;
+    waiting.faults = snapshot->first_number + snapshot->sends.count;
+    record_pack(&lane->bytes, &waiting, &lane->written);
 }
 
 /* A lane's oldest record, and how the lane will stand once that is taken. */
@@ -116,8 +120,8 @@ static bool give(struct snapshot *snapshot, struct front *front, const struct se
     front->lane->head = front->next_head;
     front->lane->taken = front->trail;
     front->record.marks = send != NULL ? send->marks : MARK_FOREIGN;
+    front->record.faults = send != NULL ? send->faults : 0;
     if (send != NULL) {
-        front->record.faults = send->faults;
         front->record.seen_ms = send->sent.at_ms;
     }
     return snapshot->sink.take(snapshot->sink.context, &front->record, error);
@@ -172,14 +176,15 @@ static enum placing place(struct snapshot *snapshot, const struct send *send, bo
     return finishing ? PLACED : WAITING;
 }
 
-/* With no send waiting, what is left is other producers', whose order only the timestamps tell. */
-static bool give_remainder(struct snapshot *snapshot, struct error *error)
+/* With all the sends before this one placed, what was read before it was made is other producers', whose
+ * order only the timestamps tell. */
+static bool give_others(struct snapshot *snapshot, uint64_t send_number, struct error *error)
 {
     for (;;) {
         struct front earliest = {0};
         struct front front;
         for (int32_t i = 0; i < snapshot->lane_count; i++) {
-            if (peek(&snapshot->lanes[i], &front) &&
+            if (peek(&snapshot->lanes[i], &front) && front.record.faults <= send_number &&
                 (earliest.lane == NULL || front.record.timestamp_ms < earliest.record.timestamp_ms)) {
                 earliest = front;
             }
@@ -197,7 +202,14 @@ static bool advance(struct snapshot *snapshot, bool finishing, struct error *err
 {
     enum placing placing = PLACED;
     while (placing == PLACED && snapshot->head < snapshot->sends.count) {
-        placing = place(snapshot, &snapshot->sends.items[snapshot->head], finishing, error);
+        const struct send *send = &snapshot->sends.items[snapshot->head];
+        /* Under steady traffic some send always waits. Looking at every lane once a millisecond is enough. */
+        if (send->sent.at_ms != snapshot->swept_ms &&
+            !give_others(snapshot, snapshot->first_number + snapshot->head, error)) {
+            return false;
+        }
+        snapshot->swept_ms = send->sent.at_ms;
+        placing = place(snapshot, send, finishing, error);
         snapshot->head += placing == PLACED;
     }
     if (snapshot->head > snapshot->sends.count / 2) {
@@ -207,7 +219,7 @@ static bool advance(struct snapshot *snapshot, bool finishing, struct error *err
         snapshot->first_number += snapshot->head;
         snapshot->head = 0;
     }
-    return placing == WAITING || (placing == PLACED && give_remainder(snapshot, error));
+    return placing == WAITING || (placing == PLACED && give_others(snapshot, UINT64_MAX, error));
 }
 
 bool snapshot_advance(struct snapshot *snapshot, struct error *error)

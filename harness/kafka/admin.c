@@ -257,6 +257,31 @@ static void change_end(struct change *change)
     rd_kafka_AdminOptions_destroy(change->options);
 }
 
+bool admin_describe_topic(struct admin *admin, const char *topic, struct buffer *settings,
+                          struct error *error)
+{
+    rd_kafka_ConfigResource_t *resource = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
+    struct change change = change_begin(admin, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, ADMIN_TIMEOUT_MS);
+    rd_kafka_DescribeConfigs(admin->uncommitted.handle, &resource, 1, change.options, change.queue);
+    rd_kafka_resp_err_t code = change_await(&change);
+    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
+        size_t count = 0;
+        const rd_kafka_ConfigResource_t **answers = rd_kafka_DescribeConfigs_result_resources(
+            rd_kafka_event_DescribeConfigs_result(change.answer), &count);
+        code = count == 1 ? rd_kafka_ConfigResource_error(answers[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
+        const rd_kafka_ConfigEntry_t **entries =
+            count == 1 ? rd_kafka_ConfigResource_configs(answers[0], &count) : NULL;
+        for (size_t i = 0; entries != NULL && i < count; i++) {
+            const char *value = rd_kafka_ConfigEntry_value(entries[i]);
+            buffer_printf(settings, "\n%s=%s", rd_kafka_ConfigEntry_name(entries[i]),
+                          value != NULL ? value : "");
+        }
+    }
+    change_end(&change);
+    rd_kafka_ConfigResource_destroy(resource);
+    return conclude(&admin->uncommitted, code, "read the settings of", topic, error);
+}
+
 /* By default a broker deletes records whose timestamps are old, and refuses those an hour ahead. */
 static const struct setting topic_settings[] = {
     {"retention.ms", "-1"},

@@ -56,6 +56,10 @@ MUST_USE bool admin_offsets(struct admin *admin, enum offset_kind kind, struct p
 /* Whether the group has members, and is not rebalancing. */
 MUST_USE bool admin_group_is_stable(struct admin *admin, bool *stable, struct error *error);
 
+/* The topic's settings, as `name=value` lines after a newline. */
+MUST_USE bool admin_describe_topic(struct admin *admin, const char *topic, struct buffer *settings,
+                                   struct error *error);
+
 /* The topic keeps its records for ever, and takes any timestamp. `made` is false if it was there already. */
 MUST_USE bool admin_create_topic(struct admin *admin, const struct topic_request *topic, bool *made,
                                  struct error *error);

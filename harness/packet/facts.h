@@ -33,6 +33,10 @@
 #define META_STOPPED "stopped"     /* why the run stopped before its end */
 #define META_SENDS "sends."        /* + acknowledged, failed, unknown */
 
+/* Of a drill at 1x. */
+#define META_CLOCK_OFFSET "clock.offset_ms" /* wall time less the traffic's event time */
+#define META_BEHIND "clock.behind_ms"       /* the most by which the drill itself sent late */
+
 /* Of a replay. */
 #define META_REPLAY_OF "replay.of" /* the hash of the original's snapshot */
 #define META_REPLAY_SHIFT "replay.shift_ms"
@@ -77,9 +81,9 @@ struct checkpoint_fact {
 
 struct lag_fact {
     int64_t at_ms;
-    const char *signal; /* producer_to_broker, consumer_backlog, watermark or publication */
-    int64_t partition;
-    int64_t value; /* records for the backlog, else milliseconds */
+    const char *signal; /* one of signal_names, or end_offset */
+    int64_t partition;  /* -1 for a count */
+    int64_t value;      /* milliseconds for a delay; a count is the total so far */
 };
 
 struct log_fact {

@@ -39,9 +39,15 @@ static void survey_partitions(const struct comparison *comparison, struct covera
     coverage->covered_from_ms = TIME_NONE;
     for (size_t i = 0; i < facts->partitions.count; i++) {
         const struct partition_fact *partition = &facts->partitions.items[i];
-        if (partition->whole == 0 && (uint64_t)partition->partition < watermark->partitions.count) {
+        int64_t first_ms = (uint64_t)partition->partition < watermark->partitions.count
+                               ? watermark->partitions.items[partition->partition].first_ms
+                               : TIME_NONE;
+        /* One that is silent through a drill may have been written to until it began. */
+        if (first_ms == TIME_NONE && comparison->analysis->is_drill && watermark->whole.count > 0) {
+            first_ms = watermark->whole.items[0].first_ms;
+        }
+        if (partition->whole == 0 && first_ms != TIME_NONE) {
             /* The records before the first may be ahead of it by as much as events are out of order. */
-            int64_t first_ms = watermark->partitions.items[partition->partition].first_ms;
             coverage->covered_from_ms =
                 GREATER(coverage->covered_from_ms, first_ms + comparison->metric->lateness.allowed_ms);
         }

@@ -2,6 +2,7 @@
 #include "codec/json_write.h"
 #include "report/brief.h"
 #include "report/cell_text.h"
+#include "report/health.h"
 #include "report/recurrence.h"
 #include "report/report.h"
 
@@ -187,37 +188,8 @@ static void write_checkpoints(struct buffer *out, const struct facts *facts, str
     buffer_add_char(out, ']');
 }
 
-/* A partition that was never sampled is absent, not zero. */
-static void write_lag(struct buffer *out, const struct facts *facts, const char *signal,
-                      struct arena *scratch)
-{
-    LIST(int64_t) greatest = {0};
-    for (size_t i = 0; i < facts->lags.count; i++) {
-        const struct lag_fact *lag = &facts->lags.items[i];
-        if (strcmp(lag->signal, signal) == 0 && lag->partition >= 0 &&
-            lag->partition <= PARTITION_NUMBER_MAX) {
-            while (greatest.count <= (size_t)lag->partition) {
-                LIST_PUSH(greatest, INT64_MIN);
-            }
-            greatest.items[lag->partition] = GREATER(greatest.items[lag->partition], lag->value);
-        }
-    }
-    json_open(out, signal, '{');
-    for (size_t i = 0; i < greatest.count; i++) {
-        if (greatest.items[i] != INT64_MIN) {
-            json_open(out, arena_printf(scratch, "%zu", i), '{');
-            json_put_integer(out, "max", greatest.items[i]);
-            buffer_add_char(out, '}');
-        }
-    }
-    buffer_add_char(out, '}');
-    free(greatest.items);
-}
-
 static void write_provenance(struct buffer *out, const struct analysis *analysis, struct arena *scratch)
 {
-    static const char *const signals[] = {"producer_to_broker", "consumer_backlog", "watermark",
-                                          "publication"};
     const struct facts *facts = analysis->facts;
     json_put_text(out, "cluster", facts_text(facts, META_CLUSTER));
     if (facts_text(facts, META_SEED) != NULL) {
@@ -228,11 +200,6 @@ static void write_provenance(struct buffer *out, const struct analysis *analysis
     buffer_add_char(out, '}');
     write_versions(out, facts);
     write_checkpoints(out, facts, scratch);
-    json_open(out, "lags", '{');
-    for (size_t i = 0; i < COUNT_OF(signals); i++) {
-        write_lag(out, facts, signals[i], scratch);
-    }
-    buffer_add_text(out, "},\"alerts\":[]");
 }
 
 static void write_report(struct buffer *out, const struct judgement *judgement, bool whole)
@@ -267,6 +234,7 @@ static void write_report(struct buffer *out, const struct judgement *judgement, 
     }
     buffer_add_char(out, ']');
     write_provenance(out, analysis, &scratch);
+    health_json(out, &judgement->health);
     buffer_add_text(out, "}\n");
     arena_free(&scratch);
 }

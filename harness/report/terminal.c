@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "report/cell_text.h"
+#include "report/health.h"
 #include "report/recurrence.h"
 #include "report/report.h"
 
@@ -198,6 +199,7 @@ static void write_counts(struct page *page, const struct judgement *judgement)
         buffer_printf(&page->line, "%s%s %lld", i == 0 ? "\nfaults  " : ", ", facts->faults.items[i].kind,
                       (long long)facts->faults.items[i].hits);
     }
+    health_text(&page->line, &judgement->health);
     struct span notes = buffer_span(&judgement->analysis->notes);
     for (int shown = 0; notes.length > 0 && shown < NOTES_SHOWN; shown++) {
         struct span note = span_split(&notes, '\n');

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "spec/fields.h"
 #include "spec/metric.h"
+#include "spec/service.h"
 
 #define CONTRACT(member) offsetof(struct contract, member)
 
@@ -182,33 +183,10 @@ static bool read_owner(struct reader *reader, const struct node *node, const str
 }
 
 #define ALERT(member) offsetof(struct alert, member)
-static const struct key threshold_keys[] = {
-    {"above", read_text, ALERT(above), "the count or duration past which it fires", .required = true},
-    {"for", read_duration, ALERT(for_ms), "how long the signal must stay above"},
-    {0},
-};
-
-static const char *const signal_names[] = {
-    "producer_to_broker", "consumer_backlog", "watermark",       "publication",
-    "late_corrections",   "dead_letters",     "rejected_schema", NULL};
-
-static bool read_when(struct reader *reader, const struct node *node, const struct key *key, void *target)
-{
-    int signal = 0;
-    if (node->kind != NODE_MAP || node->count != 1) {
-        return node_error(node, reader->error,
-                          "when needs one signal, as in {consumer_backlog: {above: 50000}}");
-    }
-    ((struct alert *)target)->signal = node->first->name->text.data;
-    return read_choice(reader, node->first->name, &(struct key){.name = "signal", .choices = key->choices},
-                       &signal) &&
-           read_mapping(reader, node->first, key, target);
-}
-
 static const struct key alert_keys[] = {
     {"name", read_text, ALERT(name), "the alert's name", .required = true},
-    {"when", read_when, 0, "its signal and threshold", .required = true, .choices = signal_names,
-     .keys = threshold_keys},
+    {"when", read_threshold, ALERT(when), "its signal and threshold", .required = true,
+     .choices = signal_names, .keys = threshold_keys},
     {"owner", read_text, ALERT(owner), "who is told"},
     {"diagnose", read_texts, ALERT(diagnose), "what to look at"},
     {"action", read_text, ALERT(action), "what is safe to do"},
@@ -219,10 +197,23 @@ static bool read_alerts(struct reader *reader, const struct node *node, const st
 {
     struct contract *contract = target;
     void *alerts = NULL;
-    bool ok = keys_read_list(reader, node, key->keys, sizeof(struct alert), NULL, &alerts);
+    if (node->count > ALERTS_MAX) {
+        return node_error(node, reader->error, "more than the limit of %d alerts", ALERTS_MAX);
+    }
+    if (!keys_read_list(reader, node, key->keys, sizeof(struct alert), NULL, &alerts)) {
+        return false;
+    }
     contract->alerts = alerts;
-    contract->alert_count = node->count;
-    return ok;
+    for (const struct node *item = node->first; item != NULL; item = item->next, contract->alert_count++) {
+        struct alert *alert = &contract->alerts[contract->alert_count];
+        alert->owner = alert->owner != NULL ? alert->owner : contract->owner_team;
+        for (const struct alert *other = contract->alerts; other < alert; other++) {
+            if (strcmp(other->name, alert->name) == 0) {
+                return node_error(item, reader->error, "there are two alerts named %s", alert->name);
+            }
+        }
+    }
+    return true;
 }
 
 const struct key contract_keys[] = {
@@ -230,6 +221,8 @@ const struct key contract_keys[] = {
     {"version", read_text, CONTRACT(version), "its version"},
     {"owner", read_owner, 0, "who answers for it", .keys = owner_keys},
     {"events", read_events, 0, "what an event is", .required = true, .keys = event_keys},
+    {"classes", read_classes, 0, "for each class of metrics, the service levels that they share",
+     .keys = class_keys},
     {"metrics", read_metrics, 0, "the list of metrics", .required = true, .keys = metric_keys},
     {"alerts", read_alerts, 0, "the list of alerts", .keys = alert_keys},
     {0},

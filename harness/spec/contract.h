@@ -4,13 +4,14 @@
 
 #include "spec/expression.h"
 #include "spec/grid.h"
-#include "spec/keys.h"
+#include "spec/signal.h"
 #include "spec/wire.h"
 
 enum {
     FIELDS_MAX = 256,
     METRICS_MAX = 64,
     MEASURES_MAX = 32,
+    ALERTS_MAX = 256,
     FIELD_NONE = -1
 };
 
@@ -145,9 +146,18 @@ enum backpressure {
 struct sla {
     bool given;
     int64_t freshness_ms;
+    bool states_correctness;
     struct amount correctness;
+    int64_t period_ms; /* of event time, over which correctness is taken; 0 for the whole run */
     double availability;
     int64_t restatement_ms;
+    int64_t recovery_ms;
+};
+
+/* Service levels that every metric of one `class` begins with. */
+struct service_class {
+    const char *name;
+    struct sla sla;
 };
 
 enum window_clock {
@@ -175,10 +185,8 @@ struct metric {
 
 struct alert {
     const char *name;
-    const char *signal;
-    const char *above; /* a count or a duration, as written */
-    int64_t for_ms;
-    const char *owner;
+    struct threshold when;
+    const char *owner; /* the contract's, unless it names its own; may be NULL */
     struct text_list diagnose;
     const char *action;
 };
@@ -206,6 +214,8 @@ struct contract {
     enum on_malformed on_malformed;
     struct lookup *lookups;
     size_t lookup_count;
+    struct service_class *classes;
+    size_t class_count;
     struct metric *metrics;
     size_t metric_count;
     struct alert *alerts;

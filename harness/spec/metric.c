@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "spec/fields.h"
+#include "spec/service.h"
 
 const char *const measure_kind_names[] = {"count", "sum", "min", "max", "avg", "count_distinct", NULL};
 const char *const lateness_policy_names[] = {"drop", "restate", "side_output", NULL};
@@ -225,22 +226,6 @@ static bool read_lateness(struct reader *reader, const struct node *node, const 
     return true;
 }
 
-static const struct key sla_keys[] = {
-    {"freshness", read_duration, offsetof(struct sla, freshness_ms), "how old the newest result may be",
-     .least = 1},
-    {"correctness", read_amount, offsetof(struct sla, correctness), "how far results may be from the truth"},
-    {"availability", read_share, offsetof(struct sla, availability), "the share of time with fresh results"},
-    {"restatement", read_duration, offsetof(struct sla, restatement_ms), "how soon a correction must appear",
-     .least = 1},
-    {0},
-};
-
-static bool read_sla(struct reader *reader, const struct node *node, const struct key *key, void *target)
-{
-    ((struct sla *)target)->given = true;
-    return read_mapping(reader, node, key, target);
-}
-
 static bool refuse_join(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     (void)key;
@@ -252,7 +237,7 @@ static bool refuse_join(struct reader *reader, const struct node *node, const st
 const struct key metric_keys[] = {
     {"name", read_name, METRIC(name), "the metric's name", .required = true},
     {"definition", read_text, METRIC(definition), "what it means, in words"},
-    {"class", read_text, METRIC(class_name), "its class of service"},
+    {"class", read_class, 0, "its class of service"},
     {"window", read_window, 0, "its windows, such as {size: 1h}", .required = true, .keys = window_keys},
     {"group_by", read_field_list, METRIC(group_by), "the fields that split a window into cells"},
     {"where", read_filter, METRIC(where), "a filter for this metric alone", .keys = condition_keys},

@@ -96,6 +96,8 @@ const struct key pipeline_keys[] = {
     {"freeze", read_command, PIPELINE(freeze_command),
      "a command that makes it stand still, for freeze_pipeline"},
     {"thaw", read_command, PIPELINE(thaw_command), "a command that lets it go on"},
+    {"on_alert", read_command, PIPELINE(on_alert_command), "a command to run when an alert fires or clears"},
+    {"on_fail", read_command, PIPELINE(on_fail_command), "a command to run if the verdict is fail"},
     {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline",
      .choices = defect_names},
     {"ready", read_mapping, 0, "how to tell that it has started", .keys = ready_keys},

@@ -113,6 +113,7 @@ struct pipeline {
     const char *alive_command;
     const char *restart_command;
     const char *freeze_command, *thaw_command; /* both or neither */
+    const char *on_alert_command, *on_fail_command;
     bool is_reference;
     enum defect defect;
     struct readiness ready;

@@ -98,6 +98,33 @@ static bool read_expect(struct reader *reader, const struct node *node, const st
                        "only a failure has a cause: write `verdict: fail`, or no `cause`"));
 }
 
+static const char *const wish_names[] = {"fires", "clears", "quiet", NULL};
+
+static bool read_wishes(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    const struct contract *contract = reader->context;
+    enum alert_wish *wishes = *(enum alert_wish **)target;
+    const char **names = arena_new(reader->arena, contract->alert_count + 1, sizeof *names);
+    for (size_t i = 0; i < contract->alert_count; i++) {
+        names[i] = contract->alerts[i].name;
+    }
+    if (node->kind != NODE_MAP) {
+        return node_error(node, reader->error,
+                          "alerts needs what each must do, as in {backlog-rising: fires}");
+    }
+    for (const struct node *member = node->first; member != NULL; member = member->next) {
+        int index = 0;
+        if (contract->alert_count == 0) {
+            return node_error(member->name, reader->error, "the contract has no alerts");
+        }
+        if (!read_choice(reader, member->name, &(struct key){.name = "alert", .choices = names}, &index) ||
+            (member->kind != NODE_NULL && !read_choice(reader, member, key, &wishes[index]))) {
+            return false;
+        }
+    }
+    return true;
+}
+
 const struct key scenario_keys[] = {
     {"scenario", read_name, SCENARIO(name), "the scenario's name, and its output folder's"},
     {"description", read_text, SCENARIO(description), "what it tries, in words"},
@@ -107,6 +134,13 @@ const struct key scenario_keys[] = {
     {"faults", read_faults, SCENARIO(faults), "the list of faults"},
     {"expect", read_expect, SCENARIO(expect), "a known weakness, which makes the run pass",
      .keys = expect_keys},
+    {"alerts", read_wishes, SCENARIO(alert_wishes),
+     "for any of the contract's alerts: fires, clears or quiet", .choices = wish_names},
+    {"abort_when", read_thresholds, SCENARIO(abort_when),
+     "limits on signals, past which the drill heals and stops", .choices = signal_names,
+     .keys = threshold_keys},
+    {"on_alert", read_text, SCENARIO(on_alert_command), "a command to run when an alert fires or clears"},
+    {"on_fail", read_text, SCENARIO(on_fail_command), "a command to run if the verdict is fail"},
     {0},
 };
 
@@ -125,9 +159,18 @@ bool scenario_read(struct scenario *scenario, const struct contract *contract,
                     .partitions = 4,
                     .closing = !pipeline_is_attached(pipeline)},
     };
+    scenario->alert_wishes = arena_new(reader->arena, contract->alert_count, sizeof *scenario->alert_wishes);
+    for (size_t i = 0; i < contract->alert_count; i++) {
+        scenario->alert_wishes[i] = WISH_NONE;
+    }
+    reader->context = (void *)contract;
     reader->scale = &scenario->scale;
     bool ok = keys_read(reader, root, scenario_keys, scenario);
     reader->scale = NULL;
+    /* A fault's span is then wall time already, and a hold would only stop the rest of the traffic. */
+    if (traffic_is_real_time(&scenario->traffic)) {
+        scenario->scale.past_idle_ms = 0;
+    }
     if (contract_uses_kafka_time(contract)) {
         scenario->traffic.timestamp = TIMESTAMP_EVENT;
     }

@@ -47,6 +47,14 @@ struct expectation {
     const struct node *cause_node;
 };
 
+/* What a scenario requires of one of the contract's alerts. */
+enum alert_wish {
+    WISH_FIRES,
+    WISH_CLEARS, /* it fires, and has cleared by the end */
+    WISH_QUIET,
+    WISH_NONE
+};
+
 struct scenario {
     const char *name;
     const char *description;
@@ -54,8 +62,17 @@ struct scenario {
     struct traffic traffic;
     const struct node *faults; /* a list, or NULL */
     struct expectation expect;
+    enum alert_wish *alert_wishes; /* one for each of the contract's alerts */
+    struct threshold_list abort_when;
+    const char *on_alert_command, *on_fail_command; /* in place of the pipeline's */
     struct scale scale;
 };
+
+/* Whether the traffic keeps pace with the wall clock. */
+static inline bool traffic_is_real_time(const struct traffic *traffic)
+{
+    return traffic->speed == 1;
+}
 
 extern const struct key scenario_keys[];
 

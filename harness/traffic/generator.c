@@ -24,6 +24,7 @@ struct generator {
     const struct traffic *traffic;
     struct random random;
     uint64_t serial;
+    bool has_begun;
     uint64_t partitions;
     int64_t resolution_ms;
     int key_field;
@@ -307,6 +308,11 @@ bool generator_make(struct generator *generator, const struct event_order *order
     int64_t time_ms = generator_round_down(generator, order->time_ms);
     uint64_t wanted = order->metric == METRIC_ANY ? UINT64_MAX : UINT64_C(1) << order->metric;
     int key_field = generator->key_field;
+    /* A running pipeline remembers the IDs of an earlier drill, and would take the same ones for copies. */
+    if (!generator->has_begun && generator->traffic->start_ms == START_NOW) {
+        generator->serial ^= random_mix((uint64_t)order->time_ms);
+    }
+    generator->has_begun = true;
     *metrics = 0;
     for (uint64_t attempt = 0; attempt < ATTEMPTS_MAX && (*metrics & wanted) == 0; attempt++) {
         struct event event;

@@ -9,6 +9,11 @@
 /* Never 0: that is a value. */
 #define NOT_OBSERVED INT64_C(-1)
 
+/* Another producer's event is timed when we read it, which may be this long after the row that answers it. */
+enum {
+    READING_RACE_MS = 250
+};
+
 struct partition_sample {
     int64_t lags[LAG_COUNT];
     int64_t end_offset;

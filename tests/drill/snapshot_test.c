@@ -20,6 +20,10 @@ static const struct row {
     {"another's record goes before our next one", "s0a s0b a00 a12 0a0 0x1 0b2", "AxB|"},
     {"another's record with our bytes is not ours", "s0a a01 0a0 0a1", "aA|"},
     {"another's record needs no send of ours", "1x0", "x|"},
+    {"another's record does not wait for our later sends",
+     "s0a 1x0 s0b a00 0a0 s0c a11 0b1",
+     "AxB|",
+     {.unresolved = 1}},
     {"a failed send holds nothing up", "s0a s0b f0_ a10 0b0", "B|"},
     {"an unknown send is known by its bytes", "s0a s0b u0_ a11 0a0 0b1", "AB|"},
     {"an unknown send that never turns up is told", "s0a s0b u0_ a10 0b0", "B|", {.unresolved = 1}},
@@ -45,6 +49,7 @@ static void play(struct snapshot *snapshot, const char *word)
         snapshot_add_send(snapshot, &(struct record){.partition = word[1] - '0',
                                                      .marks = MARK_LATE_ON_PURPOSE,
                                                      .faults = 4,
+                                                     .seen_ms = word[2],
                                                      .value = {word + 2, 1}});
     } else if (outcome != NULL) {
         (void)snapshot_add_report(snapshot, &(struct send_report){(uint64_t)(word[1] - '0'),

@@ -298,7 +298,10 @@ def test_what_is_not_observed_or_enforced_says_so(paritydrill):
     sales = steady_sales()
     asked = {"events": {"on_malformed": "dead_letter"}, "metric": {"sla": {"freshness": "1m"}}}
     outcome = reconcile(paritydrill, sales, rows_of(sales), **asked).expect(PASS)
-    assert (verdict_of(outcome, "dead_letter"), verdict_of(outcome, "sla")) == ("not observed", "not checked")
+    assert (verdict_of(outcome, "dead_letter"), verdict_of(outcome, "sla")) == (
+        "not observed",
+        "not observed",
+    )
 
 
 def test_the_terminal_leads_with_the_cause_and_keeps_text_as_text(paritydrill):

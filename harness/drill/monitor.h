@@ -1,0 +1,27 @@
+/* Samples a drill's signals into its packet, and acts on them as they come: it tells of troubles and alerts,
+ * runs on_alert, and halts the rig at a limit of abort_when. The judge reads the same samples again. */
+#ifndef DRILL_MONITOR_H
+#define DRILL_MONITOR_H
+
+#include "watch/tracker.h"
+
+struct monitor;
+struct rig;
+
+/* Requires a rig that knows its partitions. */
+MUST_USE bool monitor_new(struct monitor **out, struct rig *rig, struct error *error);
+
+/* Waits for on_alert, and so comes before the subject is freed. */
+void monitor_free(struct monitor *monitor);
+
+struct tracker *monitor_tracker(struct monitor *monitor);
+
+/* The traffic's clock runs with the wall clock, or else is moved by each send. */
+void monitor_start_clock(struct monitor *monitor, int64_t offset_ms);
+void monitor_move_clock(struct monitor *monitor, int64_t time_ms);
+void monitor_end_traffic(struct monitor *monitor);
+
+/* Call it just after the group's offsets are read. */
+MUST_USE bool monitor_sample(struct monitor *monitor, struct error *error);
+
+#endif
