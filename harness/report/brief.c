@@ -251,13 +251,15 @@ static void tell_pass(struct brief *brief, const struct judgement *judgement)
                                           count_text(&brief->arena, unjudged), text_plural(unjudged),
                                           unjudged == 1 ? "it" : "them");
     if (judgement->cells[CELL_WRONG] == 0) {
-        brief->cause = arena_printf(&brief->arena, "Every result that was compared (%s) agrees with a recount of the events.",
-                                    count_text(&brief->arena, judgement->cells[CELL_RIGHT]));
+        brief->cause = arena_printf(
+            &brief->arena, "Every result that was compared (%s) agrees with a recount of the events.",
+            count_text(&brief->arena, judgement->cells[CELL_RIGHT]));
     }
     const struct bug *gravest = brief->bugs.count > 0 ? brief->bugs.items : NULL;
     if (gravest != NULL && gravest->findings->severity == SEVERITY_WARN) {
-        brief->next_step = arena_printf(&brief->arena, "See the warning: %s. %s", brief_bug_title(&brief->arena, gravest),
-                                        gravest->findings->remedy != NULL ? gravest->findings->remedy : "");
+        brief->next_step =
+            arena_printf(&brief->arena, "See the warning: %s. %s", brief_bug_title(&brief->arena, gravest),
+                         gravest->findings->remedy != NULL ? gravest->findings->remedy : "");
     }
 }
 

@@ -43,14 +43,18 @@ void shrunk_free(struct shrunk *shrunk)
     arena_free(&shrunk->arena);
 }
 
-/* Writes an entry of the library beside the scenario, and gives a node that names the copy. The ending tells its format. */
-static bool place_entry(struct node **out, struct shrunk *shrunk, uint32_t entry, const char *ending, struct error *error)
+/* Writes an entry of the library beside the scenario, and gives a node that names the copy. The ending tells
+ * its format. */
+static bool place_entry(struct node **out, struct shrunk *shrunk, uint32_t entry, const char *ending,
+                        struct error *error)
 {
     struct arena *arena = &shrunk->arena;
     const char *slash = strrchr(ending, '/');
-    const char *name = arena_printf(arena, "%s.%" PRIu32 ".%s", file_stem(arena, shrunk->path), entry + 1, slash != NULL ? slash + 1 : ending);
+    const char *name = arena_printf(arena, "%s.%" PRIu32 ".%s", file_stem(arena, shrunk->path), entry + 1,
+                                    slash != NULL ? slash + 1 : ending);
     *out = text_node(arena, name);
-    return file_write(file_join(arena, file_folder(arena, shrunk->path), name), shrunk->setup->library.contents.items[entry], error);
+    return file_write(file_join(arena, file_folder(arena, shrunk->path), name),
+                      shrunk->setup->library.contents.items[entry], error);
 }
 
 static bool place_named_files(struct shrunk *shrunk, struct node *node, struct error *error)
@@ -74,7 +78,8 @@ static bool place_named_files(struct shrunk *shrunk, struct node *node, struct e
 }
 
 /* A registry that only the packet named must not come to be called through the file. */
-static bool replace_registry(struct shrunk *shrunk, struct node *pipeline, struct node *events, struct error *error)
+static bool replace_registry(struct shrunk *shrunk, struct node *pipeline, struct node *events,
+                             struct error *error)
 {
     static const char *const models[][2] = {{WIRE_VALUE_MODEL, "avsc"}, {WIRE_KEY_MODEL, "key_avsc"}};
     (void)node_remove(pipeline, "registry");
@@ -119,7 +124,8 @@ static bool place_schemas(struct buffer *out, struct shrunk *shrunk, struct erro
         struct span name = interner_key(&library->names, i);
         struct tag tag;
         struct node *copy = NULL;
-        if (!span_starts(name, SHELF_ENTRY_PREFIX) || !tag_parse(span_after(name, strlen(SHELF_ENTRY_PREFIX)), &tag)) {
+        if (!span_starts(name, SHELF_ENTRY_PREFIX) ||
+            !tag_parse(span_after(name, strlen(SHELF_ENTRY_PREFIX)), &tag)) {
             continue;
         }
         const struct shelved *shelved = shelf_peek(library->shelf, &tag);
@@ -144,7 +150,8 @@ bool shrunk_place(struct shrunk *shrunk, const char *path, const char *pipeline_
     if (pipeline_path != NULL) {
         pipeline = text_node(arena, file_relative(arena, file_folder(arena, path), pipeline_path));
     }
-    bool ok = (pipeline != NULL || copy_pipeline(&pipeline, shrunk, error)) && place_schemas(&text, shrunk, error);
+    bool ok =
+        (pipeline != NULL || copy_pipeline(&pipeline, shrunk, error)) && place_schemas(&text, shrunk, error);
     if (ok) {
         write_key(&text, arena, "pipeline", pipeline);
         shrunk->tail = arena_text(arena, buffer_span(&text));

@@ -6,8 +6,8 @@
 #define FIXED "{\"schema\":\"{\\\"type\\\":\\\"fixed\\\",\\\"name\\\":\\\"F\\\",\\\"size\\\":1}\"}"
 #define REFERRING(version)                                                                                   \
     "{\"schema\":\"[\\\"F\\\"]\",\"references\":[{\"name\":\"F\",\"subject\":\"s\",\"version\":" version "}" \
-                                                                                                         "]" \
-                                                                                                         "}"
+    "]"                                                                                                      \
+    "}"
 
 /* Each row meets an archive whose subject s has the versions LONG and FIXED. The codes are Confluent's. */
 static const struct row {

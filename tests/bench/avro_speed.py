@@ -9,7 +9,6 @@ from decimal import Decimal
 from pathlib import Path
 
 import fastavro
-
 from workload import events_file
 
 CONTRACT = Path(__file__).resolve().parents[2] / "fixtures/receipts/contract.yaml"
@@ -29,10 +28,16 @@ TYPES = {
 def as_avro(lines: Path) -> Path:
     path = lines.with_suffix(".avro")
     if not path.exists():
-        schema = {"type": "record", "name": "Receipt", "fields": [{"name": n, "type": t} for n, t in TYPES.items()]}
+        schema = {
+            "type": "record",
+            "name": "Receipt",
+            "fields": [{"name": n, "type": t} for n, t in TYPES.items()],
+        }
         with lines.open() as source, path.with_suffix(".new").open("wb") as out:
             events = (json.loads(line, parse_float=Decimal) for line in source)
-            timed = ({**e, "occurred_at": datetime.fromisoformat(e["occurred_at"][:-1] + "+00:00")} for e in events)
+            timed = (
+                {**e, "occurred_at": datetime.fromisoformat(e["occurred_at"][:-1] + "+00:00")} for e in events
+            )
             fastavro.writer(out, schema, timed)
         path.with_suffix(".new").rename(path)
     return path

@@ -18,7 +18,7 @@ enum {
  *     w1,9,8   partition 1 has a watermark lag of 9 at 8
  *     f4,8     a fault lasts from 4 to 8
  *     b5       the drill itself fell 5 behind; `v`: it ran under virtual time */
-static const struct row {
+static const struct example {
     const char *name;
     const char *sla; /* the last level is the one looked at */
     const char *history;
@@ -111,7 +111,7 @@ static void write_history(struct packet_writer *writer, const char *history)
 
 static void check_row(void **state)
 {
-    const struct row *row = *state;
+    const struct example *row = *state;
     struct arena arena = {0};
     struct error error;
     const char *folder = NULL;

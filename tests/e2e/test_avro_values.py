@@ -43,7 +43,12 @@ def spell(value: Any) -> str:
 
 def differences(found: Any, wanted: Any) -> list[Any]:
     pairs = zip(found, wanted, strict=True)
-    return [(name, a.get(name), b.get(name)) for a, b in pairs for name in a | b if a.get(name, ...) != b.get(name, ...)]
+    return [
+        (name, a.get(name), b.get(name))
+        for a, b in pairs
+        for name in a | b
+        if a.get(name, ...) != b.get(name, ...)
+    ]
 
 
 @each_seed
