@@ -4,6 +4,7 @@
 #include "codec/json_write.h"
 #include "parity/answer.h"
 #include "report/cell_text.h"
+#include "sql/query.h"
 
 enum {
     BAD_RECORDS_SHOWN = 100,
@@ -12,6 +13,7 @@ enum {
 
 static const struct flag flags[] = {
     {"--events", "FILE", "the events: JSON Lines, CSV, a Kafka dump...; - for standard input"},
+    {"--sql", "ENGINE", "print the contract as SQL for duckdb or spark, and read nothing"},
     {0},
 };
 
@@ -108,6 +110,26 @@ static bool compute(const struct setup *setup, const char *path, const struct se
     return ok;
 }
 
+static bool print_sql(struct invocation *invocation, const struct contract *contract,
+                      const struct selection_options *options, struct error *error)
+{
+    int dialect = 0;
+    if (!invocation_read(invocation, &(struct key){"--sql", read_choice, .choices = dialect_names}, &dialect,
+                         error)) {
+        return false;
+    }
+    if (options->sample_ppm != INT64_MAX) {
+        return error_set(error, "--sql takes no --sample; give that to reconcile");
+    }
+    struct buffer out = {0};
+    const struct query_request request = {&dialects[dialect], contract,
+                                          invocation_text(invocation, "--events"), options->since_ms,
+                                          options->until_ms};
+    bool ok = query_write(&out, &request, error) && command_print(buffer_span(&out), error);
+    buffer_free(&out);
+    return ok;
+}
+
 static int run(struct invocation *invocation)
 {
     struct error error;
@@ -118,10 +140,13 @@ static int run(struct invocation *invocation)
     struct meter meter = {.enabled = invocation->shows_progress};
     request.resources.onlooker = meter_onlooker(&meter, "batch");
     const char *events = invocation_text(invocation, "--events");
-    bool ok = (events != NULL || error_set(&error, "batch needs --events FILE")) &&
+    bool as_sql = invocation_has(invocation, "--sql");
+    bool ok = (events != NULL || as_sql || error_set(&error, "batch needs --events FILE")) &&
               selection_read(invocation, &options, &error) &&
               resources_read(invocation, &request.resources, &error) &&
-              setup_load(&setup, &request, &error) && compute(setup, events, &options, &meter, &error);
+              setup_load(&setup, &request, &error) &&
+              (as_sql ? print_sql(invocation, setup->contract, &options, &error)
+                      : compute(setup, events, &options, &meter, &error));
     setup_free(setup);
     return ok ? EXIT_PASS : command_fail(&error);
 }
@@ -133,7 +158,8 @@ const struct command command_batch = {
     .most_operands = 1,
     .summary = "Print the batch answer for a file of events, one line of JSON for each cell.",
     .examples = "paritydrill batch contract.yaml --events events.jsonl.gz\n"
-                "kcat -C -b localhost -t receipts -J -e | paritydrill batch contract.yaml --events -",
+                "kcat -C -b localhost -t receipts -J -e | paritydrill batch contract.yaml --events -\n"
+                "paritydrill batch contract.yaml --sql duckdb --events 'events/*.jsonl' | duckdb",
     .flags = {flags, selection_flags, resource_flags, override_flags},
     .run = run,
 };

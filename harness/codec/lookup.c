@@ -119,3 +119,8 @@ struct span lookup_table_key(const struct lookup_table *table, size_t row)
     struct unpacker in = unpacker_of(interner_key(&table->keys, (uint32_t)row));
     return unpack_span(&in);
 }
+
+const struct value *lookup_table_value(const struct lookup_table *table, size_t row, size_t column)
+{
+    return &table->cells.items[row * table->lookup->fields.count + column].value;
+}

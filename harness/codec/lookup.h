@@ -17,5 +17,6 @@ void lookup_table_apply(struct lookup_table *table, struct value *values, struct
 
 size_t lookup_table_count(const struct lookup_table *table);
 struct span lookup_table_key(const struct lookup_table *table, size_t row);
+const struct value *lookup_table_value(const struct lookup_table *table, size_t row, size_t column);
 
 #endif

@@ -21,6 +21,7 @@ ALLOWED = {
     "traffic": FOUNDATION | {FACTS},
     "watch": FOUNDATION | {FACTS},
     "infer": FOUNDATION,
+    "sql": FOUNDATION,
     "poll": FOUNDATION | {"packet"},
     "parity": FOUNDATION | {"packet"},
     "drill": FOUNDATION | {"traffic", "kafka", "packet", "poll", "watch"},
@@ -34,7 +35,7 @@ ALLOWED = {
     "cli": FOUNDATION
     | {"examine", "repair"}
     | {"traffic", "kafka", "packet", "parity", "drill", "reference", "checks", "report"}
-    | {"history", "infer", "poll", "watch", "shrink"},
+    | {"history", "infer", "poll", "watch", "shrink", "sql"},
 }
 LIBRARY_OWNERS = {
     "librdkafka/": {"kafka"},

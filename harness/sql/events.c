@@ -1,0 +1,246 @@
+#include "sql/events.h"
+
+#include "codec/lookup.h"
+#include "sql/conditions.h"
+#include "sql/times.h"
+
+/* A dotted path also finds a member that has the dots in its name. */
+static bool write_access(struct script *script, const char *template, const char *path, const char **out,
+                         struct error *error)
+{
+    struct span rest = span_of(path);
+    if (span_starts(rest, "@value.")) {
+        rest = span_after(rest, strlen("@value."));
+    } else if (path[0] == '@') {
+        return error_set(error, "SQL reads only fields of the value, and @timestamp; the contract uses %s",
+                         path);
+    }
+    if (strpbrk(path, "\"\\?*{") != NULL) {
+        return error_set(error, "the engines' JSON paths cannot name the field %s, for one of \" \\ ? * {",
+                         path);
+    }
+    const char *steps = "$";
+    const char *flat = SQL(script, "$%s", script_fill(script, script->dialect->path_step, rest.data, NULL));
+    while (rest.data != NULL) {
+        const char *member = arena_text(&script->arena, span_split(&rest, '.'));
+        steps = SQL(script, "%s%s", steps, script_fill(script, script->dialect->path_step, member, NULL));
+    }
+    *out = script_fill(script, template, "document", script_text(script, span_of(steps)));
+    if (strcmp(flat, steps) != 0) {
+        *out = SQL(script, "coalesce(%s, %s)", *out,
+                   script_fill(script, template, "document", script_text(script, span_of(flat))));
+    }
+    return true;
+}
+
+static bool select_fields(struct script *script, struct error *error)
+{
+    const struct contract *contract = script->contract;
+    const struct dialect *dialect = script->dialect;
+    const char *columns = "*";
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        const char *path = contract->fields[i].path;
+        const char *text = "CAST(kafka_ms AS STRING)";
+        const char *kind = "'BIGINT'";
+        if (contract->fields[i].lookup >= 0) {
+            continue;
+        }
+        if (strcmp(path, "@timestamp") != 0 &&
+            !(write_access(script, dialect->text_at, path, &text, error) &&
+              write_access(script, dialect->kind_at, path, &kind, error))) {
+            return false;
+        }
+        columns = script_list(script, columns,
+                              SQL(script, "%s AS %s, %s AS %s", text, script_column(script, i, "text"), kind,
+                                  script_column(script, i, "kind")));
+    }
+    script_step(script, SQL(script, "*, %s AS document", script_fill(script, dialect->parse, "value", NULL)),
+                "");
+    script_step(script, columns, "");
+    return true;
+}
+
+static int places_of(const struct script *script, const struct field *field)
+{
+    return field->type == FIELD_INTEGER || field->type == FIELD_TIMESTAMP ? 0 : script->places;
+}
+
+/* A cast would round. So a fraction is no integer, and a decimal that is too fine stops the query. */
+static const char *read_number(struct script *script, int index)
+{
+    const struct field *field = &script->contract->fields[index];
+    const char *text = script_column(script, index, "text");
+    int places = places_of(script, field);
+    const char *too_fine =
+        SQL(script, "%s has more than the %d decimal places that this query keeps: ", field->path, places);
+    return SQL(script,
+               "CASE WHEN NOT %s THEN NULL\n"
+               "      WHEN length(regexp_extract(%s, '[.]([0-9]*[1-9])', 1))\n"
+               "        - coalesce(TRY_CAST(regexp_extract(%s, '[eE](.+)', 1) AS INTEGER), 0) > %d THEN %s\n"
+               "      ELSE %sCAST(%s AS DECIMAL(38, %d)) END",
+               script_fill(script, script->dialect->matches, text, SQL_NUMBER), text, text, places,
+               field->type == FIELD_DECIMAL
+                   ? script_fill(script, script->dialect->fail,
+                                 SQL(script, "%s || %s", script_text(script, span_of(too_fine)), text), NULL)
+                   : "NULL",
+               field->type == FIELD_ANY ? "TRY_" : "", text, places);
+}
+
+static const char *write_name(struct script *script, int index)
+{
+    const struct field *field = &script->contract->fields[index];
+    const char *text = script_column(script, index, "text");
+    const char *number =
+        script_trim(script, script_column(script, index, "number"), places_of(script, field));
+    if (field->type == FIELD_ANY) {
+        return SQL(
+            script, "coalesce(CASE WHEN %s THEN %s END, %s)",
+            script_fill(script, script->dialect->is_number, script_column(script, index, "kind"), NULL),
+            number, text);
+    }
+    return field->type == FIELD_STRING || field->type == FIELD_BOOLEAN ? text : number;
+}
+
+/* Gives numbers and names to the fields of one lookup, or with -1 to the event's own. */
+static void type_fields(struct script *script, int lookup)
+{
+    const char *numbers = "*";
+    const char *names = "*";
+    for (int i = 0; i < (int)script->contract->field_count; i++) {
+        const struct field *field = &script->contract->fields[i];
+        if (field->lookup != lookup) {
+            continue;
+        }
+        if (field->type == FIELD_TIMESTAMP) {
+            times_read(script, i);
+        } else if (field_is_numeric(field) || field->type == FIELD_ANY) {
+            numbers = script_list(
+                script, numbers,
+                SQL(script, "%s AS %s", read_number(script, i), script_column(script, i, "number")));
+        }
+        names = script_list(script, names,
+                            SQL(script, "%s AS %s", write_name(script, i), script_column(script, i, "name")));
+    }
+    script_step(script, numbers, "");
+    script_step(script, names, "");
+}
+
+static void write_lookup_row(struct script *script, struct buffer *out, const struct lookup *lookup,
+                             const struct lookup_table *table, size_t row)
+{
+    struct span key = lookup_table_key(table, row);
+    int64_t time_ms = 0;
+    if (script->contract->fields[lookup->on].type == FIELD_TIMESTAMP &&
+        timestamp_parse(&(struct time_format){TIME_ISO8601}, key, &time_ms)) {
+        key = span_of(SQL(script, "%lld", (long long)time_ms));
+    }
+    buffer_printf(out, "%s\n    (%s", row > 0 ? "," : "", script_text(script, key));
+    for (size_t i = 0; i < lookup->fields.count; i++) {
+        const struct value *value = lookup_table_value(table, row, i);
+        buffer_printf(out, ", %s, '%s'",
+                      value_is_null(value) ? "CAST(NULL AS STRING)" : script_text(script, value->text),
+                      value->kind == VALUE_NUMBER ? "DOUBLE" : "");
+    }
+    buffer_add_char(out, ')');
+}
+
+static bool join_lookup(struct script *script, int index, struct error *error)
+{
+    const struct lookup *lookup = &script->contract->lookups[index];
+    struct lookup_table *table = NULL;
+    if (!lookup_table_load(&table, script->contract, lookup, error)) {
+        return false;
+    }
+    struct buffer join = {0};
+    size_t rows = lookup_table_count(table);
+    buffer_add_text(&join, "LEFT JOIN (VALUES");
+    for (size_t row = 0; row < rows; row++) {
+        write_lookup_row(script, &join, lookup, table, row);
+    }
+    buffer_printf(&join, ") AS t(lookup_%d", index);
+    for (size_t i = 0; i < lookup->fields.count; i++) {
+        buffer_printf(&join, ", %s, %s", script_column(script, lookup->fields.items[i], "text"),
+                      script_column(script, lookup->fields.items[i], "kind"));
+    }
+    buffer_printf(&join, ")\n  ON lookup_%d = %s", index, script_column(script, lookup->on, "name"));
+    script_step(script, "*", buffer_text(&join));
+    type_fields(script, index);
+    buffer_free(&join);
+    lookup_table_free(table);
+    return rows > 0 || error_set(error, "%s: SQL cannot hold a lookup with no rows", lookup->file);
+}
+
+static const char *write_soundness(struct script *script)
+{
+    const struct contract *contract = script->contract;
+    const char *all = SQL(script, "document IS NOT NULL AND %s IS NOT NULL",
+                          script_column(script, contract->time, "number"));
+    if (contract->id != FIELD_NONE) {
+        all = script_and(script, all,
+                         SQL(script, "%s IS NOT NULL AND NOT %s", script_column(script, contract->id, "text"),
+                             script_fill(script, script->dialect->is_nested,
+                                         script_column(script, contract->id, "kind"), NULL)));
+    }
+    for (int i = 0; i < (int)contract->field_count; i++) {
+        enum field_type type = contract->fields[i].type;
+        const char *text = script_column(script, i, "text");
+        const char *fits =
+            type == FIELD_STRING
+                ? script_fill(script, script->dialect->is_string, script_column(script, i, "kind"), NULL)
+            : type == FIELD_BOOLEAN ? SQL(script, "%s IN ('true', 'false')", text)
+                                    : SQL(script, "%s IS NOT NULL", script_column(script, i, "number"));
+        if (contract->fields[i].lookup < 0 && type != FIELD_ANY) {
+            all = script_and(script, all, SQL(script, "(%s IS NULL OR %s)", text, fits));
+        }
+    }
+    return contract->schema == FIELD_NONE
+               ? all
+               : script_and(script, all,
+                            conditions_listed(script, contract->schema, &contract->accepted_schemas));
+}
+
+static void remove_copies(struct script *script)
+{
+    const struct dedup *dedup = &script->contract->dedup;
+    struct buffer key = {0};
+    for (size_t i = 0; i < dedup->by.count; i++) {
+        buffer_separate(&key, ", ");
+        buffer_add_text(&key, script_column(script, dedup->by.items[i], "name"));
+    }
+    const char *order = dedup->keep == KEEP_FIRST  ? "arrival"
+                        : dedup->keep == KEEP_LAST ? "arrival DESC"
+                                                   : SQL(script, "%s DESC NULLS LAST, arrival",
+                                                         script_column(script, dedup->rank, "number"));
+    script_step(
+        script,
+        SQL(script, "*, row_number() OVER (PARTITION BY %s ORDER BY %s) AS place", buffer_text(&key), order),
+        "WHERE sound");
+    buffer_free(&key);
+}
+
+bool events_write_views(struct script *script, struct error *error)
+{
+    const struct contract *contract = script->contract;
+    script_open_view(script, "paritydrill_records", "records");
+    if (!select_fields(script, error)) {
+        return false;
+    }
+    type_fields(script, -1);
+    for (int i = 0; i < (int)contract->lookup_count; i++) {
+        if (!join_lookup(script, i, error)) {
+            return false;
+        }
+    }
+    script_step(script, SQL(script, "*, coalesce(%s, false) AS sound", write_soundness(script)), "");
+    script_close_view(script, script->dialect->fence, "");
+    buffer_add_text(script->out, "\nCREATE OR REPLACE TEMPORARY VIEW paritydrill_rejected AS\n"
+                                 "SELECT arrival, value FROM paritydrill_records WHERE NOT sound;\n");
+    script_open_view(script, "paritydrill_events", "paritydrill_records");
+    if (contract->dedup.by.count > 0) {
+        remove_copies(script);
+    }
+    script_close_view(script, "*",
+                      SQL(script, "WHERE %s AND %s", contract->dedup.by.count > 0 ? "place = 1" : "sound",
+                          conditions_of(script, &contract->where)));
+    return true;
+}

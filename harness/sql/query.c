@@ -1,0 +1,179 @@
+#include "sql/query.h"
+
+#include "spec/layout.h"
+#include "sql/conditions.h"
+#include "sql/events.h"
+#include "sql/windows.h"
+
+enum {
+    PLACES_MAX = 18, /* of any figure, which leaves 20 digits before the point */
+    AVERAGE_PLACES = 12
+};
+
+struct operand {
+    const char *text;
+    int factors; /* the most decimal fields that are multiplied in it */
+    bool has_fraction;
+};
+
+static struct operand write_expression(struct script *script, const struct expression *expression)
+{
+    struct operand stack[EXPRESSION_TERMS_MAX] = {0};
+    size_t depth = 0;
+    for (size_t i = 0; i < expression->count; i++) {
+        const struct term *term = &expression->terms[i];
+        if (term->operation == 'c') {
+            stack[depth++] = (struct operand){script_number(script, term->constant), 0,
+                                              decimal_trim(term->constant).scale > 0};
+        } else if (term->operation == 'n') {
+            bool is_decimal = script->contract->fields[term->name].type == FIELD_DECIMAL;
+            stack[depth++] =
+                (struct operand){script_column(script, term->name, "number"), is_decimal, is_decimal};
+        } else if (depth >= 2) {
+            struct operand right = stack[--depth];
+            struct operand *left = &stack[depth - 1];
+            *left = (struct operand){SQL(script, "(%s %c %s)", left->text, term->operation, right.text),
+                                     term->operation == '*' ? left->factors + right.factors
+                                                            : GREATER(left->factors, right.factors),
+                                     left->has_fraction || right.has_fraction};
+        }
+    }
+    return stack[0];
+}
+
+/* A product has as many places as its factors together. */
+static int choose_places(struct script *script)
+{
+    int factors = 1;
+    for (size_t i = 0; i < script->contract->metric_count; i++) {
+        const struct metric *metric = &script->contract->metrics[i];
+        for (size_t j = 0; j < metric->measure_count; j++) {
+            int own = write_expression(script, &metric->measures[j].expression).factors;
+            factors = GREATER(factors, own);
+        }
+    }
+    return GREATER(PLACES_MAX / factors, 1);
+}
+
+/* Figures leave as text, so that no writer of files rounds them. */
+static const char *write_measure(struct script *script, const struct measure *measure)
+{
+    const char *only = measure->where.count > 0
+                           ? SQL(script, " FILTER (WHERE %s)", conditions_of(script, &measure->where))
+                           : "";
+    if (measure->kind == MEASURE_COUNT || measure->kind == MEASURE_COUNT_DISTINCT) {
+        return SQL(script, "count(%s%s)%s", measure->kind == MEASURE_COUNT ? "" : "DISTINCT ",
+                   measure->field == FIELD_NONE ? "*" : script_column(script, measure->field, "name"), only);
+    }
+    struct operand operand = write_expression(script, &measure->expression);
+    if (measure->kind == MEASURE_AVG) {
+        /* Spark's average has only four places more than its operand. */
+        operand.text = SQL(script, "CAST(%s AS DECIMAL(34, %d))", operand.text, AVERAGE_PLACES);
+    }
+    const char *figure = SQL(script, "%s(%s)%s", measure_kind_names[measure->kind], operand.text, only);
+    return measure->kind == MEASURE_AVG
+               ? script_trim(script, SQL(script, "CAST(%s AS DECIMAL(38, %d))", figure, AVERAGE_PLACES),
+                             AVERAGE_PLACES)
+               : script_trim(script, figure, operand.has_fraction);
+}
+
+static const char *name_column(struct script *script, const char *columns, const char *value,
+                               const char *name)
+{
+    return script_list(script, columns,
+                       SQL(script, "%s AS %s", value, dialect_name(script->dialect, &script->arena, name)));
+}
+
+static void write_metric(struct script *script, const struct query_request *request,
+                         const struct metric *metric)
+{
+    const struct contract *contract = script->contract;
+    const char *view = dialect_name(script->dialect, &script->arena, metric->name);
+    script_open_view(script, view,
+                     SQL(script, "paritydrill_events WHERE %s", conditions_of(script, &metric->where)));
+    windows_place(script, &metric->grid,
+                  metric->clock == CLOCK_EVENT ? script_column(script, contract->time, "number") : "kafka_ms",
+                  request->since_ms, request->until_ms);
+    const char *columns = name_column(script, NULL, script_text(script, span_of(metric->name)),
+                                      layout_own_column(contract, metric, "_metric"));
+    columns = name_column(script, columns, script_fill(script, script->dialect->time_text, "start_ms", NULL),
+                          "window_start");
+    const char *keys = "start_ms";
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        int field = metric->group_by.items[i];
+        const char *name = script_column(script, field, "name");
+        keys = SQL(script, "%s, %s", keys, name);
+        if (contract->fields[field].type == FIELD_TIMESTAMP) {
+            name = script_fill(script, script->dialect->time_text, SQL(script, "CAST(%s AS BIGINT)", name),
+                               NULL);
+        }
+        columns = name_column(script, columns, name, contract->fields[field].path);
+    }
+    for (size_t i = 0; i < metric->measure_count; i++) {
+        columns = name_column(script, columns, write_measure(script, &metric->measures[i]),
+                              metric->measures[i].name);
+    }
+    const char *range = NULL;
+    if (request->since_ms != TIME_NONE) {
+        range = SQL(script, "start_ms >= %lld", (long long)request->since_ms);
+    }
+    if (request->until_ms != INT64_MAX) {
+        range = script_and(script, range, SQL(script, "start_ms < %lld", (long long)request->until_ms));
+    }
+    script_close_view(
+        script, columns,
+        SQL(script, "%sGROUP BY %s", range != NULL ? SQL(script, "WHERE %s\n", range) : "", keys));
+    buffer_printf(script->out, "\n%s\n",
+                  script_fill(script, script->dialect->save, view,
+                              script_text(script, span_of(SQL(script, "%s.jsonl", metric->name)))));
+}
+
+static bool check(const struct query_request *request, struct error *error)
+{
+    const struct contract *contract = request->contract;
+    bool needs_kafka_time = contract_uses_kafka_time(contract);
+    for (size_t i = 0; i < contract->field_count; i++) {
+        needs_kafka_time |= strcmp(contract->fields[i].path, "@timestamp") == 0;
+    }
+    if (contract->dedup.within_ms > 0) {
+        return error_set(error,
+                         "SQL cannot say dedup.within, which follows the events one by one; to remember "
+                         "every ID, add --set events.dedup.within=null");
+    }
+    if (wire_is_avro(&contract->wire)) {
+        return error_set(error,
+                         "the SQL reads JSON, and this contract's events are Avro; give the engine the "
+                         "events as JSON, with a contract for that");
+    }
+    return !needs_kafka_time || request->events == NULL ||
+           error_set(error,
+                     "the contract uses the Kafka timestamp, which JSON Lines lack; leave out --events, "
+                     "and give the view `records` a column kafka_ms");
+}
+
+bool query_write(struct buffer *out, const struct query_request *request, struct error *error)
+{
+    if (!check(request, error)) {
+        return false;
+    }
+    const struct dialect *dialect = request->dialect;
+    struct script script = {dialect, request->contract, out};
+    script.places = choose_places(&script);
+    buffer_printf(
+        out,
+        "-- Made by paritydrill batch --sql. It reads `records`, a row for each record: `value`, its JSON\n"
+        "-- text, and `arrival`, anything that sorts in order of arrival. It writes METRIC.jsonl for each\n"
+        "-- metric. The view paritydrill_rejected holds the records that do not fit the contract.\n%s",
+        dialect->settings);
+    if (request->events != NULL) {
+        buffer_printf(out, "\nCREATE OR REPLACE TEMPORARY VIEW records AS\n%s;\n",
+                      script_fill(&script, dialect->read_file, script_text(&script, span_of(request->events)),
+                                  dialect_name(dialect, &script.arena, request->events)));
+    }
+    bool ok = events_write_views(&script, error);
+    for (size_t i = 0; ok && i < request->contract->metric_count; i++) {
+        write_metric(&script, request, &request->contract->metrics[i]);
+    }
+    arena_free(&script.arena);
+    return ok;
+}

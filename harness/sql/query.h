@@ -1,0 +1,20 @@
+/* A contract as an SQL script, for data that outgrows one machine. */
+#ifndef SQL_QUERY_H
+#define SQL_QUERY_H
+
+#include "spec/contract.h"
+#include "sql/dialect.h"
+
+struct query_request {
+    const struct dialect *dialect;
+    const struct contract *contract;
+    const char *events; /* the engine's path to JSON Lines; NULL if the user defines the view `records` */
+    int64_t since_ms;   /* TIME_NONE for no limit */
+    int64_t until_ms;   /* INT64_MAX for no limit */
+};
+
+/* Makes a view for each metric, whose rows `reconcile --baseline` reads. Refuses by name what SQL cannot say.
+ */
+MUST_USE bool query_write(struct buffer *out, const struct query_request *request, struct error *error);
+
+#endif
