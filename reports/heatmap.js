@@ -61,7 +61,7 @@ function cellPanel(data, metric, index) {
     cellFigures(metric, cell),
     cell.findings.map((finding) => [html("code.strong", { style: "display:block" }, finding.cause), findingWords(finding)]),
     cell.state === "wrong" && cell.findings.length === 0 && html("p", "Its cause is one for the whole metric: see ", html("a", { href: "#findings" }, "Findings"), "."),
-    cellEvents(metric, cell),
+    data.report.truth === "events" && cellEvents(metric, cell),
     command,
   ];
 }

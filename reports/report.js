@@ -3,7 +3,7 @@
 function metricSections(data, metric) {
   return [
     metric && [windowsSection(metric), heatmapSection(data, metric), arrivalsSection(metric), latenessSection(data, metric)],
-    accountingSection(data, metric),
+    data.report.truth === "events" && accountingSection(data, metric),
   ];
 }
 

@@ -19,7 +19,5 @@ endforeach()
 # The end-to-end tests compile it themselves; this target tells the linter how.
 add_library(bad_disk MODULE EXCLUDE_FROM_ALL e2e/bad_disk.c)
 
-option(PARITYDRILL_FUZZ "Build the fuzz targets too (needs clang)" OFF)
-if(PARITYDRILL_FUZZ)
-  add_subdirectory(fuzz)
-endif()
+# Only clang can build them, and only on request; the linter needs their rules with any compiler.
+add_subdirectory(fuzz EXCLUDE_FROM_ALL)

@@ -29,16 +29,17 @@ static enum verdict weigh(const struct alert_result *result, bool is_cut_short)
 static void describe(struct buffer *out, const struct alert_result *result, enum verdict verdict,
                      struct arena *arena)
 {
-    static const char *const demands[] = {
-        [WISH_FIRES] = "fire", [WISH_CLEARS] = "fire and clear", [WISH_QUIET] = "stay quiet"};
+    const char *demand = result->wish == WISH_FIRES    ? "fire"
+                         : result->wish == WISH_CLEARS ? "fire and clear"
+                                                       : "stay quiet";
     const struct threshold *when = &result->alert->when;
     buffer_separate(out, "; ");
     if (verdict >= VERDICT_PASS) {
         buffer_printf(out, "%s %s", result->alert->name, deeds[result->state]);
         return;
     }
-    buffer_printf(out, "the alert %s must %s, and %s (%s", result->alert->name, demands[result->wish],
-                  deeds[result->state], threshold_text(arena, when));
+    buffer_printf(out, "the alert %s must %s, and %s (%s", result->alert->name, demand, deeds[result->state],
+                  threshold_text(arena, when));
     if (result->greatest >= 0) {
         buffer_printf(out, "; it reached %s", signal_value_text(arena, when->signal, result->greatest));
     }

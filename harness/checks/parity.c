@@ -78,6 +78,7 @@ static bool judge_side(struct analysis *analysis, enum side side, const char *ch
 {
     struct tally tally = tally_side(analysis, side);
     const char *whose = side == SIDE_RESULTS ? "" : "baseline ";
+    const char *truth = analysis->lacks_events ? "baseline" : "batch answer";
     int64_t sample_ppm = facts_integer(analysis->facts, META_SAMPLE, 0);
     const char *sample = sample_ppm > 0 ? arena_printf(&analysis->arena, " (a sample: %g%% of groups)",
                                                        (double)sample_ppm / 1e4)
@@ -92,9 +93,8 @@ static bool judge_side(struct analysis *analysis, enum side side, const char *ch
                           text_plural((int64_t)failures));
     }
     if (failures > 0) {
-        return ruling_set(ruling, analysis, VERDICT_FAIL,
-                          "%lld of %lld %scells differ from the batch answer%s: %s", tally.wrong,
-                          tally.compared, whose, sample, list_causes(analysis, check));
+        return ruling_set(ruling, analysis, VERDICT_FAIL, "%lld of %lld %scells differ from the %s%s: %s",
+                          tally.wrong, tally.compared, whose, truth, sample, list_causes(analysis, check));
     }
     if (analysis->unfinished != NULL || tally.doubt != NULL) {
         return ruling_set(ruling, analysis, VERDICT_INCONCLUSIVE, "%s",
@@ -106,9 +106,8 @@ static bool judge_side(struct analysis *analysis, enum side side, const char *ch
                           tally.shed ? "differ only as it allows, under load or for late events"
                                      : "lack only late events that it lets go");
     }
-    return ruling_set(ruling, analysis, VERDICT_PASS, "%lld %scell%s equal%s the batch answer%s",
-                      tally.compared, whose, text_plural(tally.compared), tally.compared == 1 ? "s" : "",
-                      sample);
+    return ruling_set(ruling, analysis, VERDICT_PASS, "%lld %scell%s equal%s the %s%s", tally.compared, whose,
+                      text_plural(tally.compared), tally.compared == 1 ? "s" : "", truth, sample);
 }
 
 static bool judge_parity(struct analysis *analysis, struct ruling *ruling, struct error *error)

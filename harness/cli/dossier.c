@@ -45,6 +45,15 @@ void dossier_close(struct dossier *dossier)
     *dossier = (struct dossier){0};
 }
 
+bool dossier_require_events(const struct packet *packet, struct error *error)
+{
+    return facts_text(packet_facts(packet), META_WITH_EVENTS) == NULL ||
+           error_set(
+               error,
+               "%s holds no events, only a baseline; reconcile its wrong windows with their events first",
+               packet_path(packet));
+}
+
 bool dossier_find_metric(const struct contract *contract, const char *flag, struct span name, int *metric,
                          struct error *error)
 {

@@ -21,6 +21,9 @@ MUST_USE bool dossier_open(struct dossier *dossier, struct invocation *invocatio
                            struct error *error);
 void dossier_close(struct dossier *dossier);
 
+/* Fails for a packet in which a baseline stands in for the events. */
+MUST_USE bool dossier_require_events(const struct packet *packet, struct error *error);
+
 /* The index of the metric of that name, or an error that offers the nearest. */
 MUST_USE bool dossier_find_metric(const struct contract *contract, const char *flag, struct span name,
                                   int *metric, struct error *error);

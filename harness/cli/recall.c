@@ -1,6 +1,7 @@
 #include "cli/recall.h"
 
 #include "cli/connection.h"
+#include "cli/dossier.h"
 #include "cli/trust.h"
 
 /* The built-in pipeline needs no name of its own. Those that were recorded belong to another cluster, or on
@@ -90,7 +91,8 @@ bool recall_open(struct recall *recall, struct invocation *invocation, recall_ch
 {
     *recall = (struct recall){0};
     if (!check_overrides(invocation, error) ||
-        !packet_open(&recall->packet, invocation->operands.items[0], error)) {
+        !packet_open(&recall->packet, invocation->operands.items[0], error) ||
+        !dossier_require_events(recall->packet, error)) {
         return false;
     }
     struct setup_request request = packet_setup_request(recall->packet);

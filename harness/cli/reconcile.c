@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "cli/connection.h"
 #include "cli/fallback.h"
 #include "cli/memo.h"
@@ -16,6 +17,7 @@ static const struct flag flags[] = {
     {"--results", "[METRIC=]FILE", "the published rows, in place of the results topics", .repeats = true},
     {"--baseline", "[METRIC=]FILE", "your own batch figures, to be judged beside the stream's",
      .repeats = true},
+    {"--no-events", NULL, "read no events, even with a cluster at hand: the baseline is the truth"},
     {"--late", "FILE", "a dump of the late topic"},
     {"--dead-letters", "FILE", "a dump of the dead-letter topic"},
     {"--aborted", "FILE", "input records of aborted transactions, as suspects"},
@@ -87,6 +89,57 @@ static bool read_rows(const struct gathering *gathering, bool are_baselines, str
                           error);
 }
 
+/* The same command, but for events. Settings of -X are left out, since they may be secrets. */
+static void note_command_with_events(const struct gathering *gathering, bool has_topic)
+{
+    static const char *const kept[] = {
+        "--results", "--baseline", "--bootstrap", "--cluster",      "-F",
+        "--set",     "--sample",   "--dates",     "--decimal-mark", "--complete"};
+    const struct invocation *invocation = gathering->invocation;
+    struct buffer command = {0};
+    buffer_add_text(&command, "paritydrill reconcile");
+    text_add_shell_word(&command, invocation->operands.items[0]);
+    for (size_t i = 0; i < invocation->flags.count; i++) {
+        const struct given_flag *flag = &invocation->flags.items[i];
+        for (size_t j = 0; j < COUNT_OF(kept); j++) {
+            if (strcmp(flag->name, kept[j]) == 0) {
+                text_add_shell_word(&command, flag->name);
+                if (!flag->is_switch) {
+                    text_add_shell_word(&command, flag->value);
+                }
+            }
+        }
+    }
+    buffer_add_text(&command, has_topic ? "" : " --events EVENTS");
+    packet_set_text(gathering->writer, META_WITH_EVENTS, buffer_text(&command));
+    buffer_free(&command);
+}
+
+/* With no file, the events come from the input topic. Where there is none, a baseline stands in for them. */
+static bool choose_truth(const struct gathering *gathering, bool *live_events, struct error *error)
+{
+    struct invocation *invocation = gathering->invocation;
+    bool declined = invocation_has(invocation, "--no-events");
+    bool has_baseline = invocation_has(invocation, "--baseline");
+    enum cluster_kind kind = CLUSTER_EMBEDDED;
+    *live_events = !invocation_has(invocation, "--events");
+    if (declined && !(*live_events && has_baseline)) {
+        return error_set(error, "--no-events needs --baseline, and takes no --events");
+    }
+    if (!*live_events || !has_baseline) {
+        return true;
+    }
+    if (!connection_choose(invocation, CLUSTER_EMBEDDED, &kind, error)) {
+        return false;
+    }
+    bool has_topic = kind != CLUSTER_EMBEDDED && gathering->setup->pipeline->input_topic != NULL;
+    *live_events = has_topic && !declined;
+    if (!*live_events) {
+        note_command_with_events(gathering, has_topic);
+    }
+    return true;
+}
+
 static bool gather(struct gathering *gathering, struct error *error)
 {
     struct invocation *invocation = gathering->invocation;
@@ -107,9 +160,13 @@ static bool gather(struct gathering *gathering, struct error *error)
     }
     packet_set_text(gathering->writer, META_PIPELINE_FOLDER,
                     file_absolute(&invocation->arena, pipeline->folder));
-    bool live_events = !invocation_has(invocation, "--events");
+    bool live_events = false;
+    if (!choose_truth(gathering, &live_events, error)) {
+        return false;
+    }
     bool live_results = !invocation_has(invocation, "--results") &&
                         (!invocation_has(invocation, "--baseline") || pipeline->results[0].topic != NULL ||
+                         (!live_events && !invocation_has(invocation, "--events")) ||
                          layout_is_polled(&pipeline->results[0]));
     bool ok = read_events(gathering, "--events", STREAM_INPUT, error) &&
               read_events(gathering, "--aborted", STREAM_ABORTED, error) &&

@@ -319,7 +319,8 @@ static int run(struct invocation *invocation)
     bool ok = read_destination(&repair, &error) && read_choice_of_windows(&repair, &error) &&
               memo_check(invocation, &error) &&
               dossier_open(&repair.dossier, invocation, invocation->operands.items[0], &error) &&
-              plan(&repair, &error) && deliver(&repair, &error) && remember(&repair, &error);
+              dossier_require_events(repair.dossier.packet, &error) && plan(&repair, &error) &&
+              deliver(&repair, &error) && remember(&repair, &error);
     sqlite_table_close(repair.table);
     if (ok) {
         repair_plan_list(&printout.listing, &repair.swap, repair.progress);

@@ -107,7 +107,8 @@ int settle_run(struct invocation *invocation, const char *earlier_path)
     struct dossier earlier = {0};
     const char *path = NULL;
     bool ok = packet_open(&earlier.packet, earlier_path, &error) &&
-              judge_earlier(&earlier, invocation, &error) && record(invocation, &earlier, &path, &error);
+              dossier_require_events(earlier.packet, &error) && judge_earlier(&earlier, invocation, &error) &&
+              record(invocation, &earlier, &path, &error);
     dossier_close(&earlier);
     int code = ok ? outcome_deliver(invocation, path) : command_fail(&error);
     if (path != NULL && (!ok || code == EXIT_USAGE)) {

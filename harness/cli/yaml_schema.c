@@ -9,13 +9,14 @@
 /* How a key's value is made of the mapping that its `keys` describe. */
 enum shape {
     SHAPE_PLAIN = 0,
-    SHAPE_SHORT = 1,   /* or, in place of the mapping, the value of its first key */
-    SHAPE_VALUES = 2,  /* or, in place of the mapping, a value or a list of values */
-    SHAPE_LIST = 4,    /* a list of them */
-    SHAPE_SINGLE = 8,  /* with SHAPE_LIST: or one alone */
-    SHAPE_NAMED = 16,  /* one for each of some names, which are the user's unless there are choices */
-    SHAPE_FAULTS = 32, /* the mapping is one fault's name and options */
-    SHAPE_ENGINES = 64 /* one of the engines' names */
+    SHAPE_SHORT = 1,     /* or, in place of the mapping, the value of its first key */
+    SHAPE_VALUES = 2,    /* or, in place of the mapping, a value or a list of values */
+    SHAPE_LIST = 4,      /* a list of them */
+    SHAPE_SINGLE = 8,    /* with SHAPE_LIST: or one alone */
+    SHAPE_NAMED = 16,    /* one for each of some names, which are the user's unless there are choices */
+    SHAPE_FAULTS = 32,   /* the mapping is one fault's name and options */
+    SHAPE_ENGINES = 64,  /* one of the engines' names */
+    SHAPE_ANY_NAME = 128 /* with SHAPE_NAMED: the choices are of the values */
 };
 
 /* What a table does not tell, since its reader is code. A test compares the schemas with the readers. */
@@ -48,6 +49,7 @@ static const struct irregular {
     {"baseline", "version", SHAPE_SHORT},
     {NULL, "rebuilt", SHAPE_LIST},
     {"scenario", "faults", SHAPE_LIST | SHAPE_FAULTS},
+    {"scenario", "alerts", SHAPE_NAMED | SHAPE_ANY_NAME},
     {"scenario", "abort_when", SHAPE_NAMED, .choices = signal_names},
     {"traffic", "script", SHAPE_LIST, script_keys},
     {"malformed_event", "kinds", SHAPE_LIST | SHAPE_SINGLE},
@@ -165,7 +167,7 @@ static void write_item(struct buffer *out, const char *name, const struct key *k
 static void put_named(struct buffer *out, const struct key *key, unsigned shape)
 {
     put_raw(out, "type", "[\"object\",\"null\"]");
-    if (key->choices == NULL) {
+    if (key->choices == NULL || (shape & SHAPE_ANY_NAME) != 0) {
         write_item(out, "additionalProperties", key, shape);
         return;
     }

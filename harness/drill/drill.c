@@ -33,6 +33,7 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
         feed.intent.irreversible_fault =
             plan_fault_is_irreversible(plan, i) ? plan_fault(plan, i).kind : NULL;
     }
+    feed.name = scenario->name;
     return feed;
 }
 
@@ -167,13 +168,17 @@ static bool play(struct driver *driver, struct error *error)
     }
     driver_record_faults(driver);
     rig->doing = "sending";
+    int64_t began_ms = clock_steady_ms();
     if (!feed->run(feed->context, driver_sink(driver), error) && !driver->declined) {
         return false;
     }
     rig->doing = "draining";
     monitor_end_traffic(rig->monitor);
-    if (!disruptor_heal_all(driver->disruptor, error) || !pacing_flush(rig, error) ||
-        !pacing_drain(rig, error)) {
+    if (!disruptor_heal_all(driver->disruptor, error) || !pacing_flush(rig, error)) {
+        return false;
+    }
+    packet_set_integer(rig->writer, META_SENDING, clock_steady_ms() - began_ms);
+    if (!pacing_drain(rig, error)) {
         return false;
     }
     subject_doubt(rig->subject);

@@ -18,6 +18,7 @@ struct feed {
     double speed;      /* event time per wall time; 0 for as fast as the pipeline allows */
     bool is_real_time; /* its steps are due at event times, which pass as wall time does */
     bool starts_now;   /* and they are the wall clock's own */
+    const char *name;  /* marks its records on a topic that others read */
 };
 
 struct drill_progress {

@@ -151,6 +151,7 @@ struct feed replay_feed(struct replay *replay)
 {
     /* Any record of a packet may be a poison, or dated where it moves a shared watermark. */
     return (struct feed){.context = replay,
+                         .name = "replay",
                          .run = play,
                          .fault = read_fault,
                          .fault_count = packet_facts(replay->request.packet)->faults.count,

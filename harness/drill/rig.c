@@ -118,11 +118,9 @@ bool rig_send(struct rig *rig, const struct record *record, struct error *error)
     stamped.seen_ms = clock_wall_ms();
     if (!rig->topics.items[TOPIC_INPUT].owned &&
         record_header(&stamped, span_of(MARKER_HEADER)).data == NULL) {
-        const struct scenario *scenario = rig->request->setup->scenario;
         rig->headers.length = 0;
         buffer_add(&rig->headers, stamped.headers);
-        record_add_header(&rig->headers, span_of(MARKER_HEADER),
-                          span_of(scenario != NULL ? scenario->name : "replay"));
+        record_add_header(&rig->headers, span_of(MARKER_HEADER), span_of(rig->request->feed.name));
         stamped.headers = buffer_span(&rig->headers);
     }
     snapshot_add_send(observer_snapshot(rig->observer), &stamped);

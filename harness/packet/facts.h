@@ -31,7 +31,10 @@
 #define META_HOLE "hole"           /* which records we failed to record, and why */
 #define META_DIED "died"           /* how the pipeline ended after it was ready: "exited with status 1" */
 #define META_STOPPED "stopped"     /* why the run stopped before its end */
-#define META_SENDS "sends."        /* + acknowledged, failed, unknown */
+#define META_SENDING "sending_ms"  /* from the first send to the last acknowledgement */
+/* Set if a baseline stands in for the events: the command that would read them. */
+#define META_WITH_EVENTS "with_events"
+#define META_SENDS "sends." /* + acknowledged, failed, unknown */
 
 /* Of a drill at 1x. */
 #define META_CLOCK_OFFSET "clock.offset_ms" /* wall time less the traffic's event time */

@@ -1,6 +1,6 @@
 #include "parity/analysis.h"
 
-#include "parity/comparison.h"
+#include "parity/baseline.h"
 #include "parity/explain.h"
 
 static bool read_snapshot(struct analysis *analysis, struct error *error)
@@ -34,7 +34,12 @@ static bool compare_side(struct analysis *analysis, enum side side, struct error
             continue;
         }
         LIST_PUSH(analysis->comparisons, comparison);
-        if (!comparison_run(comparison, error) || !explain_comparison(comparison, error)) {
+        if (!comparison_run(comparison, error)) {
+            return false;
+        }
+        if (analysis->lacks_events) {
+            baseline_report_differences(comparison);
+        } else if (!explain_comparison(comparison, error)) {
             return false;
         }
     }
@@ -64,7 +69,8 @@ static bool analyse(struct analysis *analysis, const struct setup *setup, struct
                              error) &&
            side_channel_read(&analysis->dead_letters, analysis->packet, STREAM_DEAD_LETTER,
                              analysis->contract, decoder, error) &&
-           compare_side(analysis, SIDE_RESULTS, error) && compare_side(analysis, SIDE_BASELINE, error);
+           compare_side(analysis, SIDE_RESULTS, error) &&
+           (analysis->lacks_events || compare_side(analysis, SIDE_BASELINE, error));
 }
 
 bool analysis_new(struct analysis **out, struct packet *packet, const struct setup *setup,
@@ -76,6 +82,7 @@ bool analysis_new(struct analysis **out, struct packet *packet, const struct set
                                   .contract = setup->contract,
                                   .pipeline = setup->pipeline};
     analysis->is_drill = !span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile");
+    analysis->lacks_events = facts_text(analysis->facts, META_WITH_EVENTS) != NULL;
     if (!analyse(analysis, setup, error)) {
         analysis_free(analysis);
         return false;

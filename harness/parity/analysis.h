@@ -13,7 +13,8 @@ struct analysis {
     const struct facts *facts;
     const struct contract *contract;
     const struct pipeline *pipeline;
-    bool is_drill; /* we sent the traffic, and did not just capture it */
+    bool is_drill;     /* we sent the traffic, and did not just capture it */
+    bool lacks_events; /* a baseline is the truth */
     struct ledger *ledger;
     char snapshot_sha256[DIGEST_TEXT_SIZE];
     /* Why a wrong cell cannot be held against the pipeline; NULL if it can. */

@@ -21,6 +21,8 @@ struct cause {
     void (*elaborate)(struct inquiry *inquiry, struct moves moves, struct finding *finding);
     /* Optional: whether the contract may allow this fit, and at what cost against its budget; -1 if not. */
     int64_t (*excuse)(const struct inquiry *inquiry, struct moves moves);
+    /* Once every cell is decided: what the findings show together. */
+    void (*review)(struct inquest *inquest, size_t first_finding);
 };
 
 /* The more specific come first, and win where one set of events fits two. Ends with NULL. */

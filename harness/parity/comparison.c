@@ -1,5 +1,6 @@
 #include "parity/comparison.h"
 
+#include "parity/baseline.h"
 #include "parity/coverage.h"
 #include "parity/history.h"
 
@@ -115,7 +116,10 @@ static bool is_right(const struct comparison *comparison, uint32_t cell)
 
 bool comparison_run(struct comparison *comparison, struct error *error)
 {
-    if (!ledger_walk(comparison->analysis->ledger, comparison->metric_index, add_entry, comparison, error) ||
+    const struct analysis *analysis = comparison->analysis;
+    if (!(analysis->lacks_events
+              ? baseline_take_as_truth(comparison, error)
+              : ledger_walk(analysis->ledger, comparison->metric_index, add_entry, comparison, error)) ||
         !sheet_settle(&comparison->sheet, error) || !history_read(comparison, error) ||
         !coverage_decide(comparison, error)) {
         return false;
@@ -124,7 +128,7 @@ bool comparison_run(struct comparison *comparison, struct error *error)
         struct standing *standing = &comparison->standings.items[cell];
         if (cell_is_judged(standing) && !is_right(comparison, cell)) {
             /* A gap of our own making is never the pipeline's failure. */
-            standing->state = comparison->analysis->unfinished != NULL ? CELL_OPEN : CELL_WRONG;
+            standing->state = analysis->unfinished != NULL ? CELL_OPEN : CELL_WRONG;
         }
         comparison->states[standing->state]++;
     }

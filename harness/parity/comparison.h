@@ -63,7 +63,8 @@ struct comparison {
     struct watermark watermark;      /* as it stood at the end */
     struct advisor advisor;
     struct overload overload;
-    struct window closing; /* the times of the first and last closing events; TIME_NONE if none */
+    struct window closing;     /* the times of the first and last closing events; TIME_NONE if none */
+    struct window truth_range; /* where a baseline is the truth: its first and last starts */
     int64_t row_count;
     int64_t states[CELL_STATE_COUNT];
     const char *doubt; /* why agreement here is no pass; may be NULL */

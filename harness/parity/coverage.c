@@ -78,10 +78,25 @@ static void survey_rows(const struct comparison *comparison, struct coverage *co
     }
 }
 
+/* With no events, time has got as far as the latest window that either side has begun. */
+static bool is_closed_by_rows(const struct comparison *comparison, const struct coverage *coverage,
+                              const struct cell *cell)
+{
+    struct window range = comparison->truth_range;
+    bool covered = (cell->window.start_ms >= range.start_ms || coverage->since_ms != TIME_NONE) &&
+                   (cell->window.start_ms <= range.end_ms || coverage->until_ms != INT64_MAX);
+    return covered && (cell->window.start_ms <= coverage->finalized_ms[cell->group] ||
+                       GREATER(range.end_ms, coverage->published.end_ms) >=
+                           cell->window.end_ms + comparison->metric->lateness.allowed_ms);
+}
+
 static bool is_closed(const struct comparison *comparison, const struct coverage *coverage, uint32_t index)
 {
     const struct cell *cell = &comparison->sheet.cells.items[index];
     const struct standing *standing = &comparison->standings.items[index];
+    if (comparison->analysis->lacks_events) {
+        return is_closed_by_rows(comparison, coverage, cell);
+    }
     if (comparison->side == SIDE_BASELINE) {
         /* It is taken to cover its own range, or what was asked for as far as the events have got. */
         bool closed = coverage->slowest_ms >= cell->window.end_ms + comparison->metric->lateness.allowed_ms;
@@ -138,8 +153,9 @@ static void write_notes(const struct comparison *comparison)
         buffer_printf(notes, "%s: cells outside its range of windows, and so not compared: %lld\n",
                       comparison->stream, open);
     } else if (eventless > 0) {
-        buffer_printf(notes, "%s: rows for open cells that have no events yet, and so not compared: %lld\n",
-                      comparison->stream, eventless);
+        buffer_printf(
+            notes, "%s: rows for open cells that %s, and so not compared: %lld\n", comparison->stream,
+            comparison->analysis->lacks_events ? "the baseline lacks" : "have no events yet", eventless);
     }
     if (comparison->side == SIDE_RESULTS && comparison->metric->lateness.policy == LATENESS_RESTATE &&
         comparison->layout->mode == MODE_APPEND && comparison->layout->version_path == NULL) {

@@ -255,7 +255,13 @@ static bool run_stages(struct inquest *inquest, struct error *error)
         ok = (*cause)->explain_together == NULL || (*cause)->explain_together(inquest, error);
     }
     if (ok) {
+        size_t first_finding = comparison->analysis->findings.count;
         explain_cells(inquest);
+        for (const struct cause *const *cause = causes; *cause != NULL; cause++) {
+            if ((*cause)->review != NULL) {
+                (*cause)->review(inquest, first_finding);
+            }
+        }
         apply_budget(inquest);
     }
     return ok;
@@ -273,6 +279,7 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
     interner_free(&inquest.movers);
     interner_free(&inquest.corrected);
     free(inquest.corrections.items);
+    free(inquest.late_corrections.items);
     free(inquest.budgeted.items);
     return ok;
 }

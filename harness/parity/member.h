@@ -64,6 +64,7 @@ struct inquest {
     struct text_list mover_names;
     struct interner corrected; /* the identities of the corrections */
     LIST(struct member) corrections;
+    LIST(size_t) late_corrections; /* failures whose events are all corrections that came late */
 };
 
 /* Sets each cell's roles, samples the values, and fills the extract. */

@@ -33,6 +33,7 @@ static const struct {
     {"window_reopened", "late events overwrote finished results"},
     {"false_zero", "zero was published where there were events"},
     {"unexplained", "no cause that was tried accounts for the difference"},
+    {"not_examined", "they differ from the baseline"},
     {"unreadable_row", "published rows could not be read"},
 };
 
@@ -251,9 +252,10 @@ static void tell_pass(struct brief *brief, const struct judgement *judgement)
                                           count_text(&brief->arena, unjudged), text_plural(unjudged),
                                           unjudged == 1 ? "it" : "them");
     if (judgement->cells[CELL_WRONG] == 0) {
-        brief->cause = arena_printf(
-            &brief->arena, "Every result that was compared (%s) agrees with a recount of the events.",
-            count_text(&brief->arena, judgement->cells[CELL_RIGHT]));
+        brief->cause =
+            arena_printf(&brief->arena, "Every result that was compared (%s) agrees with %s.",
+                         count_text(&brief->arena, judgement->cells[CELL_RIGHT]),
+                         judgement->analysis->lacks_events ? "the baseline" : "a recount of the events");
     }
     const struct bug *gravest = brief->bugs.count > 0 ? brief->bugs.items : NULL;
     if (gravest != NULL && gravest->findings->severity == SEVERITY_WARN) {

@@ -8,7 +8,6 @@
 
 enum {
     REPORT_FORMAT = 1,
-    FINDINGS_MAX = 10000,
     BAD_RECORDS_MAX = 1000
 };
 
@@ -37,6 +36,7 @@ static void write_counts(struct buffer *out, const struct judgement *judgement)
         json_put_integer(out, class_names[i], ledger->classes[i]);
     }
     buffer_add_char(out, '}');
+    json_put_text(out, "truth", judgement->analysis->lacks_events ? "baseline" : "events");
     json_put_integer(out, "closing_events", ledger->closing_count);
     json_open(out, "cells", '{');
     json_put_integer(out, "compared", judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG]);
@@ -64,37 +64,45 @@ static void write_faults(struct buffer *out, const struct facts *facts)
     buffer_add_char(out, ']');
 }
 
-static void write_findings(struct buffer *out, const struct analysis *analysis)
+static void write_finding(struct buffer *out, const struct analysis *analysis, const struct finding *finding)
 {
-    json_open(out, "findings", '[');
-    for (size_t i = 0; i < analysis->findings.count && i < FINDINGS_MAX; i++) {
-        const struct finding *finding = &analysis->findings.items[i];
-        json_open(out, NULL, '{');
-        json_put_text(out, "check", finding->check);
-        json_put_text(out, "metric", finding->metric != NULL ? finding->metric->name : NULL);
-        json_put_time(out, "window_start", finding->start_ms);
-        json_put(out, "group");
-        cell_group_json(out, analysis->contract, finding->metric, finding->group);
-        json_put(out, "expected");
-        cell_values_json(out, finding->metric, finding->expected);
-        json_put(out, "observed");
-        cell_values_json(out, finding->metric, finding->observed);
-        json_put_text(out, "severity", severity_names[finding->severity]);
-        json_put_text(out, "cause", finding->cause);
-        json_put_text(out, "evidence", evidence_names[finding->evidence]);
-        json_open(out, "event_ids", '[');
-        for (size_t j = 0; j < finding->event_ids.count; j++) {
-            json_put_text(out, NULL, finding->event_ids.items[j]);
-        }
-        buffer_add_char(out, ']');
-        json_put_integer(out, "cells", finding->cell_count);
-        json_put_text(out, "detail", finding->detail);
-        json_put_text(out, "remedy", finding->remedy);
-        buffer_add_char(out, '}');
+    json_open(out, NULL, '{');
+    json_put_text(out, "check", finding->check);
+    json_put_text(out, "metric", finding->metric != NULL ? finding->metric->name : NULL);
+    json_put_time(out, "window_start", finding->start_ms);
+    json_put(out, "group");
+    cell_group_json(out, analysis->contract, finding->metric, finding->group);
+    json_put(out, "expected");
+    cell_values_json(out, finding->metric, finding->expected);
+    json_put(out, "observed");
+    cell_values_json(out, finding->metric, finding->observed);
+    json_put_text(out, "severity", severity_names[finding->severity]);
+    json_put_text(out, "cause", finding->cause);
+    json_put_text(out, "evidence", evidence_names[finding->evidence]);
+    json_open(out, "event_ids", '[');
+    for (size_t j = 0; j < finding->event_ids.count; j++) {
+        json_put_text(out, NULL, finding->event_ids.items[j]);
     }
     buffer_add_char(out, ']');
-    json_put_integer(out, "findings_omitted",
-                     (int64_t)GREATER(analysis->findings.count, FINDINGS_MAX) - FINDINGS_MAX);
+    json_put_integer(out, "cells", finding->cell_count);
+    json_put_text(out, "detail", finding->detail);
+    json_put_text(out, "remedy", finding->remedy);
+    buffer_add_char(out, '}');
+}
+
+static void write_findings(struct buffer *out, const struct analysis *analysis)
+{
+    const struct findings *findings = &analysis->findings;
+    size_t quota = report_bug_quota(findings);
+    json_open(out, "findings", '[');
+    for (size_t first = 0, length = 0; first < findings->count; first += length) {
+        length = report_bug_length(findings, first);
+        for (size_t i = 0; i < length && i < quota; i++) {
+            write_finding(out, analysis, &findings->items[first + i]);
+        }
+    }
+    buffer_add_char(out, ']');
+    json_put_integer(out, "findings_omitted", (int64_t)report_findings_omitted(findings));
 }
 
 static void write_bad_records(struct buffer *out, const struct audit *audit)

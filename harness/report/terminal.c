@@ -165,12 +165,16 @@ static void write_checks(struct page *page, const struct judgement *judgement)
     }
 }
 
-static void write_counts(struct page *page, const struct judgement *judgement)
+static void write_events(struct page *page, const struct analysis *analysis)
 {
     static const char *const class_names[EVENT_CLASS_COUNT] = {"accepted", "filtered", "duplicates",
                                                                "malformed", "of a rejected schema"};
-    const struct ledger *ledger = judgement->analysis->ledger;
-    const struct facts *facts = judgement->analysis->facts;
+    const struct ledger *ledger = analysis->ledger;
+    if (analysis->lacks_events) {
+        buffer_add_text(&page->line, "\nevents  not read: the baseline is taken as the truth");
+        end_line(page, 2);
+        return;
+    }
     buffer_printf(&page->line, "\nevents  %lld read:", (long long)ledger->input_count);
     for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
         if (i == 0 || ledger->classes[i] > 0) {
@@ -181,7 +185,8 @@ static void write_counts(struct page *page, const struct judgement *judgement)
     end_line(page, 2);
     /* A drill's bad records are of its own making. */
     for (size_t i = 0;
-         facts->faults.count == 0 && i < ledger->audit.bad_records.count && i <= BAD_RECORDS_SHOWN; i++) {
+         analysis->facts->faults.count == 0 && i < ledger->audit.bad_records.count && i <= BAD_RECORDS_SHOWN;
+         i++) {
         const struct bad_record *bad = &ledger->audit.bad_records.items[i];
         if (i < BAD_RECORDS_SHOWN) {
             buffer_printf(&page->line, "%s  %s", bad->place, bad->problem);
@@ -191,6 +196,12 @@ static void write_counts(struct page *page, const struct judgement *judgement)
         }
         end_line(page, 10);
     }
+}
+
+static void write_counts(struct page *page, const struct judgement *judgement)
+{
+    const struct facts *facts = judgement->analysis->facts;
+    write_events(page, judgement->analysis);
     buffer_printf(&page->line, "cells   %lld compared, %lld mismatched, %lld open, %lld partial",
                   (long long)judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG],
                   (long long)judgement->cells[CELL_WRONG], (long long)judgement->cells[CELL_OPEN],
@@ -220,6 +231,14 @@ void report_terminal(struct buffer *out, const struct judgement *judgement, bool
     for (size_t i = 0, length = 0; i < analysis->findings.count; i += length) {
         length = report_bug_length(&analysis->findings, i);
         write_bug(&page, analysis->contract, &analysis->findings.items[i], length);
+    }
+    size_t omitted = report_findings_omitted(&analysis->findings);
+    if (omitted > 0) {
+        buffer_printf(
+            &page.line,
+            "\n%zu of the %zu findings are left out of report.json; `paritydrill export` prints them all",
+            omitted, analysis->findings.count);
+        end_line(&page, 2);
     }
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];

@@ -30,7 +30,8 @@ static int32_t place(struct recording *recording, const struct record *record, c
     return (int32_t)((number != INTERNER_ABSENT ? number : span_hash(key)) % partitions);
 }
 
-bool recording_add(struct recording *recording, struct record record, bool needs_key, struct error *error)
+bool recording_add(struct recording *recording, struct record record, struct recording_needs needs,
+                   struct error *error)
 {
     const struct scene *scene = recording->scene;
     bool needs_timestamp = record.timestamp_ms == TIME_NONE && scene->traffic->timestamp == TIMESTAMP_EVENT;
@@ -38,7 +39,9 @@ bool recording_add(struct recording *recording, struct record record, bool needs
     if (needs_timestamp) {
         record.timestamp_ms = recording->has_times ? recording->latest_ms : scene->start_ms;
     }
-    if (!event_decode(scene->decoder, &record, &event, error)) {
+    struct record given = record;
+    given.partition = needs.format ? PARTITION_NONE : record.partition;
+    if (!event_decode(scene->decoder, &given, &event, error)) {
         return false;
     }
     if (event.time_ms != TIME_NONE) {
@@ -49,7 +52,7 @@ bool recording_add(struct recording *recording, struct record record, bool needs
         recording->has_times = true;
     }
     int key_field = generator_key_field(scene->setup);
-    if (needs_key && key_field != FIELD_NONE && value_is_scalar(&event.values[key_field])) {
+    if (needs.key && key_field != FIELD_NONE && value_is_scalar(&event.values[key_field])) {
         record.key = event.values[key_field].text;
     }
     if (record.partition == PARTITION_NONE) {
@@ -58,6 +61,13 @@ bool recording_add(struct recording *recording, struct record record, bool needs
     if (record.partition >= PARTITIONS_MAX) {
         return error_set(error, "partition %d is past the limit of %d partitions", record.partition,
                          PARTITIONS_MAX);
+    }
+    const char *problem =
+        needs.format ? avro_conform_record(&recording->encoder, scene->contract, &record) : NULL;
+    /* A file's malformed line is sent as it is. A script says so by giving text. */
+    if (problem != NULL && (event.class != EVENT_MALFORMED || scene->traffic->script != NULL)) {
+        return error_set(error, "record %lld cannot be sent as Avro: %s", (long long)recording->sends + 1,
+                         problem);
     }
     record.offset = 0;
     recording->partition_count = GREATER(recording->partition_count, record.partition + 1);
@@ -82,8 +92,9 @@ static bool take_record(void *context, const struct record *record, struct error
     if (contract_uses_kafka_time(recording->scene->contract)) {
         fresh.timestamp_ms = record->timestamp_ms;
     }
-    return recording_add(recording, fresh, record->key.data == NULL && record->partition == PARTITION_NONE,
-                         error);
+    bool is_plain = record->partition == PARTITION_NONE;
+    return recording_add(recording, fresh,
+                         (struct recording_needs){is_plain && record->key.data == NULL, is_plain}, error);
 }
 
 bool recording_read_file(struct recording *recording, const char *path, struct error *error)
@@ -99,5 +110,6 @@ void recording_free(struct recording *recording)
 {
     spool_clear(&recording->steps);
     interner_free(&recording->keys);
+    avro_encoder_free(&recording->encoder);
     buffer_free(&recording->scratch);
 }

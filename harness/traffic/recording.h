@@ -3,6 +3,7 @@
 #ifndef TRAFFIC_RECORDING_H
 #define TRAFFIC_RECORDING_H
 
+#include "codec/avro_encoder.h"
 #include "traffic/scene.h"
 
 /* Zero it, and set the scene and the spool's pool. */
@@ -16,11 +17,17 @@ struct recording {
     int64_t latest_ms;
     const struct node *begins[FAULTS_MAX]; /* where a script begins each fault; NULL if it does not */
     struct interner keys;
+    struct avro_encoder encoder;
     struct buffer scratch;
 };
 
-/* Gives the record what it lacks: a partition, a timestamp and, if `needs_key`, the contract's key. */
-MUST_USE bool recording_add(struct recording *recording, struct record record, bool needs_key,
+struct recording_needs {
+    bool key;    /* the contract's */
+    bool format; /* it is a plain event, to be written as the contract's topic holds them */
+};
+
+/* Gives the record those, and a partition and a timestamp if it lacks them. */
+MUST_USE bool recording_add(struct recording *recording, struct record record, struct recording_needs needs,
                             struct error *error);
 MUST_USE bool recording_add_action(struct recording *recording, enum step_kind kind, int64_t argument,
                                    struct error *error);

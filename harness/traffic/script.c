@@ -95,7 +95,7 @@ const struct key script_keys[] = {
     {"partition", read_integer, ITEM(partition), "where it goes; by its key by default",
      .most = PARTITIONS_MAX - 1},
     {"key", read_bytes, ITEM(key), "the Kafka key; the contract's key field by default"},
-    {"value", read_bytes, ITEM(value), "a mapping to send as JSON, text to send as it is, or null"},
+    {"value", read_bytes, ITEM(value), "a mapping to send as JSON or Avro, text to send as it is, or null"},
     {"key_base64", read_base64, ITEM(key), "a key that is not text"},
     {"value_base64", read_base64, ITEM(value), "a value that is not text"},
     {"headers", read_headers, ITEM(headers), "a mapping of names to values, or a list of {key, value}"},
@@ -194,8 +194,10 @@ static bool read_item(struct recording *recording, const struct node *node, stru
                             .key = item.key,
                             .value = item.value,
                             .headers = item.headers};
-    if (!recording_add(recording, record, item.key.data == NULL && node_find(node, "key") == NULL,
-                       reader->error)) {
+    const struct node *value = node_find(node, "value");
+    struct recording_needs needs = {item.key.data == NULL && node_find(node, "key") == NULL,
+                                    value != NULL && value->kind == NODE_MAP};
+    if (!recording_add(recording, record, needs, reader->error)) {
         node_locate(node, reader->error);
         return false;
     }

@@ -66,7 +66,8 @@ class Modeller:
     def decimal(self) -> Model:
         precision = self.random.randint(1, 38)
         scale = self.random.randint(0, precision)
-        base = self.random.choice([{"type": "bytes"}, {"type": "fixed", "name": self.name(), "size": 16}])
+        bases: list[dict[str, Any]] = [{"type": "bytes"}, {"type": "fixed", "name": self.name(), "size": 16}]
+        base = self.random.choice(bases)
         return Model(
             {**base, "logicalType": "decimal", "precision": precision, "scale": scale},
             "number",

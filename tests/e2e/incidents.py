@@ -4,6 +4,7 @@ import json
 import re
 import shutil
 from collections import Counter
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 import yaml
 from confluent_kafka import Consumer, TopicPartition
 
-from product import FAIL, ROOT, Product
+from product import FAIL, PASS, ROOT, Product
 from sales import Cluster, query
 from tills import pipeline_of
 
@@ -59,6 +60,16 @@ def failures_of(report: Any) -> list[Any]:
     ]
 
 
+def expect_ten_reproductions(
+    product: Product, original: Any, flags: Sequence[object], fix: Sequence[object]
+) -> None:
+    packet = handed_over(product, original)
+    for _ in range(10):
+        again = product.judge("replay", packet, *flags).expect(FAIL).report
+        assert (again["replay"], failures_of(again)) == ("reproduced", failures_of(original))
+    assert product.judge("replay", packet, *fix).expect(PASS).report["replay"] == "gone"
+
+
 def fates_of(report: Any) -> Counter[str]:
     return Counter(each["fate"] for each in report["replay_findings"] if each["severity"] == "fail")
 
@@ -75,12 +86,14 @@ def built_in(product: Product, name: str = "built-in.yaml", defect: str = "none"
 
 
 def read_all(kafka: str, topic: str) -> list[Any]:
+    """Without the header that marks a drill's records on a topic that it did not make."""
     count = Cluster(kafka).count_offsets(topic)
     with closing(Consumer({"bootstrap.servers": kafka, "group.id": "unused"})) as consumer:
         consumer.assign([TopicPartition(topic, partition, 0) for partition in range(2)])
         messages: list[Any] = consumer.consume(count, 60)
+    assert all(m.headers()[-1][0] == "paritydrill" for m in messages)
     return [
-        (m.partition(), m.key(), m.value(), m.headers())
+        (m.partition(), m.key(), m.value(), m.headers()[:-1] or None)
         for m in sorted(messages, key=lambda m: m.partition())
     ]
 

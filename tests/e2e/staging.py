@@ -5,7 +5,7 @@ import subprocess
 import threading
 import time
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -32,7 +32,7 @@ METRIC = {
 }
 
 
-def contract(alerts: dict[str, Any] = {}, events: dict[str, Any] = {}, **metric: Any) -> dict[str, Any]:
+def contract(alerts: Mapping[str, Any] = {}, events: Mapping[str, Any] = {}, **metric: Any) -> dict[str, Any]:
     """`alerts` gives each alert's `when`, by its name."""
     return {
         "owner": "sales-data",

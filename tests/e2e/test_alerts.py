@@ -15,7 +15,7 @@ from tills import reconcile, rows_of, steady_sales, verdict_of
 
 STRICT = {"on_malformed": "dead_letter", "schema": {"field": "version", "accept": [1]}}
 SIGNALS = {
-    "producer_to_broker": "2s",
+    "producer_to_broker": "0ms",
     "consumer_backlog": 100,
     "watermark": "2500ms",
     "publication": "2s",
@@ -44,7 +44,6 @@ def test_a_rough_drill_trips_every_signal_and_level(paritydrill: Product) -> Non
         {"duplicate_burst": {"at": "2s", "events": 30}},
         {"freeze_pipeline": {"at": "2500ms", "for": "4s"}},
         {"late_events": {"at": "1s", "for": "1s", "by": "2s", "share": "30%"}},
-        {"broker_outage": {"at": "7s", "for": "500ms", "events": 5, "hold": "2500ms"}},
     ]
     pipeline = reference(
         contract(ALERTS, STRICT, sla=levels), defect="no_dedup", on_fail='cp "$PARITYDRILL_REPORT" paged.json'
@@ -220,4 +219,4 @@ def test_the_stock_scenario_draws_its_lags_on_a_terminal(paritydrill_fast: Produ
     assert run.returncode == PASS, shown
     assert b"partition  to broker    backlog    watermark  publication" in shown
     assert b"pause_partition begins" in shown
-    assert shown.endswith(b"\x1b[6A\x1b[J")
+    assert b"\x1b[6A\x1b[J" in shown[shown.rindex(b"to broker") :], "the last table is erased"

@@ -58,7 +58,7 @@ def test_every_link_leads_somewhere() -> None:
 
 def test_the_readme_lists_every_page() -> None:
     listed = re.findall(r"^\| \[.+?\]\((docs/[^)]+)\)", PAGES[0].read_text(), re.MULTILINE)
-    assert sorted(listed) == [f"docs/{page.name}" for page in PAGES[1:]]
+    assert sorted(set(listed)) == [f"docs/{page.name}" for page in PAGES[1:]]
 
 
 @pytest.mark.parametrize(

@@ -11,7 +11,7 @@ from playwright.sync_api import Browser, Page, sync_playwright
 
 from hostile import TEXTS, reconcile_hostile
 from product import FAIL, INCONCLUSIVE, PASS, Outcome, Product
-from tills import MIDNIGHT, WINDOW, Sale, pipeline_of, reconcile, rows_of, steady_sales
+from tills import MIDNIGHT, WINDOW, Sale, pipeline_of, reconcile, rows_of, stamp, steady_sales
 
 WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 375, "height": 740}
 SMALL = ("--set", "traffic.events=3000")
@@ -158,7 +158,10 @@ def test_what_is_open_missing_or_unobserved_is_not_zero(paritydrill: Product, sh
 
 def test_a_provisional_row_says_so(paritydrill: Product, show: Opener) -> None:
     sales = steady_sales()
-    rows = [{**row, "state": "final" if n < 6 else "provisional"} for n, row in enumerate(rows_of(sales))]
+    rows = [
+        {**row, "state": "final" if row["window_start"] < stamp(1800) else "provisional"}
+        for row in rows_of(sales)
+    ]
     outcome = reconcile(paritydrill, sales, rows, results={"mode": "upsert", "status": "state"})
     page = show(page_of(outcome.expect(PASS)))
     page.get_by_role("button", name="b, 4 May 2026, 00:30: ").click()

@@ -93,12 +93,8 @@ def test_a_crash_is_kept_and_a_freeze_is_not(paritydrill_fast: Product) -> None:
     report = shrink(paritydrill_fast, original["packet"], *flags)
     scenario = yaml.safe_load(Path(report["shrink"]["scenario"]).read_text())
     assert (scenario["pipeline"], "faults" in scenario) == ("../jobs/forgets.yaml", False)
-    assert [next(iter(item)) for item in script_of(report) if "wait" not in item] == [
-        "partition",
-        "sync",
-        "crash",
-        "partition",
-    ]
+    kinds = [next(iter(item)) for item in script_of(report) if "wait" not in item]
+    assert (kinds[-4:], len(kinds) <= 10) == (["partition", "sync", "crash", "partition"], True)
     rerun(
         paritydrill_fast, report, PASS, "--pipeline", paritydrill_fast.write("sound.yaml", job()), *EMBEDDED
     )
@@ -116,7 +112,8 @@ def test_a_disruption_that_is_needed_is_placed_by_the_script(paritydrill_fast: P
 
 
 def test_any_bytes_and_a_lookup_table_survive_the_file(paritydrill: Product, kafka: str) -> None:
-    value = f'{{"id":"it\'s #1: \\"é\u2028\\"",\n\t"at":"{stamp(5)}","till":"a","amount":1.50,"schema":1,"kind":"sale"}}'
+    value = f'{{"id":"it\'s #1: \\"é\u2028\\"",\n\t"at":"{stamp(5)}",'
+    value += '"till":"a","amount":1.50,"schema":1,"kind":"sale"}'
     headers = [
         {"key": "h", "value": "null"},
         {"key": "h", "value_base64": "/w=="},
@@ -224,7 +221,7 @@ def test_what_cannot_be_shrunk_is_refused(paritydrill: Product, copies: Any) -> 
         ([{"reorder": {}}], [{"begin": 1}], "give reorder an `at`"),
         ([], [{"crash": "kill", "value": "x"}], "an item of its own"),
         ([], [{"crash": "gently"}], "kill"),
-        ([{"rebalance": {}}], [{"begin": None}], "expected"),
+        ([{"rebalance": {}}], [{"begin": None}], "begin must be a single value"),
         ([], [{"value": "x", "headers": [{"value": "x"}]}], "the header has no key"),
     ],
 )

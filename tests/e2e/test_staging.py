@@ -48,7 +48,7 @@ def test_a_silence_is_told_from_a_stall_beside_another_producer(paritydrill: Pro
     with running_pipeline(paritydrill, kafka, contract(ALERTS, sla=levels)) as staging:
         pipeline = {
             **staging.pipeline,
-            "on_alert": 'echo "$PARITYDRILL_ALERT $PARITYDRILL_ALERT_STATE $PARITYDRILL_ALERT_OWNER" >> pages',
+            "on_alert": 'echo "$PARITYDRILL_ALERT $PARITYDRILL_ALERT_STATE $PARITYDRILL_ALERT_OWNER" >>pages',
         }
         path = live(
             paritydrill,
@@ -220,4 +220,4 @@ def test_a_dry_run_tells_the_duration_and_the_windows_that_can_be_judged(parityd
     flags = ("run", path, "--dry-run", "--set", "traffic.start=2026-03-01T00:00:00Z")
     plan = paritydrill.judge(*flags).expect(PASS).report
     assert (plan["duration_ms"], plan["windows"]) == (9980, {"takings": {"touched": 10, "judged": 8}})
-    assert "00:00:04Z, 4s in" in paritydrill(*flags).expect(PASS).stdout
+    assert "00:00:03.980Z, 3s980ms in" in paritydrill(*flags).expect(PASS).stdout

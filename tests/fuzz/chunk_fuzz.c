@@ -5,7 +5,7 @@
 
 static bool is_same_span(struct span a, struct span b)
 {
-    return (a.data == NULL) == (b.data == NULL) && span_equal(a, b);
+    return a.data == NULL || b.data == NULL ? a.data == b.data : span_equal(a, b);
 }
 
 static void require_same(const struct record *a, const struct record *b)

@@ -118,8 +118,13 @@ static void elaborate(struct inquiry *inquiry, struct moves moves, struct findin
     finding->detail =
         arena_printf(&comparison->analysis->arena, "%zu event%s came %s and %s%s", moves.count,
                      text_plural((int64_t)moves.count), timing, fate, describe_mover(inquiry, moves));
+    size_t corrections = 0;
     for (size_t i = 0; i < moves.count; i++) {
         comparison->shortfall_late += moves.items[i].sign < 0 && moves.items[i].partner == NO_PARTNER;
+        corrections += moves.items[i].partner != NO_PARTNER;
+    }
+    if (cost < 0 && corrections == moves.count && finding->evidence == EVIDENCE_EXACT) {
+        LIST_PUSH(inquiry->inquest->late_corrections, comparison->analysis->findings.count - 1);
     }
     if (cost >= 0 && lateness->policy == LATENESS_SIDE_OUTPUT && !comparison->analysis->late.watched) {
         finding->severity = SEVERITY_WARN;

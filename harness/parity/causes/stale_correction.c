@@ -2,6 +2,10 @@
 
 extern const struct cause cause_stale_correction;
 
+enum {
+    CELLS_FOR_A_HABIT = 3
+};
+
 /* For each event with another version: the first version to arrive, in place of the one that counts. Either
  * may belong to another cell. */
 static struct moves select_swaps(struct inquiry *inquiry)
@@ -36,9 +40,27 @@ static void propose(struct inquiry *inquiry)
     inquiry_offer_surplus(inquiry, self, ROLE_SUPERSEDED);
 }
 
+/* Where corrections that came in time were not applied either, lateness is not why the late ones were not. */
+static void review(struct inquest *inquest, size_t first_finding)
+{
+    const struct cause *self = &cause_stale_correction;
+    struct findings *findings = &inquest->comparison->analysis->findings;
+    size_t timely = 0;
+    for (size_t i = first_finding; i < findings->count; i++) {
+        timely += findings->items[i].cause == self->name && findings->items[i].evidence == EVIDENCE_EXACT;
+    }
+    for (size_t i = 0; timely >= CELLS_FOR_A_HABIT && i < inquest->late_corrections.count; i++) {
+        struct finding *finding = &findings->items[inquest->late_corrections.items[i]];
+        finding->cause = self->name;
+        finding->remedy = self->remedy;
+        finding->detail = self->summary;
+    }
+}
+
 const struct cause cause_stale_correction = {
     .name = "stale_correction",
     .summary = "a version that a correction replaces was counted",
     .remedy = "When a correction arrives, take the old version out of its window before adding the new one.",
     .propose = propose,
+    .review = review,
 };
