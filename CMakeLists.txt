@@ -15,6 +15,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # Assertions guard against bugs that would otherwise become wrong verdicts, so releases keep them.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g1")
 
+include(CheckIPOSupported)
+check_ipo_supported(RESULT CMAKE_INTERPROCEDURAL_OPTIMIZATION_RELEASE)
+
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes
                     -Wmissing-prototypes -Wvla -Wundef -Wwrite-strings -Wno-missing-field-initializers

@@ -144,6 +144,18 @@ def files(bench: Bench) -> Iterator[Row]:
     )
 
 
+def avro(bench: Bench) -> Iterator[Row]:
+    """A fifth of the events, since Python writes the container file."""
+    lines = workload.events_file(bench.folder, bench.count // 5)
+    container = workload.avro_file(lines)
+    as_json, as_avro = medians(bench.rounds, lambda: bench.batch(lines), lambda: bench.batch(container))
+    bench.duckdb(lines)
+    bench.require_equal_answers()
+    yield Row(
+        "`batch` on Avro, a fifth of the events", str(as_avro), f"on JSON: {as_json}", speed(as_avro, as_json)
+    )
+
+
 def drills(bench: Bench) -> Iterator[Row]:
     large, core = medians(
         bench.rounds,
@@ -218,4 +230,4 @@ def large(bench: Bench) -> Iterator[Row]:
     yield Row("`batch`, ten times the events", str(tenfold), f"a tenth of them: {usual}", ratio)
 
 
-TRIALS = {trial.__name__: trial for trial in (files, drills, send, live, large)}
+TRIALS = {trial.__name__: trial for trial in (files, avro, drills, send, live, large)}

@@ -1,8 +1,12 @@
 """A day of receipts, made by DuckDB so that our own generator has no part in what we are measured on."""
 
+import json
+from datetime import datetime
+from decimal import Decimal
 from pathlib import Path
 
 import duckdb
+import fastavro
 
 # Lines of about 171 bytes; 400 stores; up to 20 s of disorder; 4% heartbeats. One line in a hundred repeats
 # an earlier one, and one in a hundred corrects one.
@@ -65,3 +69,34 @@ def published_file(events: Path) -> tuple[Path, set[str]]:
         query = QUERY.format(path=events).replace("group by", f"and receipt_id not in {tuple(lost)} group by")
         duckdb.execute(f"set enable_progress_bar = false; copy ({query}) to '{path}'")
     return path, lost
+
+
+AVRO_TYPES = {
+    "receipt_id": "string",
+    "occurred_at": {"type": "long", "logicalType": "timestamp-millis"},
+    "store": "string",
+    "type": {"type": "enum", "name": "Type", "symbols": ["sale", "refund", "heartbeat"]},
+    "amount": {"type": "bytes", "logicalType": "decimal", "precision": 12, "scale": 2},
+    "revision": "int",
+    "schema_version": "int",
+    "channel": ["null", "string"],
+}
+
+
+def avro_file(lines: Path) -> Path:
+    """The same events, as fastavro writes them."""
+    path = lines.with_suffix(".avro")
+    if not path.exists():
+        schema = {
+            "type": "record",
+            "name": "Receipt",
+            "fields": [{"name": n, "type": t} for n, t in AVRO_TYPES.items()],
+        }
+        with lines.open() as source, path.with_suffix(".new").open("wb") as out:
+            events = (json.loads(line, parse_float=Decimal) for line in source)
+            timed = (
+                {**e, "occurred_at": datetime.fromisoformat(e["occurred_at"][:-1] + "+00:00")} for e in events
+            )
+            fastavro.writer(out, schema, timed)
+        path.with_suffix(".new").rename(path)
+    return path

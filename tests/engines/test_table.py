@@ -15,6 +15,7 @@ from engines import (
     log_of,
     logged_drops,
 )
+from incidents import expect_ten_reproductions
 from product import FAIL, PASS, ROOT, Product
 
 pytest_plugins = ["conftest"]  # the fixtures of tests/e2e
@@ -74,6 +75,17 @@ def test_kafka_streams_reopens_a_window_after_a_restart(paritydrill_fast: Produc
         drill(paritydrill_fast, kafka, "kafka-streams/pipeline", "late-after-restart").expect(FAIL).report
     )
     assert failing_causes(report) == {"window_reopened"}
+
+
+def test_a_kafka_streams_failure_replays(paritydrill_fast: Product, kafka: str) -> None:
+    original = drill(paritydrill_fast, kafka, "kafka-streams/naive", "pause-partition").expect(FAIL).report
+    assert failing_causes(original) == {"late_dropped"}
+    naive, sound = (
+        ("--pipeline", ROOT / f"fixtures/kafka-streams/{name}.yaml") for name in ("naive", "pipeline")
+    )
+    expect_ten_reproductions(
+        paritydrill_fast, original, (*naive, "--bootstrap", kafka), (*sound, "--bootstrap", kafka)
+    )
 
 
 def test_flink_loses_days_in_shanghai(paritydrill_fast: Product, kafka: str) -> None:
