@@ -74,6 +74,13 @@ static inline int decimal_compare(struct decimal a, struct decimal b)
     return a.scale == b.scale ? ORDER(a.units, b.units) : decimal_compare_scaled(a, b);
 }
 
+/* Either may be null, which is the same as null alone. */
+static inline bool decimal_same(struct decimal a, struct decimal b)
+{
+    return decimal_is_null(a) || decimal_is_null(b) ? decimal_is_null(a) == decimal_is_null(b)
+                                                    : decimal_compare(a, b) == 0;
+}
+
 struct decimal decimal_abs(struct decimal value);
 
 /* Without zeros at the end of its fraction, so that equal values are written alike. */

@@ -210,8 +210,7 @@ static int64_t settled_ms(const struct metric *metric, const struct standing *st
         for (size_t i = 0; i < metric->measure_count; i++) {
             struct decimal then = row->values[i];
             struct decimal now = first->values[i];
-            if (decimal_is_null(then) != decimal_is_null(now) ||
-                (!decimal_is_null(now) && decimal_compare(then, now) != 0)) {
+            if (!decimal_same(then, now)) {
                 return tame(first->seen_ms);
             }
         }

@@ -5,8 +5,8 @@
 #include "cli/dossier.h"
 #include "codec/row.h"
 
-bool row_files_assign(struct invocation *invocation, const struct contract *contract, const char *flag,
-                      const char *values[METRICS_MAX], struct error *error)
+static bool assign_files(struct invocation *invocation, const struct contract *contract, const char *flag,
+                         const char *values[METRICS_MAX], struct error *error)
 {
     struct text_list given = invocation_texts(invocation, flag);
     const char *shared = NULL;
@@ -20,8 +20,7 @@ bool row_files_assign(struct invocation *invocation, const struct contract *cont
         }
         const char **slot = metric >= 0 ? &values[metric] : &shared;
         if (*slot != NULL) {
-            return error_set(error, "%s is given twice for one metric; write METRIC=%s for each", flag,
-                             strcmp(flag, "--table") == 0 ? "TABLE" : "FILE");
+            return error_set(error, "%s is given twice for one metric; write METRIC=FILE for each", flag);
         }
         *slot = metric >= 0 ? value.data : given.items[i];
     }
@@ -56,7 +55,7 @@ bool row_files_read(const struct row_files *files, struct error *error)
     const char *flag = files->are_baselines ? "--baseline" : "--results";
     const char *paths[METRICS_MAX] = {0};
     struct buffer standard_input = {0}; /* kept, if several metrics read their rows from it */
-    bool ok = row_files_assign(files->invocation, contract, flag, paths, error);
+    bool ok = assign_files(files->invocation, contract, flag, paths, error);
     for (size_t i = 0; ok && i < contract->metric_count; i++) {
         const char *name = contract->metrics[i].name;
         struct dump_request request = {

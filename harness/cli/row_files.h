@@ -15,11 +15,6 @@ struct row_files {
     struct packet *earlier; /* its rows go before those of the files; may be NULL */
 };
 
-/* Sets the value that a repeated flag gives each metric. One that names no metric serves all that have none
- * of their own. */
-MUST_USE bool row_files_assign(struct invocation *invocation, const struct contract *contract,
-                               const char *flag, const char *values[METRICS_MAX], struct error *error);
-
 MUST_USE bool row_files_read(const struct row_files *files, struct error *error);
 
 #endif

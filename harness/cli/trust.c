@@ -23,11 +23,11 @@ static bool is_only_data(const struct node *node)
     return node->name != NULL && span_is(node->name->text, "traffic");
 }
 
-bool trust_is_needed(const struct node *node)
+static bool needs_trust(const struct node *node)
 {
     bool needed = is_active(node);
     for (const struct node *child = node->first; !needed && child != NULL; child = child->next) {
-        needed = !is_only_data(child) && trust_is_needed(child);
+        needed = !is_only_data(child) && needs_trust(child);
     }
     return needed;
 }

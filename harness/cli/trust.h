@@ -18,7 +18,4 @@
 MUST_USE bool trust_check(struct invocation *invocation, const struct packet *packet, struct setup *setup,
                           struct error *error);
 
-/* Whether this part of a pipeline or scenario file holds anything that needs trust. */
-bool trust_is_needed(const struct node *node);
-
 #endif

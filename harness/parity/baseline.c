@@ -87,6 +87,7 @@ bool baseline_take_as_truth(struct comparison *comparison, struct error *error)
     }
     bool ok = analysis->findings.count == findings ||
               error_set(error, "%s", analysis->findings.items[findings].detail);
+    ok = ok && (baseline->row_count > 0 || error_set(error, "it has no rows"));
     for (uint32_t i = 0; ok && i < baseline->standings.count; i++) {
         ok = adopt_cell(comparison, baseline, i, error);
     }

@@ -94,6 +94,11 @@ bool comparison_is_zero(const struct metric *metric, const struct decimal *value
 struct finding comparison_finding(const struct comparison *comparison);
 struct finding comparison_cell_finding(const struct comparison *comparison, uint32_t cell);
 
+static inline bool cell_awaits_cause(const struct standing *standing)
+{
+    return standing->state == CELL_WRONG && !standing->explained;
+}
+
 static inline bool cell_is_judged(const struct standing *standing)
 {
     return standing->state >= CELL_RIGHT;

@@ -41,8 +41,7 @@ static void note_unreadable(struct history_reader *reader, const struct row *row
 static bool same_figures(const struct metric *metric, const struct decimal *a, const struct decimal *b)
 {
     for (size_t i = 0; i < metric->measure_count; i++) {
-        if (decimal_is_null(a[i]) != decimal_is_null(b[i]) ||
-            (!decimal_is_null(a[i]) && decimal_compare(a[i], b[i]) != 0)) {
+        if (!decimal_same(a[i], b[i])) {
             return false;
         }
     }
@@ -203,6 +202,8 @@ static bool check_layout(const struct history_reader *reader, struct error *erro
 {
     const struct comparison *comparison = reader->comparison;
     const struct metric *metric = comparison->metric;
+    /* With no events to say that a field is null, a column that both sides lack would go uncompared. */
+    bool is_truth = comparison->analysis->lacks_events && comparison->side == SIDE_BASELINE;
     if (comparison->row_count == 0) {
         return reader->unreadable < 2 || error_set(error, "no row can be read; %s", reader->first_problem);
     }
@@ -211,7 +212,8 @@ static bool check_layout(const struct history_reader *reader, struct error *erro
         if ((reader->measures_present >> i & 1) == 0 && unknown != FIELD_NONE) {
             return refuse_unknown(comparison, unknown, metric->measures[i].name, error);
         }
-        if ((reader->measures_present >> i & 1) == 0 && truth_has_measure(&comparison->sheet, i)) {
+        if ((reader->measures_present >> i & 1) == 0 &&
+            (is_truth || truth_has_measure(&comparison->sheet, i))) {
             return refuse_layout(reader, "measures", metric->measures[i].name,
                                  comparison->layout->measure_paths[i], error);
         }
@@ -221,7 +223,7 @@ static bool check_layout(const struct history_reader *reader, struct error *erro
         if (absent && no_event_has(comparison, metric->group_by.items[i])) {
             return refuse_unknown(comparison, metric->group_by.items[i], "it", error);
         }
-        if (absent && truth_has_group(&comparison->sheet, i)) {
+        if (absent && (is_truth || truth_has_group(&comparison->sheet, i))) {
             return refuse_layout(reader, "group",
                                  comparison->analysis->contract->fields[metric->group_by.items[i]].path,
                                  comparison->layout->group_paths[i], error);

@@ -66,11 +66,6 @@ static bool accounts_for(const struct trial *trial, uint32_t index)
            totals_compare(sheet_totals(&trial->sheet, twin), comparison->metric, observed) != DIFFERS;
 }
 
-static bool is_open_question(const struct standing *standing)
-{
-    return standing->state == CELL_WRONG && !standing->explained;
-}
-
 static bool changes(const struct trial *trial, uint32_t index)
 {
     const struct sheet *sheet = &trial->comparison->sheet;
@@ -100,7 +95,7 @@ static int64_t count_mended(struct trial *trial)
         const struct standing *standing = &comparison->standings.items[i];
         if (standing->state == CELL_RIGHT) {
             broken += trial->extract == NULL && !accounts_for(trial, i);
-        } else if (is_open_question(standing) && standing->current != NULL) {
+        } else if (cell_awaits_cause(standing) && standing->current != NULL) {
             wrong++;
             trial->missed += !accounts_for(trial, i) && changes(trial, i);
             /* A row that differs only by rounding fits any rival that leaves its cell alone. */
@@ -123,13 +118,13 @@ static bool adopt(struct inquest *inquest, const struct cause *cause, const stru
     LIST(int64_t) ordinals = {0};
     for (size_t i = 0; i < trial->on_edge.count; i++) {
         struct edge_event event = trial->on_edge.items[i];
-        if (event.cell != INTERNER_ABSENT && is_open_question(&comparison->standings.items[event.cell]) &&
+        if (event.cell != INTERNER_ABSENT && cell_awaits_cause(&comparison->standings.items[event.cell]) &&
             accounts_for(trial, event.cell)) {
             LIST_PUSH(ordinals, event.ordinal);
         }
     }
     for (uint32_t i = 0; i < comparison->standings.count; i++) {
-        if (is_open_question(&comparison->standings.items[i]) && accounts_for(trial, i)) {
+        if (cell_awaits_cause(&comparison->standings.items[i]) && accounts_for(trial, i)) {
             comparison->standings.items[i].explained = true;
             finding.cell_count++;
         }
@@ -194,7 +189,7 @@ bool rival_has_rows(const struct comparison *comparison, bool eventless)
 {
     for (size_t i = 0; i < comparison->standings.count; i++) {
         const struct standing *standing = &comparison->standings.items[i];
-        if (is_open_question(standing) && standing->current != NULL &&
+        if (cell_awaits_cause(standing) && standing->current != NULL &&
             (!eventless || comparison->sheet.cells.items[i].events == 0)) {
             return true;
         }

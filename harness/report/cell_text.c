@@ -44,12 +44,6 @@ void cell_group_text(struct buffer *out, const struct contract *contract, const 
     }
 }
 
-static bool same_figure(struct decimal a, struct decimal b)
-{
-    return decimal_is_null(a) || decimal_is_null(b) ? decimal_is_null(a) == decimal_is_null(b)
-                                                    : decimal_compare(a, b) == 0;
-}
-
 void cell_difference_text(struct buffer *out, const struct finding *finding)
 {
     const struct decimal *expected = finding->expected;
@@ -60,11 +54,11 @@ void cell_difference_text(struct buffer *out, const struct finding *finding)
     bool both = expected != NULL && observed != NULL;
     bool any_differs = false;
     for (size_t i = 0; both && i < finding->metric->measure_count; i++) {
-        any_differs |= !same_figure(expected[i], observed[i]);
+        any_differs |= !decimal_same(expected[i], observed[i]);
     }
     const char *separator = observed == NULL ? "no row, for " : expected == NULL ? "no events, but " : "";
     for (size_t i = 0; i < finding->metric->measure_count; i++) {
-        if (any_differs && same_figure(expected[i], observed[i])) {
+        if (any_differs && decimal_same(expected[i], observed[i])) {
             continue;
         }
         buffer_printf(out, "%s%s ", separator, finding->metric->measures[i].name);

@@ -167,7 +167,8 @@ def drills(bench: Bench) -> Iterator[Row]:
 
 
 def send(bench: Bench) -> Iterator[Row]:
-    """Both are timed by their own clocks, from the first send to the last acknowledgement."""
+    """Half the events. Each is timed by its own clock, from the first send to the last acknowledgement."""
+    count = bench.count // 2
     idle = {
         "command": "sleep 3600",
         "watermark": {"scope": "min"},
@@ -178,11 +179,11 @@ def send(bench: Bench) -> Iterator[Row]:
     jars = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "paritydrill/kafka/libs/*"
 
     def ours(bootstrap: str) -> Cost:
-        events = ("--set", f"traffic.events={bench.count}")
+        events = ("--set", f"traffic.events={count}")
         _, (report,) = bench.judge(
             "run", "baseline", "--pipeline", pipeline, "--bootstrap", bootstrap, *events, exit_code=1
         )
-        require(report["events"]["read"] >= bench.count, "not every event was read back")
+        require(report["events"]["read"] >= count, "not every event was read back")
         with closing(sqlite3.connect(report["packet"])) as packet:
             (sending_ms,) = packet.execute("select value from meta where name = 'sending_ms'").fetchone()
         return Cost(int(sending_ms) / 1000)
@@ -191,17 +192,20 @@ def send(bench: Bench) -> Iterator[Row]:
         output = bench.folder / "perf-test.txt"
         with topic(bootstrap) as name:
             tool = ["java", "-cp", jars, "org.apache.kafka.tools.ProducerPerformance", "--topic", name]
-            load = ["--num-records", bench.count, "--throughput", -1, "--payload-file", lines]
+            load = ["--num-records", count, "--throughput", -1, "--payload-file", lines]
             tuning = ["--command-property", "acks=all", "linger.ms=20", "batch.size=1000000"]
             measure([*tool, *load, "--bootstrap-server", bootstrap, *tuning], output)
         sent, rate = re.findall(r"(\d+) records sent, ([\d.]+) records/sec", output.read_text())[-1]
-        require(int(sent) == bench.count, "kafka-producer-perf-test did not send every record")
-        return Cost(bench.count / float(rate))
+        require(int(sent) == count, "kafka-producer-perf-test did not send every record")
+        return Cost(count / float(rate))
 
     with bench.kafka() as bootstrap:
         drill, peer = medians(bench.rounds, lambda: ours(bootstrap), lambda: theirs(bootstrap))
     yield Row(
-        "Generating and sending to Kafka", str(drill), f"kafka-producer-perf-test: {peer}", speed(drill, peer)
+        "Generating and sending half the events to Kafka",
+        str(drill),
+        f"kafka-producer-perf-test: {peer}",
+        speed(drill, peer),
     )
 
 

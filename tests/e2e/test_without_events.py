@@ -62,9 +62,11 @@ def test_a_loss_that_the_contract_may_allow_is_inconclusive(paritydrill: Product
     reconcile(paritydrill, RIGHT, SHORT, metric={"lateness": {"max_dropped": 5}}).expect(INCONCLUSIVE)
 
 
-@pytest.mark.parametrize(("baseline", "rows"), [([], RIGHT), (RIGHT, []), ([], [])])
-def test_nothing_to_compare_never_passes(paritydrill: Product, baseline: list[Any], rows: list[Any]) -> None:
-    assert reconcile(paritydrill, baseline, rows).code != PASS
+def test_nothing_to_compare_never_passes(paritydrill: Product) -> None:
+    reconcile(paritydrill, RIGHT, []).expect(FAIL)
+    assert "it has no rows" in reconcile(paritydrill, [], RIGHT).expect(USAGE).stderr
+    counts = [{name: value for name, value in row.items() if name != "total"} for row in RIGHT]
+    assert "no row has the field total" in reconcile(paritydrill, counts, counts).expect(USAGE).stderr
 
 
 @pytest.mark.parametrize(("mean", "code"), [("3.33", PASS), ("3.3333333333333335", PASS), ("3.34", FAIL)])

@@ -74,8 +74,8 @@ static bool explain_together(struct inquest *inquest, struct error *error)
     struct finding finding = comparison_finding(comparison);
     for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {
         struct standing *standing = &comparison->standings.items[cell];
-        if (standing->state == CELL_WRONG && !standing->explained && !standing->repeated &&
-            standing->current != NULL && standing->members != NULL && is_single_precision(comparison, cell)) {
+        if (cell_awaits_cause(standing) && !standing->repeated && standing->current != NULL &&
+            standing->members != NULL && is_single_precision(comparison, cell)) {
             standing->explained = true;
             finding.cell_count++;
         }

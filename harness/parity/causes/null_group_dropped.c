@@ -30,8 +30,7 @@ static bool explain_together(struct inquest *inquest, struct error *error)
     }
     for (uint32_t cell = 0; cell < comparison->standings.count; cell++) {
         const struct standing *standing = &comparison->standings.items[cell];
-        if (standing->state == CELL_WRONG && !standing->explained &&
-            has_null(sheet_group(&comparison->sheet, cell)) &&
+        if (cell_awaits_cause(standing) && has_null(sheet_group(&comparison->sheet, cell)) &&
             interner_find(&published, INTERNER_KEY(comparison->sheet.cells.items[cell].window.start_ms)) !=
                 INTERNER_ABSENT) {
             struct inquiry inquiry;

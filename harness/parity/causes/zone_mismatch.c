@@ -85,7 +85,7 @@ static uint32_t pick_row(const struct comparison *comparison)
     LIST(uint32_t) rows = {0};
     for (uint32_t i = 0; i < comparison->standings.count; i++) {
         const struct standing *standing = &comparison->standings.items[i];
-        if (standing->state == CELL_WRONG && !standing->explained && standing->current != NULL) {
+        if (cell_awaits_cause(standing) && standing->current != NULL) {
             LIST_PUSH(rows, i);
         }
     }
