@@ -5,6 +5,8 @@
 #include "cli/dossier.h"
 #include "codec/row.h"
 
+/* Sets the file that a repeated flag gives each metric. One that names no metric serves all that have none of
+ * their own. */
 static bool assign_files(struct invocation *invocation, const struct contract *contract, const char *flag,
                          const char *values[METRICS_MAX], struct error *error)
 {

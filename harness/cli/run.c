@@ -1,5 +1,6 @@
 #include "base/clock.h"
 #include "cli/connection.h"
+#include "cli/memo.h"
 #include "cli/rehearsal.h"
 #include "cli/series.h"
 #include "drill/preflight.h"
@@ -158,7 +159,8 @@ static int run(struct invocation *invocation)
     struct series series = {invocation, .seeds = 1, .most_at_once = 1};
     enum cluster_kind kind = CLUSTER_EMBEDDED;
     int code = EXIT_PASS;
-    if (load_jobs(&series, &error) && choose_cluster(&series, &kind, &error)) {
+    if (load_jobs(&series, &error) && choose_cluster(&series, &kind, &error) &&
+        (invocation_has(invocation, "--dry-run") || memo_check(invocation, &error))) {
         clock_catch_signals();
         code = invocation_has(invocation, "--dry-run") ? rehearse_jobs(&series) : run_jobs(&series, kind);
     } else {
@@ -183,7 +185,7 @@ const struct command command_run = {
                 "paritydrill run duplicate-burst --set pipeline.defect=no_dedup\n"
                 "paritydrill run scenarios/ --pipeline my-job.yaml --jobs 4\n"
                 "paritydrill run fault-recovery --pipeline my-job.yaml --seeds 20 --fail-fast",
-    .flags = {run_flags, permission_flags, connection_flags, override_flags, output_flags},
+    .flags = {run_flags, permission_flags, connection_flags, override_flags, memo_flags, output_flags},
     .run = run,
     .list_choices = stock_describe,
     .choices_title = "Stock scenarios",

@@ -23,15 +23,6 @@ static bool is_only_data(const struct node *node)
     return node->name != NULL && span_is(node->name->text, "traffic");
 }
 
-static bool needs_trust(const struct node *node)
-{
-    bool needed = is_active(node);
-    for (const struct node *child = node->first; !needed && child != NULL; child = child->next) {
-        needed = !is_only_data(child) && needs_trust(child);
-    }
-    return needed;
-}
-
 /* Values that need trust, each beside its path. */
 struct survey {
     struct interner values;
