@@ -112,6 +112,9 @@ static bool copy_pipeline(struct node **out, struct shrunk *shrunk, struct error
         !replace_registry(shrunk, *out, node_find(contract, "events"), error)) {
         return false;
     }
+    /* A replay runs neither, so they need no trust; but `run` would. */
+    (void)node_remove(*out, "on_alert");
+    (void)node_remove(*out, "on_fail");
     node_append(*out, named(&shrunk->arena, "contract", contract));
     return true;
 }

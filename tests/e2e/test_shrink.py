@@ -142,6 +142,13 @@ def test_any_bytes_and_a_lookup_table_survive_the_file(paritydrill: Product, kaf
     )
 
 
+def test_a_packets_hooks_do_not_reach_the_file(paritydrill_fast: Product) -> None:
+    hooks = ("--set", "pipeline.on_fail=true paged", "--set", "pipeline.on_alert=true paged")
+    original = failing_run(paritydrill_fast, "duplicate-burst", "no_dedup", 2000, *hooks)
+    assert "paged" in paritydrill_fast("inspect", original["packet"], "--show", "pipeline").stdout
+    assert "paged" not in Path(shrink(paritydrill_fast, original["packet"])["shrink"]["scenario"]).read_text()
+
+
 def test_the_budget_stops_the_search_and_no_file_is_overwritten(paritydrill: Product, copies: Any) -> None:
     earlier = paritydrill.write("out/shrunk.yaml", "mine")
     flags = ("--pipeline", built_in(paritydrill, defect="no_dedup"), "--budget", "1ms", "--out", "out")
