@@ -4,7 +4,7 @@
 
 /* The causes that are no row of parity/causes/registry.c. */
 static const char *const other_causes[] = {"assert_failed", "dead_letter_missing", "mixed_versions",
-                                           "pipeline_died", "unreadable_row"};
+                                           "not_examined",  "pipeline_died",       "unreadable_row"};
 
 static bool is_listed(const struct text_list *names, const char *cause)
 {
