@@ -7,7 +7,9 @@
 enum {
     POLL_MS = 100,
     RECORDS_AT_ONCE = 16384,
-    PATIENCE_MS = 30000
+    PATIENCE_MS = 30000,
+    /* Fewer may come from one producer whose clock is ahead, with wanted records behind them. */
+    BEYOND_IN_A_ROW = 1000
 };
 
 /* Offsets that hold no committed record: transaction markers, aborted records, or ones compacted away. */
@@ -17,6 +19,7 @@ struct gap {
 
 struct lane {
     int64_t next, end;
+    int64_t beyond_in_a_row;
     LIST(struct gap) gaps;
     size_t gaps_passed;
 };
@@ -70,11 +73,12 @@ static bool on_record(void *context, const char *topic, const struct record *rec
     if (lane->next >= lane->end) {
         return true;
     }
-    if (!reading->in_gaps && excerpt->is_beyond != NULL && excerpt->is_beyond(excerpt->context, record)) {
-        excerpt->ends[record->partition].offset = record->offset;
-        lane->end = record->offset;
-        move_to(reading, record->partition, record->offset);
-        return true;
+    if (!reading->in_gaps && excerpt->is_beyond != NULL) {
+        lane->beyond_in_a_row = excerpt->is_beyond(excerpt->context, record) ? lane->beyond_in_a_row + 1 : 0;
+        if (lane->beyond_in_a_row == BEYOND_IN_A_ROW) {
+            lane->end = record->offset + 1;
+            excerpt->ends[record->partition].offset = lane->end;
+        }
     }
     move_to(reading, record->partition, record->offset + 1);
     struct record marked = *record;

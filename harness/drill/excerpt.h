@@ -13,7 +13,7 @@ struct excerpt {
     struct position *ends;            /* lowered where `is_beyond` ends a partition early */
     const struct position *unsettled; /* records from here on get MARK_UNSETTLED; may be NULL */
     size_t count;
-    /* Whether this record and all after it on its partition are of no interest. May be NULL. */
+    /* Whether this record is past the time of interest. A long run of such ends a partition. May be NULL. */
     bool (*is_beyond)(void *context, const struct record *record);
     struct resources resources;
     void *context;

@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
-from confluent_kafka import Consumer, TopicPartition
+from confluent_kafka import Consumer, KafkaException, TopicPartition
 from confluent_kafka.admin import AdminClient
 from confluent_kafka.cimpl import NewTopic
 
@@ -72,8 +72,16 @@ class Cluster:
     def make_topic(self, partitions: int) -> str:
         name = f"theirs-{uuid.uuid4().hex}"
         self.admin.create_topics([NewTopic(name, partitions, 1)])[name].result()
-        wait_for(lambda: name in self.topics())
+        wait_for(lambda: name in self.topics() and self.is_served(name))
         return name
+
+    def is_served(self, topic: str) -> bool:
+        """Until then a producer's first batch may be refused, and be retried behind its second."""
+        try:
+            self.count_offsets(topic)
+        except KafkaException:
+            return False
+        return True
 
     def count_offsets(self, topic: str) -> int:
         with closing(Consumer({"bootstrap.servers": self.address, "group.id": "unused"})) as consumer:

@@ -20,13 +20,14 @@ START_MS = 1772323200000  # 2026-03-01T00:00:00Z
 HOURS = 12
 STORES = ["north", "south"]
 EVENTS_AN_HOUR = 24
+TAIL = 1000  # records in a row, on a partition, that --until reads past its time
 
 
 @dataclass(frozen=True)
 class Topics:
     cluster: Cluster
     events: str
-    plain_events: str  # the committed ones again, with no transactions
+    plain_events: str  # the committed ones with no transactions, one from a wrong clock, and a long tail
     results: dict[str, str]  # by what the pipeline that wrote them did
     lost_id: str
     aborted_ids: list[str]
@@ -80,7 +81,10 @@ def topics(kafka: str) -> Topics:
     }
     plain = cluster.make_topic(2)
     producer = Producer({"bootstrap.servers": kafka})
-    for i, event in enumerate(committed):
+    # It takes the place of the event of 04:10.
+    ahead = {**committed[-1], "id": "from-a-wrong-clock"}
+    tail = [{**committed[-1], "id": f"tail-{i}"} for i in range(2 * TAIL)]
+    for i, event in enumerate([*committed[:100], ahead, *committed[101:], *tail]):
         producer.produce(plain, json.dumps(event), partition=i % 2, timestamp=event["at"])
     assert producer.flush(60) == 0
     return Topics(cluster, topic, plain, results, lost["id"], [event["id"] for event in aborted])
@@ -136,9 +140,10 @@ def test_since_and_until_read_only_around_their_windows(paritydrill: Product, to
     plain = ["--set", f"topics.input={topics.plain_events}"]
     report = reconcile(paritydrill, topics, "loses one", *span, *plain).expect(FAIL).report
     assert (report["cells"]["compared"], report["cells"]["mismatched"]) == (2 * len(STORES), 1)
-    # From a window and a lateness before, 03:55, to two of each after, 09:10.
+    # From a window and a lateness before, 03:55, to two of each after, 09:10, and then each tail.
     times = [i * HOUR_MS // EVENTS_AN_HOUR for i in range(HOURS * EVENTS_AN_HOUR)]
-    assert report["events"]["read"] == sum(235 * 60_000 <= time <= 550 * 60_000 for time in times)
+    within = sum(235 * 60_000 <= time <= 550 * 60_000 for time in times)
+    assert report["events"]["read"] == within + 2 * TAIL
     assert query(paritydrill.folder / report["packet"], "SELECT DISTINCT whole FROM partitions") == [(0,)]
 
 
