@@ -43,6 +43,14 @@ static int by_lane(const void *left, const void *right)
     return a->lane != b->lane ? ORDER(a->lane, b->lane) : ORDER(a->member, b->member);
 }
 
+static uint32_t choose_lane(const struct family *family, uint32_t index)
+{
+    return family->split == SPLIT_NONE      ? 0
+           : family->split == SPLIT_SUBSETS ? index
+           : family->split == SPLIT_HEAD    ? LESSER(index, (uint32_t)HEAD_MOVES)
+                                            : family->moves.items[index].lane;
+}
+
 void inquiry_offer(struct inquiry *inquiry, struct family family)
 {
     size_t count = family.moves.count;
@@ -52,7 +60,7 @@ void inquiry_offer(struct inquiry *inquiry, struct family family)
     struct move *moves = arena_copy(&inquiry->arena, family.moves.items, count, sizeof *moves);
     bool one_lane = true;
     for (uint32_t i = 0; i < count; i++) {
-        moves[i].lane = family.split == SPLIT_NONE ? 0 : family.split == SPLIT_SUBSETS ? i : moves[i].lane;
+        moves[i].lane = choose_lane(&family, i);
         one_lane &= moves[i].lane == moves[0].lane;
     }
     for (size_t i = 0; one_lane && i < count; i++) {

@@ -36,6 +36,11 @@ enum split {
     SPLIT_ALONE,    /* by lane, in any one lane */
     SPLIT_TOGETHER, /* by lane, in any of them at once */
     SPLIT_SUBSETS,  /* any subset of the moves */
+    SPLIT_HEAD,     /* any subset of the first HEAD_MOVES, and the rest as one lane */
+};
+
+enum {
+    HEAD_MOVES = 20
 };
 
 struct family {

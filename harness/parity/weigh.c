@@ -62,17 +62,32 @@ static bool is_worth_searching(const struct hearing *hearing, const struct famil
     return !family->stretch || size <= 1 << 24;
 }
 
+/* Whether the contract may allow the cell to lack just as many of the family's events as it does. */
+static bool may_be_allowed(const struct inquiry *inquiry, const struct family *family,
+                           const struct target *target)
+{
+    int64_t cost = family->cause->excuse(inquiry, family->moves);
+    int64_t count = (int64_t)family->moves.count;
+    return cost >= 0 && target->count < 0 && -target->count < count &&
+           (-target->count <= count - cost || inquiry->metric->lateness.max_dropped.value.units > 0);
+}
+
 static void search_singles(struct hearing *hearing, const struct target *target)
 {
     struct inquiry *inquiry = &hearing->inquiry;
     for (size_t i = 0; i < inquiry->families.count; i++) {
         const struct family *family = &inquiry->families.items[i];
+        size_t known = hearing->fits.count;
         if (is_worth_searching(hearing, family, search_size(family)) &&
             !search_run(inquiry, target, family, NULL, &hearing->fits)) {
             hearing->undecided |= family->cause->excuse != NULL && !family->stretch &&
                                   family->cause->excuse(inquiry, family->moves) >= 0 && target->count <= 0 &&
                                   -target->count <= (int64_t)family->moves.count;
         }
+        /* Not every subset was tried, or one fits that luck could explain. */
+        hearing->undecided |= family->split == SPLIT_HEAD &&
+                              (family->moves.count > HEAD_MOVES + 1 || hearing->fits.count > known) &&
+                              may_be_allowed(inquiry, family, target);
     }
 }
 

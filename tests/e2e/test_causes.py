@@ -3,6 +3,7 @@
 from ctypes import c_float
 from dataclasses import replace
 from decimal import Decimal
+from random import Random
 
 import pytest
 
@@ -60,6 +61,30 @@ def test_each_partition_may_lose_its_own_suffix_of_late_events(paritydrill):
     dropped = [sale for n, sale in enumerate(late) if n >= (10 if n % 2 else 24)]
     outcome = judge(paritydrill, sales + late, rows_of(s for s in sales + late if s not in dropped))
     assert findings_of(outcome) == [exact("late_dropped", *(sale.id for sale in dropped))]
+
+
+@pytest.mark.parametrize(
+    ("kept", "scope", "max_dropped", "code", "cause"),
+    [
+        ({1, 7}, "max", 99, PASS, "late_dropped"),
+        ({1, 7}, "max", 0, FAIL, "late_dropped"),
+        ({1, 7, 30, 41}, "max", 99, INCONCLUSIVE, "unexplained"),
+        ({1, 7, 30, 41}, "max", 0, FAIL, "unexplained"),
+        ({1, 7}, "partition", 99, FAIL, "unexplained"),
+    ],
+    ids=str,
+)
+def test_a_job_that_re_keys_may_keep_any_late_events(paritydrill, kept, scope, max_dropped, code, cause):
+    sales, chance = steady_sales(), Random(3)
+    late = [Sale(f"late{n}", 500 + n, Decimal(chance.randrange(10**7)) / 100) for n in range(60)]
+    rows = rows_of(sales + [late[n] for n in kept])
+    metric = {"lateness": {"allowed": "30s", "max_dropped": max_dropped}}
+    outcome = reconcile(
+        paritydrill, sales + late, rows, "--complete", metric=metric, watermark={"scope": scope}
+    )
+    ((found, _, _, ids),) = findings_of(outcome.expect(code))
+    dropped = sorted(sale.id for n, sale in enumerate(late) if n not in kept)
+    assert (found, ids) == (cause, dropped if cause == "late_dropped" else [])
 
 
 def test_copies_that_were_counted(paritydrill):

@@ -1,4 +1,5 @@
-/* A window closes once, so what an engine drops is a suffix of the late events on each partition. */
+/* A window closes once, so what an engine drops is a suffix of the late events on each partition. A job that
+ * re-keys them shuffles that order, so any of the first to come may slip through. */
 #include "base/text.h"
 #include "parity/cause.h"
 #include "parity/sequel.h"
@@ -41,6 +42,11 @@ static void propose(struct inquiry *inquiry)
         inquiry_offer(inquiry, (struct family){self, SHAPE_SUFFIX, SPLIT_TOGETHER, .moves = moves});
         inquiry_offer(inquiry, (struct family){self, SHAPE_ALL, SPLIT_SUBSETS, .stretch = moves.count > 8,
                                                .moves = moves});
+    }
+    struct moves droppable = select_late(inquiry, ROLE_DROPPABLE);
+    if (inquiry->comparison->analysis->pipeline->scope == SCOPE_MAX && droppable.count > 8) {
+        inquiry_offer(inquiry,
+                      (struct family){self, SHAPE_ALL, SPLIT_HEAD, .stretch = true, .moves = droppable});
     }
 }
 
