@@ -1,6 +1,7 @@
 #include "avro/document.h"
 
 #include <limits.h>
+#include <math.h>
 
 #include "base/memory.h"
 
@@ -58,7 +59,10 @@ const char *document_text(json_object *node, const char *key)
 int64_t document_integer(json_object *node, const char *key, int64_t otherwise)
 {
     node = key != NULL ? document_member(node, key) : node;
-    return json_object_is_type(node, json_type_int) ? json_object_get_int64(node) : otherwise;
+    double real = json_object_get_double(node);
+    bool whole = json_object_is_type(node, json_type_int) ||
+                 (json_object_is_type(node, json_type_double) && real == trunc(real));
+    return whole ? json_object_get_int64(node) : otherwise;
 }
 
 size_t document_count(json_object *node)

@@ -308,15 +308,23 @@ static void emit(yaml_emitter_t *emitter, yaml_event_t *event, int made)
     }
 }
 
+/* libyaml puts single quotes around what cannot stand bare. With the same choice here, a text that is read
+ * and written again stays the same, and so does its hash. */
+static yaml_scalar_style_t choose_style(const struct node *node)
+{
+    return span_contains(node->text, span_of("\n")) ? YAML_DOUBLE_QUOTED_SCALAR_STYLE
+           : node->quoted                           ? YAML_SINGLE_QUOTED_SCALAR_STYLE
+                                                    : YAML_ANY_SCALAR_STYLE;
+}
+
 static void emit_node(yaml_emitter_t *emitter, const struct node *node)
 {
     yaml_event_t event;
     if (node->kind == NODE_NULL || node->kind == NODE_SCALAR) {
         struct span text = node->text.length == 0 && node->kind == NODE_NULL ? span_of("null") : node->text;
         emit(emitter, &event,
-             yaml_scalar_event_initialize(
-                 &event, NULL, NULL, (const yaml_char_t *)text.data, (int)text.length, 1, 1,
-                 node->quoted ? YAML_DOUBLE_QUOTED_SCALAR_STYLE : YAML_ANY_SCALAR_STYLE));
+             yaml_scalar_event_initialize(&event, NULL, NULL, (const yaml_char_t *)text.data,
+                                          (int)text.length, 1, 1, choose_style(node)));
         return;
     }
     bool map = node->kind == NODE_MAP;
