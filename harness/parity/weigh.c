@@ -66,6 +66,9 @@ static bool is_worth_searching(const struct hearing *hearing, const struct famil
 static bool may_be_allowed(const struct inquiry *inquiry, const struct family *family,
                            const struct target *target)
 {
+    if (family->cause->excuse == NULL) {
+        return false;
+    }
     int64_t cost = family->cause->excuse(inquiry, family->moves);
     int64_t count = (int64_t)family->moves.count;
     return cost >= 0 && target->count < 0 && -target->count < count &&
