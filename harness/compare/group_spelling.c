@@ -59,7 +59,7 @@ const char *group_spelling_check(struct group_spelling *spelling, struct span gr
     }
     for (size_t part = 0; mistake == NULL && part < comparison->metric->group_by.count; part++) {
         const struct field *field =
-            &comparison->analysis->contract->input->fields[comparison->metric->group_by.items[part]];
+            &comparison->metric->input->fields[comparison->metric->group_by.items[part]];
         struct span value = unpack_span(&in);
         const char *type = field->type == FIELD_ANY && value.length > 0 && !is_known(spelling, part, value)
                                ? find_type(spelling, part, value, &usual)

@@ -323,10 +323,8 @@ static bool check_layout(const struct rows_reader *reader, struct error *error)
             return refuse_unknown(comparison, metric->group_by.items[i], "it", error);
         }
         if (absent && (gives_expected || expected_has_group(&comparison->expected, i))) {
-            return refuse_layout(
-                reader, "group",
-                comparison->analysis->contract->input->fields[metric->group_by.items[i]].path,
-                comparison->layout->group_paths[i], error);
+            return refuse_layout(reader, "group", metric->input->fields[metric->group_by.items[i]].path,
+                                 comparison->layout->group_paths[i], error);
         }
     }
     return true;

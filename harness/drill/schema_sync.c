@@ -51,9 +51,11 @@ bool schema_sync_check(const struct setup *setup, struct error *error)
 static void rebind(struct schema_sync *registry, struct schema_cache *cache)
 {
     struct setup *live = &registry->live;
-    struct input *input = NULL;
-    struct contract *contract = contract_copy(live->contract, &registry->arena, &input);
-    live->attachments.cache = input->wire.cache = cache;
+    struct contract *contract = contract_copy(live->contract, &registry->arena);
+    live->attachments.cache = cache;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        contract->inputs[i].wire.cache = cache;
+    }
     live->contract = contract;
     live->pipeline = arena_copy(&registry->arena, live->pipeline, 1, sizeof *live->pipeline);
     live->pipeline->results =

@@ -187,8 +187,7 @@ static void write_findings(struct listing *listing, const struct judgement *a, c
                                                          : fate_names[change->fate]);
         listing_text(listing, "metric", finding->metric != NULL ? finding->metric->name : NULL);
         listing_time(listing, "window_start", finding->cell.window.start_ms);
-        listing_group(listing, (change->before != NULL ? a : b)->analysis->contract, finding->metric,
-                      finding->cell.group);
+        listing_group(listing, finding->metric, finding->cell.group);
         list_saved_finding(listing, "cause_a", "event_ids_a", change->before);
         list_saved_finding(listing, "cause_b", "event_ids_b", change->after);
         listing_text(listing, "reason", change->is_unproven ? doubt : change->reason);
@@ -222,7 +221,7 @@ static void add_cell_pairs(struct cell_pairs *pairs, int side, const struct anal
             }
             cell_key_pack(&key, (struct cell_key){cell.key.window});
             pack_span(&key, span_of(cursor.comparison->metric->name));
-            saved_finding_add_group(&key, analysis->contract, cursor.comparison->metric, cell.key.group);
+            saved_finding_add_group(&key, cursor.comparison->metric, cell.key.group);
             uint32_t index = interner_add(&pairs->places, buffer_span(&key));
             while (pairs->pairs.count <= index) {
                 LIST_PUSH(pairs->pairs, (struct cell_pair){0});
@@ -262,8 +261,7 @@ static bool write_cell_pair(struct listing *listing, const struct cell_pair *pai
         bool both = listing->form != LISTING_TEXT || expected[0] != expected[1];
         listing_text(listing, "metric", metrics[side]->name);
         listing_time(listing, "window_start", cells[side].key.window.start_ms);
-        listing_group(listing, pair->comparisons[side]->analysis->contract, metrics[side],
-                      cells[side].key.group);
+        listing_group(listing, metrics[side], cells[side].key.group);
         listing_text(listing, "state_a", states[0]);
         listing_text(listing, "state_b", states[1]);
         listing_figures(listing, "observed_a", metrics[0], cells[0].published);

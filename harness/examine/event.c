@@ -149,7 +149,7 @@ static void write_cell(void *context, const struct trace *trace)
     trace_list_place(listing, &trace->record);
     listing_text(listing, "metric", comparison->metric->name);
     listing_time(listing, "window_start", trace->cell.window.start_ms);
-    listing_group(listing, comparison->analysis->contract, comparison->metric, trace->cell.group);
+    listing_group(listing, comparison->metric, trace->cell.group);
     listing_text(listing, "cell_state",
                  cell != INTERNER_ABSENT ? cell_state_names[cell_at(comparison, cell).state] : NULL);
     trace_list_fate(listing, trace);
@@ -183,7 +183,7 @@ static void write_findings(struct event_search *search)
             }
         }
         if (names) {
-            examine_finding(search->listing, search->analysis->contract, &findings->items[i]);
+            examine_finding(search->listing, &findings->items[i]);
         }
         any |= names;
     }

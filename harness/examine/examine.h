@@ -23,7 +23,7 @@ MUST_USE bool examine_window(struct listing *listing, const struct judgement *ju
                              const struct window_choice *choice, struct error *error);
 
 /* One row of a table of findings. */
-void examine_finding(struct listing *listing, const struct contract *contract, const struct finding *finding);
+void examine_finding(struct listing *listing, const struct finding *finding);
 
 /* Text shows at most `rows_shown` findings, and as many cells. Returns whether the verdicts, findings or
  * cells differ. */

@@ -148,7 +148,7 @@ static void write_cell_headings(struct exporter *export, int chosen, bool observ
         const struct metric *metric = &contract->metrics[i];
         for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < metric->group_by.count; j++) {
             (void)interner_add(&export->columns,
-                               span_of(contract->input->fields[metric->group_by.items[j]].path));
+                               span_of(metric->input->fields[metric->group_by.items[j]].path));
         }
         for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < metric->measure_count; j++) {
             (void)interner_add(&export->columns, span_of(metric->measures[j].name));
@@ -169,7 +169,7 @@ static void write_column(struct exporter *export, const struct metric *metric, s
     struct unpacker in = unpacker_of(group);
     for (size_t i = 0; i < metric->group_by.count; i++) {
         struct span value = unpack_span(&in);
-        if (span_is(name, export->contract->input->fields[metric->group_by.items[i]].path)) {
+        if (span_is(name, metric->input->fields[metric->group_by.items[i]].path)) {
             listing_span(&export->listing, NULL, value);
             return;
         }
@@ -192,7 +192,7 @@ static void write_cell(struct exporter *export, const struct metric *metric, con
         write_column(export, metric, interner_key(&export->columns, i), cell->key.group, figures);
     }
     if (!export->sink.csv) {
-        listing_group(listing, export->contract, metric, cell->key.group);
+        listing_group(listing, metric, cell->key.group);
         listing_figures(listing, "values", metric, figures);
     }
     listing_text(listing, "cell_state", cell_state_names[cell->state]);
@@ -250,7 +250,7 @@ bool export_findings(const struct judgement *judgement, int metric, struct expor
     bool ok = true;
     for (size_t i = 0; ok && i < judgement->findings.count; i++) {
         if (metric < 0 || judgement->findings.items[i].metric == &analysis->contract->metrics[metric]) {
-            examine_finding(&export.listing, analysis->contract, &judgement->findings.items[i]);
+            examine_finding(&export.listing, &judgement->findings.items[i]);
             ok = flush(&export, FLUSH_BYTES, error);
         }
     }

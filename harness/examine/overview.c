@@ -195,13 +195,13 @@ static void write_checkpoints(struct listing *listing, const struct facts *facts
     listing_close(listing);
 }
 
-void examine_finding(struct listing *listing, const struct contract *contract, const struct finding *finding)
+void examine_finding(struct listing *listing, const struct finding *finding)
 {
     bool is_text = listing->form == LISTING_TEXT;
     listing_text(listing, "check", is_text ? NULL : finding->check);
     listing_text(listing, "metric", finding->metric != NULL ? finding->metric->name : NULL);
     listing_time(listing, "window_start", finding->cell.window.start_ms);
-    listing_group(listing, contract, finding->metric, finding->cell.group);
+    listing_group(listing, finding->metric, finding->cell.group);
     listing_text(listing, "severity", severity_names[finding->severity]);
     listing_text(listing, "cause", finding->cause);
     listing_text(listing, "evidence", evidence_names[finding->evidence]);
@@ -227,7 +227,7 @@ static void write_verdicts(struct listing *listing, const struct judgement *judg
     size_t shown = LESSER(findings->count, listing->form == LISTING_TEXT ? FINDINGS_SHOWN : SIZE_MAX);
     listing_open(listing, "findings", "Findings");
     for (size_t i = 0; i < shown; i++) {
-        examine_finding(listing, judgement->analysis->contract, &findings->items[i]);
+        examine_finding(listing, &findings->items[i]);
     }
     listing_close(listing);
     if (shown < findings->count) {

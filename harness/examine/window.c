@@ -25,13 +25,12 @@ struct window_listing {
     struct arena arena;
 };
 
-static bool group_has(const struct contract *contract, const struct metric *metric, struct span group,
-                      const char *wanted)
+static bool group_has(const struct metric *metric, struct span group, const char *wanted)
 {
     struct unpacker in = unpacker_of(group);
     for (size_t i = 0; i < metric->group_by.count; i++) {
         struct span value = unpack_span(&in);
-        const char *path = contract->input->fields[metric->group_by.items[i]].path;
+        const char *path = metric->input->fields[metric->group_by.items[i]].path;
         size_t length = strlen(path);
         value = value.data != NULL ? value : span_of("(null)");
         if (span_is(value, wanted) || (strncmp(wanted, path, length) == 0 && wanted[length] == '=' &&
@@ -47,7 +46,7 @@ static bool is_chosen(const struct window_listing *window, const struct metric *
 {
     bool chosen = start_ms == window->start_ms;
     for (size_t i = 0; chosen && group.data != NULL && i < window->choice->groups.count; i++) {
-        chosen = group_has(window->analysis->contract, metric, group, window->choice->groups.items[i]);
+        chosen = group_has(metric, group, window->choice->groups.items[i]);
     }
     return chosen;
 }
@@ -83,7 +82,7 @@ static void list_cell(const struct window_listing *window, const struct comparis
     const struct contract *contract = window->analysis->contract;
     bool terse = listing->form == LISTING_TEXT;
     listing_text(listing, "metric", terse && contract->metric_count == 1 ? NULL : comparison->metric->name);
-    listing_group(listing, contract, comparison->metric, group);
+    listing_group(listing, comparison->metric, group);
 }
 
 static void list_side(struct listing *listing, const struct comparison *comparison)
@@ -222,7 +221,7 @@ static void write_findings(struct window_listing *window)
     listing_open(window->listing, "findings", "Findings");
     for (size_t i = 0; i < window->findings->count; i++) {
         if (is_about_choice(window, &window->findings->items[i])) {
-            examine_finding(window->listing, window->analysis->contract, &window->findings->items[i]);
+            examine_finding(window->listing, &window->findings->items[i]);
         }
     }
     listing_close(window->listing);

@@ -2,8 +2,7 @@
 
 #include "history/connection.h"
 
-static const char *describe_computation(const struct contract *contract, const struct metric *metric,
-                                        struct arena *arena)
+static const char *describe_computation(const struct metric *metric, struct arena *arena)
 {
     struct buffer text = {0};
     for (size_t i = 0; i < metric->measure_count; i++) {
@@ -13,7 +12,7 @@ static const char *describe_computation(const struct contract *contract, const s
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {
         buffer_printf(&text, i == 0 ? " by %s" : " and %s",
-                      contract->input->fields[metric->group_by.items[i]].path);
+                      metric->input->fields[metric->group_by.items[i]].path);
     }
     buffer_printf(&text, ", in %s windows", calendar_duration_text(arena, metric->grid.size_ms));
     if (metric->grid.every_ms != metric->grid.size_ms) {
@@ -57,7 +56,7 @@ struct catalog_entry catalog_describe(const struct contract *contract, const str
         .metric = metric->name,
         .version = contract->version,
         .definition = metric->definition,
-        .computation = describe_computation(contract, metric, arena),
+        .computation = describe_computation(metric, arena),
         .owner = contract->owner_team,
         .contact = contract->owner_contact,
         .class_name = metric->class_name,

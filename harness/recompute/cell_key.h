@@ -2,12 +2,16 @@
 #ifndef RECOMPUTE_CELL_KEY_H
 #define RECOMPUTE_CELL_KEY_H
 
+#include "base/calendar.h"
 #include "base/pack.h"
 
 struct window {
     int64_t start_ms;
     int64_t end_ms;
 };
+
+/* The window of a cell whose metric has none. */
+#define WINDOW_NONE ((struct window){TIME_NONE, INT64_MAX})
 
 struct cell_key {
     struct window window;

@@ -139,7 +139,7 @@ void rules_for_rows(struct rules *rules, const struct contract *contract, const 
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {
         struct rule group = rules_of_field(contract, metric->group_by.items[i], redaction);
-        const char *name = contract->input->fields[metric->group_by.items[i]].path;
+        const char *name = metric->input->fields[metric->group_by.items[i]].path;
         const char *last_dot = strrchr(name, '.');
         add_column(rules, layout->group_paths[i] != NULL ? layout->group_paths[i] : name, group);
         if (layout->group_paths[i] == NULL) {

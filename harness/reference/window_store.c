@@ -282,7 +282,7 @@ void window_store_advance(struct window_store *store)
 
 static const char *own_column(const struct window_store *store, const char *escaped)
 {
-    return layout_own_column(store->contract, store->metric, escaped);
+    return layout_own_column(store->metric, escaped);
 }
 
 /* Leaves the object open. */
@@ -295,7 +295,7 @@ static void write_identity(struct buffer *out, const struct window_store *store,
     json_put_text(out, own_column(store, "_metric"), store->metric->name);
     json_put_time(out, "window_start", store->windows.items[cell->key.window].span.start_ms);
     for (size_t i = 0; i < store->metric->group_by.count; i++) {
-        const struct field *field = &store->contract->input->fields[store->metric->group_by.items[i]];
+        const struct field *field = &store->metric->input->fields[store->metric->group_by.items[i]];
         struct span text = unpack_span(&in);
         if (text.data != NULL && (field_is_numeric(field) || field->type == FIELD_BOOLEAN)) {
             json_put(out, field->path);

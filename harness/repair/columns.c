@@ -123,7 +123,7 @@ static void learn_time(const struct column_search *search, struct repair_column 
         column->is_time = timestamp_parse(format, column->sample.text, &time_ms);
     } else if (column->role == ROLE_GROUP) {
         const struct field *field =
-            &comparison->analysis->contract->input->fields[comparison->metric->group_by.items[column->index]];
+            &comparison->metric->input->fields[comparison->metric->group_by.items[column->index]];
         column->is_time = field->type == FIELD_TIMESTAMP;
         format = timestamp_parse(&field->format, column->sample.text, &time_ms) ? &field->format : format;
     }
@@ -201,7 +201,7 @@ static bool add_columns(struct column_search *search, struct error *error)
     const struct layout *layout = comparison->layout;
     bool ok = add_window(search, error);
     for (size_t i = 0; ok && i < metric->group_by.count; i++) {
-        const char *name = comparison->analysis->contract->input->fields[metric->group_by.items[i]].path;
+        const char *name = metric->input->fields[metric->group_by.items[i]].path;
         ok = add_column(search, (struct wanted_column){ROLE_GROUP, i, name, layout->group_paths[i]}, error);
     }
     const char *lone =
@@ -323,7 +323,7 @@ static bool spell_group(const struct comparison *comparison, const struct repair
                         uint32_t cell, struct buffer *scratch, struct value *value, struct error *error)
 {
     const struct field *field =
-        &comparison->analysis->contract->input->fields[comparison->metric->group_by.items[column->index]];
+        &comparison->metric->input->fields[comparison->metric->group_by.items[column->index]];
     struct unpacker in = unpacker_of(cell_at(comparison, cell).key.group);
     struct span text = {0};
     for (size_t i = 0; i <= column->index; i++) {

@@ -135,14 +135,14 @@ static void write_faults(struct buffer *out, const struct facts *facts)
     buffer_add_char(out, ']');
 }
 
-static void write_finding(struct buffer *out, const struct analysis *analysis, const struct finding *finding)
+static void write_finding(struct buffer *out, const struct finding *finding)
 {
     json_open(out, NULL, '{');
     json_put_text(out, "check", finding->check);
     json_put_text(out, "metric", finding->metric != NULL ? finding->metric->name : NULL);
     json_put_time(out, "window_start", finding->cell.window.start_ms);
     json_put(out, "group");
-    cell_group_json(out, analysis->contract, finding->metric, finding->cell.group);
+    cell_group_json(out, finding->metric, finding->cell.group);
     json_put(out, "expected");
     cell_values_json(out, finding->metric, finding->expected);
     json_put(out, "observed");
@@ -167,7 +167,7 @@ static void write_findings(struct buffer *out, const struct judgement *judgement
     json_open(out, "findings", '[');
     for (struct bug bug = {0}; bug_next(&judgement->findings, &bug);) {
         for (size_t i = 0; i < bug.count && i < most; i++) {
-            write_finding(out, judgement->analysis, &bug.findings[i]);
+            write_finding(out, &bug.findings[i]);
         }
     }
     buffer_add_char(out, ']');

@@ -27,11 +27,11 @@ struct junit_suite {
     size_t counts[JUNIT_COUNT];
 };
 
-static void write_finding(struct buffer *out, const struct contract *contract, const struct finding *finding)
+static void write_finding(struct buffer *out, const struct finding *finding)
 {
     struct buffer line = {0};
     if (finding->cell.group.data != NULL) {
-        cell_finding_text(&line, contract, finding);
+        cell_finding_text(&line, finding);
         escape_markup_between(out, "  ", buffer_text(&line), "\n");
     }
     for (struct span rest = span_of(finding->detail); rest.length > 0;) {
@@ -66,7 +66,7 @@ static void write_body(struct junit_suite *suite, const char *check)
         escape_markup_between(out, first->metric != NULL ? " in " : "",
                               first->metric != NULL ? first->metric->name : "", "\n");
         for (size_t j = 0; j < bug->count && j < CELLS_SHOWN; j++) {
-            write_finding(out, suite->judgement->analysis->contract, &bug->findings[j]);
+            write_finding(out, &bug->findings[j]);
         }
         if (bug->count > CELLS_SHOWN) {
             buffer_printf(out, "  and %zu more\n", bug->count - CELLS_SHOWN);

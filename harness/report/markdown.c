@@ -54,8 +54,7 @@ static void write_totals(struct buffer *out, const struct judgement *judgement, 
     }
 }
 
-static void write_bug(struct buffer *out, const struct contract *contract, const struct bug *bug,
-                      struct arena *arena)
+static void write_bug(struct buffer *out, const struct bug *bug, struct arena *arena)
 {
     const struct finding *first = bug->findings;
     buffer_printf(out, "- **`%s`** (%s)", first->cause, severity_names[first->severity]);
@@ -72,7 +71,7 @@ static void write_bug(struct buffer *out, const struct contract *contract, const
         const struct finding *finding = &bug->findings[i];
         line.length = 0;
         if (finding->cell.group.data != NULL) {
-            cell_finding_text(&line, contract, finding);
+            cell_finding_text(&line, finding);
         } else {
             struct span detail = span_of(finding->detail);
             buffer_add_text(&line, "detail: ");
@@ -108,7 +107,7 @@ void report_markdown(struct buffer *out, const struct judgement *judgement)
     size_t shown = 0;
     for (; shown < judgement->bugs.count && shown < BUGS_SHOWN && out->length - start < LISTS_BYTES_MAX;
          shown++) {
-        write_bug(out, judgement->analysis->contract, &judgement->bugs.items[shown], &arena);
+        write_bug(out, &judgement->bugs.items[shown], &arena);
     }
     if (shown < judgement->bugs.count) {
         buffer_printf(out, "- and %zu more in the report\n", judgement->bugs.count - shown);

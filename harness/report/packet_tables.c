@@ -52,7 +52,7 @@ static void store_cells(struct verdict_tables *store, struct packed_row *builder
         pack_span(&builder->row, span_of(metric->name));
         add_time(builder, cell.key.window.start_ms);
         add_time(builder, cell.key.window.end_ms);
-        cell_group_json(&builder->text, comparison->analysis->contract, metric, cell.key.group);
+        cell_group_json(&builder->text, metric, cell.key.group);
         end_column(builder);
         pack_span(&builder->row, span_of(cell_state_names[cell.state]));
         add_values(builder, metric, cell_expected(&cell, expected), cell.published);
@@ -62,13 +62,13 @@ static void store_cells(struct verdict_tables *store, struct packed_row *builder
 }
 
 static void store_finding(struct verdict_tables *store, struct packed_row *builder,
-                          const struct contract *contract, const struct finding *finding)
+                          const struct finding *finding)
 {
     builder->row.length = 0;
     pack_span(&builder->row, span_of(finding->check));
     pack_span(&builder->row, span_of(finding->metric != NULL ? finding->metric->name : NULL));
     add_time(builder, finding->cell.window.start_ms);
-    cell_group_json(&builder->text, contract, finding->metric, finding->cell.group);
+    cell_group_json(&builder->text, finding->metric, finding->cell.group);
     end_column(builder);
     pack_span(&builder->row, span_of(severity_names[finding->severity]));
     pack_span(&builder->row, span_of(finding->cause));
@@ -115,7 +115,7 @@ static void store_findings(struct verdict_tables *store, struct packed_row *buil
     size_t most = report_findings_per_bug(judgement);
     for (struct bug bug = {0}; bug_next(&judgement->findings, &bug);) {
         for (size_t i = 0; i < bug.count && i < most; i++) {
-            store_finding(store, builder, judgement->analysis->contract, &bug.findings[i]);
+            store_finding(store, builder, &bug.findings[i]);
         }
         if (bug.count > most) {
             store_omission(store, builder, bug.findings, bug.count - most);

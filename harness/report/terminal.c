@@ -46,11 +46,10 @@ static void add_label(struct terminal_page *page, const char *label, enum verdic
     buffer_add_text(page->out, page->colour ? "\033[0m" : "");
 }
 
-static void write_cell(struct terminal_page *page, const struct contract *contract,
-                       const struct finding *finding, bool with_detail)
+static void write_cell(struct terminal_page *page, const struct finding *finding, bool with_detail)
 {
     if (finding->cell.group.data != NULL) {
-        cell_finding_text(&page->line, contract, finding);
+        cell_finding_text(&page->line, finding);
         end_line(page, 4);
     }
     int indent = finding->cell.group.data != NULL ? 6 : 4;
@@ -64,7 +63,7 @@ static void write_cell(struct terminal_page *page, const struct contract *contra
     }
 }
 
-static void write_bug(struct terminal_page *page, const struct contract *contract, const struct bug *bug)
+static void write_bug(struct terminal_page *page, const struct bug *bug)
 {
     static const enum verdict tones[] = {VERDICT_FAIL, VERDICT_INCONCLUSIVE, VERDICT_PASS};
     const struct finding *findings = bug->findings;
@@ -100,7 +99,7 @@ static void write_bug(struct terminal_page *page, const struct contract *contrac
     end_line(page, 0);
     size_t shown = LESSER(count, findings->severity == SEVERITY_ACCEPTED ? 1 : CELLS_SHOWN);
     for (size_t i = 0; i < shown; i++) {
-        write_cell(page, contract, &findings[i], !one_detail);
+        write_cell(page, &findings[i], !one_detail);
     }
     if (shown < count) {
         buffer_printf(&page->line, "and %zu more", count - shown);
@@ -255,7 +254,7 @@ void report_terminal(struct buffer *out, const struct judgement *judgement, bool
     buffer_printf(&page.line, " %s: %s", judgement->name, judgement->overall.summary);
     end_line(&page, 0);
     for (struct bug bug = {0}; bug_next(&judgement->findings, &bug);) {
-        write_bug(&page, analysis->contract, &bug);
+        write_bug(&page, &bug);
     }
     size_t omitted = report_findings_omitted(judgement);
     if (omitted > 0) {

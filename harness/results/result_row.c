@@ -132,7 +132,7 @@ static bool read_group(struct row_reading *reading)
     bool whole = true;
     decoder->group.length = 0;
     for (size_t i = 0; i < decoder->metric->group_by.count; i++) {
-        struct field field = decoder->contract->input->fields[decoder->metric->group_by.items[i]];
+        struct field field = decoder->metric->input->fields[decoder->metric->group_by.items[i]];
         struct value value = find(reading, decoder->groups[i]);
         struct decimal number;
         const char *boolean = field.type == FIELD_BOOLEAN ? spelling_boolean(value.text) : NULL;

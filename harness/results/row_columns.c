@@ -9,7 +9,7 @@ void row_request_columns(struct dump_request *request, const struct contract *co
         LIST_PUSH(request->columns, (struct column){times[i], FIELD_TIMESTAMP, &layout->time_format});
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        const struct field *field = &contract->input->fields[metric->group_by.items[i]];
+        const struct field *field = &metric->input->fields[metric->group_by.items[i]];
         LIST_PUSH(request->columns,
                   (struct column){layout->group_paths[i] != NULL ? layout->group_paths[i] : field->path,
                                   field->type, &field->format});

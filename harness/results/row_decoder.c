@@ -60,11 +60,10 @@ static void add_bounds(struct row_decoder *decoder, const struct engine *engine)
     const struct layout *layout = decoder->layout;
     const char *start_path = layout->time_is_end ? NULL : layout->time_path;
     const char *end_path = layout->time_is_end ? layout->time_path : NULL;
-    if (!layout->time_is_end ||
-        !layout_uses_column(decoder->contract, decoder->metric, layout, "window_start")) {
+    if (!layout->time_is_end || !layout_uses_column(decoder->metric, layout, "window_start")) {
         decoder->start = add_places(decoder, start_path, "window_start", "", engine->window_start);
     }
-    if (end_path != NULL || !layout_uses_column(decoder->contract, decoder->metric, layout, "window_end")) {
+    if (end_path != NULL || !layout_uses_column(decoder->metric, layout, "window_end")) {
         decoder->end = add_places(decoder, end_path, "window_end", "", engine->window_end);
     }
     expect(decoder, decoder->start, (struct field_request){FIELD_TIMESTAMP, &layout->time_format});
@@ -74,7 +73,7 @@ static void add_bounds(struct row_decoder *decoder, const struct engine *engine)
 /* A field named metric says whose row it is, unless it is one of this metric's own. */
 static void add_metric_name(struct row_decoder *decoder)
 {
-    bool is_taken = layout_uses_column(decoder->contract, decoder->metric, decoder->layout, "metric");
+    bool is_taken = layout_uses_column(decoder->metric, decoder->layout, "metric");
     add_place(decoder, &decoder->metric_name, "", "_metric");
     add_place(decoder, is_taken ? &decoder->batch_metric : &decoder->metric_name, "", "metric");
     add_place(decoder, &decoder->batch_values, "", is_taken ? "values" : NULL);
@@ -95,10 +94,10 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
         (engine->group_in_key && !layout_is_polled(layout)) || layout->key_format >= KEY_INT32;
     decoder->groups = arena_new(&decoder->arena, metric->group_by.count, sizeof *decoder->groups);
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        decoder->groups[i] = add_places(decoder, layout->group_paths[i],
-                                        contract->input->fields[metric->group_by.items[i]].path, "group.",
-                                        metric->group_by.count == 1 && group_in_key ? "@key" : NULL);
-        const struct field *field = &contract->input->fields[metric->group_by.items[i]];
+        decoder->groups[i] =
+            add_places(decoder, layout->group_paths[i], metric->input->fields[metric->group_by.items[i]].path,
+                       "group.", metric->group_by.count == 1 && group_in_key ? "@key" : NULL);
+        const struct field *field = &metric->input->fields[metric->group_by.items[i]];
         expect(decoder, decoder->groups[i], (struct field_request){field->type, &field->format});
     }
     decoder->measures = arena_new(&decoder->arena, metric->measure_count, sizeof *decoder->measures);

@@ -51,11 +51,67 @@ static bool read_alerts(struct reader *reader, const struct node *node, const st
     return true;
 }
 
+static bool read_events(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct contract *contract = target;
+    contract->input = contract->inputs = arena_new(reader->arena, 1, sizeof *contract->inputs);
+    contract->input_count = 1;
+    return input_read(contract->inputs, "events", 0, node, key, reader);
+}
+
+/* The name is also a table's, and part of an environment variable's. */
+static bool read_input_name(struct reader *reader, const struct node *node, const char **name)
+{
+    static const char legal[] = "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_";
+    const struct contract *contract = reader->context;
+    if (!read_name(reader, node, NULL, name)) {
+        return false;
+    }
+    if (strspn(*name, legal) != node->text.length || strspn(*name, "0123456789") > 0) {
+        return node_error(node, reader->error,
+                          "an input's name is letters, digits and '_', and begins with no digit");
+    }
+    for (size_t i = 0; i < contract->input_count; i++) {
+        if (span_is_folded(node->text, contract->inputs[i].name)) {
+            return node_error(node, reader->error, "the inputs %s and %s differ only by case",
+                              contract->inputs[i].name, *name);
+        }
+    }
+    return true;
+}
+
+static bool read_inputs(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct contract *contract = target;
+    if (contract->input_count > 0) {
+        return node_error(node->name, reader->error, "give events or inputs, not both");
+    }
+    if (!keys_expect(reader, node, NODE_MAP)) {
+        return false;
+    }
+    if (node->count == 0 || node->count > INPUTS_MAX) {
+        return node_error(node, reader->error, "a contract needs at least one input, and the limit is %d",
+                          INPUTS_MAX);
+    }
+    contract->input = contract->inputs = arena_new(reader->arena, node->count, sizeof *contract->inputs);
+    for (const struct node *value = node->first; value != NULL;
+         value = value->next, contract->input_count++) {
+        const char *name = NULL;
+        size_t index = contract->input_count;
+        if (!read_input_name(reader, value->name, &name) ||
+            !input_read(&contract->inputs[index], name, index, value, key, reader)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 const struct key contract_keys[] = {
     {"contract", read_text, CONTRACT(name), "the contract's name"},
     {"version", read_text, CONTRACT(version), "its version"},
     {"owner", read_owner, 0, "who answers for it", .keys = owner_keys},
-    {"events", read_input, CONTRACT(input), "what an event is", .required = true, .keys = input_keys},
+    {"events", read_events, 0, "what an event is, if there is one input", .keys = input_keys},
+    {"inputs", read_inputs, 0, "for each of several inputs, what its events are", .keys = input_keys},
     {"classes", read_classes, 0, "for each class of metrics, the service levels that they share",
      .keys = class_keys},
     {"metrics", read_metrics, 0, "the list of metrics", .required = true, .keys = metric_keys},
@@ -70,12 +126,21 @@ bool contract_read(struct contract *contract, const struct node *root, struct re
     if (!keys_read(reader, root, contract_keys, contract)) {
         return false;
     }
-    struct input *input = reader->input;
-    input->uses_kafka_time = strcmp(input->fields[input->time].path, "@timestamp") == 0;
     for (size_t i = 0; i < contract->metric_count; i++) {
-        input->uses_kafka_time |= contract->metrics[i].clock == CLOCK_PROCESSING;
+        const struct metric *metric = &contract->metrics[i];
+        contract->inputs[metric->input->index].uses_kafka_time |= metric->clock == CLOCK_PROCESSING;
     }
     return true;
+}
+
+int contract_find_input(const struct contract *contract, struct span name)
+{
+    for (size_t i = 0; i < contract->input_count; i++) {
+        if (span_is(name, contract->inputs[i].name)) {
+            return (int)i;
+        }
+    }
+    return -1;
 }
 
 int contract_find_metric(const struct contract *contract, struct span name)
@@ -98,9 +163,14 @@ struct scale contract_scale(const struct contract *contract)
     return scale;
 }
 
-struct contract *contract_copy(const struct contract *contract, struct arena *arena, struct input **input)
+struct contract *contract_copy(const struct contract *contract, struct arena *arena)
 {
     struct contract *copy = arena_copy(arena, contract, 1, sizeof *contract);
-    copy->input = *input = arena_copy(arena, contract->input, 1, sizeof **input);
+    copy->input = copy->inputs =
+        arena_copy(arena, contract->inputs, contract->input_count, sizeof *copy->inputs);
+    copy->metrics = arena_copy(arena, contract->metrics, contract->metric_count, sizeof *copy->metrics);
+    for (size_t i = 0; i < copy->metric_count; i++) {
+        copy->metrics[i].input = &copy->inputs[contract->metrics[i].input->index];
+    }
     return copy;
 }

@@ -4,6 +4,7 @@
 
 #include "spec/expression.h"
 #include "spec/input.h"
+#include "spec/query.h"
 #include "spec/signal.h"
 #include "spec/window_grid.h"
 
@@ -89,6 +90,8 @@ struct metric {
     const char *name;
     const char *definition;
     const char *class_name;
+    const struct input *input; /* that its fields are of; for a query, which may read all, the first */
+    struct query *query;       /* NULL if it is built in; else it has no windows, groups or measures here */
     struct grid grid;
     enum window_clock clock; /* processing time is the Kafka timestamp */
     struct field_list group_by;
@@ -117,6 +120,8 @@ struct contract {
     const char *owner_team;
     const char *owner_contact;
     const struct input *input;
+    struct input *inputs;
+    size_t input_count;
     struct service_class *classes;
     size_t class_count;
     struct metric *metrics;
@@ -131,12 +136,13 @@ MUST_USE bool contract_read(struct contract *contract, const struct node *root, 
 
 /* -1 if there is none of that name. */
 int contract_find_metric(const struct contract *contract, struct span name);
+int contract_find_input(const struct contract *contract, struct span name);
 
 /* The largest window and the smallest allowed lateness. */
 struct scale contract_scale(const struct contract *contract);
 
-/* A copy of the contract, and of its input, which the caller may then change. */
-struct contract *contract_copy(const struct contract *contract, struct arena *arena, struct input **input);
+/* A copy of the contract, with its own metrics and inputs, which the caller may then change. */
+struct contract *contract_copy(const struct contract *contract, struct arena *arena);
 
 /* How long after a window's end the pipeline must still count its events; INT64_MAX for ever. */
 static inline int64_t lateness_limit_ms(const struct lateness *lateness)

@@ -29,6 +29,7 @@ static bool read_time(struct reader *reader, const struct node *node, const stru
     struct field *field = &input->fields[source.field];
     if (strcmp(field->path, "@timestamp") == 0) {
         source.format.style = TIME_EPOCH_MS;
+        input->uses_kafka_time = true;
     }
     if (field->type != FIELD_TIMESTAMP || node->count > 1) {
         field->format = source.format;
@@ -167,10 +168,12 @@ const struct key input_keys[] = {
     {0},
 };
 
-bool read_input(struct reader *reader, const struct node *node, const struct key *key, void *target)
+bool input_read(struct input *input, const char *name, size_t index, const struct node *node,
+                const struct key *key, struct reader *reader)
 {
-    struct input *input = arena_new(reader->arena, 1, sizeof *input);
     *input = (struct input){
+        .name = name,
+        .index = index,
         .fields = arena_new(reader->arena, FIELDS_MAX, sizeof *input->fields),
         .wire.cache = reader->attachments->cache,
         .id = FIELD_NONE,
@@ -179,6 +182,6 @@ bool read_input(struct reader *reader, const struct node *node, const struct key
         .schema = FIELD_NONE,
         .dedup.rank = FIELD_NONE,
     };
-    *(const struct input **)target = reader->input = input;
+    reader->input = input;
     return read_mapping(reader, node, key, input) && wire_check(&input->wire, node, reader->error);
 }

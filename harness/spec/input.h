@@ -1,5 +1,5 @@
-/* One stream of events, as a contract's `events` describes it: how its records are written, their fields, and
- * which of them count. Immutable once read; it lives in the reader's arena. */
+/* One stream of events, as `events` or one of `inputs` describes it: how its records are written, their
+ * fields, and which of them count. Immutable once read; it lives in the reader's arena. */
 #ifndef SPEC_INPUT_H
 #define SPEC_INPUT_H
 
@@ -7,6 +7,7 @@
 #include "spec/wire.h"
 
 enum {
+    INPUTS_MAX = 16,
     FIELDS_MAX = 256,
     FIELD_NONE = -1
 };
@@ -98,6 +99,8 @@ enum on_malformed {
 };
 
 struct input {
+    const char *name;
+    size_t index; /* among the contract's; a record's `input` */
     struct field *fields;
     size_t field_count;
     struct wire wire;
@@ -116,8 +119,9 @@ struct input {
 
 extern const struct key input_keys[];
 
-/* Reads a `const struct input *`. Metrics add the fields that they mention to it afterwards. */
-key_reader read_input;
+/* Metrics add the fields that they mention to it afterwards. */
+MUST_USE bool input_read(struct input *input, const char *name, size_t index, const struct node *node,
+                         const struct key *key, struct reader *reader);
 
 static inline bool field_is_numeric(const struct field *field)
 {

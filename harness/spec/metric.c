@@ -189,7 +189,7 @@ static bool read_window(struct reader *reader, const struct node *node, const st
     if (node_find(node, "gap") != NULL || node_find(node, "session") != NULL ||
         span_is(node->text, "session")) {
         return node_error(node, reader->error,
-                          "session windows are not supported; use size, and every for hopping");
+                          "session windows are not built in; define the metric with `sql`");
     }
     if (!(node->kind == NODE_SCALAR ? read_duration(reader, node, &window_keys[0], &grid->size_ms)
                                     : read_mapping(reader, node, key, target))) {
@@ -236,23 +236,40 @@ static bool read_lateness(struct reader *reader, const struct node *node, const 
     return true;
 }
 
-static bool refuse_join(struct reader *reader, const struct node *node, const struct key *key, void *target)
+static bool read_metric_input(struct reader *reader, const struct node *node, const struct key *key,
+                              void *target)
 {
-    (void)key;
-    (void)target;
-    return node_error(node->name, reader->error,
-                      "stream joins are not supported; events.lookup joins a static file");
+    struct contract *contract = reader->context;
+    const char *names[INPUTS_MAX + 1] = {0};
+    for (size_t i = 0; i < contract->input_count; i++) {
+        names[i] = contract->inputs[i].name;
+    }
+    int index = 0;
+    if (!read_choice(reader, node, &(struct key){.name = key->name, .choices = names}, &index)) {
+        return false;
+    }
+    *(const struct input **)target = reader->input = &contract->inputs[index];
+    return true;
 }
 
 const struct key metric_keys[] = {
     {"name", read_name, METRIC(name), "the metric's name", .required = true},
     {"definition", read_text, METRIC(definition), "what it means, in words"},
     {"class", read_class, 0, "its class of service"},
-    {"window", read_window, 0, "its windows, such as {size: 1h}", .required = true, .keys = window_keys},
+    {"sql", read_query_sql, METRIC(query), "the query that gives its rows, or {file: FILE}",
+     .keys = sql_file_keys},
+    {"command", read_query_command, METRIC(query), "the batch job that prints its rows", .is_command = true},
+    {"truth", read_query_truth, METRIC(query), "calm_run: its rows are those of a run with no fault",
+     .choices = truth_names},
+    {"key", read_query_key, METRIC(query), "the columns that identify a row"},
+    {"time", read_query_time, METRIC(query),
+     "the column after which, plus the lateness, a row cannot change"},
+    {"tolerance", read_query_tolerances, METRIC(query), "the difference allowed in each column"},
+    {"input", read_metric_input, METRIC(input), "the input that it is computed from, if there are several"},
+    {"window", read_window, 0, "its windows, such as {size: 1h}", .keys = window_keys},
     {"group_by", read_field_list, METRIC(group_by), "the fields that split a window into cells"},
     {"where", read_filter, METRIC(where), "a filter for this metric alone", .keys = condition_keys},
-    {"measures", read_measures, 0, "what is computed, such as {orders: count}", .required = true,
-     .keys = measure_keys},
+    {"measures", read_measures, 0, "what is computed, such as {orders: count}", .keys = measure_keys},
     {"lateness", read_lateness, METRIC(lateness), "what late events may do", .keys = lateness_keys},
     {"asserts", read_asserts, 0, "rules that every published row must keep, such as revenue >= 0"},
     {"backpressure", read_choice, METRIC(backpressure), "what happens under overload",
@@ -260,31 +277,80 @@ const struct key metric_keys[] = {
     {"sla", read_sla, METRIC(sla), "its service levels", .keys = sla_keys},
     {"upstream", read_texts, METRIC(upstream), "where its events come from"},
     {"downstream", read_texts, METRIC(downstream), "who reads it"},
-    {"join", refuse_join, 0, "not supported"},
     {0},
 };
 
-static void prepare_metric(void *item)
+static bool has_key(const struct node *metric, const char *name)
 {
-    ((struct metric *)item)->backpressure = BACKPRESSURE_UNSTATED;
+    const struct node *value = node_find(metric, name);
+    return value != NULL && value->kind != NODE_NULL;
+}
+
+/* A metric is built in or has a query, and each kind has keys of its own. */
+static bool check_kind(struct reader *reader, const struct node *node)
+{
+    static const char *const built_in_keys[] = {"input", "window",   "group_by",
+                                                "where", "measures", "asserts"};
+    static const char *const query_keys[] = {"key", "time", "tolerance"};
+    const struct contract *contract = reader->context;
+    bool has_query = has_key(node, "sql") || has_key(node, "command") || has_key(node, "truth");
+    for (size_t i = 0; i < COUNT_OF(built_in_keys); i++) {
+        if (has_query && has_key(node, built_in_keys[i])) {
+            return node_error(node_find(node, built_in_keys[i])->name, reader->error,
+                              "`%s` is for a built-in metric, and not for one with sql, command or truth",
+                              built_in_keys[i]);
+        }
+    }
+    for (size_t i = 0; i < COUNT_OF(query_keys); i++) {
+        if (!has_query && has_key(node, query_keys[i])) {
+            return node_error(node_find(node, query_keys[i])->name, reader->error,
+                              "`%s` is for a metric with sql, command or truth", query_keys[i]);
+        }
+    }
+    return has_query || node->kind != NODE_MAP || contract->input_count == 1 || has_key(node, "input") ||
+           node_error(node, reader->error,
+                      "the contract has several inputs, so say which with `input: NAME`");
+}
+
+static bool read_metric(struct reader *reader, const struct node *node, struct metric *metric)
+{
+    struct contract *contract = reader->context;
+    *metric =
+        (struct metric){.input = reader->input = contract->inputs, .backpressure = BACKPRESSURE_UNSTATED};
+    if (!check_kind(reader, node) || !keys_read(reader, node, metric_keys, metric)) {
+        return false;
+    }
+    const char *missing = !has_key(node, "window")     ? "window"
+                          : !has_key(node, "measures") ? "measures"
+                                                       : NULL;
+    if (metric->query == NULL && missing != NULL) {
+        return node_error(node, reader->error,
+                          "the key '%s' is missing (a metric needs window and measures, or else sql)",
+                          missing);
+    }
+    return contract_find_metric(contract, span_of(metric->name)) < 0 ||
+           node_error(node, reader->error, "there are two metrics named %s", metric->name);
 }
 
 bool read_metrics(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
+    (void)key;
     struct contract *contract = target;
-    void *metrics = NULL;
-    if (node->kind == NODE_LIST && (node->count == 0 || node->count > METRICS_MAX)) {
+    if (contract->input_count == 0) {
+        return node_error(node->name, reader->error,
+                          "the key 'events' is missing (what an event is; for several, `inputs`)");
+    }
+    if (!keys_expect(reader, node, NODE_LIST)) {
+        return false;
+    }
+    if (node->count == 0 || node->count > METRICS_MAX) {
         return node_error(node, reader->error, "a contract needs at least one metric, and the limit is %d",
                           METRICS_MAX);
     }
-    if (!keys_read_list(reader, node, key->keys, sizeof(struct metric), prepare_metric, &metrics)) {
-        return false;
-    }
-    contract->metrics = metrics;
+    contract->metrics = arena_new(reader->arena, node->count, sizeof *contract->metrics);
     for (const struct node *item = node->first; item != NULL; item = item->next, contract->metric_count++) {
-        const char *name = contract->metrics[contract->metric_count].name;
-        if (contract_find_metric(contract, span_of(name)) >= 0) {
-            return node_error(item, reader->error, "there are two metrics named %s", name);
+        if (!read_metric(reader, item, &contract->metrics[contract->metric_count])) {
+            return false;
         }
     }
     return true;

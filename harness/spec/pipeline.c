@@ -159,9 +159,8 @@ static void set_defaults(struct pipeline *pipeline, const struct contract *contr
         /* People label a day by its local date. */
         pipeline->baselines[i].time_format.zone = contract->metrics[i].grid.zone;
         if (pipeline->is_reference) {
-            pipeline->results[i].status_path = layout_own_column(contract, &contract->metrics[i], "_status");
-            pipeline->results[i].version_path =
-                layout_own_column(contract, &contract->metrics[i], "_version");
+            pipeline->results[i].status_path = layout_own_column(&contract->metrics[i], "_status");
+            pipeline->results[i].version_path = layout_own_column(&contract->metrics[i], "_version");
         }
     }
 }

@@ -62,7 +62,7 @@ static bool read_group(struct reader *reader, const struct node *node, const str
     const struct layout_owner *owner = reader->context;
     const char *names[FIELDS_MAX + 1] = {0};
     for (size_t i = 0; i < owner->metric->group_by.count; i++) {
-        names[i] = owner->contract->input->fields[owner->metric->group_by.items[i]].path;
+        names[i] = owner->metric->input->fields[owner->metric->group_by.items[i]].path;
     }
     return read_paths(reader, node, names, ((struct layout *)target)->group_paths);
 }
@@ -210,13 +210,12 @@ static bool is_named(const char *given, const char *path, const char *name)
     return span_is_folded(span_of(given != NULL ? given : last_dot != NULL ? last_dot + 1 : path), name);
 }
 
-bool layout_uses_column(const struct contract *contract, const struct metric *metric,
-                        const struct layout *layout, const char *name)
+bool layout_uses_column(const struct metric *metric, const struct layout *layout, const char *name)
 {
     bool used = false;
     for (size_t i = 0; i < metric->group_by.count; i++) {
         used |= is_named(layout != NULL ? layout->group_paths[i] : NULL,
-                         contract->input->fields[metric->group_by.items[i]].path, name);
+                         metric->input->fields[metric->group_by.items[i]].path, name);
     }
     for (size_t i = 0; i < metric->measure_count; i++) {
         used |= is_named(layout != NULL ? layout->measure_paths[i] : NULL, metric->measures[i].name, name);
@@ -224,10 +223,9 @@ bool layout_uses_column(const struct contract *contract, const struct metric *me
     return used;
 }
 
-const char *layout_own_column(const struct contract *contract, const struct metric *metric,
-                              const char *escaped)
+const char *layout_own_column(const struct metric *metric, const char *escaped)
 {
-    return layout_uses_column(contract, metric, NULL, escaped + 1) ? escaped : escaped + 1;
+    return layout_uses_column(metric, NULL, escaped + 1) ? escaped : escaped + 1;
 }
 
 static bool check_source(struct reader *reader, const struct node *node, const struct key *key,

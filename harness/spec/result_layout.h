@@ -10,13 +10,11 @@ extern const struct key layout_keys[];
 struct layout *layouts_new(struct arena *arena, const struct contract *contract, struct layout defaults);
 
 /* Whether one of the metric's groups or measures is in a column of this name. `layout` may be NULL. */
-bool layout_uses_column(const struct contract *contract, const struct metric *metric,
-                        const struct layout *layout, const char *name);
+bool layout_uses_column(const struct metric *metric, const struct layout *layout, const char *name);
 
 /* What the reference pipeline calls a column of its own: `escaped` less its leading '_', unless one of the
  * metric's groups or measures has that name. */
-const char *layout_own_column(const struct contract *contract, const struct metric *metric,
-                              const char *escaped);
+const char *layout_own_column(const struct metric *metric, const char *escaped);
 
 /* Reads a mapping from metric names over the defaults. The reader's context is the contract. */
 key_reader read_layouts; /* struct layout * */

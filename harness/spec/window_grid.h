@@ -12,12 +12,18 @@ enum {
     WINDOWS_PER_EVENT_MAX = 1440
 };
 
+/* A zeroed grid has no windows: its one cell for each group covers all time. */
 struct grid {
     int64_t size_ms;
     int64_t every_ms;  /* equal to the size if the windows tumble */
     int64_t offset_ms; /* shifts the grid from local midnight of 1 January 1970 */
     const struct zone *zone;
 };
+
+static inline bool grid_has_windows(const struct grid *grid)
+{
+    return grid->size_ms > 0;
+}
 
 /* The latest beginning at or before the time. */
 int64_t grid_floor(const struct grid *grid, int64_t time_ms);

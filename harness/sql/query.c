@@ -98,7 +98,7 @@ static void write_metric(struct sql_script *script, const struct query_request *
                                                : "kafka_ms",
                   windows.since_ms, windows.until_ms);
     const char *columns = name_column(script, NULL, script_text(script, span_of(metric->name)),
-                                      layout_own_column(contract, metric, "_metric"));
+                                      layout_own_column(metric, "_metric"));
     columns = name_column(script, columns, script_fill(script, script->dialect->time_text, "start_ms", NULL),
                           "window_start");
     const char *keys = "start_ms";

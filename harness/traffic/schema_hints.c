@@ -31,8 +31,8 @@ bool schema_hints_contract(const struct contract **out, const struct contract *c
                              encoding->format->schema_key);
         }
     }
-    struct input *input = NULL;
-    struct contract *copy = contract_copy(contract, arena, &input);
+    struct contract *copy = contract_copy(contract, arena);
+    struct input *input = copy->inputs;
     input->fields = arena_copy(arena, input->fields, input->field_count, sizeof *input->fields);
     for (size_t i = 0; i < input->field_count; i++) {
         if (!hint_field(&input->fields[i], &input->wire, arena, error)) {

@@ -1,5 +1,10 @@
 #include "wire/record.h"
 
+/* The input is stored above the marks, so that a record of the first input takes no byte for it. */
+enum {
+    INPUT_SHIFT = 16
+};
+
 void record_pack(struct buffer *out, const struct record *record, struct record_trail *trail)
 {
     size_t room =
@@ -8,7 +13,7 @@ void record_pack(struct buffer *out, const struct record *record, struct record_
     at = put_delta(at, record->offset, &trail->offset);
     at = put_delta(at, record->timestamp_ms, &trail->timestamp_ms);
     at = put_delta(at, record->seen_ms, &trail->seen_ms);
-    at = put_unsigned(put_unsigned(at, record->marks), record->faults);
+    at = put_unsigned(put_unsigned(at, record->marks | record->input << INPUT_SHIFT), record->faults);
     pack_end(out, put_span(put_span(put_span(at, record->key), record->headers), record->value));
 }
 
@@ -20,7 +25,9 @@ void record_unpack(struct unpacker *in, struct record *record, struct record_tra
     record->offset = unpack_delta(&rest, &trail->offset);
     record->timestamp_ms = unpack_delta(&rest, &trail->timestamp_ms);
     record->seen_ms = unpack_delta(&rest, &trail->seen_ms);
-    record->marks = (uint32_t)unpack_unsigned(&rest);
+    uint32_t marks = (uint32_t)unpack_unsigned(&rest);
+    record->marks = marks & ((1U << INPUT_SHIFT) - 1);
+    record->input = marks >> INPUT_SHIFT;
     record->faults = unpack_unsigned(&rest);
     record->key = unpack_span(&rest);
     record->headers = unpack_span(&rest);

@@ -31,6 +31,7 @@ struct record {
     struct span key;
     struct span value;
     struct span headers; /* packed spans: name, value, name, value... */
+    uint32_t input;      /* the index of the contract's input that it is from; 0 in other streams */
 };
 
 /* Records are packed as differences from the one before. Zero this at the start of a sequence. */

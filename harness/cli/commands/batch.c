@@ -15,15 +15,14 @@ static const struct flag flags[] = {
     {0},
 };
 
-static void write_cell(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                       const struct sorted_cell *cell)
+static void write_cell(struct buffer *out, const struct metric *metric, const struct sorted_cell *cell)
 {
     buffer_add_char(out, '{');
     json_put_text(out, "metric", metric->name);
     json_put_time(out, "window_start", cell->key.window.start_ms);
     json_put_time(out, "window_end", cell->key.window.end_ms);
     json_put(out, "group");
-    cell_group_json(out, contract, metric, cell->key.group);
+    cell_group_json(out, metric, cell->key.group);
     json_put(out, "values");
     cell_values_json(out, metric, cell->figures);
     buffer_add_text(out, "}\n");
@@ -39,7 +38,7 @@ static bool print_cells(const struct contract *contract, size_t metric, struct s
         if (cell.key.window.start_ms >= selection->windows[metric].since_ms &&
             cell.key.window.start_ms < selection->windows[metric].until_ms &&
             cell_group_is_sampled(cell.key.group, selection->sample_ppm)) {
-            write_cell(&out, contract, &contract->metrics[metric], &cell);
+            write_cell(&out, &contract->metrics[metric], &cell);
         }
         if (out.length >= FLUSH_BYTES) {
             result = console_print(buffer_span(&out), error) ? READ_OK : READ_FAILED;

@@ -76,7 +76,7 @@ static void list_changes(struct listing *listing, const struct comparison *compa
         if (change->kind <= CHANGE_REMOVE && count_shown(listing, count) == count) {
             listing_text(listing, "change", change_kind_names[change->kind]);
             listing_time(listing, "window_start", change->row.start_ms);
-            listing_group(listing, comparison->analysis->contract, comparison->metric, change->row.group);
+            listing_group(listing, comparison->metric, change->row.group);
             listing_figures(listing, "before", comparison->metric, change->row.figures);
             listing_figures(listing, "after", comparison->metric, change->after);
             listing_end_row(listing);

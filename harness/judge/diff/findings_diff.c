@@ -103,8 +103,7 @@ static bool find_cell(struct finding_pairing *pairing, const struct comparison *
     struct unpacker in = unpacker_of(saved->group);
     pairing->key.length = 0;
     for (size_t i = 0; i < group_by->count; i++) {
-        if (!span_is(unpack_span(&in),
-                     comparison->analysis->contract->input->fields[group_by->items[i]].path)) {
+        if (!span_is(unpack_span(&in), comparison->metric->input->fields[group_by->items[i]].path)) {
             return false;
         }
         pack_span(&pairing->key, unpack_span(&in));

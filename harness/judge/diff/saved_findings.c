@@ -17,12 +17,11 @@ void saved_finding_add_place(struct buffer *out, const struct saved_finding *sav
     pack_span(out, saved->group);
 }
 
-void saved_finding_add_group(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                             struct span group)
+void saved_finding_add_group(struct buffer *out, const struct metric *metric, struct span group)
 {
     struct unpacker in = unpacker_of(group);
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        pack_span(out, span_of(contract->input->fields[metric->group_by.items[i]].path));
+        pack_span(out, span_of(metric->input->fields[metric->group_by.items[i]].path));
         pack_span(out, unpack_span(&in));
     }
 }
@@ -58,8 +57,7 @@ static const char *keep(struct saved_findings *set, const char *text)
     return arena_text(&set->arena, span_of(text));
 }
 
-static void gather_finding(struct saved_findings *set, const struct contract *contract,
-                           const struct finding *finding, int64_t shift_ms)
+static void gather_finding(struct saved_findings *set, const struct finding *finding, int64_t shift_ms)
 {
     struct saved_finding saved = {
         keep(set, finding->check),
@@ -71,7 +69,7 @@ static void gather_finding(struct saved_findings *set, const struct contract *co
         .finding = finding};
     if (finding->metric != NULL && finding->cell.group.data != NULL) {
         struct buffer group = {0};
-        saved_finding_add_group(&group, contract, finding->metric, finding->cell.group);
+        saved_finding_add_group(&group, finding->metric, finding->cell.group);
         saved.group = arena_span(&set->arena, buffer_span(&group));
         saved.expected = saved_finding_hash_figures(finding->metric, finding->expected);
         saved.observed = saved_finding_hash_figures(finding->metric, finding->observed);
@@ -88,8 +86,7 @@ static void gather_unjudged(struct saved_findings *set, const struct comparison 
         enum cell_state state = cell_at(comparison, i).state;
         if (state == CELL_OPEN || state == CELL_PARTIAL) {
             group.length = place.length = 0;
-            saved_finding_add_group(&group, comparison->analysis->contract, comparison->metric,
-                                    cell_at(comparison, i).key.group);
+            saved_finding_add_group(&group, comparison->metric, cell_at(comparison, i).key.group);
             saved_finding_add_place(
                 &place,
                 &(struct saved_finding){.metric = comparison->metric->name,
@@ -107,7 +104,7 @@ void saved_findings_gather(struct saved_findings *set, const struct judgement *j
     const struct analysis *analysis = judgement->analysis;
     set->verdict = judgement->actual_verdict;
     for (size_t i = 0; i < judgement->findings.count; i++) {
-        gather_finding(set, analysis->contract, &judgement->findings.items[i], shift_ms);
+        gather_finding(set, &judgement->findings.items[i], shift_ms);
     }
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         if (analysis->comparisons.items[i]->side == SIDE_RESULTS) {

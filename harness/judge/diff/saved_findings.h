@@ -45,8 +45,7 @@ MUST_USE bool saved_findings_read(struct saved_findings *set, struct packet *pac
 void saved_finding_add_place(struct buffer *out, const struct saved_finding *saved);
 
 /* Appends a cell's packed group as a saved finding holds it. */
-void saved_finding_add_group(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                             struct span group);
+void saved_finding_add_group(struct buffer *out, const struct metric *metric, struct span group);
 
 /* A hash of a figure for each measure, as a saved finding holds it. */
 uint64_t saved_finding_hash_figures(const struct metric *metric, const struct decimal *values);

@@ -59,8 +59,7 @@ static void write_definition(const struct metric_chart *view, const struct grand
     struct buffer paths = {0};
     for (size_t i = 0; i < metric->group_by.count; i++) {
         buffer_separate(&paths, " / ");
-        buffer_add_text(&paths,
-                        comparison->analysis->contract->input->fields[metric->group_by.items[i]].path);
+        buffer_add_text(&paths, metric->input->fields[metric->group_by.items[i]].path);
     }
     page_put_name(out, "groupBy", buffer_text(&paths));
     const struct text_list *neighbours[] = {&metric->upstream, &metric->downstream};

@@ -5,8 +5,7 @@
 #include "report/text/escape.h"
 #include "wire/json/write.h"
 
-void cell_group_json(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                     struct span group)
+void cell_group_json(struct buffer *out, const struct metric *metric, struct span group)
 {
     if (group.data == NULL) {
         buffer_add_text(out, "null");
@@ -15,7 +14,7 @@ void cell_group_json(struct buffer *out, const struct contract *contract, const 
     struct unpacker in = unpacker_of(group);
     buffer_add_char(out, '{');
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        json_put_span(out, contract->input->fields[metric->group_by.items[i]].path, unpack_span(&in));
+        json_put_span(out, metric->input->fields[metric->group_by.items[i]].path, unpack_span(&in));
     }
     buffer_add_char(out, '}');
 }
@@ -33,23 +32,21 @@ void cell_values_json(struct buffer *out, const struct metric *metric, const str
     buffer_add_char(out, '}');
 }
 
-void cell_group_text(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                     struct span group)
+void cell_group_text(struct buffer *out, const struct metric *metric, struct span group)
 {
     struct unpacker in = unpacker_of(group);
     for (size_t i = 0; group.data != NULL && i < metric->group_by.count; i++) {
         struct span value = unpack_span(&in);
-        buffer_printf(out, "%s%s=", i > 0 ? " " : "",
-                      contract->input->fields[metric->group_by.items[i]].path);
+        buffer_printf(out, "%s%s=", i > 0 ? " " : "", metric->input->fields[metric->group_by.items[i]].path);
         text_add_printable(out, value.data != NULL ? value : span_of("(null)"));
     }
 }
 
-void cell_finding_text(struct buffer *out, const struct contract *contract, const struct finding *finding)
+void cell_finding_text(struct buffer *out, const struct finding *finding)
 {
     calendar_write(out, finding->cell.window.start_ms, false);
     buffer_add_text(out, finding->cell.group.length > 0 ? " " : "");
-    cell_group_text(out, contract, finding->metric, finding->cell.group);
+    cell_group_text(out, finding->metric, finding->cell.group);
     buffer_add_text(out, ": ");
     const struct decimal *expected = finding->expected;
     const struct decimal *observed = finding->observed;

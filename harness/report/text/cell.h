@@ -5,19 +5,17 @@
 #include "compare/finding.h"
 
 /* {"store":"s-07"}; null for a null group. */
-void cell_group_json(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                     struct span group);
+void cell_group_json(struct buffer *out, const struct metric *metric, struct span group);
 
 /* {"receipts":"31"}; null for NULL. */
 void cell_values_json(struct buffer *out, const struct metric *metric, const struct decimal *values);
 
 /* "store=s-07 channel=app", on one line and with no control characters. */
-void cell_group_text(struct buffer *out, const struct contract *contract, const struct metric *metric,
-                     struct span group);
+void cell_group_text(struct buffer *out, const struct metric *metric, struct span group);
 
 /* "2026-03-01T04:00:00Z store=s-07: receipts 29, not 31", with the measures that differ. Requires a finding
  * about one cell. */
-void cell_finding_text(struct buffer *out, const struct contract *contract, const struct finding *finding);
+void cell_finding_text(struct buffer *out, const struct finding *finding);
 
 /* "events: r-1 r-2 and 9 more", or "candidates: ..."; nothing if the finding names none. */
 void cell_ids_text(struct buffer *out, const struct finding *finding, size_t most);

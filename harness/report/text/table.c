@@ -263,12 +263,10 @@ void listing_json(struct listing *listing, const char *column, struct span json)
     add_cell(listing, column, json, true);
 }
 
-void listing_group(struct listing *listing, const struct contract *contract, const struct metric *metric,
-                   struct span group)
+void listing_group(struct listing *listing, const struct metric *metric, struct span group)
 {
     if (group.data != NULL) {
-        (listing->form == LISTING_TEXT ? cell_group_text : cell_group_json)(&listing->scratch, contract,
-                                                                            metric, group);
+        (listing->form == LISTING_TEXT ? cell_group_text : cell_group_json)(&listing->scratch, metric, group);
     }
     add_scratch(listing, "group", true);
 }

@@ -56,8 +56,7 @@ void listing_texts(struct listing *listing, const char *column, struct text_list
 void listing_json(struct listing *listing, const char *column, struct span json);
 
 /* Objects in JSON and CSV, and "name=value" in text. */
-void listing_group(struct listing *listing, const struct contract *contract, const struct metric *metric,
-                   struct span group);
+void listing_group(struct listing *listing, const struct metric *metric, struct span group);
 void listing_figures(struct listing *listing, const char *column, const struct metric *metric,
                      const struct decimal *figures);
 
