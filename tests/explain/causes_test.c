@@ -61,6 +61,11 @@ static const struct judge_case cases[] = {
     {"events_lost: proven by a good event among the dead letters", "s0-119", "* -s8",
      "metric.measures={n: count}", "fail; found: events_lost proven s8", .dead_letters = "s8"},
 
+    {"events_missing: scattered events", "s0-9", "* -s2 -s7", "complete; tills=1",
+     "fail; found: events_missing exact s2 s7"},
+    {"events_missing: not a run of offsets", "s0-9", "* -s2-3", "complete; tills=1",
+     "fail; found: events_lost exact s2 s3"},
+
     {"events_reprocessed: a run of offsets on one partition", "s0-119", "* s37-43/3",
      "complete; tills=1; partitions=3",
      "fail; found: events_reprocessed exact s37-43/3; /findings/0/detail has partition 1, offsets 12 to 14"},

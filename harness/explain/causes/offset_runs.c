@@ -11,8 +11,10 @@ static void offer_runs(struct wrong_cell *cell, const struct cause *cause, struc
                      (struct family){cause, SHAPE_EDGE, SPLIT_TOGETHER, .is_unusual = true, .moves = moves});
     wrong_cell_offer(cell, (struct family){cause, SHAPE_RUN, SPLIT_TOGETHER, .is_unusual = moves.count > 24,
                                            .moves = moves});
-    wrong_cell_offer(cell,
-                     (struct family){cause, SHAPE_ALL, SPLIT_SUBSETS, .is_unusual = true, .moves = moves});
+    if (moves.count > 0 && moves.items[0].sign > 0) {
+        wrong_cell_offer(
+            cell, (struct family){cause, SHAPE_ALL, SPLIT_SUBSETS, .is_unusual = true, .moves = moves});
+    }
 }
 
 void offset_runs_offer(struct wrong_cell *cell, const struct cause *cause, int sign)

@@ -25,6 +25,7 @@
     ROW(cause_filter_mismatch) \
     ROW(cause_events_lost) \
     ROW(cause_events_reprocessed) \
+    ROW(cause_events_missing) \
     ROW(cause_unexplained) \
     ROW(cause_assert_failed) \
     ROW(cause_dead_letter_missing) \
