@@ -175,7 +175,8 @@ static void record_facts(struct capture *capture)
         has_offsets |= capture->committed[i].offset >= 0;
     }
     if (has_offsets) {
-        const char *offsets = provenance_offsets(&job->arena, capture->committed, input->count);
+        const char *offsets =
+            provenance_offsets(&job->arena, &capture->topics, capture->committed, input->count);
         packet_add_checkpoint(job->writer, &(struct checkpoint_fact){clock_wall_ms(), "end", offsets});
     }
 }

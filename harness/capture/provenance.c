@@ -14,13 +14,16 @@ void provenance_record(struct packet_writer *writer, const struct cluster *clust
     }
 }
 
-const char *provenance_offsets(struct arena *arena, const struct position *positions, size_t count)
+const char *provenance_offsets(struct arena *arena, const struct topics *topics,
+                               const struct position *positions, size_t count)
 {
     struct buffer members = {0};
     for (size_t i = 0; i < count; i++) {
         if (positions[i].offset >= 0) {
             buffer_separate(&members, ",");
-            buffer_printf(&members, "\"%" PRId32 "\":%" PRId64, positions[i].partition, positions[i].offset);
+            buffer_printf(&members, "\"%s%" PRId32 "\":%" PRId64,
+                          topics->items[topics_find_input(topics, positions[i].topic)].prefix,
+                          positions[i].partition, positions[i].offset);
         }
     }
     const char *text = arena_printf(arena, "{%s}", buffer_text(&members));

@@ -18,21 +18,42 @@ static const char *invent_prefix(struct arena *arena)
     return arena_printf(arena, "paritydrill-%012" PRIx64, bits >> 16);
 }
 
+/* A number for a metric, since Kafka takes two names for one if they differ only in '.' and '_'. */
+static const char *invent_suffix(struct topics *topics, size_t index)
+{
+    if (index < topics->input_count) {
+        return topics->input_count > 1 ? arena_printf(&topics->arena, "input-%zu", index + 1) : "input";
+    }
+    if (index >= topics_first_results(topics)) {
+        return arena_printf(&topics->arena, "results-%zu", index - topics_first_results(topics) + 1);
+    }
+    return index == topics_late(topics) ? "late" : "dead-letter";
+}
+
 void topics_name(struct topics *topics, const struct setup *setup, bool invent)
 {
     const struct pipeline *pipeline = setup->pipeline;
-    *topics = (struct topics){.count = TOPIC_FIRST_RESULTS + setup->contract->metric_count,
+    const struct contract *contract = setup->contract;
+    *topics = (struct topics){.input_count = contract->input_count,
                               .group = pipeline->group,
                               .pipeline_is_attached = pipeline_is_attached(pipeline)};
     struct arena *arena = &topics->arena;
+    size_t first_results = topics_first_results(topics);
+    topics->count = first_results + contract->metric_count;
     topics->items = arena_new(arena, topics->count, sizeof *topics->items);
-    topics->items[TOPIC_INPUT] = (struct topic){pipeline->input_topic, STREAM_INPUT, "topics.input"};
-    topics->items[TOPIC_DEAD_LETTER] =
+    for (size_t i = 0; i < contract->input_count; i++) {
+        const struct input *input = &contract->inputs[i];
+        topics->items[i] = (struct topic){
+            pipeline->input_topics[i], STREAM_INPUT,
+            input->is_one_of_several ? arena_printf(arena, "topics.input.%s", input->name) : "topics.input",
+            input->prefix};
+    }
+    topics->items[topics_dead_letter(topics)] =
         (struct topic){pipeline->dead_letter_topic, STREAM_DEAD_LETTER, "topics.dead_letter"};
-    topics->items[TOPIC_LATE] = (struct topic){pipeline->late_topic, STREAM_LATE, "topics.late"};
-    for (size_t i = 0; i < setup->contract->metric_count; i++) {
-        const char *metric = setup->contract->metrics[i].name;
-        topics->items[TOPIC_FIRST_RESULTS + i] =
+    topics->items[topics_late(topics)] = (struct topic){pipeline->late_topic, STREAM_LATE, "topics.late"};
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        const char *metric = contract->metrics[i].name;
+        topics->items[first_results + i] =
             (struct topic){pipeline->results[i].topic, arena_printf(arena, STREAM_RESULTS "%s", metric),
                            arena_printf(arena, "results.%s.topic", metric),
                            .polled = layout_is_polled(&pipeline->results[i])};
@@ -40,16 +61,12 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
     if (!invent) {
         return;
     }
-    static const char *const suffixes[TOPIC_FIRST_RESULTS] = {"input", "dead-letter", "late"};
     const char *prefix = invent_prefix(arena);
     for (size_t i = 0; i < topics->count; i++) {
         struct topic *topic = &topics->items[i];
         topic->unique = topic->name == NULL && !topic->polled;
         if (topic->unique) {
-            /* A number, since Kafka takes two metrics' names for one if they differ only in '.' and '_'. */
-            topic->name = i < TOPIC_FIRST_RESULTS
-                              ? arena_printf(arena, "%s-%s", prefix, suffixes[i])
-                              : arena_printf(arena, "%s-results-%zu", prefix, i - TOPIC_FIRST_RESULTS + 1);
+            topic->name = arena_printf(arena, "%s-%s", prefix, invent_suffix(topics, i));
         }
     }
     topics->prefix = prefix;
@@ -63,11 +80,21 @@ void topics_free(struct topics *topics)
     *topics = (struct topics){0};
 }
 
+int topics_find_input(const struct topics *topics, const char *name)
+{
+    for (size_t i = 0; i < topics->input_count; i++) {
+        if (topics->items[i].name != NULL && strcmp(topics->items[i].name, name) == 0) {
+            return (int)i;
+        }
+    }
+    return -1;
+}
+
 bool topics_check_named(const struct topics *topics, size_t first, size_t end, struct error *error)
 {
     for (size_t i = first; i < end; i++) {
-        if (topics->items[i].name == NULL && !topics->items[i].polled && i != TOPIC_DEAD_LETTER &&
-            i != TOPIC_LATE) {
+        if (topics->items[i].name == NULL && !topics->items[i].polled && i != topics_dead_letter(topics) &&
+            i != topics_late(topics)) {
             return error_set(
                 error, "the pipeline file must set %s, so that the topic of a running pipeline can be found",
                 topics->items[i].key);
@@ -95,7 +122,7 @@ bool topics_look_up(struct topics *topics, struct cluster *cluster, struct admin
         if (topic->name == NULL || topic->unique) {
             continue;
         }
-        if (i != TOPIC_INPUT && span_is(span_of(topics->items[TOPIC_INPUT].name), topic->name)) {
+        if (i >= topics->input_count && topics_find_input(topics, topic->name) >= 0) {
             return error_set(error, "%s names the input topic, '%s'", topic->key, topic->name);
         }
         if (!cluster_count_partitions(cluster, admin, topic->name, &topic->partitions, error)) {
@@ -114,7 +141,7 @@ static bool is_allowed(const struct topic *topic, const struct permissions *perm
     return allowed;
 }
 
-static bool check_input(const struct topic *input, const struct intent *intent,
+static bool check_input(const struct topic *input, int32_t wanted, const struct intent *intent,
                         const struct permissions *permissions, struct error *error)
 {
     if (input->partitions == 0) {
@@ -132,11 +159,11 @@ static bool check_input(const struct topic *input, const struct intent *intent,
                          "the same, pass --allow-irreversible",
                          intent->irreversible_fault, input->name);
     }
-    if (input->partitions < intent->partitions) {
+    if (input->partitions < wanted) {
         return error_set(error,
                          "the topic '%s' has only %" PRId32 " of the scenario's %" PRId32
                          " partitions; pass --set traffic.partitions=%" PRId32,
-                         input->name, input->partitions, intent->partitions, input->partitions);
+                         input->name, input->partitions, wanted, input->partitions);
     }
     return true;
 }
@@ -144,10 +171,12 @@ static bool check_input(const struct topic *input, const struct intent *intent,
 bool topics_check_writable(const struct topics *topics, const struct intent *intent,
                            const struct permissions *permissions, struct error *error)
 {
-    if (!check_input(&topics->items[TOPIC_INPUT], intent, permissions, error)) {
-        return false;
+    for (size_t i = 0; i < topics->input_count; i++) {
+        if (!check_input(&topics->items[i], intent->partitions[i], intent, permissions, error)) {
+            return false;
+        }
     }
-    for (size_t i = TOPIC_INPUT + 1; i < topics->count && !topics->pipeline_is_attached; i++) {
+    for (size_t i = topics->input_count; i < topics->count && !topics->pipeline_is_attached; i++) {
         const struct topic *topic = &topics->items[i];
         if (!is_allowed(topic, permissions)) {
             return error_set(error,
@@ -179,7 +208,7 @@ bool topics_create(struct topics *topics, const struct intent *intent, struct cl
         if (topic->name == NULL || topic->partitions > 0) {
             continue;
         }
-        struct topic_request request = {topic->name, i == TOPIC_INPUT ? intent->partitions : 1};
+        struct topic_request request = {topic->name, i < topics->input_count ? intent->partitions[i] : 1};
         bool made = false;
         bool ok = cluster_create_topic(cluster, admin, &request, &made, error);
         /* A request that got no answer may have been carried out, and a unique name can only be ours. */

@@ -10,23 +10,23 @@ struct topic {
     const char *name;   /* NULL if it is not watched */
     const char *stream; /* the packet's name for its records */
     const char *key;    /* where a pipeline file names it */
+    const char *prefix; /* of an input; see struct input */
     int32_t partitions; /* 0 until it is looked up, and if it does not exist */
     bool unique;        /* we made its name up */
     bool owned;
     bool polled; /* its rows come from a query or a command, so it has no name */
 };
 
-/* The results follow, one for each metric. Two may have the same name. */
 enum {
-    TOPIC_INPUT,
-    TOPIC_DEAD_LETTER,
-    TOPIC_LATE,
-    TOPIC_FIRST_RESULTS
+    TOPIC_INPUT /* the first input's */
 };
 
+/* The inputs come first, by their index. Then the dead letters, the late events, and the results of each
+ * metric, of which two may have the same name. */
 struct topics {
     struct topic *items;
     size_t count;
+    size_t input_count;
     const char *group; /* NULL if it is not known */
     bool group_is_unique;
     bool pipeline_is_attached; /* otherwise we start it, and so are responsible for what it writes */
@@ -35,6 +35,24 @@ struct topics {
     struct arena arena;
 };
 
+static inline size_t topics_dead_letter(const struct topics *topics)
+{
+    return topics->input_count;
+}
+
+static inline size_t topics_late(const struct topics *topics)
+{
+    return topics->input_count + 1;
+}
+
+static inline size_t topics_first_results(const struct topics *topics)
+{
+    return topics->input_count + 2;
+}
+
+/* The index of the input that this topic holds, or -1. */
+int topics_find_input(const struct topics *topics, const char *name);
+
 /* What the user lets a drill do to a topic that was there before it. */
 struct permissions {
     struct text_list topics;
@@ -42,9 +60,9 @@ struct permissions {
     bool any_topic; /* for a dry run */
 };
 
-/* What a drill will do to its input topic. */
+/* What a drill will do to its input topics. */
 struct intent {
-    int32_t partitions;
+    int32_t partitions[INPUTS_MAX]; /* for each input */
     const char *irreversible_fault; /* the kind of one that cannot be taken back, or NULL */
 };
 

@@ -25,7 +25,7 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
                         run_plan,
                         read_plan_fault,
                         plan_fault_count(plan),
-                        {plan_partition_count(plan)},
+                        {{plan_partition_count(plan)}},
                         scenario->traffic.speed,
                         traffic_is_real_time(&scenario->traffic),
                         scenario->traffic.start_ms == START_NOW};
@@ -54,7 +54,7 @@ bool drill_check(const struct drill_request *request, enum cluster_kind kind, st
     if (!pipeline_is_attached(pipeline)) {
         return true;
     }
-    if (pipeline->input_topic == NULL) {
+    if (pipeline->input_topics[0] == NULL) {
         return error_set(
             error,
             "the pipeline '%s' has nothing to drill: give it a `command:` that starts it, or `engine: "

@@ -56,7 +56,7 @@ bool driver_checkpoint(struct driver *driver, const char *reason, struct error *
     }
     struct checkpoint_fact checkpoint = {
         clock_wall_ms(), reason,
-        provenance_offsets(&drill->arena, drill->committed, drill->input_partition_count)};
+        provenance_offsets(&drill->arena, &drill->topics, drill->committed, drill->input_partition_count)};
     checkpoint.id = pipeline_process_checkpoint(drill->process, checkpoint.offsets);
     packet_add_checkpoint(drill->writer, &checkpoint);
     return true;

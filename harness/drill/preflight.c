@@ -187,11 +187,11 @@ static bool check_input(struct preflight *preflight, struct error *error)
                       "ours for late events or duplicates\n",
                       input->name);
     }
-    if (input->partitions > preflight->request->feed.intent.partitions) {
+    if (input->partitions > preflight->request->feed.intent.partitions[0]) {
         buffer_printf(preflight->notes,
                       "%s has %d partitions, and the drill writes to the first %d (traffic.partitions), "
                       "unless its keys are fixed\n",
-                      input->name, input->partitions, preflight->request->feed.intent.partitions);
+                      input->name, input->partitions, preflight->request->feed.intent.partitions[0]);
     }
     return true;
 }
@@ -200,7 +200,7 @@ bool preflight_check(const struct drill_request *request, struct cluster *cluste
                      struct error *error)
 {
     const struct setup *setup = request->setup;
-    if (setup->pipeline->input_topic == NULL || cluster_kind(cluster) == CLUSTER_EMBEDDED) {
+    if (setup->pipeline->input_topics[0] == NULL || cluster_kind(cluster) == CLUSTER_EMBEDDED) {
         return true;
     }
     struct preflight preflight = {request, &setup->scenario->traffic, .notes = notes};

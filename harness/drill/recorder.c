@@ -76,9 +76,9 @@ static bool on_record(void *context, const char *topic, const struct record *rec
         if (!span_is(span_of(topics->items[i].name), topic)) {
             continue;
         }
-        recorder->dead_letters += i == TOPIC_DEAD_LETTER;
-        if (i >= TOPIC_FIRST_RESULTS) {
-            inferred_lags_take_result(recorder->tracker, i - TOPIC_FIRST_RESULTS, &seen);
+        recorder->dead_letters += i == topics_dead_letter(recorder->topics);
+        if (i >= topics_first_results(recorder->topics)) {
+            inferred_lags_take_result(recorder->tracker, i - topics_first_results(recorder->topics), &seen);
         }
         if (!recorder->sinks[i].take(recorder->sinks[i].context, &seen, error)) {
             return false;
@@ -320,7 +320,8 @@ int64_t recorder_count_outputs(const struct recorder *recorder)
 
 int64_t recorder_count_dead_letters(const struct recorder *recorder)
 {
-    return recorder->topics->items[TOPIC_DEAD_LETTER].name != NULL ? recorder->dead_letters : NOT_OBSERVED;
+    return recorder->topics->items[topics_dead_letter(recorder->topics)].name != NULL ? recorder->dead_letters
+                                                                                      : NOT_OBSERVED;
 }
 
 struct foreign_records recorder_others(const struct recorder *recorder, int32_t partition)

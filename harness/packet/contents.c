@@ -1,7 +1,7 @@
 #include "packet/contents.h"
 
 enum {
-    COLUMNS_MAX = 8
+    COLUMNS_MAX = 9
 };
 
 enum column_type {
@@ -44,7 +44,8 @@ static const struct fact_table fact_tables[TABLE_COUNT] = {
       {COLUMN(fault_fact, note, OPTIONAL_TEXT)},
       {COLUMN(fault_fact, began_ms, INTEGER)},
       {COLUMN(fault_fact, ended_ms, INTEGER)},
-      {COLUMN(fault_fact, pauses, INTEGER)}}},
+      {COLUMN(fault_fact, pauses, INTEGER)},
+      {COLUMN(fault_fact, input, INTEGER)}}},
     {TABLE(steps, step_fact),
      {{COLUMN(step_fact, position, INTEGER)},
       {COLUMN(step_fact, kind, TEXT)},
@@ -55,7 +56,8 @@ static const struct fact_table fact_tables[TABLE_COUNT] = {
       {COLUMN(partition_fact, start_offset, INTEGER)},
       {COLUMN(partition_fact, end_offset, INTEGER)},
       {COLUMN(partition_fact, committed, INTEGER)},
-      {COLUMN(partition_fact, whole, INTEGER)}}},
+      {COLUMN(partition_fact, whole, INTEGER)},
+      {COLUMN(partition_fact, input, INTEGER)}}},
     {TABLE(checkpoints, checkpoint_fact),
      {{COLUMN(checkpoint_fact, at_ms, INTEGER)},
       {COLUMN(checkpoint_fact, reason, TEXT)},
@@ -65,7 +67,8 @@ static const struct fact_table fact_tables[TABLE_COUNT] = {
      {{COLUMN(lag_fact, at_ms, INTEGER)},
       {COLUMN(lag_fact, signal, TEXT)},
       {COLUMN(lag_fact, partition, INTEGER)},
-      {COLUMN(lag_fact, value, INTEGER)}}},
+      {COLUMN(lag_fact, value, INTEGER)},
+      {COLUMN(lag_fact, input, INTEGER)}}},
     {TABLE(logs, log_fact),
      {{COLUMN(log_fact, at_ms, INTEGER)}, {COLUMN(log_fact, source, TEXT)}, {COLUMN(log_fact, line, TEXT)}}},
 };

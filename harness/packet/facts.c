@@ -46,3 +46,21 @@ const struct stream_fact *facts_stream(const struct facts *facts, const char *na
     }
     return NULL;
 }
+
+const struct stream_fact *facts_input(const struct facts *facts, const char *name)
+{
+    struct buffer stream = {0};
+    buffer_printf(&stream, STREAM_OF_INPUT "%s", name);
+    const struct stream_fact *own = facts_stream(facts, buffer_text(&stream));
+    buffer_free(&stream);
+    return own != NULL ? own : facts_stream(facts, STREAM_INPUT);
+}
+
+size_t facts_input_count(const struct facts *facts)
+{
+    size_t count = 1;
+    for (const char *at = facts_text(facts, META_INPUTS); at != NULL && *at != '\0'; at++) {
+        count += *at == ',';
+    }
+    return count;
+}

@@ -7,7 +7,9 @@
 #include "base/memory.h"
 
 /* The names of streams. Results and baselines add the metric's name. */
-#define STREAM_INPUT "input"     /* the snapshot, in arrival order */
+#define STREAM_INPUT "input" /* the snapshot, in arrival order */
+/* Among several inputs, each has a stream of no records, which gives its source and names its gaps. */
+#define STREAM_OF_INPUT "input:"
 #define STREAM_ABORTED "aborted" /* input records of aborted transactions */
 #define STREAM_LATE "late"
 #define STREAM_DEAD_LETTER "dead_letter"
@@ -19,6 +21,7 @@
 #define META_KIND "kind" /* run, reconcile or replay */
 #define META_NAME "name"
 #define META_CLUSTER "cluster" /* embedded, local or external; unset for files */
+#define META_INPUTS "inputs"   /* "orders, payments", in the order of `record.input`; unset for one */
 #define META_SEED "seed"
 #define META_STARTED "started_ms"
 #define META_PIPELINE_FOLDER "pipeline_folder"
@@ -46,7 +49,8 @@
 #define META_READ_AT "read.at_ms"     /* when the first ends of the topics were taken */
 #define META_READ_FROM "read.from_ms" /* a Kafka timestamp; unset if each topic was read from its start */
 /* The Kafka timestamp after which no record of the input has expired, though one may have been deleted by
- * hand. Unset unless the topic is known to delete by age alone. */
+ * hand. Unset unless the topic is known to delete by age alone. Among several inputs, "." and its name
+ * follow. */
 #define META_READ_EXPIRED "read.expired_ms"
 #define META_GAP "read.gap." /* see packet/gaps.h */
 
@@ -71,6 +75,7 @@ struct fault_fact {
     int64_t began_ms;  /* 0 if it never began */
     int64_t ended_ms;  /* 0 if it never ended */
     int64_t pauses;    /* 1 if a partition was silent for its length */
+    int64_t input;     /* that the partition is of */
 };
 
 /* Something that the driver did between two sends, and that a replay must do at the same place. */
@@ -89,12 +94,13 @@ struct partition_fact {
      * the results' ends were taken, so that the results reflect every record before it. */
     int64_t committed;
     int64_t whole; /* 1 if no record of interest lies before start_offset */
+    int64_t input; /* by its index; each has its own partitions, from 0 */
 };
 
 struct checkpoint_fact {
     int64_t at_ms;
     const char *reason;  /* "before duplicate_burst", "end" */
-    const char *offsets; /* the group's, as a JSON object by partition: {"0":412} */
+    const char *offsets; /* the group's, as a JSON object by partition: {"0":412} or {"orders/0":412} */
     const char *id;      /* the pipeline's own; may be NULL */
 };
 
@@ -103,6 +109,7 @@ struct lag_fact {
     const char *signal; /* one of signal_names, or end_offset */
     int64_t partition;  /* -1 for a count */
     int64_t value;      /* milliseconds for a delay; a count is the total so far */
+    int64_t input;      /* that the partition is of */
 };
 
 struct log_fact {
@@ -145,5 +152,11 @@ bool facts_is_sentence(const char *name);
 
 /* NULL if it was not watched. */
 const struct stream_fact *facts_stream(const struct facts *facts, const char *name);
+
+/* The stream that gives the source and names the gaps of this input; NULL if no input was watched. */
+const struct stream_fact *facts_input(const struct facts *facts, const char *name);
+
+/* How many inputs its records may be of. */
+size_t facts_input_count(const struct facts *facts);
 
 #endif

@@ -51,9 +51,19 @@ static const char *const SEALED_1[] = {"SELECT * FROM documents ORDER BY name",
 
 static const char *const SEALED_2[] = {"PRAGMA user_version", NULL};
 
+static const char TABLES_3[] =
+    "DROP TABLE partitions;"
+    "CREATE TABLE partitions (id INTEGER PRIMARY KEY, \"partition\" INTEGER, \"start_offset\" INTEGER, "
+    "\"end_offset\" INTEGER, \"committed\" INTEGER, \"whole\" INTEGER, \"input\" INTEGER);"
+    "ALTER TABLE faults ADD COLUMN \"input\" INTEGER;"
+    "ALTER TABLE lags ADD COLUMN \"input\" INTEGER;";
+
+static const char *const SEALED_3[] = {NULL};
+
 static const struct packet_format formats[PACKET_FORMAT + 1] = {
     [1] = {TABLES_1, SEALED_1},
     [2] = {"", SEALED_2, packet_migrate_to_2},
+    [3] = {TABLES_3, SEALED_3},
 };
 
 void packet_format_create(struct database *database, int format)

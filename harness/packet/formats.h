@@ -8,7 +8,7 @@
 
 enum {
     PACKET_APPLICATION_ID = 0x50447270,
-    PACKET_FORMAT = 2, /* the latest, which is the one that we write */
+    PACKET_FORMAT = 3, /* the latest, which is the one that we write */
     PACKET_LOCK_WAIT_MS = 10000
 };
 

@@ -205,7 +205,7 @@ void packet_migrate_to_2(struct packet_contents *contents)
     if (!setup_load(&contents->with_commands, &request, &reported_by_the_next_reader)) {
         return;
     }
-    const struct input *input = contents->with_commands->contract->input;
+    const struct input *input = contents->with_commands->contract->inputs; /* format 1 has one */
     for (size_t i = 0; i < input->lookup_count; i++) {
         migrate_lookup(contents, input, &input->lookups[i]);
     }

@@ -171,6 +171,21 @@ const char *packet_document(const struct packet *packet, enum document document)
     return packet->contents.documents[document];
 }
 
+bool packet_check_inputs(const struct packet *packet, const struct contract *contract, struct error *error)
+{
+    struct arena arena = {0};
+    const char *recorded = facts_text(&packet->contents.facts, META_INPUTS);
+    const char *names = contract_input_names(contract, &arena);
+    bool ok =
+        (recorded != NULL ? strcmp(recorded, names) == 0 : contract->input_count == 1) ||
+        error_set(error,
+                  "%s holds the events of %s, and the contract has the inputs %s; it must list the same "
+                  "inputs, in the same order",
+                  packet->path, recorded != NULL ? recorded : "one input", names);
+    arena_free(&arena);
+    return ok;
+}
+
 int64_t packet_count_records(struct packet *packet, const char *stream)
 {
     /* Unlike sum(), total() cannot fail on the counts of a damaged packet. */
@@ -180,6 +195,7 @@ int64_t packet_count_records(struct packet *packet, const char *stream)
 
 struct packet_cursor {
     struct packet *packet;
+    size_t input_count;
     struct buffer stream;
     struct rows chunks;
     int64_t chunk_end; /* the number of the first record after the current chunk */
@@ -193,6 +209,7 @@ struct packet_cursor *packet_cursor_new(struct packet *packet, const char *strea
 {
     struct packet_cursor *cursor = memory_new(1, sizeof *cursor);
     cursor->packet = packet;
+    cursor->input_count = facts_input_count(&packet->contents.facts);
     buffer_add_text(&cursor->stream, stream);
     cursor->chunks = database_query(
         &packet->database, "SELECT records, bytes, sha256, zstd FROM chunks WHERE stream = ? ORDER BY id",
@@ -279,7 +296,7 @@ enum read_result packet_cursor_seek(struct packet_cursor *cursor, int64_t number
     for (; cursor->next <= number && !cursor->in.failed; cursor->next++) {
         record_unpack(&cursor->in, &cursor->record, &cursor->chunk.trail);
     }
-    if (cursor->in.failed) {
+    if (cursor->in.failed || cursor->record.input >= cursor->input_count) {
         (void)packet_refuse_record(cursor->packet, error);
         return READ_FAILED;
     }

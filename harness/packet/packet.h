@@ -22,6 +22,10 @@ bool packet_is_finished(const struct packet *packet);
 /* A request for the setup as it was recorded. It borrows from the packet. */
 struct setup_request packet_setup_request(const struct packet *packet);
 
+/* Records name their input by its index, so a contract must pass this before it is used to read them. */
+MUST_USE bool packet_check_inputs(const struct packet *packet, const struct contract *contract,
+                                  struct error *error);
+
 /* For showing, so with no command's text. NULL if there is none. */
 const char *packet_document(const struct packet *packet, enum document document);
 

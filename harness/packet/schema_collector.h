@@ -7,8 +7,14 @@
 
 /* One stream's. Zero it before schema_collector_begin. */
 struct schema_collector {
-    struct wire wire;
-    bool lacks_model[PART_COUNT];
+    struct collected_wire {
+        struct wire wire;
+        const char *prefix;
+        bool lacks_model[PART_COUNT];
+    } wires[INPUTS_MAX]; /* by `record.input` */
+    size_t wire_count;
+    bool mixes_inputs; /* a record may be of any input, and does not say which */
+    bool has_schemas;
     struct interner kept;
     struct schema_id latest[PART_COUNT];
 };
@@ -30,7 +36,7 @@ MUST_USE bool schema_collector_inspect(struct schema_collector *collector, const
 static inline bool schema_collector_may_want(const struct schema_collector *collector,
                                              const struct record *record)
 {
-    return wire_has_schemas(&collector->wire) || (record->value.length > 0 && record->value.data[0] == 0);
+    return collector->has_schemas || (record->value.length > 0 && record->value.data[0] == 0);
 }
 
 #endif

@@ -73,6 +73,9 @@ static void add_setup(struct packet_writer *writer, const struct setup *setup)
         packet_set_text(writer, arena_printf(&writer->arena, META_COMMANDS_FROM "%zu", i + 1),
                         setup->command_files.items[i]);
     }
+    if (setup->contract->input_count > 1) {
+        packet_set_text(writer, META_INPUTS, contract_input_names(setup->contract, &writer->arena));
+    }
     char hash[DIGEST_TEXT_SIZE];
     digest_of(span_of(setup->texts[DOCUMENT_CONTRACT]), hash);
     packet_set_text(writer, META_VERSION "harness", version_text);
@@ -213,6 +216,18 @@ struct record_sink packet_add_stream(struct packet_writer *writer, const char *n
     return (struct record_sink){take_record, stream};
 }
 
+struct record_sink packet_add_inputs(struct packet_writer *writer, const char *const *sources)
+{
+    const struct contract *contract = writer->setup->contract;
+    const char *all = sources[0];
+    for (size_t i = 0; contract->input_count > 1 && i < contract->input_count; i++) {
+        const char *name = arena_printf(&writer->arena, STREAM_OF_INPUT "%s", contract->inputs[i].name);
+        put_fact(writer, TABLE_STREAMS, -1, &(struct stream_fact){name, sources[i]});
+        all = i > 0 ? arena_printf(&writer->arena, "%s, %s", all, sources[i]) : all;
+    }
+    return packet_add_stream(writer, STREAM_INPUT, all);
+}
+
 void packet_use_setup(struct packet_writer *writer, const struct setup *setup)
 {
     writer->setup = setup;
@@ -248,7 +263,8 @@ void packet_set_fault(struct packet_writer *writer, size_t index, const struct f
 
 void packet_set_partition(struct packet_writer *writer, const struct partition_fact *partition)
 {
-    put_fact(writer, TABLE_PARTITIONS, partition->partition, partition);
+    uint64_t id = (uint64_t)partition->input * (PARTITION_NUMBER_MAX + 1) + (uint64_t)partition->partition;
+    put_fact(writer, TABLE_PARTITIONS, (int64_t)id, partition);
 }
 
 void packet_add_step(struct packet_writer *writer, const struct step_fact *step)

@@ -23,6 +23,9 @@ void packet_writer_free(struct packet_writer *writer);
  * and records the Avro schemas that they name. */
 struct record_sink packet_add_stream(struct packet_writer *writer, const char *name, const char *source);
 
+/* The same for STREAM_INPUT, with the topic or file of each input. */
+struct record_sink packet_add_inputs(struct packet_writer *writer, const char *const *sources);
+
 /* The streams that are added from now on find their schemas through this setup, which must last while they
  * take records. At first it is the writer's own. */
 void packet_use_setup(struct packet_writer *writer, const struct setup *setup);
@@ -30,7 +33,7 @@ void packet_use_setup(struct packet_writer *writer, const struct setup *setup);
 void packet_set_text(struct packet_writer *writer, const char *name, const char *value);
 void packet_set_integer(struct packet_writer *writer, const char *name, int64_t value);
 
-/* These two replace what was set for the same index or partition. */
+/* These two replace what was set for the same index, or input and partition. */
 void packet_set_fault(struct packet_writer *writer, size_t index, const struct fault_fact *fault);
 void packet_set_partition(struct packet_writer *writer, const struct partition_fact *partition);
 

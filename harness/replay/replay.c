@@ -156,7 +156,7 @@ struct feed replay_feed(struct replay *replay)
                          .run = play,
                          .fault = read_fault,
                          .fault_count = packet_facts(replay->recorded->packet)->faults.count,
-                         .intent = {replay->recorded->partition_count, .irreversible_fault = "replay"},
+                         .intent = {{replay->recorded->partition_count}, .irreversible_fault = "replay"},
                          .speed = replay->request.speed};
 }
 

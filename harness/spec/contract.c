@@ -102,6 +102,12 @@ static bool read_inputs(struct reader *reader, const struct node *node, const st
             !input_read(&contract->inputs[index], name, index, value, key, reader)) {
             return false;
         }
+        const char *own = contract->inputs[index].registry;
+        const char *earlier = contract_registry(contract);
+        if (own != NULL && earlier != NULL && strcmp(own, earlier) != 0) {
+            return node_error(node_find(value, "registry"), reader->error,
+                              "all inputs must use the same schema registry");
+        }
     }
     return true;
 }
@@ -126,11 +132,34 @@ bool contract_read(struct contract *contract, const struct node *root, struct re
     if (!keys_read(reader, root, contract_keys, contract)) {
         return false;
     }
+    for (size_t i = 0; contract->input_count > 1 && i < contract->input_count; i++) {
+        contract->inputs[i].is_one_of_several = true;
+        contract->inputs[i].prefix = arena_printf(reader->arena, "%s/", contract->inputs[i].name);
+    }
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
         contract->inputs[metric->input->index].uses_kafka_time |= metric->clock == CLOCK_PROCESSING;
     }
     return true;
+}
+
+const char *contract_registry(const struct contract *contract)
+{
+    for (size_t i = 0; i < contract->input_count; i++) {
+        if (contract->inputs[i].registry != NULL) {
+            return contract->inputs[i].registry;
+        }
+    }
+    return NULL;
+}
+
+const char *contract_input_names(const struct contract *contract, struct arena *arena)
+{
+    const char *names = contract->inputs[0].name;
+    for (size_t i = 1; i < contract->input_count; i++) {
+        names = arena_printf(arena, "%s, %s", names, contract->inputs[i].name);
+    }
+    return names;
 }
 
 int contract_find_input(const struct contract *contract, struct span name)

@@ -138,6 +138,12 @@ MUST_USE bool contract_read(struct contract *contract, const struct node *root, 
 int contract_find_metric(const struct contract *contract, struct span name);
 int contract_find_input(const struct contract *contract, struct span name);
 
+/* "orders, payments". */
+const char *contract_input_names(const struct contract *contract, struct arena *arena);
+
+/* The schema registry that its inputs share; NULL if none names one. */
+const char *contract_registry(const struct contract *contract);
+
 /* The largest window and the smallest allowed lateness. */
 struct scale contract_scale(const struct contract *contract);
 

@@ -174,6 +174,7 @@ bool input_read(struct input *input, const char *name, size_t index, const struc
     *input = (struct input){
         .name = name,
         .index = index,
+        .prefix = "",
         .fields = arena_new(reader->arena, FIELDS_MAX, sizeof *input->fields),
         .wire.cache = reader->attachments->cache,
         .id = FIELD_NONE,

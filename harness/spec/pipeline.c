@@ -64,17 +64,50 @@ static bool read_command(struct reader *reader, const struct node *node, const s
                                   : read_text(reader, node, key, target);
 }
 
-static bool read_input_topic(struct reader *reader, const struct node *node, const struct key *key,
-                             void *target)
+static bool read_input_topics(struct reader *reader, const struct node *node, const struct key *key,
+                              void *target)
 {
-    if (node->kind == NODE_LIST) {
-        return node_error(node, reader->error, "a second input topic is not supported; name one");
+    const struct contract *contract = reader->context;
+    const char **topics = target;
+    const char *names[INPUTS_MAX + 1] = {0};
+    for (size_t i = 0; i < contract->input_count; i++) {
+        names[i] = contract->inputs[i].name;
     }
-    return read_name(reader, node, key, target);
+    if (node->kind == NODE_SCALAR && contract->input_count == 1) {
+        return read_name(reader, node, key, topics);
+    }
+    if (node->kind != NODE_MAP) {
+        return node_error(node, reader->error,
+                          "name one topic for each of the contract's inputs (%s), as in {%s: TOPIC}",
+                          contract_input_names(contract, reader->arena), names[0]);
+    }
+    for (const struct node *value = node->first; value != NULL; value = value->next) {
+        int input = contract_find_input(contract, value->name->text);
+        if (input < 0) {
+            keys_unknown(reader, value->name, "input", names);
+            return false;
+        }
+        if (!read_name(reader, value, key, &topics[input])) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < contract->input_count; i++) {
+        if (topics[i] == NULL) {
+            return node_error(node, reader->error, "the input %s has no topic", names[i]);
+        }
+        for (size_t other = 0; other < i; other++) {
+            if (strcmp(topics[other], topics[i]) == 0) {
+                return node_error(node_find(node, names[i]), reader->error,
+                                  "the inputs %s and %s have the same topic; describe one topic as one input",
+                                  names[other], names[i]);
+            }
+        }
+    }
+    return true;
 }
 
 static const struct key topic_keys[] = {
-    {"input", read_input_topic, PIPELINE(input_topic), "the topic of the events"},
+    {"input", read_input_topics, PIPELINE(input_topics), "the topic of the events, or one for each input"},
     {"dead_letter", read_name, PIPELINE(dead_letter_topic), "the topic of malformed records"},
     {"late", read_name, PIPELINE(late_topic), "the topic of late events"},
     {0},

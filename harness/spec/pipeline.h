@@ -142,9 +142,9 @@ struct pipeline {
     const char *version_command;
     const char *checkpoint_command;
     const char *group;
-    const char *registry;         /* in place of the contract's */
-    enum partitioner partitioner; /* of the input's producers */
-    const char *input_topic;
+    const char *registry;                 /* in place of the contract's */
+    enum partitioner partitioner;         /* of the input's producers */
+    const char *input_topics[INPUTS_MAX]; /* for each input; all are NULL if the file names none */
     const char *dead_letter_topic;
     const char *late_topic;
     struct layout *results;   /* one for each metric */

@@ -275,7 +275,7 @@ static bool is_overridden(const struct setup_request *request, const char *url)
 static bool choose_registry(struct setup *setup, const struct setup_request *request, struct error *error)
 {
     const char *const named[DOCUMENT_COUNT] = {
-        NULL, setup->pipeline != NULL ? setup->pipeline->registry : NULL, setup->contract->input->registry};
+        NULL, setup->pipeline != NULL ? setup->pipeline->registry : NULL, contract_registry(setup->contract)};
     const char *url = getenv(REGISTRY_VARIABLE);
     url = url != NULL && url[0] != '\0' ? url : NULL;
     if (url != NULL && !registry_http_check_url(url, error)) {
@@ -291,18 +291,23 @@ static bool choose_registry(struct setup *setup, const struct setup_request *req
     return true;
 }
 
-/* Only a scenario generates events. With no subject and no topic, only the attachments are searched. */
-static bool find_models(struct setup *setup, const char *subject, const char *topic, struct error *error)
+/* Only a scenario generates events. Unless it `fetches`, only the attachments are searched. */
+static bool find_models(struct setup *setup, bool fetches, struct error *error)
 {
-    struct input *input = (struct input *)setup->contract->input;
-    return setup->scenario == NULL ||
-           wire_find_models(&input->wire, &setup->attachments, subject, topic, error);
+    for (size_t i = 0; setup->scenario != NULL && i < setup->contract->input_count; i++) {
+        struct input *input = &setup->contract->inputs[i];
+        if (!wire_find_models(&input->wire, &setup->attachments, input->prefix,
+                              fetches ? input->subject : NULL,
+                              fetches ? setup->pipeline->input_topics[i] : NULL, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 bool setup_fetch_schemas(struct setup *setup, struct error *error)
 {
-    return setup->scenario == NULL ||
-           find_models(setup, setup->contract->input->subject, setup->pipeline->input_topic, error);
+    return find_models(setup, true, error);
 }
 
 bool setup_load(struct setup **out, const struct setup_request *request, struct error *error)
@@ -322,7 +327,7 @@ bool setup_load(struct setup **out, const struct setup_request *request, struct 
     setup->attachments.sealed = request->untrusted && request->sources[DOCUMENT_CONTRACT].text != NULL;
     bool ok = attachments_open_schema_cache(&setup->attachments, error) && load_documents(&loader) &&
               read_documents(&loader) && choose_registry(setup, request, error) &&
-              find_models(setup, NULL, NULL, error) && hide_commands(&loader);
+              find_models(setup, false, error) && hide_commands(&loader);
     buffer_free(&text);
     if (!ok) {
         setup_free(setup);

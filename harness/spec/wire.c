@@ -140,12 +140,12 @@ static bool find_model(struct encoding *encoding, struct attachments *attachment
     return true;
 }
 
-bool wire_find_models(struct wire *wire, struct attachments *attachments, const char *subject,
-                      const char *topic, struct error *error)
+bool wire_find_models(struct wire *wire, struct attachments *attachments, const char *prefix,
+                      const char *subject, const char *topic, struct error *error)
 {
     struct arena *arena = &attachments->arena;
-    return find_model(&wire->value, attachments, WIRE_VALUE_MODEL,
+    return find_model(&wire->value, attachments, arena_printf(arena, "%s" WIRE_VALUE_MODEL, prefix),
                       wire_subject(subject, topic, "value", arena), error) &&
-           find_model(&wire->key, attachments, WIRE_KEY_MODEL, wire_subject(subject, topic, "key", arena),
-                      error);
+           find_model(&wire->key, attachments, arena_printf(arena, "%s" WIRE_KEY_MODEL, prefix),
+                      wire_subject(subject, topic, "key", arena), error);
 }

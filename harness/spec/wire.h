@@ -5,7 +5,8 @@
 #include "spec/yaml_keys.h"
 #include "wire/format.h"
 
-/* How attachments name a schema's file, and the schemas of generated events where no `avsc` gives them. */
+/* How attachments name a schema's file, and the schemas of generated events where no `avsc` gives them.
+ * The latter follow their input's prefix. */
 #define WIRE_FILE_PREFIX "avsc:"
 #define WIRE_KEY_MODEL "model:key"
 #define WIRE_VALUE_MODEL "model:value"
@@ -62,8 +63,8 @@ const char *wire_subject(const char *named, const char *topic, const char *part,
 
 /* Gives each part with a schema that has no model the one that is attached or, failing that, the latest of
  * its subject, which it then attaches. With neither name, no registry is asked. */
-MUST_USE bool wire_find_models(struct wire *wire, struct attachments *attachments, const char *subject,
-                               const char *topic, struct error *error);
+MUST_USE bool wire_find_models(struct wire *wire, struct attachments *attachments, const char *prefix,
+                               const char *subject, const char *topic, struct error *error);
 
 /* Refuses keys that do not go together. */
 MUST_USE bool wire_check(const struct wire *wire, const struct node *node, struct error *error);

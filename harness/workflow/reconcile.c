@@ -97,7 +97,7 @@ static bool choose_event_source(const struct reconciler *reconciler, bool *live_
     if (!clusters_choose(workflow, CLUSTER_EMBEDDED, &kind, error)) {
         return false;
     }
-    bool has_topic = kind != CLUSTER_EMBEDDED && reconciler->setup->pipeline->input_topic != NULL;
+    bool has_topic = kind != CLUSTER_EMBEDDED && reconciler->setup->pipeline->input_topics[0] != NULL;
     *live_events = has_topic && !declined;
     if (!*live_events) {
         packet_set_text(reconciler->writer, META_WITH_EVENTS,

@@ -75,7 +75,7 @@ static bool acts_on_shared(const char *command)
 bool scenario_run_must_be_alone(const struct scenario_run *run)
 {
     const struct pipeline *pipeline = run->setup->pipeline;
-    bool alone = run->needs.ends_broker || pipeline->group != NULL || pipeline->input_topic != NULL ||
+    bool alone = run->needs.ends_broker || pipeline->group != NULL || pipeline->input_topics[0] != NULL ||
                  pipeline->late_topic != NULL || pipeline->dead_letter_topic != NULL ||
                  acts_on_shared(pipeline->stop_command) || acts_on_shared(pipeline->setup_command) ||
                  acts_on_shared(pipeline->teardown_command);

@@ -285,7 +285,7 @@ bool suite_run(struct suite_result *result, struct suite *suite, struct error *e
 /* A dry run writes nothing, and so needs no --allow-topic. */
 static bool dry_run_preflight(const struct scenario_run *run, struct workflow *workflow, struct error *error)
 {
-    if (workflow->cluster.bootstrap == NULL || run->setup->pipeline->input_topic == NULL) {
+    if (workflow->cluster.bootstrap == NULL || run->setup->pipeline->input_topics[0] == NULL) {
         return true;
     }
     struct drill_request request = run->request;

@@ -7,12 +7,12 @@ static bool check_cluster_is_ours(struct workflow *workflow, const struct pipeli
 {
     enum cluster_kind kind = CLUSTER_LOCAL;
     return clusters_choose(workflow, kind, &kind, error) &&
-           (kind != CLUSTER_EXTERNAL || pipeline->input_topic == NULL ||
+           (kind != CLUSTER_EXTERNAL || pipeline->input_topics[0] == NULL ||
             error_set(
                 error,
                 "each trial would make and delete the topic '%s', which is done only on a cluster of our "
                 "own; give --cluster local or embedded in place of the bootstrap address",
-                pipeline->input_topic));
+                pipeline->input_topics[0]));
 }
 
 static bool note_existing(struct trial_topics *topics, struct text_list fixed, struct arena *arena,
@@ -51,7 +51,7 @@ bool trial_topics_open(struct trial_topics *topics, struct workflow *workflow, c
     }
     /* No permission would make an existing topic fit for a trial, so the refusal is ours and not a drill's.
      */
-    const struct drill_request request = {setup, .feed.intent.partitions = partition_count,
+    const struct drill_request request = {setup, .feed.intent.partitions = {partition_count},
                                           .permissions.topics = fixed};
     topics->group = setup->pipeline->group;
     bool ok = check_cluster_is_ours(workflow, setup->pipeline, error) &&

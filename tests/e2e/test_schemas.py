@@ -15,6 +15,7 @@ from product import FAIL, INCONCLUSIVE, PASS, ROOT, USAGE, Product
 from tills import pipeline_of, reconcile, rows_of, steady_sales
 
 EACH, NAMED = 0, "takings"
+QUERY_KEYS = [("sql",), ("command",), ("truth",), ("key",), ("time",), ("tolerance",)]
 Path = tuple[str | int, ...]
 
 
@@ -80,6 +81,16 @@ def base_of(kind: str) -> Any:
     return {"contract": pipeline["contract"], "pipeline": pipeline, "scenario": scenario}[kind]
 
 
+def document_with(kind: str, path: Path, value: Any) -> Any:
+    """A valid document with this value, and without the keys that its place excludes."""
+    base = base_of(kind)
+    if kind == "contract" and path[0] == "inputs":
+        base["inputs"] = {NAMED: base.pop("events")}
+    if kind == "contract" and path[:2] == ("metrics", EACH) and path[2:3] in QUERY_KEYS:
+        base["metrics"] = [{"name": NAMED, **({} if path[2:3] in QUERY_KEYS[:3] else {"sql": "select 1"})}]
+    return with_value(base, path, value)
+
+
 def validate(product: Product, kind: str, documents: list[Any]) -> tuple[list[Any], str]:
     """Those that the product accepts, and what it says of the others."""
     product.write("pipeline.yaml", base_of("pipeline"))
@@ -112,7 +123,7 @@ def test_whatever_the_product_accepts_the_schema_does(paritydrill_fast: Product,
         json.dumps(document): document
         for path, expected in places(schema)
         for value in [*probes, *expected.get("enum", []), *([each] for each in expected.get("enum", []))]
-        if path and (document := with_value(base_of(kind), path, value))
+        if path and (document := document_with(kind, path, value))
     }
     accepted, _ = validate(paritydrill_fast, kind, list(documents.values()))
     assert len(accepted) > 100
@@ -123,7 +134,7 @@ def test_whatever_the_product_accepts_the_schema_does(paritydrill_fast: Product,
 def test_each_mapping_has_the_keys_that_the_product_names(paritydrill_fast: Product, kind: str) -> None:
     schema = schema_of(paritydrill_fast, kind)
     closed = [(path, each) for path, each in places(schema) if each.get("additionalProperties") is False][1:]
-    documents = [with_value(base_of(kind), path, {"zzz": {}}) for path, _ in closed]
+    documents = [document_with(kind, path, {"zzz": {}}) for path, _ in closed]
     assert all(problems(schema, document) for document in documents)
     accepted, said = validate(paritydrill_fast, kind, documents)
     assert accepted == []

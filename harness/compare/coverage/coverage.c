@@ -11,7 +11,7 @@ struct coverage *coverage_new(const struct comparison *comparison)
 {
     const struct analysis *analysis = comparison->analysis;
     const struct facts *facts = analysis->facts;
-    const struct stream_fact *input = facts_stream(facts, STREAM_INPUT);
+    const struct stream_fact *input = facts_input(facts, comparison->metric->input->name);
     const char *metric = comparison->metric->name;
     struct coverage *coverage = memory_new(1, sizeof *coverage);
     *coverage = (struct coverage){
@@ -23,8 +23,9 @@ struct coverage *coverage_new(const struct comparison *comparison)
         .first_windows_ms = TIME_NONE,
     };
     coverage->is_live =
-        coverage->is_drilled || (facts_text(facts, META_CLUSTER) != NULL && input != NULL &&
-                                 span_is(span_of(analysis->pipeline->input_topic), input->source));
+        coverage->is_drilled ||
+        (facts_text(facts, META_CLUSTER) != NULL && input != NULL &&
+         span_is(span_of(analysis->pipeline->input_topics[comparison->metric->input->index]), input->source));
     coverage->knows_gaps = coverage->is_live && facts_text(facts, META_READ_AT) != NULL;
     /* Of the windows up to now, the one in progress need have no event yet. */
     int64_t now_ms = facts_integer(facts, META_UP_TO_NOW, INT64_MAX);

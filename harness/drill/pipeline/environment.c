@@ -21,9 +21,9 @@ static void put(struct entries *entries, const char *name, const char *value)
 static void put_topics(struct entries *entries, const struct contract *contract, const struct topics *topics)
 {
     put(entries, "INPUT_TOPIC", topics->items[TOPIC_INPUT].name);
-    put(entries, "DEAD_LETTER_TOPIC", topics->items[TOPIC_DEAD_LETTER].name);
-    put(entries, "LATE_TOPIC", topics->items[TOPIC_LATE].name);
-    put(entries, "RESULTS_TOPIC", topics->items[TOPIC_FIRST_RESULTS].name);
+    put(entries, "DEAD_LETTER_TOPIC", topics->items[topics_dead_letter(topics)].name);
+    put(entries, "LATE_TOPIC", topics->items[topics_late(topics)].name);
+    put(entries, "RESULTS_TOPIC", topics->items[topics_first_results(topics)].name);
     put(entries, "GROUP", topics->group);
     struct buffer name = {0};
     for (size_t i = 0; i < contract->metric_count; i++) {
@@ -33,7 +33,7 @@ static void put_topics(struct entries *entries, const struct contract *contract,
             int byte = (unsigned char)*at;
             buffer_add_char(&name, (char)(isalnum(byte) ? toupper(byte) : '_'));
         }
-        put(entries, buffer_text(&name), topics->items[TOPIC_FIRST_RESULTS + i].name);
+        put(entries, buffer_text(&name), topics->items[topics_first_results(topics) + i].name);
     }
     buffer_free(&name);
 }

@@ -1,0 +1,20 @@
+#include "events/decoders.h"
+
+bool event_decoders_open(struct event_decoders *decoders, struct error *error)
+{
+    for (size_t i = 0; i < decoders->contract->input_count; i++) {
+        if (decoders->items[i] == NULL &&
+            !event_decoder_new(&decoders->items[i], &decoders->contract->inputs[i], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void event_decoders_release(struct event_decoders *decoders)
+{
+    for (size_t i = 0; i < INPUTS_MAX; i++) {
+        event_decoder_free(decoders->items[i]);
+        decoders->items[i] = NULL;
+    }
+}
