@@ -54,7 +54,7 @@ function arrivalsSection(metric) {
 
 function latenessSection(data, metric) {
   const advice = !metric.baseline && data.report.lateness?.find((item) => item.metric === metric.name);
-  if (!advice || advice.delay_ms.events === 0) return null;
+  if (metric.size === 0 || !advice || advice.delay_ms.events === 0) return null;
   const allowed = `The contract allows ${duration(advice.allowed_ms)}, with the policy “${words(metric.policy)}” for what comes later.`;
   const enough = advice.enough_ms === 0 ? "No event came after its window had ended." : `Waiting ${duration(Math.ceil(advice.enough_ms / 1000) * 1000)} would have caught every event.`;
   const most = Math.max(...advice.would_drop.map(({ events }) => events));

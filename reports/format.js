@@ -48,6 +48,7 @@ function dateAndTime(ms, offset = 0) {
 }
 
 function windowName({ start, offset }) {
+  if (start === undefined) return "All time";
   const [day, year, time] = dateAndTime(start, offset);
   return `${day} ${year}, ${time.replace(/:00$/, "")}`;
 }

@@ -28,6 +28,12 @@ function cellFigures(metric, cell) {
   }));
 }
 
+// The time of day is enough in a window of up to a day.
+function eventTime(metric, ms, offset) {
+  const [day, , time] = dateAndTime(ms, offset);
+  return (metric.size === 0 || metric.size > DAY ? `${day} ` : "") + time.slice(0, 8);
+}
+
 function cellEvents(metric, cell) {
   if (cell.events.length === 0) {
     return cell.eventCount > 0 && html("p.quiet", `It has ${counted(cell.eventCount, "event")}, which this page does not list.`);
@@ -35,7 +41,7 @@ function cellEvents(metric, cell) {
   const measure = metric.measures.findIndex(({ kind }) => !kind.startsWith("count"));
   const rows = [...cell.events].sort((a, b) => b[6] - a[6]).map(([id, sinceStart, partition, role, lateness, values, named]) => [
     html(named ? "code.off" : "code", { title: `Partition ${partition}` }, id),
-    dateAndTime(cell.start + sinceStart, cell.offset)[2].slice(0, 8),
+    eventTime(metric, (cell.start ?? 0) + sinceStart, cell.offset),
     ...(measure < 0 ? [] : [sideFigure(values, measure)]),
     [role, ["", ", late", ", too late"][lateness]],
   ]);
@@ -50,7 +56,7 @@ function cellPanel(data, metric, index) {
   const tile = readTile(metric.tiles[index]);
   const cell = metric.cells[index];
   const start = new Date((cell ?? metric.columns[index % metric.columns.length]).start).toJSON()?.replace(".000", "");
-  const command = html("pre.command", `${data.inspect} --window ${start}`);
+  const command = html("pre.command", `${data.inspect} --window ${start ?? "none"}`);
   const several = tile.cells > 1 && html("p.quiet", `This square holds ${counted(tile.cells, "result")}, of which ${figure(tile.wrong)} differ.`, cell && " This is the worst.");
   if (!cell) return [html("h3", "Left out to keep this page small"), several, command];
   return [
@@ -115,7 +121,7 @@ function heatmapSection(data, metric) {
   const grid = html(names.length > 12 ? "div.heat" : "div.heat.roomy", { style, click, keydown }, html("span"), columnLabels(metric),
     names.map((name, row) => [html("bdi", { title: name }, name), squares.slice(row * width, (row + 1) * width)]));
   const present = new Set(tiles.map(({ tint }) => tint));
-  const lede = `Each square is one time window${metric.groupBy && ` for one ${metric.groupBy}`}; a stronger colour is a larger error. Choose a square to see its events.`;
+  const lede = `Each square is ${metric.size === 0 ? "the result" : "one time window"}${metric.groupBy && ` for one ${metric.groupBy}`}; a stronger colour is a larger error. Choose a square to see its events.`;
   return section("heatmap", "Where the figures differ", lede,
     legend(Object.entries(TINTS).filter(([tint]) => present.has(tint)).map(([tint, [text]]) => [tint, text])),
     html(width > 36 ? "div.heat-layout.wide" : "div.heat-layout", html("div.heat-scroll", grid), panel));

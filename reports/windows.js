@@ -5,7 +5,7 @@ const spanName = (span) => windowName(span) + (span.windows > 1 ? `, and ${figur
 
 function spanAxis(metric, spans) {
   const spanMs = spans.at(-1).start - spans[0].start;
-  const label = (i, step) => spans[i] && shortTime(spans[i].start, spans[i].offset, step * spans[0].windows * metric.every, spanMs);
+  const label = (i, step) => spans[i] && (metric.size === 0 ? windowName(spans[i]) : shortTime(spans[i].start, spans[i].offset, step * spans[0].windows * metric.every, spanMs));
   return { low: -0.5, high: spans.length - 0.5, whole: true, label, spacing: spanMs > DAY ? 100 : 60 };
 }
 
@@ -91,8 +91,10 @@ function windowsOfMeasure(metric, measure) {
 }
 
 function windowsSection(metric) {
-  const overlap = metric.every < metric.size ? ` They overlap, beginning every ${duration(metric.every)}.` : "";
-  const lede = `${metric.definition ?? metric.name + "."} Windows of ${duration(metric.size)}, ${metric.zone} time, all groups together.${overlap}`;
+  const length = (months, ms) => (months > 0 ? counted(months, "month") : duration(ms));
+  const overlap = metric.every < metric.size ? ` They overlap, beginning every ${length(metric.everyMonths, metric.every)}.` : "";
+  const windows = metric.size === 0 ? "No windows" : `Windows of ${length(metric.sizeMonths, metric.size)}, ${metric.zone} time`;
+  const lede = `${metric.definition ?? metric.name + "."} ${windows}, all groups together.${overlap}`;
   const money = Math.max(0, metric.measures.findIndex(({ kind }) => kind === "sum"));
   return section("windows", metric.baseline ? "Baseline and expected figures" : "Published and expected figures", lede,
     metric.periods.length === 0 ? html("p.absent", "No window has an event that counts, or a row.")

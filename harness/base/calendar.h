@@ -16,6 +16,14 @@
 #define TIME_FIRST_MS INT64_C(-62135596800000)
 #define TIME_LAST_MS INT64_C(253402300799999)
 
+/* Later than every instant, with room to add any duration. */
+#define TIME_NEVER (INT64_MAX / 2)
+
+static inline bool calendar_is_time(int64_t time_ms)
+{
+    return time_ms != TIME_NONE && time_ms < TIME_NEVER;
+}
+
 struct civil {
     int64_t year;
     int month, day, hour, minute, second, millisecond;

@@ -42,13 +42,16 @@ static bool adopt_cell(struct comparison *comparison, const struct comparison *b
     const struct metric *metric = comparison->metric;
     const struct cell *source = &baseline->expected.cells.items[index];
     const struct published_row *row = baseline->cells.items[index].current;
-    const char *start = calendar_text(&comparison->arena, source->window.start_ms);
+    const char *place = grid_has_windows(&metric->grid)
+                            ? arena_printf(&comparison->arena, "the window at %s",
+                                           calendar_text(&comparison->arena, source->window.start_ms))
+                            : "the totals";
     if (row == NULL) {
         return true;
     }
     if (baseline->cells.items[index].repeated ||
         (row->earlier != NULL && decimal_is_null(row->version) && baseline->layout->mode != MODE_CHANGELOG)) {
-        return error_set(error, "a cell of the window at %s has two rows", start);
+        return error_set(error, "a cell of %s has two rows", place);
     }
     uint32_t cell = cell_table_find_or_add(&comparison->expected, source->window, source->group);
     (void)comparison_ensure_cell(comparison, cell);
@@ -58,7 +61,7 @@ static bool adopt_cell(struct comparison *comparison, const struct comparison *b
         if (measure_is_count(metric->measures[i].kind) &&
             (decimal_is_null(row->values[i]) || total.count < 0 ||
              decimal_compare(decimal_of(total.count), row->values[i]) != 0)) {
-            return error_set(error, "%s is no count in the window at %s", metric->measures[i].name, start);
+            return error_set(error, "%s is no count in %s", metric->measures[i].name, place);
         }
         comparison->expected.totals.items[cell * metric->measure_count + i] = total;
     }

@@ -54,6 +54,9 @@ static bool is_chosen(const struct window_listing *window, const struct metric *
 /* False if the metric is not chosen. */
 static bool select_metric(struct window_listing *window, const struct metric *metric)
 {
+    if (window->choice->time_ms == TIME_NONE && grid_has_windows(&metric->grid)) {
+        return false;
+    }
     window->start_ms = grid_floor(&metric->grid, window->choice->time_ms);
     return window->choice->metric < 0 ||
            metric == &window->analysis->contract->metrics[window->choice->metric];
@@ -144,7 +147,7 @@ static void write_rows(const struct window_listing *window)
 static bool is_about_choice(struct window_listing *window, const struct finding *finding)
 {
     return finding->metric != NULL && select_metric(window, finding->metric) &&
-           (finding->cell.window.start_ms == TIME_NONE ||
+           ((finding->cell.window.start_ms == TIME_NONE && finding->cell.group.data == NULL) ||
             is_chosen(window, finding->metric, finding->cell.window.start_ms, finding->cell.group));
 }
 
@@ -234,11 +237,18 @@ static bool fail_with_no_cell(struct window_listing *window, struct error *error
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         for (uint32_t cell = 0; cell < cell_count(analysis->comparisons.items[i]); cell++) {
             int64_t start_ms = cell_at(analysis->comparisons.items[i], cell).key.window.start_ms;
-            starts = (struct window){LESSER(starts.start_ms, start_ms), GREATER(starts.end_ms, start_ms)};
+            if (start_ms != TIME_NONE) {
+                starts = (struct window){LESSER(starts.start_ms, start_ms), GREATER(starts.end_ms, start_ms)};
+            }
         }
     }
+    if (starts.end_ms != TIME_NONE && window->choice->time_ms == TIME_NONE) {
+        return error_set(error, "%s has no such cell without a window; for the others, give --window a time",
+                         packet_path(analysis->packet));
+    }
     if (starts.end_ms == TIME_NONE) {
-        return error_set(error, "%s has no cells", packet_path(analysis->packet));
+        return error_set(error, "%s has no cells%s", packet_path(analysis->packet),
+                         window->choice->groups.count > 0 ? " of that group" : "");
     }
     return error_set(error, "%s has no cell%s at %s; its windows begin from %s to %s",
                      packet_path(analysis->packet), window->choice->groups.count > 0 ? " of that group" : "",

@@ -199,7 +199,7 @@ bool alternative_try(struct explainer *explainer, const struct cause *cause,
                      const struct alternative *alternative, struct error *error)
 {
     int64_t fixed = 0;
-    if (!alternative_has_rows(explainer->comparison, false)) {
+    if (!grid_has_windows(&alternative->grid) || !alternative_has_rows(explainer->comparison, false)) {
         return true;
     }
     if (explainer->wrong_groups.holds != NULL) {

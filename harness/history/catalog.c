@@ -14,9 +14,13 @@ static const char *describe_computation(const struct metric *metric, struct aren
         buffer_printf(&text, i == 0 ? " by %s" : " and %s",
                       metric->input->fields[metric->group_by.items[i]].path);
     }
-    buffer_printf(&text, ", in %s windows", calendar_duration_text(arena, metric->grid.size_ms));
+    if (!grid_has_windows(&metric->grid)) {
+        buffer_add_text(&text, metric->query != NULL ? "the rows of a query" : ", as running totals");
+        return buffer_move_text(&text, arena);
+    }
+    buffer_printf(&text, ", in %s windows", grid_size_text(arena, &metric->grid));
     if (metric->grid.every_ms != metric->grid.size_ms) {
-        buffer_printf(&text, " every %s", calendar_duration_text(arena, metric->grid.every_ms));
+        buffer_printf(&text, " every %s", grid_every_text(arena, &metric->grid));
     }
     buffer_printf(&text, " (%s)", zone_name(metric->grid.zone));
     return buffer_move_text(&text, arena);

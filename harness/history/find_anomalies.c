@@ -86,10 +86,10 @@ static void search_metric(struct anomaly_search *search, const struct comparison
     const struct grid *grid = &metric->grid;
     struct arena *arena = search->entry->arena;
     struct series_name name = {search->analysis->contract->name, metric->name, search->entry->source,
-                               arena_printf(arena, "%s/%s%+lld %s",
-                                            calendar_duration_text(arena, grid->size_ms),
-                                            calendar_duration_text(arena, grid->every_ms),
-                                            (long long)grid->offset_ms, zone_name(grid->zone)),
+                               arena_printf(arena, "%s/%s%+lld %s", grid_size_text(arena, grid),
+                                            grid_every_text(arena, grid),
+                                            (long long)(grid->offset_months * MONTH_MS_MAX + grid->offset_ms),
+                                            zone_name(grid->zone)),
                                "events"};
     struct window_totals totals;
     struct anomalies of_volume = {0};
@@ -131,7 +131,7 @@ struct check_outcome find_anomalies(const struct run_entry *entry, struct findin
     struct anomaly_search search = {entry, analysis, warnings};
     for (size_t i = 0; i < analysis->contract->metric_count; i++) {
         const struct comparison *comparison = cell_view_comparison(analysis, i);
-        if (comparison != NULL) {
+        if (comparison != NULL && grid_has_windows(&comparison->metric->grid)) {
             search_metric(&search, comparison);
         }
     }

@@ -11,7 +11,7 @@ struct window {
 };
 
 /* The window of a cell whose metric has none. */
-#define WINDOW_NONE ((struct window){TIME_NONE, INT64_MAX})
+#define WINDOW_NONE ((struct window){TIME_NONE, TIME_NEVER})
 
 struct cell_key {
     struct window window;

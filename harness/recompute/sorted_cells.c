@@ -27,7 +27,7 @@ static bool write_row(const struct sorted_cells *sorted, struct spool *spool, st
                       uint32_t group, const struct decimal *values, struct error *error)
 {
     pack_signed(&spool->open, window.start_ms);
-    pack_signed(&spool->open, window.end_ms - window.start_ms);
+    pack_signed(&spool->open, window.end_ms);
     pack_unsigned(&spool->open, group);
     for (size_t i = 0; i < sorted->measure_count; i++) {
         pack_decimal(&spool->open, values[i]);
@@ -41,7 +41,7 @@ static enum read_result read_key(struct spool_reader *reader, struct window *win
     enum read_result result = spool_next_row(reader, error);
     if (result == READ_OK) {
         window->start_ms = unpack_signed(&reader->in);
-        window->end_ms = window->start_ms + unpack_signed(&reader->in);
+        window->end_ms = unpack_signed(&reader->in);
         *group = (uint32_t)unpack_unsigned(&reader->in);
     }
     return result;

@@ -42,14 +42,19 @@ static bool check_windows(struct rewriter *rewriter, int64_t time_ms, struct err
     int64_t to_ms = INT64_MAX;
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct grid *grid = &contract->metrics[i].grid;
+        if (!grid_has_windows(grid)) {
+            continue;
+        }
         int64_t start_ms = grid_floor(grid, time_ms);
         if (grid_floor(grid, time_ms + shift_ms) != start_ms + shift_ms ||
             grid_end(grid, start_ms + shift_ms) != grid_end(grid, start_ms) + shift_ms) {
             struct arena arena = {0};
-            error_write(error, ERROR_INPUT,
-                        "the window of %s at %s would not land on a window, as its zone changes its clocks "
-                        "between the two; choose a shift to the same season",
-                        contract->metrics[i].name, calendar_text(&arena, start_ms));
+            error_write(
+                error, ERROR_INPUT, "the window of %s at %s would not land on a window, as %s",
+                contract->metrics[i].name, calendar_text(&arena, start_ms),
+                grid->size_months > 0
+                    ? "months differ in length; choose a shift of whole years, in days"
+                    : "its zone changes its clocks between the two; choose a shift to the same season");
             arena_free(&arena);
             return false;
         }

@@ -19,7 +19,7 @@ static void end_column(struct packed_row *builder)
 
 static void add_time(struct packed_row *builder, int64_t time_ms)
 {
-    if (time_ms != TIME_NONE) {
+    if (calendar_is_time(time_ms)) {
         calendar_write(&builder->text, time_ms, false);
     }
     end_column(builder);

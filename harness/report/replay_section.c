@@ -62,7 +62,8 @@ static bool are_of_one_bug(const struct finding_change *a, const struct finding_
 static void write_place(struct buffer *out, const struct finding_change *change)
 {
     const struct saved_finding *saved = finding_of(change);
-    if (saved->start_ms == TIME_NONE && change->reason == NULL) {
+    bool has_place = saved->start_ms != TIME_NONE || saved->group.length > 0;
+    if (!has_place && change->reason == NULL) {
         return;
     }
     buffer_add_text(out, "\n   ");
@@ -78,7 +79,7 @@ static void write_place(struct buffer *out, const struct finding_change *change)
         text_add_printable(out, value.data != NULL ? value : span_of("(null)"));
     }
     if (change->reason != NULL) {
-        buffer_printf(out, "%s %s", saved->start_ms != TIME_NONE ? ":" : "", change->reason);
+        buffer_printf(out, "%s %s", has_place ? ":" : "", change->reason);
     }
 }
 

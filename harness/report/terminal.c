@@ -127,7 +127,7 @@ static void write_holes(struct terminal_page *page, const struct comparison *com
         if (hole->times.start_ms != TIME_NONE) {
             buffer_printf(&page->line, " from %s", calendar_text(&page->scratch, hole->times.start_ms));
         }
-        if (hole->times.end_ms != TIME_NONE) {
+        if (calendar_is_time(hole->times.end_ms)) {
             buffer_printf(&page->line, " to %s", calendar_text(&page->scratch, hole->times.end_ms));
         }
         end_line(page, 0);

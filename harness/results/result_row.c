@@ -96,6 +96,10 @@ static bool read_window(struct row_reading *reading)
     const struct layout *layout = decoder->layout;
     const struct grid *grid = &decoder->metric->grid;
     struct row *row = &reading->row;
+    if (!grid_has_windows(grid)) {
+        row->start_ms = row->wrong_end_ms = TIME_NONE;
+        return true;
+    }
     struct value start_value;
     struct value end_value;
     struct row_end end = {0};

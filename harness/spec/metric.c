@@ -3,10 +3,10 @@
 #include "base/text.h"
 #include "spec/fields.h"
 #include "spec/sla.h"
+#include "spec/window.h"
 
 const char *const measure_kind_names[] = {"count", "sum", "min", "max", "avg", "count_distinct", NULL};
 const char *const lateness_policy_names[] = {"drop", "restate", "side_output", NULL};
-static const char *const clock_names[] = {"event", "processing", NULL};
 static const char *const backpressure_names[] = {"spill", "drop", "sample", NULL};
 
 static int resolve_operand(void *context, const char *name, struct error *error)
@@ -172,40 +172,6 @@ static bool read_asserts(struct reader *reader, const struct node *node, const s
 }
 
 #define METRIC(member) offsetof(struct metric, member)
-static const struct key window_keys[] = {
-    {"size", read_duration, METRIC(grid.size_ms), "how long a window is", .required = true, .least = 1},
-    {"every", read_duration, METRIC(grid.every_ms), "how often a hopping window begins", .least = 1},
-    {"zone", read_zone, METRIC(grid.zone), "the zone whose clocks cut the windows"},
-    {"offset", read_duration, METRIC(grid.offset_ms), "shifts the grid, for days that begin at 06:00",
-     .least = -1},
-    {"time", read_choice, METRIC(clock), "event time, or processing time (the Kafka timestamp)",
-     .choices = clock_names},
-    {0},
-};
-
-static bool read_window(struct reader *reader, const struct node *node, const struct key *key, void *target)
-{
-    struct grid *grid = &((struct metric *)target)->grid;
-    if (node_find(node, "gap") != NULL || node_find(node, "session") != NULL ||
-        span_is(node->text, "session")) {
-        return node_error(node, reader->error,
-                          "session windows are not built in; define the metric with `sql`");
-    }
-    if (!(node->kind == NODE_SCALAR ? read_duration(reader, node, &window_keys[0], &grid->size_ms)
-                                    : read_mapping(reader, node, key, target))) {
-        return false;
-    }
-    grid->every_ms = grid->every_ms == 0 ? grid->size_ms : grid->every_ms;
-    if (grid->every_ms > grid->size_ms) {
-        return node_error(node, reader->error,
-                          "every is longer than size, which would leave events in no window");
-    }
-    if (grid->size_ms / grid->every_ms > WINDOWS_PER_EVENT_MAX) {
-        return node_error(node, reader->error, "each event would be in more than the limit of %d windows",
-                          WINDOWS_PER_EVENT_MAX);
-    }
-    return true;
-}
 
 #define LATENESS(member) offsetof(struct lateness, member)
 static const struct key lateness_keys[] = {
@@ -266,7 +232,8 @@ const struct key metric_keys[] = {
      "the column after which, plus the lateness, a row cannot change"},
     {"tolerance", read_query_tolerances, METRIC(query), "the difference allowed in each column"},
     {"input", read_metric_input, METRIC(input), "the input that it is computed from, if there are several"},
-    {"window", read_window, 0, "its windows, such as {size: 1h}", .keys = window_keys},
+    {"window", read_window, 0, "its windows, such as 1h or 1mo; none for running totals",
+     .keys = window_keys},
     {"group_by", read_field_list, METRIC(group_by), "the fields that split a window into cells"},
     {"where", read_filter, METRIC(where), "a filter for this metric alone", .keys = condition_keys},
     {"measures", read_measures, 0, "what is computed, such as {orders: count}", .keys = measure_keys},
@@ -327,6 +294,14 @@ static bool read_metric(struct reader *reader, const struct node *node, struct m
         return node_error(node, reader->error,
                           "the key '%s' is missing (a metric needs window and measures, or else sql)",
                           missing);
+    }
+    const struct lateness *lateness = &metric->lateness;
+    if (metric->query == NULL && !grid_has_windows(&metric->grid) &&
+        (lateness->policy == LATENESS_SIDE_OUTPUT || lateness->max_dropped.value.units != 0 ||
+         lateness->horizon_ms > 0)) {
+        return node_error(node_find(node, "lateness"), reader->error,
+                          "with window: none no event is too late to count, so max_dropped, horizon and "
+                          "side_output do not apply");
     }
     return contract_find_metric(contract, span_of(metric->name)) < 0 ||
            node_error(node, reader->error, "there are two metrics named %s", metric->name);

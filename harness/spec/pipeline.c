@@ -191,6 +191,11 @@ static void set_defaults(struct pipeline *pipeline, const struct contract *contr
     for (size_t i = 0; i < contract->metric_count; i++) {
         /* People label a day by its local date. */
         pipeline->baselines[i].time_format.zone = contract->metrics[i].grid.zone;
+        /* Every engine updates a running total, under a key that has no window. */
+        if (contract->metrics[i].query == NULL && !grid_has_windows(&contract->metrics[i].grid)) {
+            pipeline->results[i].mode = MODE_UPSERT;
+            pipeline->results[i].key_format = KEY_PLAIN;
+        }
         if (pipeline->is_reference) {
             pipeline->results[i].status_path = layout_own_column(&contract->metrics[i], "_status");
             pipeline->results[i].version_path = layout_own_column(&contract->metrics[i], "_version");

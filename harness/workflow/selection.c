@@ -40,6 +40,8 @@ static bool read_windows(struct workflow *workflow, const struct selection_reque
     /* The window that was in progress when the duration began is the first that ended in it. */
     *windows = (struct time_range){since.is_duration ? grid_first(grid, since.time_ms) : since.time_ms,
                                    until.time_ms};
+    /* Whatever is asked for, a metric with no windows needs every event. */
+    *windows = grid_has_windows(grid) ? *windows : (struct time_range){TIME_NONE, INT64_MAX};
     *up_to_ms = since.is_duration ? now_ms : INT64_MAX;
     return since.time_ms < until.time_ms || error_set(error, "--since must be before --until");
 }

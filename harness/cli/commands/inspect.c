@@ -6,7 +6,9 @@
 
 static const struct flag flags[] = {
     {"--event", "ID", "trace the event with this ID, or at a place such as 0:412"},
-    {"--window", "T", "list the cells of the window that holds T, their rows and their events"},
+    {"--window", "T",
+     "list the cells of the window that holds T, their rows and their events; none for metrics with no "
+     "windows"},
     {"--group", "[FIELD=]VALUE", "with --window: only the cells of this group", .repeats = true},
     {"--metric", "NAME", "with --window: only this metric"},
     {"--show", "WHAT", "print the recorded scenario, pipeline, contract or log"},
@@ -66,11 +68,12 @@ static bool examine(struct invocation *invocation, struct error *error)
 {
     struct judged_packet judged = {0};
     struct printout printout;
-    struct window_choice choice = {.groups = invocation_texts(invocation, "--group")};
+    struct window_choice choice = {.time_ms = TIME_NONE, .groups = invocation_texts(invocation, "--group")};
     const char *event = invocation_text(invocation, "--event");
     printout_begin(&printout, invocation);
     bool ok =
-        invocation_read(invocation, &(struct key){"--window", read_instant}, &choice.time_ms, error) &&
+        (span_is(span_of(invocation_text(invocation, "--window")), "none") ||
+         invocation_read(invocation, &(struct key){"--window", read_instant}, &choice.time_ms, error)) &&
         judged_packet_open(&judged, &invocation->workflow, invocation->operands.items[0], error) &&
         judged_packet_choose_metric(&judged, invocation_text(invocation, "--metric"), &choice.metric, error);
     if (ok && event != NULL) {

@@ -2,6 +2,7 @@
 
 #include "spec/fields.h"
 #include "spec/signal.h"
+#include "spec/window.h"
 #include "traffic/fault.h"
 #include "traffic/script.h"
 #include "wire/json/write.h"
@@ -60,6 +61,10 @@ static const struct irregular {
     {NULL, "kinds", SHAPE_LIST | SHAPE_SINGLE},
 };
 
+#define WINDOW_LENGTH                                                                                        \
+    "[\"string\",\"integer\",\"null\"],\"minimum\":0,\"maximum\":0,\"pattern\":"                             \
+    "\"^(0|none|-?([0-9.+ ]+(ms|s|m|min|h|d|mo|y) *)+)$\""
+
 /* To the readers every scalar is text, and a null is an absent key. */
 static const struct {
     key_reader *read;
@@ -75,6 +80,9 @@ static const struct {
     {read_decimal, "[\"number\",\"string\",\"null\"]"},
     {read_amount, "[\"number\",\"string\",\"null\"],\"minimum\":0"},
     {read_share, "[\"number\",\"string\",\"null\"],\"minimum\":0,\"maximum\":1"},
+    {read_window_size, WINDOW_LENGTH},
+    {read_window_every, WINDOW_LENGTH},
+    {read_window_offset, WINDOW_LENGTH},
     {read_duration, "[\"string\",\"integer\",\"null\"],\"minimum\":0,\"maximum\":0,\"pattern\":"
                     "\"^(0|past_idle|-?([0-9.+ ]+(ms|s|m|min|h|d|windows?|lateness) *)+)$\""},
     {read_instant, "[\"string\",\"null\"]"},

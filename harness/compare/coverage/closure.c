@@ -106,6 +106,10 @@ bool closure_is_closed(const struct window_closure *closure, uint32_t cell)
     if (coverage->complete || compared->unsettled) {
         return coverage->complete;
     }
+    /* A running total never closes. What it may lack is left to the holes. */
+    if (!grid_has_windows(&comparison->metric->grid)) {
+        return !comparison->analysis->lacks_events || comparison_agrees(comparison, cell);
+    }
     if (comparison->analysis->lacks_events) {
         return is_closed_by_rows(closure, own);
     }
@@ -186,15 +190,22 @@ void closure_explain_open_cells(const struct window_closure *closure)
     struct comparison *comparison = closure->comparison;
     struct coverage *coverage = comparison->coverage;
     bool by_events = comparison->side == SIDE_RESULTS && coverage->timeline.progress.count > 0;
-    uint32_t open = add_reason(coverage, HOLE_OPEN, STOPS_NEVER,
-                               comparison->side == SIDE_BASELINE || comparison->analysis->lacks_events
-                                   ? "the windows are still open, or outside the baseline's"
-                                   : "the windows are still open",
-                               "Run it again once they have closed.");
+    bool has_windows = grid_has_windows(&comparison->metric->grid);
+    uint32_t open =
+        !has_windows
+            ? add_reason(
+                  coverage, HOLE_OPEN, comparison->analysis->lacks_events ? STOPS_ANY_CELL : STOPS_IF_COMMON,
+                  "the totals may have changed while they were being read",
+                  "Run it again while the input is quiet; with files that are of one moment, add --complete.")
+            : add_reason(coverage, HOLE_OPEN, STOPS_NEVER,
+                         comparison->side == SIDE_BASELINE || comparison->analysis->lacks_events
+                             ? "the windows are still open, or outside the baseline's"
+                             : "the windows are still open",
+                         "Run it again once they have closed.");
     for (uint32_t i = 0; i < comparison->cells.count; i++) {
         coverage->cell_reasons[i] = open;
     }
-    if (!by_events) {
+    if (!by_events || !has_windows) {
         return;
     }
     uint32_t unsettled = add_reason(coverage, HOLE_OPEN, STOPS_IF_COMMON,

@@ -3,6 +3,7 @@
 #include "compare/cell_view.h"
 #include "compare/coverage/closure.h"
 #include "compare/coverage/pinned_cells.h"
+#include "compare/coverage/running_totals.h"
 #include "compare/coverage/sampled.h"
 
 #define NO_REASON UINT32_MAX
@@ -29,7 +30,8 @@ struct coverage *coverage_new(const struct comparison *comparison)
     coverage->knows_gaps = coverage->is_live && facts_text(facts, META_READ_AT) != NULL;
     /* Of the windows up to now, the one in progress need have no event yet. */
     int64_t now_ms = facts_integer(facts, META_UP_TO_NOW, INT64_MAX);
-    bool is_time = now_ms >= TIME_FIRST_MS && now_ms <= TIME_LAST_MS;
+    bool is_time =
+        now_ms >= TIME_FIRST_MS && now_ms <= TIME_LAST_MS && grid_has_windows(&comparison->metric->grid);
     coverage->asked_until_ms = LESSER(coverage->selected.end_ms,
                                       is_time ? grid_floor(&comparison->metric->grid, now_ms) : INT64_MAX);
     coverage->now_ms = is_time ? now_ms : facts_integer(facts, META_READ_AT, INT64_MAX);
@@ -43,6 +45,7 @@ void coverage_free(struct coverage *coverage)
         timeline_release(&coverage->timeline);
         free(coverage->reasons.items);
         free(coverage->cell_reasons);
+        free(coverage->recent_cells);
         free(coverage->holes.items);
         free(coverage);
     }
@@ -61,7 +64,7 @@ bool coverage_is_overdue(const struct comparison *comparison, struct window wind
 bool coverage_is_ahead(const struct comparison *comparison, struct window window)
 {
     const struct timeline *timeline = &comparison->coverage->timeline;
-    return timeline->progress.count > 0 && window.start_ms - timeline->step_ms > timeline->extent.reached_ms;
+    return timeline->progress.count > 0 && window.start_ms > timeline->extent.reached_ms + timeline->step_ms;
 }
 
 static bool is_selected(const struct comparison *comparison, uint32_t cell, const struct sampled *sampled)
@@ -72,7 +75,8 @@ static bool is_selected(const struct comparison *comparison, uint32_t cell, cons
             comparison->cells.items[cell].current != NULL) &&
            window.start_ms >= coverage->selected.start_ms && window.start_ms < coverage->selected.end_ms &&
            sampled_has(sampled, cell_table_key(&comparison->expected, cell).group) &&
-           (window.end_ms <= comparison->closing.start_ms || window.start_ms > comparison->closing.end_ms);
+           (window.start_ms == TIME_NONE || window.end_ms <= comparison->closing.start_ms ||
+            window.start_ms > comparison->closing.end_ms);
 }
 
 /* Whether what the reason hides could account for the way in which the cell differs. */
@@ -97,6 +101,8 @@ static bool excuses(const struct comparison *comparison, const struct window_clo
         return compared->current != NULL && (!counted || surplus > 0 || corrected) &&
                (reason->events_max == 0 || surplus <= reason->events_max) &&
                (reason->lacks_events || reason->events_max == 0 || surplus > 0);
+    case EXCUSES_LAG:
+        return comparison->coverage->recent_cells[cell] && (!counted || surplus < 0 || corrected);
     case EXCUSES_MISSING_GROUP:
         return compared->newest == NULL && !closure_group_has_rows(closure, cell);
     case EXCUSES_SHORTFALL:
@@ -130,7 +136,7 @@ static uint32_t find_reason(const struct comparison *comparison, const struct wi
         excusable = excusable && !comparison_agrees(comparison, cell);
         bool takes_any = reason->excuses <= EXCUSES_ALL_BUT_SHORTFALL;
         if ((excusable || takes_any) && excuses(comparison, closure, reason, cell)) {
-            if (reason->excuses != EXCUSES_SURPLUS) {
+            if (!hole_reason_awaits_cause(reason)) {
                 return i;
             }
             found = LESSER(found, i);
@@ -179,7 +185,7 @@ static bool is_exceeded(const struct comparison *comparison, const uint32_t *giv
 {
     const struct grid *grid = &comparison->metric->grid;
     int64_t events_max = comparison->coverage->reasons.items[reason].events_max;
-    int64_t left = events_max * ((grid->size_ms + grid->every_ms - 1) / grid->every_ms);
+    int64_t left = events_max * grid_overlap(grid);
     for (uint32_t i = 0; events_max > 0 && left >= 0 && i < comparison->cells.count; i++) {
         int64_t surplus = 0;
         if (given[i] == reason && comparison_surplus(comparison, i, &surplus)) {
@@ -207,7 +213,7 @@ static void apply_reasons(struct comparison *comparison, const struct window_clo
         if (given[i] != NO_REASON) {
             const struct hole_reason *reason = &coverage->reasons.items[given[i]];
             coverage->cell_reasons[i] = given[i];
-            if (reason->excuses != EXCUSES_SURPLUS) {
+            if (!hole_reason_awaits_cause(reason)) {
                 comparison->cells.items[i].state = hole_kinds[reason->kind].state;
             }
         }
@@ -266,9 +272,8 @@ bool coverage_decide(struct comparison *comparison, struct error *error)
                                                                                  : CELL_OPEN;
     }
     sampled_free(&sampled);
-    ok = ok && hole_reasons_find_in_kafka(comparison, error);
+    ok = ok && hole_reasons_find_in_kafka(comparison, error) && hole_reasons_find_in_input(comparison, error);
     if (ok) {
-        hole_reasons_find_in_input(comparison);
         check_complete(comparison);
         closure_explain_open_cells(&closure);
         apply_reasons(comparison, &closure);
@@ -322,13 +327,14 @@ void coverage_finish(struct comparison *comparison)
         if (cell != INTERNER_ABSENT && finding->severity == SEVERITY_ACCEPTED) {
             check_accepted_loss(comparison, cell);
         }
-        if (cell == INTERNER_ABSENT || finding->severity != SEVERITY_FAIL ||
-            finding->evidence < EVIDENCE_CANDIDATES) {
+        if (cell == INTERNER_ABSENT || finding->severity != SEVERITY_FAIL) {
             continue;
         }
         struct compared_cell *compared = &comparison->cells.items[cell];
         const struct hole_reason *reason = &coverage->reasons.items[coverage->cell_reasons[cell]];
-        if (compared->state == CELL_WRONG && reason->excuses == EXCUSES_SURPLUS &&
+        if (compared->state == CELL_WRONG && hole_reason_awaits_cause(reason) &&
+            (finding->evidence >= EVIDENCE_CANDIDATES ||
+             (reason->excuses == EXCUSES_LAG && running_totals_is_lag(comparison, cell, finding))) &&
             !stands_in_first_window(comparison, finding, reason)) {
             compared->state = hole_kinds[reason->kind].state;
             compared->closed = false;
@@ -341,7 +347,7 @@ void coverage_finish(struct comparison *comparison)
         uint32_t cell = cell_of_finding(comparison, &findings->items[i]);
         findings->items[kept] = findings->items[i];
         kept += cell == INTERNER_ABSENT || cell_is_judged(&comparison->cells.items[cell]) ||
-                coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS;
+                !hole_reason_awaits_cause(&coverage->reasons.items[coverage->cell_reasons[cell]]);
     }
     findings->count = kept;
     holes_gather(comparison);

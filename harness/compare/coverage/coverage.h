@@ -29,6 +29,7 @@ struct coverage {
     int64_t first_windows_ms; /* a window that begins up to this may be cut by the snapshot's start */
     struct hole_reasons reasons;
     uint32_t *cell_reasons; /* for each cell: the reason that keeps it, or may keep it, from being judged */
+    bool *recent_cells;     /* of running totals: whether the pipeline may still be behind on it */
 
     /* Set by coverage_finish. */
     struct window period; /* from the first judged window's start to the last one's end; TIME_NONE if none */
@@ -65,11 +66,17 @@ bool coverage_is_overdue(const struct comparison *comparison, struct window wind
 /* Whether the window begins well after the input's last event, stray ones aside. */
 bool coverage_is_ahead(const struct comparison *comparison, struct window window);
 
+/* The unit in which stretches of the input are long or short: the window, or an hour if there is none. */
+static inline int64_t coverage_window_ms(const struct metric *metric)
+{
+    return grid_has_windows(&metric->grid) ? metric->grid.size_ms : HOUR_MS;
+}
+
 /* The most by which event time rises from one record to the next, unless there is a pause or a wrong clock.
  */
 static inline int64_t coverage_step_ms(const struct metric *metric)
 {
-    return metric->grid.size_ms + metric->lateness.allowed_ms;
+    return coverage_window_ms(metric) + metric->lateness.allowed_ms;
 }
 
 #endif

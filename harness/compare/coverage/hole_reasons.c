@@ -2,6 +2,7 @@
 #include "compare/coverage/hole_reasons.h"
 
 #include "compare/coverage/coverage.h"
+#include "compare/coverage/running_totals.h"
 
 const struct hole_kind_info hole_kinds[HOLE_KIND_COUNT] = {
     [HOLE_INPUT_START] = {"input_starts", CELL_PARTIAL},
@@ -13,6 +14,7 @@ const struct hole_kind_info hole_kinds[HOLE_KIND_COUNT] = {
     [HOLE_COMPACTION] = {"compaction", CELL_PARTIAL},
     [HOLE_RESULTS_START] = {"results_start", CELL_PARTIAL},
     [HOLE_RESULTS_GAP] = {"results_gap", CELL_PARTIAL},
+    [HOLE_RESULTS_END] = {"results_end", CELL_OPEN},
     [HOLE_OPEN_TRANSACTION] = {"open_transaction", CELL_OPEN},
     [HOLE_GROUP_BEHIND] = {"group_behind", CELL_OPEN},
     [HOLE_FUTURE_EVENT] = {"future_event", CELL_OPEN},
@@ -223,7 +225,8 @@ static void add_unknown_order(struct comparison *comparison)
         reason.lacks_events = true;
         reason.detail = TEXT("the events %s, which decides the duplicate that counts", sign);
         LIST_PUSH(coverage->reasons, reason);
-    } else if (comparison->side == SIDE_RESULTS && fits_late_budget(comparison)) {
+    } else if (comparison->side == SIDE_RESULTS && grid_has_windows(&comparison->metric->grid) &&
+               fits_late_budget(comparison)) {
         reason.detail =
             TEXT("the events %s, so nothing shows whether those that the rows lack came late", sign);
         LIST_PUSH(coverage->reasons, reason);
@@ -285,33 +288,42 @@ static void add_uncovered_selection(struct comparison *comparison, bool start_is
     }
 }
 
-void hole_reasons_find_in_input(struct comparison *comparison)
+static void add_ends(struct comparison *comparison)
+{
+    if (comparison->analysis->offsets.any_absent) {
+        add_file_start(comparison);
+    } else if (!comparison->coverage->knows_gaps) {
+        add_cut_partitions(comparison);
+    }
+    if (!comparison->coverage->is_live) {
+        add_file_end(comparison);
+    }
+}
+
+bool hole_reasons_find_in_input(struct comparison *comparison, struct error *error)
 {
     struct coverage *coverage = comparison->coverage;
-    const struct analysis *analysis = comparison->analysis;
     /* A scenario may make as many records unreadable as it likes. */
     if (!coverage->is_drilled) {
         add_unreadable(comparison);
     }
     if (coverage->timeline.progress.count == 0) {
-        return;
+        return true;
     }
-    if (analysis->offsets.any_absent) {
-        add_file_start(comparison);
-    } else if (!coverage->knows_gaps) {
-        add_cut_partitions(comparison);
-    }
-    if (!coverage->is_live) {
-        add_file_end(comparison);
+    bool has_windows = grid_has_windows(&comparison->metric->grid);
+    if (has_windows) {
+        add_ends(comparison);
+    } else if (!running_totals_find_reasons(comparison, error)) {
+        return false;
     }
     hole_reasons_find_unseen_events(comparison);
     if (coverage->timeline.order != ORDER_ARRIVAL) {
         add_unknown_order(comparison);
     }
-    if (comparison->side == SIDE_RESULTS && comparison->closing.start_ms == TIME_NONE) {
+    if (has_windows && comparison->side == SIDE_RESULTS && comparison->closing.start_ms == TIME_NONE) {
         add_future_events(comparison);
     }
-    if (!coverage->is_drilled) {
+    if (has_windows && !coverage->is_drilled) {
         bool start_is_known = true;
         for (size_t i = 0; i < coverage->reasons.count; i++) {
             const struct hole_reason *reason = &coverage->reasons.items[i];
@@ -320,4 +332,5 @@ void hole_reasons_find_in_input(struct comparison *comparison)
         }
         add_uncovered_selection(comparison, start_is_known);
     }
+    return true;
 }

@@ -16,6 +16,7 @@ enum hole_kind {
     HOLE_COMPACTION,
     HOLE_RESULTS_START,
     HOLE_RESULTS_GAP,
+    HOLE_RESULTS_END,
     HOLE_OPEN_TRANSACTION,
     HOLE_GROUP_BEHIND,
     HOLE_FUTURE_EVENT,
@@ -40,6 +41,7 @@ enum hole_excuse {
     EXCUSES_ALL_BUT_SHORTFALL,
     EXCUSES_DIFFERENCE,
     EXCUSES_SURPLUS, /* a row that may count events which we lack, unless our own events explain it exactly */
+    EXCUSES_LAG,     /* a running total that may lack its last events, unless exactly other ones explain it */
     EXCUSES_SHORTFALL,
     EXCUSES_MISSING_ROW,
     EXCUSES_MISSING_GROUP,  /* the same, where its group has no row at all */
@@ -77,7 +79,7 @@ struct hole_reasons {
 
 /* Adds the reasons that the records and facts show to comparison->coverage, the most specific first. */
 MUST_USE bool hole_reasons_find_in_kafka(struct comparison *comparison, struct error *error);
-void hole_reasons_find_in_input(struct comparison *comparison);
+MUST_USE bool hole_reasons_find_in_input(struct comparison *comparison, struct error *error);
 void hole_reasons_find_unseen_events(struct comparison *comparison);
 
 /* "--since T" that leaves out the windows up to this time, and "--until T" for those from it on. */
@@ -87,6 +89,12 @@ const char *until_flag_text(const struct comparison *comparison, int64_t time_ms
 static inline void window_widen(struct window *span, struct window window)
 {
     *span = (struct window){LESSER(span->start_ms, window.start_ms), GREATER(span->end_ms, window.end_ms)};
+}
+
+/* Whether a cell that it excuses is explained first, and stays wrong if the explanation is sure. */
+static inline bool hole_reason_awaits_cause(const struct hole_reason *reason)
+{
+    return reason->excuses == EXCUSES_SURPLUS || reason->excuses == EXCUSES_LAG;
 }
 
 static inline bool hole_reason_touches(const struct hole_reason *reason, struct window window)

@@ -84,14 +84,18 @@ static struct hole_reason describe_gap(struct comparison *comparison, const char
     int64_t allowed_ms = comparison->metric->lateness.allowed_ms;
     const char *place = TEXT("partition %d of %s", gap->partition, topic);
     if (kind <= GAP_COMPACTED) {
+        const char *setting = kind == GAP_DELETED ? "retention.ms" : "min.compaction.lag.ms";
         return (struct hole_reason){
             kind == GAP_DELETED ? HOLE_RETENTION : HOLE_COMPACTION,
             {TIME_NONE, gap->time_ms + allowed_ms},
             .detail = TEXT("%s has removed records of %s up to about %s",
                            kind == GAP_DELETED ? "retention" : "compaction", place, TIME(gap->time_ms)),
-            .remedy = TEXT("Give %s, or keep the topic's records for longer (%s).",
-                           since_flag_text(comparison, gap->time_ms + allowed_ms),
-                           kind == GAP_DELETED ? "retention.ms" : "min.compaction.lag.ms")};
+            .remedy = grid_has_windows(&comparison->metric->grid)
+                          ? TEXT("Give %s, or keep the topic's records for longer (%s).",
+                                 since_flag_text(comparison, gap->time_ms + allowed_ms), setting)
+                          : TEXT("A running total needs every record. Keep them for longer (%s), or give a "
+                                 "whole export with --events.",
+                                 setting)};
     }
     struct window times = {gap->time_ms - allowed_ms, INT64_MAX};
     if (kind == GAP_OPEN_TRANSACTION) {
@@ -130,7 +134,10 @@ static bool add_gaps(struct comparison *comparison, const char *stream, const en
         struct hole_reason reason = describe_gap(comparison, watched->source, kind, &gap);
         reason.excuses = excuses[kind];
         reason.lacks_events = strcmp(stream, STREAM_INPUT) == 0;
-        if (reason.lacks_events && kind == GAP_DELETED) {
+        if (reason.lacks_events && kind == GAP_DELETED && !grid_has_windows(&comparison->metric->grid)) {
+            /* A total that agrees with what is left has lost the rest. */
+            reason.excuses = EXCUSES_ALL_BUT_SHORTFALL;
+        } else if (reason.lacks_events && kind == GAP_DELETED) {
             int64_t busy_until_ms =
                 coverage->timeline.extent.settled_ms + comparison->metric->grid.every_ms / 2;
             coverage->first_windows_ms =
@@ -232,6 +239,18 @@ static bool add_results_start(struct comparison *comparison, struct error *error
     }
     if (!ok || !(start.lacks_offsets || (start.is_cut && !captured))) {
         return ok;
+    }
+    if (!grid_has_windows(&comparison->metric->grid)) {
+        LIST_PUSH(
+            coverage->reasons,
+            (struct hole_reason){
+                HOLE_RESULTS_START,
+                {TIME_NONE, INT64_MAX},
+                start.is_cut ? EXCUSES_MISSING_ROW : EXCUSES_NOTHING,
+                .waived = coverage->complete,
+                .detail = "the dump of the results begins past offset 0, and some groups have no row",
+                .remedy = "Dump the results from their beginning. If no row is missing, add --complete."});
+        return true;
     }
     int64_t stamped_ms = TIME_NONE;
     if (start.stamp_ms >= TIME_FIRST_MS &&

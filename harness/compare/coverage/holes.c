@@ -78,7 +78,7 @@ static bool are_outliers_few(const struct comparison *comparison)
                      : 0;
     }
     const struct grid *grid = &comparison->metric->grid;
-    return ahead <= GREATER(PROGRESS_STRAYS_MAX * (grid->size_ms / grid->every_ms + 1), all / COMMON_SHARE);
+    return ahead <= GREATER(PROGRESS_STRAYS_MAX * (grid_overlap(grid) + 1), all / COMMON_SHARE);
 }
 
 /* Where among the windows an unjudged cell lies. */
@@ -96,7 +96,7 @@ static bool can_fail_run(const struct comparison *comparison, struct window wind
     const struct coverage *coverage = comparison->coverage;
     bool first = is_first(coverage, window);
     bool newest = !coverage_is_overdue(comparison, window) && comparison->closing.start_ms == TIME_NONE;
-    if (coverage->is_pinned || comparison->analysis->lacks_events) {
+    if (coverage->is_pinned || comparison->analysis->lacks_events || window.start_ms == TIME_NONE) {
         return true;
     }
     for (size_t i = 0; (first || newest) && i < coverage->reasons.count; i++) {
@@ -215,7 +215,8 @@ void holes_gather(struct comparison *comparison)
         enum cell_state state = comparison->cells.items[i].state;
         struct window window = comparison->expected.cells.items[i].window;
         if (state == CELL_OPEN || state == CELL_PARTIAL) {
-            enum hole_place place = state == CELL_PARTIAL && is_first(coverage, window)
+            enum hole_place place = window.start_ms == TIME_NONE ? PLACE_INSIDE
+                                    : state == CELL_PARTIAL && is_first(coverage, window)
                                         ? (is_first_asked_for(comparison, i) ? PLACE_INSIDE : PLACE_FIRST)
                                     : is_newest(comparison, i, outliers_are_few) ? PLACE_NEWEST
                                                                                  : PLACE_INSIDE;
@@ -243,13 +244,17 @@ void holes_gather(struct comparison *comparison)
     }
 }
 
-static const char *describe_one(struct arena *arena, const struct coverage *coverage)
+static const char *describe_one(struct arena *arena, const struct comparison *comparison)
 {
-    if (coverage->period.start_ms == TIME_NONE) {
-        return "no window";
+    bool has_windows = grid_has_windows(&comparison->metric->grid);
+    const struct coverage *coverage = comparison->coverage;
+    if (comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG] == 0) {
+        return has_windows ? "no window" : "no row";
     }
-    const char *text = arena_printf(arena, "%s to %s", calendar_text(arena, coverage->period.start_ms),
-                                    calendar_text(arena, coverage->period.end_ms));
+    const char *text = !has_windows
+                           ? "every row"
+                           : arena_printf(arena, "%s to %s", calendar_text(arena, coverage->period.start_ms),
+                                          calendar_text(arena, coverage->period.end_ms));
     int64_t unjudged = coverage->unjudged_in_period;
     return unjudged == 0 ? text
                          : arena_printf(arena, "%s, except %lld cell%s", text, (long long)unjudged,
@@ -266,7 +271,7 @@ const char *holes_describe_period(const struct analysis *analysis, struct arena 
            analysis->comparisons.items[count]->side == analysis->comparisons.items[0]->side;
          count++) {
         const struct comparison *comparison = analysis->comparisons.items[count];
-        const char *text = describe_one(arena, comparison->coverage);
+        const char *text = describe_one(arena, comparison);
         first = count == 0 ? text : first;
         alike &= strcmp(text, first) == 0;
         if (count < METRICS_NAMED) {

@@ -15,7 +15,7 @@ void timeline_init(struct timeline *timeline, const struct comparison *compariso
 {
     const struct offsets *offsets = &comparison->analysis->offsets;
     *timeline = (struct timeline){offsets,
-                                  comparison->metric->grid.size_ms,
+                                  coverage_window_ms(comparison->metric),
                                   coverage_step_ms(comparison->metric),
                                   .first_stamp_ms = TIME_NONE,
                                   .problems = &comparison->analysis->ledger->problems,

@@ -9,6 +9,10 @@ enum {
 /* A command for each run of wrong windows, or one for all if they are scattered. */
 static const char *write_remedy(const struct comparison *comparison, const uint32_t *order)
 {
+    if (!grid_has_windows(&comparison->metric->grid)) {
+        return arena_printf(&comparison->analysis->arena, "Read the events, to name the cause:\n  %s",
+                            facts_text(comparison->analysis->facts, META_WITH_EVENTS));
+    }
     LIST(struct window) ranges = {0};
     for (size_t i = 0; i < comparison->cells.count; i++) {
         int64_t start_ms = comparison->expected.cells.items[order[i]].window.start_ms;

@@ -64,10 +64,8 @@ static bool try_shift(struct explainer *explainer, int64_t start_ms, int64_t shi
                      "for UTC or the reverse",
                      calendar_duration_text(arena, llabs(shift_ms)), shift_ms > 0 ? "later" : "earlier");
     if (grid_floor(grid, start_ms) != start_ms) {
-        alternative.grid.zone = NULL;
-        alternative.grid.offset_ms = start_ms - calendar_floor(start_ms, grid->every_ms);
-        int64_t offset_ms = (alternative.grid.offset_ms * 2 > grid->every_ms ? grid->every_ms : 0) -
-                            alternative.grid.offset_ms;
+        alternative.grid = grid_through(grid, start_ms);
+        int64_t offset_ms = -alternative.grid.offset_ms;
         if (shift_ms == 0) {
             alternative.detail = arena_printf(
                 arena, "the rows fit windows cut in %s, and the contract cuts them in %s",
@@ -96,7 +94,7 @@ static bool explain_metric(struct explainer *explainer, struct error *error)
 {
     const struct comparison *comparison = explainer->comparison;
     uint32_t row = pick_row(comparison);
-    if (row == INTERNER_ABSENT) {
+    if (row == INTERNER_ABSENT || !grid_has_windows(&comparison->metric->grid)) {
         return true;
     }
     struct shift_probe *probe = memory_new(1, sizeof *probe);

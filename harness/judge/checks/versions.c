@@ -98,7 +98,8 @@ static bool judge(struct check_context *context)
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];
         const struct layout *layout = comparison->layout;
-        bool by_window = layout->version_path != NULL && layout->version_scope == VERSION_PER_WINDOW;
+        bool by_window = layout->version_path != NULL && layout->version_scope == VERSION_PER_WINDOW &&
+                         grid_has_windows(&comparison->metric->grid);
         asked |= by_window || layout->rebuilt_count > 0;
         for (size_t j = 0; j < layout->rebuilt_count; j++) {
             rows += test_range(context, comparison, layout->rebuilt[j]);

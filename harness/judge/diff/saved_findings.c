@@ -57,16 +57,20 @@ static const char *keep(struct saved_findings *set, const char *text)
     return arena_text(&set->arena, span_of(text));
 }
 
+static int64_t shifted_start(struct window window, int64_t shift_ms)
+{
+    return window.start_ms != TIME_NONE ? window.start_ms + shift_ms : TIME_NONE;
+}
+
 static void gather_finding(struct saved_findings *set, const struct finding *finding, int64_t shift_ms)
 {
-    struct saved_finding saved = {
-        keep(set, finding->check),
-        keep(set, finding->cause),
-        finding->metric != NULL ? keep(set, finding->metric->name) : "",
-        finding->cell.window.start_ms != TIME_NONE ? finding->cell.window.start_ms + shift_ms : TIME_NONE,
-        .severity = finding->severity,
-        .events = hash_events(&finding->event_ids),
-        .finding = finding};
+    struct saved_finding saved = {keep(set, finding->check),
+                                  keep(set, finding->cause),
+                                  finding->metric != NULL ? keep(set, finding->metric->name) : "",
+                                  shifted_start(finding->cell.window, shift_ms),
+                                  .severity = finding->severity,
+                                  .events = hash_events(&finding->event_ids),
+                                  .finding = finding};
     if (finding->metric != NULL && finding->cell.group.data != NULL) {
         struct buffer group = {0};
         saved_finding_add_group(&group, finding->metric, finding->cell.group);
@@ -88,10 +92,10 @@ static void gather_unjudged(struct saved_findings *set, const struct comparison 
             group.length = place.length = 0;
             saved_finding_add_group(&group, comparison->metric, cell_at(comparison, i).key.group);
             saved_finding_add_place(
-                &place,
-                &(struct saved_finding){.metric = comparison->metric->name,
-                                        .start_ms = cell_at(comparison, i).key.window.start_ms + shift_ms,
-                                        .group = buffer_span(&group)});
+                &place, &(struct saved_finding){
+                            .metric = comparison->metric->name,
+                            .start_ms = shifted_start(cell_at(comparison, i).key.window, shift_ms),
+                            .group = buffer_span(&group)});
             (void)interner_add(&set->unjudged, buffer_span(&place));
         }
     }
@@ -179,9 +183,8 @@ static bool read_saved_finding(struct saved_findings *set, struct unpacker *in)
     saved.observed = unpack_unsigned(in);
     LIST_PUSH(*set, saved);
     return severity <= SEVERITY_ACCEPTED &&
-           (saved.start_ms == TIME_NONE
-                ? saved.group.data == NULL
-                : saved.start_ms >= 2 * TIME_FIRST_MS && saved.start_ms <= TIME_LAST_MS);
+           (saved.start_ms == TIME_NONE ||
+            (saved.start_ms >= 2 * TIME_FIRST_MS && saved.start_ms <= TIME_LAST_MS));
 }
 
 static bool read_entry(void *context, const struct record *record, struct error *error)

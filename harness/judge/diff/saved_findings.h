@@ -10,7 +10,7 @@ struct saved_finding {
     const char *check;
     const char *cause;
     const char *metric; /* "" if it is about the run */
-    int64_t start_ms;   /* TIME_NONE if it is about more than a window */
+    int64_t start_ms;   /* TIME_NONE unless it is about one window */
     struct span group;  /* packed paths and values in turn; null if it is about more than a cell */
     enum severity severity;
     /* Hashes, 0 for none: of the set of event IDs, of the expected figures, and of the published ones. */

@@ -36,6 +36,7 @@ static void find_worst_period(struct correctness *worst, const struct comparison
                               const uint32_t *order, size_t measure)
 {
     const struct sla *sla = &comparison->metric->sla;
+    int64_t period_ms = grid_has_windows(&comparison->metric->grid) ? sla->period_ms : 0;
     LIST(struct running_sum) sums = {0};
     LIST_PUSH(sums, (struct running_sum){{TIME_NONE, TIME_NONE}});
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
@@ -44,7 +45,7 @@ static void find_worst_period(struct correctness *worst, const struct comparison
             continue;
         }
         struct running_sum last = sums.items[sums.count - 1];
-        if (last.window.start_ms != cell.key.window.start_ms) {
+        if (sums.count == 1 || last.window.start_ms != cell.key.window.start_ms) {
             last.window = cell.key.window;
             LIST_PUSH(sums, last);
         }
@@ -52,14 +53,13 @@ static void find_worst_period(struct correctness *worst, const struct comparison
     }
     for (size_t last = 1, first = 1; last < sums.count; last++) {
         const struct running_sum *end = &sums.items[last];
-        while (sla->period_ms > 0 &&
-               sums.items[first].window.start_ms <= end->window.start_ms - sla->period_ms) {
+        while (period_ms > 0 && sums.items[first].window.start_ms <= end->window.start_ms - period_ms) {
             first++;
         }
         /* The first windows of a period are too few to stand for it, unless they are all that there is. */
-        bool is_whole = sla->period_ms > 0 && sums.items[LESSER(last + 1, sums.count - 1)].window.start_ms -
-                                                      sums.items[1].window.start_ms >=
-                                                  sla->period_ms;
+        bool is_whole = period_ms > 0 && sums.items[LESSER(last + 1, sums.count - 1)].window.start_ms -
+                                                 sums.items[1].window.start_ms >=
+                                             period_ms;
         if (!is_whole && last + 1 < sums.count) {
             continue;
         }

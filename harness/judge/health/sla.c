@@ -136,10 +136,12 @@ static void measure_correctness(struct sla_inputs *in)
         relative ? percent_text(arena, correctness.error) : arena_printf(arena, "%.12g", correctness.error);
     result->verdict = correctness.error > limit * (1 + ROUNDING) ? VERDICT_FAIL : VERDICT_PASS;
     if (correctness.error > 0) {
-        result->detail =
-            arena_printf(arena, "in %s, from %s to %s", in->metric->measures[correctness.measure].name,
-                         calendar_text(arena, correctness.period.start_ms),
-                         calendar_text(arena, correctness.period.end_ms));
+        result->detail = arena_printf(arena, "in %s", in->metric->measures[correctness.measure].name);
+    }
+    if (correctness.error > 0 && correctness.period.start_ms != TIME_NONE) {
+        result->detail = arena_printf(arena, "%s, from %s to %s", result->detail,
+                                      calendar_text(arena, correctness.period.start_ms),
+                                      calendar_text(arena, correctness.period.end_ms));
     }
 }
 

@@ -58,6 +58,14 @@ void page_put_group(struct buffer *out, const char *name, const struct metric *m
     buffer_free(&label);
 }
 
+void page_put_start(struct buffer *out, const struct metric *metric, int64_t start_ms)
+{
+    if (start_ms != TIME_NONE) {
+        json_put_integer(out, "start", start_ms);
+        json_put_integer(out, "offset", zone_period_at(metric->grid.zone, start_ms).offset_ms);
+    }
+}
+
 void page_put_finding(struct buffer *out, const struct finding *finding, size_t ids_shown)
 {
     enum {
@@ -68,10 +76,9 @@ void page_put_finding(struct buffer *out, const struct finding *finding, size_t 
     json_put_text(out, "severity", severity_names[finding->severity]);
     json_put_text(out, "evidence", evidence_names[finding->evidence]);
     (void)page_put_lines(out, "detail", span_of(finding->detail), DETAIL_BYTES);
-    if (finding->metric != NULL && finding->cell.window.start_ms != TIME_NONE) {
-        json_put_integer(out, "start", finding->cell.window.start_ms);
-        json_put_integer(out, "offset",
-                         zone_period_at(finding->metric->grid.zone, finding->cell.window.start_ms).offset_ms);
+    if (finding->metric != NULL &&
+        (finding->cell.window.start_ms != TIME_NONE || finding->cell.group.data != NULL)) {
+        page_put_start(out, finding->metric, finding->cell.window.start_ms);
         page_put_group(out, "group", finding->metric, finding->cell.group);
         page_put_figures(out, "batch", finding->metric, finding->expected);
         page_put_figures(out, "published", finding->metric, finding->observed);

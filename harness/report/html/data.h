@@ -34,6 +34,8 @@ void page_put_figures(struct buffer *out, const char *name, const struct metric 
                       const struct decimal *figures);
 
 /* The group's values, joined for a label. */
+/* A window's start, and its zone's offset then; nothing for TIME_NONE. */
+void page_put_start(struct buffer *out, const struct metric *metric, int64_t start_ms);
 void page_put_group(struct buffer *out, const char *name, const struct metric *metric, struct span group);
 
 void page_put_finding(struct buffer *out, const struct finding *finding, size_t ids_shown);

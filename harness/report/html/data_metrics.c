@@ -53,6 +53,8 @@ static void write_definition(const struct metric_chart *view, const struct grand
     page_put_name(out, "zone", zone_name(metric->grid.zone));
     json_put_integer(out, "size", metric->grid.size_ms);
     json_put_integer(out, "every", metric->grid.every_ms);
+    json_put_integer(out, "sizeMonths", metric->grid.size_months);
+    json_put_integer(out, "everyMonths", metric->grid.every_months);
     json_put_integer(out, "allowed", metric->lateness.allowed_ms);
     json_put_text(out, "policy", lateness_policy_names[metric->lateness.policy]);
     json_put_integer(out, "rowCount", comparison->row_count);
@@ -96,8 +98,7 @@ static void open_span(const struct metric_chart *view, size_t first, size_t coun
     size_t end = LESSER(first + count, heatmap->windows.count);
     int64_t start_ms = heatmap->windows.items[first].start_ms;
     json_open(view->out, NULL, '{');
-    json_put_integer(view->out, "start", start_ms);
-    json_put_integer(view->out, "offset", zone_period_at(view->metric->grid.zone, start_ms).offset_ms);
+    page_put_start(view->out, view->metric, start_ms);
     json_put_integer(view->out, "windows", (int64_t)(end - first));
 }
 
@@ -194,8 +195,7 @@ static void write_cell(const struct metric_chart *view, const struct tile *tile)
     const struct tile_events *list = &view->arrivals.tiles[tile - view->heatmap.tiles];
     struct cell_view cell = cell_at(view->comparison, tile->cell);
     json_open(out, arena_printf(&view->page->arena, "%td", tile - view->heatmap.tiles), '{');
-    json_put_integer(out, "start", cell.key.window.start_ms);
-    json_put_integer(out, "offset", zone_period_at(metric->grid.zone, cell.key.window.start_ms).offset_ms);
+    page_put_start(out, metric, cell.key.window.start_ms);
     page_put_group(out, "group", metric, cell.key.group);
     json_put_text(out, "state", cell_state_names[cell.state]);
     if (cell.current != NULL && cell.current->status != STATUS_UNSTATED) {
@@ -217,7 +217,8 @@ static void write_cell(const struct metric_chart *view, const struct tile *tile)
         }
         json_open(out, NULL, '[');
         page_put_name(out, NULL, event->name);
-        json_put_integer(out, NULL, event->time_ms - cell.key.window.start_ms);
+        json_put_integer(out, NULL,
+                         event->time_ms - (grid_has_windows(&metric->grid) ? cell.key.window.start_ms : 0));
         json_put_integer(out, NULL, event->partition);
         json_put_text(out, NULL, role_name(event->roles));
         json_put_integer(out, NULL, lateness_degree(event->roles));

@@ -44,10 +44,13 @@ void cell_group_text(struct buffer *out, const struct metric *metric, struct spa
 
 void cell_finding_text(struct buffer *out, const struct finding *finding)
 {
-    calendar_write(out, finding->cell.window.start_ms, false);
-    buffer_add_text(out, finding->cell.group.length > 0 ? " " : "");
+    bool has_window = finding->cell.window.start_ms != TIME_NONE;
+    if (has_window) {
+        calendar_write(out, finding->cell.window.start_ms, false);
+    }
+    buffer_add_text(out, has_window && finding->cell.group.length > 0 ? " " : "");
     cell_group_text(out, finding->metric, finding->cell.group);
-    buffer_add_text(out, ": ");
+    buffer_add_text(out, has_window || finding->cell.group.length > 0 ? ": " : "");
     const struct decimal *expected = finding->expected;
     const struct decimal *observed = finding->observed;
     if (expected == NULL && observed == NULL) {

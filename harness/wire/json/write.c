@@ -114,7 +114,7 @@ void json_put_boolean(struct buffer *out, const char *name, bool value)
 
 void json_put_time(struct buffer *out, const char *name, int64_t time_ms)
 {
-    if (time_ms == TIME_NONE) {
+    if (!calendar_is_time(time_ms)) {
         json_put_text(out, name, NULL);
         return;
     }
