@@ -93,14 +93,20 @@ static void write_metric(struct sql_script *script, const struct query_request *
     const char *view = dialect_name(script->dialect, &script->arena, metric->name);
     script_open_view(script, view,
                      SQL(script, "paritydrill_events WHERE %s", conditions_of(script, &metric->where)));
-    windows_place(script, &metric->grid,
-                  metric->clock == CLOCK_EVENT ? script_column(script, contract->input->time, "number")
-                                               : "kafka_ms",
-                  windows.since_ms, windows.until_ms);
     const char *columns = name_column(script, NULL, script_text(script, span_of(metric->name)),
                                       layout_own_column(metric, "_metric"));
-    columns = name_column(script, columns, script_fill(script, script->dialect->time_text, "start_ms", NULL),
-                          "window_start");
+    if (grid_has_windows(&metric->grid)) {
+        windows_place(script, &metric->grid,
+                      metric->clock == CLOCK_EVENT ? script_column(script, contract->input->time, "number")
+                                                   : "kafka_ms",
+                      windows.since_ms, windows.until_ms);
+        columns =
+            name_column(script, columns, script_fill(script, script->dialect->time_text, "start_ms", NULL),
+                        "window_start");
+    } else {
+        /* Grouping by a constant gives no row for no events. */
+        script_step(script, "*, 0 AS start_ms", "");
+    }
     const char *keys = "start_ms";
     for (size_t i = 0; i < metric->group_by.count; i++) {
         int field = metric->group_by.items[i];

@@ -42,9 +42,37 @@ static void walk(struct runs *runs, const struct grid *grid, int64_t from_ms, in
                 grid->size_ms);
 }
 
+/* Months differ in length, so each window is listed. An event outside the list stops the query, unless its
+ * windows were not asked for. */
+static void place_in_months(struct sql_script *script, const struct grid *grid, const char *time,
+                            int64_t since_ms, int64_t until_ms)
+{
+    struct runs runs = {0};
+    int64_t from_ms = since_ms != TIME_NONE ? since_ms : LESSER(SQL_FIRST_MS, until_ms - 1);
+    int64_t to_ms = until_ms != INT64_MAX ? until_ms : GREATER(SQL_LAST_MS, since_ms + 1);
+    for (int64_t start_ms = grid_first(grid, from_ms); start_ms < to_ms;
+         start_ms = grid_next(grid, start_ms)) {
+        LIST_PUSH(runs, (struct stretch){start_ms, grid_end(grid, start_ms), {start_ms}});
+    }
+    script_join_stretches(script, "run", time, runs.items, runs.count);
+    free(runs.items);
+    const char *message =
+        "'an event lies outside the years 1970 to 2099; give batch --sql both --since and --until'";
+    script_step(script,
+                SQL(script, "*, CASE WHEN %s < %lld OR %s >= %lld THEN %s ELSE run_0 END AS start_ms", time,
+                    (long long)(since_ms == TIME_NONE ? from_ms : TIME_FIRST_MS), time,
+                    (long long)(until_ms == INT64_MAX ? to_ms : TIME_LAST_MS + 1),
+                    script_fill(script, script->dialect->fail, message, NULL)),
+                "");
+}
+
 void windows_place(struct sql_script *script, const struct grid *grid, const char *time, int64_t since_ms,
                    int64_t until_ms)
 {
+    if (grid->size_months > 0) {
+        place_in_months(script, grid, time, since_ms, until_ms);
+        return;
+    }
     struct runs runs = {0};
     walk(&runs, grid, since_ms != TIME_NONE ? since_ms : LESSER(SQL_FIRST_MS, until_ms - 1),
          until_ms != INT64_MAX ? until_ms : GREATER(SQL_LAST_MS, since_ms + 1));

@@ -13,7 +13,7 @@ static bool explain_metric(struct explainer *explainer, struct error *error)
             compared->state == CELL_RIGHT &&
             (compared->current->status == STATUS_PROVISIONAL || compared->current->status == STATUS_STALE);
     }
-    if (finding.cell_count > 0) {
+    if (finding.cell_count > 0 && grid_has_windows(&comparison->metric->grid)) {
         finding.severity = SEVERITY_WARN;
         finding.detail = arena_printf(
             &comparison->analysis->arena,
