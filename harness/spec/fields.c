@@ -31,8 +31,13 @@ int fields_intern(struct input *input, const char *path, struct error *error)
     if (!fields_check_path(path, error)) {
         return -1;
     }
-    input->fields[input->field_count] = (struct field){
-        .path = path, .type = FIELD_ANY, .lookup = -1, .least = DECIMAL_NULL, .most = DECIMAL_NULL};
+    input->fields[input->field_count] = (struct field){.path = path,
+                                                       .type = FIELD_ANY,
+                                                       .lookup = -1,
+                                                       .places = -1,
+                                                       .is_nullable = true,
+                                                       .least = DECIMAL_NULL,
+                                                       .most = DECIMAL_NULL};
     return (int)input->field_count++;
 }
 
@@ -103,6 +108,11 @@ const struct key field_keys[] = {
      .most = 100000000},
     {"min", read_decimal, FIELD(least), "the least number to generate"},
     {"max", read_decimal, FIELD(most), "the greatest number to generate"},
+    {"places", read_integer, FIELD(places), "the most decimal places to generate",
+     .most = DECIMAL_PLACES_KEPT},
+    {"nullable", read_boolean, FIELD(is_nullable), "false never generates a null, or leaves the field out"},
+    {"plain", read_boolean, FIELD(is_plain),
+     "true generates only simple ASCII text, and numbers and times in one spelling"},
     {0},
 };
 

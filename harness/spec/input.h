@@ -49,6 +49,9 @@ struct field {
     int64_t distinct;
     bool is_uuid;
     struct decimal least, most; /* null if not given */
+    int64_t places;             /* the most digits after the point; -1 if not given */
+    bool is_nullable;
+    bool is_plain; /* always written as ordinary generated values are */
 };
 
 struct field_list {
