@@ -4,12 +4,15 @@
 
 static bool read_snapshot(struct analysis *analysis, struct error *error)
 {
-    struct input_hash input_hash = {&analysis->offsets};
-    offsets_set_committed(&analysis->offsets, analysis->facts);
+    struct input_hash input_hash = {analysis->offsets};
+    const struct contract *contract = analysis->contract;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        offsets_set_committed(&analysis->offsets[i], &contract->inputs[i], analysis->facts);
+    }
     bool ok = ledger_read_packet(analysis->ledger, analysis->packet, &input_hash, error);
     input_hash_finish(&input_hash, analysis->snapshot_sha256);
-    if (facts_text(analysis->facts, META_CLUSTER) == NULL) {
-        offsets_write_notes(&analysis->offsets, &analysis->notes);
+    for (size_t i = 0; i < contract->input_count && facts_text(analysis->facts, META_CLUSTER) == NULL; i++) {
+        offsets_write_notes(&analysis->offsets[i], &contract->inputs[i], &analysis->notes);
     }
     return ok && ledger_settle(analysis->ledger, error);
 }
@@ -34,23 +37,27 @@ static bool fill(struct analysis *analysis, const struct setup *setup, struct er
         !read_snapshot(analysis, error)) {
         return false;
     }
+    const char *sources[INPUTS_MAX] = {0};
+    for (size_t i = 0; i < analysis->contract->input_count; i++) {
+        const struct stream_fact *input = facts_input(analysis->facts, analysis->contract->inputs[i].name);
+        sources[i] = input != NULL ? input->source : "the input";
+    }
     /* A scenario may make as many records malformed as it likes. */
-    const struct stream_fact *input = facts_stream(analysis->facts, STREAM_INPUT);
-    if (!analysis->is_drill && !record_problems_check_contract(&analysis->ledger->problems, error)) {
-        return error_prefix(error, "%s", input != NULL ? input->source : "the input");
+    if (!analysis->is_drill && !ledger_check_contract(analysis->ledger, sources, error)) {
+        return false;
     }
     for (size_t i = 0; i < analysis->facts->logs.count; i++) {
         if (strcmp(analysis->facts->logs.items[i].source, "harness") == 0) {
             buffer_printf(&analysis->notes, "%s\n", analysis->facts->logs.items[i].line);
         }
     }
-    record_problems_write_notes(&analysis->ledger->problems, &analysis->notes);
+    ledger_write_notes(analysis->ledger, &analysis->notes);
     analysis->unfinished = find_unfinished(analysis);
-    struct event_decoder *decoder = analysis->ledger->decoder;
-    return side_topic_read(&analysis->late, analysis->packet, STREAM_LATE, analysis->contract, decoder,
+    struct event_decoders *decoders = &analysis->ledger->decoders;
+    return side_topic_read(&analysis->late, analysis->packet, STREAM_LATE, analysis->pipeline, decoders,
                            error) &&
-           side_topic_read(&analysis->dead_letters, analysis->packet, STREAM_DEAD_LETTER, analysis->contract,
-                           decoder, error);
+           side_topic_read(&analysis->dead_letters, analysis->packet, STREAM_DEAD_LETTER, analysis->pipeline,
+                           decoders, error);
 }
 
 bool analysis_read_input(struct analysis **out, struct packet *packet, const struct setup *setup,
@@ -81,7 +88,9 @@ void analysis_free(struct analysis *analysis)
     }
     free(analysis->comparisons.items);
     ledger_free(analysis->ledger);
-    free(analysis->offsets.partitions.items);
+    for (size_t i = 0; i < INPUTS_MAX; i++) {
+        free(analysis->offsets[i].partitions.items);
+    }
     side_topic_free(&analysis->late);
     side_topic_free(&analysis->dead_letters);
     free(analysis->findings.items);
@@ -95,21 +104,21 @@ bool analysis_name_events(const struct analysis *analysis, struct arena *arena, 
 {
     struct packet_cursor *cursor = packet_cursor_new(analysis->packet, STREAM_INPUT);
     struct buffer name = {0};
-    struct event_decoder *decoder = NULL;
-    bool ok = count == 0 || event_decoder_new(&decoder, analysis->contract->input, error);
+    struct event_decoders decoders = {analysis->contract};
+    bool ok = true;
     *names = (struct text_list){arena_new(arena, count, sizeof *names->items), count};
     for (size_t i = 0; ok && i < count; i++) {
         struct record record;
         struct event event;
         ok = packet_cursor_seek(cursor, ordinals[i], &record, error) == READ_OK &&
-             event_decode(decoder, &record, &event, error);
+             event_decoders_decode(&decoders, &record, &event, error);
         if (ok) {
             name.length = 0;
-            event_write_name(&name, analysis->contract->input, &event, &record);
+            event_write_name(&name, event.input, &event, &record);
             names->items[i] = arena_text(arena, buffer_span(&name));
         }
     }
-    event_decoder_free(decoder);
+    event_decoders_release(&decoders);
     buffer_free(&name);
     packet_cursor_free(cursor);
     return ok;

@@ -16,7 +16,7 @@ struct analysis {
     bool is_drill;     /* we sent the traffic, and did not just capture it */
     bool lacks_events; /* a baseline gives the expected figures */
     struct ledger *ledger;
-    struct offsets offsets;
+    struct offsets offsets[INPUTS_MAX]; /* for each input */
     char snapshot_sha256[DIGEST_TEXT_SIZE];
     /* Why a wrong cell cannot be held against the pipeline; NULL if it can. */
     const char *unfinished;

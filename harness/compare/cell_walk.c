@@ -66,7 +66,8 @@ bool cell_walk_fetch(struct cell_walk *walk, struct record *record, struct event
         walk->cursors[aborted] = packet_cursor_new(analysis->packet, aborted ? STREAM_ABORTED : STREAM_INPUT);
     }
     int64_t position = walk->entry->ordinal - (aborted ? analysis->ledger->input_count : 0);
-    return (walk->decoder != NULL || event_decoder_new(&walk->decoder, analysis->contract->input, error)) &&
+    return (walk->decoder != NULL ||
+            event_decoder_new(&walk->decoder, walk->comparison->metric->input, error)) &&
            packet_cursor_seek(walk->cursors[aborted], position, record, error) == READ_OK &&
            event_decode(walk->decoder, record, event, error);
 }

@@ -78,6 +78,17 @@ struct comparison {
     struct arena arena;
 };
 
+/* What the ledger knows of a built-in metric's input. */
+static inline const struct input_summary *comparison_input(const struct comparison *comparison)
+{
+    return &comparison->analysis->ledger->inputs[comparison->metric->input->index];
+}
+
+static inline const struct offsets *comparison_offsets(const struct comparison *comparison)
+{
+    return &comparison->analysis->offsets[comparison->metric->input->index];
+}
+
 /* NULL if the packet has no such stream. */
 struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum side side);
 void comparison_free(struct comparison *comparison);

@@ -227,7 +227,7 @@ static bool take_record(void *context, const struct record *record, struct error
 
 static bool no_event_has(const struct comparison *comparison, int field)
 {
-    const struct record_problems *problems = &comparison->analysis->ledger->problems;
+    const struct record_problems *problems = &comparison_input(comparison)->problems;
     return field != FIELD_NONE && problems->records > 0 && problems->fields[field].present == 0;
 }
 
@@ -249,7 +249,7 @@ static bool refuse_unknown(const struct comparison *comparison, int field, const
     return error_set(error,
                      "no event has the field %s and no row has %s, so nothing would be compared; check the "
                      "names in the contract",
-                     comparison->analysis->contract->input->fields[field].path, name);
+                     comparison->metric->input->fields[field].path, name);
 }
 
 /* Some engines leave nulls out, so a field that no row has is right if the events have it and it is null. */

@@ -89,10 +89,10 @@ static void blame(struct event *event, int field, const char *problem)
     }
 }
 
-static bool refuse(const struct record *record, struct error *error)
+static bool refuse(const struct input *input, const struct record *record, struct error *error)
 {
     struct buffer place = {0};
-    record_write_place(&place, record);
+    event_write_place(&place, input, record);
     error_add_prefix(error, "the record at %s", buffer_text(&place));
     buffer_free(&place);
     return false;
@@ -127,18 +127,18 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
     struct value *values = NULL;
     const char *problem = NULL;
     enum field_read selection = field_reader_read(decoder->field_reader, record, &values, &problem);
-    *event = (struct event){EVENT_ACCEPTED,       TIME_NONE, values, decoder->numbers, NULL, FIELD_NONE,
-                            decoder->field_reader};
+    *event = (struct event){EVENT_ACCEPTED,        TIME_NONE,     values, decoder->numbers, NULL, FIELD_NONE,
+                            decoder->field_reader, .input = input};
     if (selection == FIELDS_FAILED) {
         error_write(error, field_reader_failure_kind(decoder->field_reader), "%s", problem);
-        return refuse(record, error);
+        return refuse(input, record, error);
     }
     if (decoder->needs_kafka_time &&
         (record->timestamp_ms < TIME_FIRST_MS || record->timestamp_ms > TIME_LAST_MS)) {
         error_write(
             error, ERROR_INPUT,
             "the contract cuts windows by the Kafka timestamp, and it has none; dump the topic with kcat -J");
-        return refuse(record, error);
+        return refuse(input, record, error);
     }
     if (selection == FIELDS_MALFORMED) {
         blame(event, FIELD_NONE, problem);
@@ -147,7 +147,7 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
         blame(event, FIELD_NONE, "not a JSON object");
     }
     if (!type_fields(decoder, event, error)) {
-        return refuse(record, error);
+        return refuse(input, record, error);
     }
     for (size_t i = 0; i < input->lookup_count; i++) {
         bool found = lookup_table_apply(decoder->lookups[i], values, decoder->numbers);
@@ -165,13 +165,19 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
     return true;
 }
 
+void event_write_place(struct buffer *out, const struct input *input, const struct record *record)
+{
+    buffer_add_text(out, input->prefix);
+    record_write_place(out, record);
+}
+
 void event_write_name(struct buffer *out, const struct input *input, const struct event *event,
                       const struct record *record)
 {
     if (input->id != FIELD_NONE && value_is_scalar(&event->values[input->id])) {
         buffer_add(out, event->values[input->id].text);
     } else {
-        record_write_place(out, record);
+        event_write_place(out, input, record);
     }
 }
 

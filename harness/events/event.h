@@ -27,6 +27,7 @@ struct event {
     int bad_field;                           /* the field at fault, or FIELD_NONE */
     const struct field_reader *field_reader; /* that read it, for the encoder */
     uint64_t missed_lookups;                 /* a bit for each of the first 64 that has no row for it */
+    const struct input *input;
 };
 
 struct event_decoder;
@@ -55,6 +56,9 @@ static inline bool event_has_dedup_key(const struct input *input, const struct e
     }
     return false;
 }
+
+/* "0:412" or "line:7"; among several inputs, "orders/0:412". */
+void event_write_place(struct buffer *out, const struct input *input, const struct record *record);
 
 /* The ID, or the record's place if there is none. */
 void event_write_name(struct buffer *out, const struct input *input, const struct event *event,

@@ -68,12 +68,14 @@ bool filter_passes(const struct input *input, const struct event *event, const s
 
 bool filter_counts(const struct contract *contract, const struct event *event)
 {
-    const struct input *input = contract->input;
+    const struct input *input = event->input;
     if (event->class != EVENT_ACCEPTED || !filter_passes(input, event, &input->where)) {
         return false;
     }
     for (size_t i = 0; i < contract->metric_count; i++) {
-        if (filter_passes(input, event, &contract->metrics[i].where)) {
+        const struct metric *metric = &contract->metrics[i];
+        if (metric->query != NULL ||
+            (metric->input->index == input->index && filter_passes(input, event, &metric->where))) {
             return true;
         }
     }

@@ -14,18 +14,16 @@ struct tracing {
 
 static bool fetch(struct tracing *tracing, struct cell_walk *walk, struct trace *trace, struct error *error)
 {
-    const struct analysis *analysis = tracing->comparison->analysis;
     struct event event;
     if (!cell_walk_fetch(walk, &trace->record, &event, error)) {
         return false;
     }
     tracing->name.length = 0;
-    event_write_name(&tracing->name, analysis->contract->input, &event, &trace->record);
+    event_write_name(&tracing->name, event.input, &event, &trace->record);
     trace->name = buffer_text(&tracing->name);
     trace->is_on_late_topic =
         (trace->lateness & ROLE_LATE) != 0 &&
-        side_topic_take(&tracing->late,
-                        side_topic_find(&tracing->late, analysis->contract, &trace->record, &event),
+        side_topic_take(&tracing->late, side_topic_find(&tracing->late, &trace->record, &event),
                         walk->entry->ordinal);
     return true;
 }

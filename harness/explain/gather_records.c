@@ -162,7 +162,7 @@ static void add_record_details(struct record_scan *scan, struct cell_record *gat
 {
     struct comparison *comparison = scan->explainer->comparison;
     struct analysis *analysis = comparison->analysis;
-    const struct input *input = analysis->contract->input;
+    const struct input *input = comparison->metric->input;
     struct buffer *text = &scan->text;
     text->length = 0;
     event_write_name(text, input, event, record);
@@ -177,13 +177,12 @@ static void add_record_details(struct record_scan *scan, struct cell_record *gat
     }
     gathered->identity = span_hash(buffer_span(text));
 
-    gathered->side_record = side_topic_find(&analysis->late, analysis->contract, record, event);
+    gathered->side_record = side_topic_find(&analysis->late, record, event);
     if ((gathered->roles & ROLE_LATE) != 0 &&
         side_topic_take(&analysis->late, gathered->side_record, gathered->ordinal)) {
         gathered->roles |= ROLE_ON_LATE_TOPIC;
     }
-    if (side_topic_take(&analysis->dead_letters,
-                        side_topic_find(&analysis->dead_letters, analysis->contract, record, event),
+    if (side_topic_take(&analysis->dead_letters, side_topic_find(&analysis->dead_letters, record, event),
                         gathered->ordinal)) {
         gathered->roles |= ROLE_DEAD_LETTERED;
     }
@@ -289,7 +288,7 @@ static bool look_for_kind(struct record_scan *scan, uint32_t cell, unsigned role
 {
 
     const struct comparison *comparison = scan->explainer->comparison;
-    const struct input *input = comparison->analysis->contract->input;
+    const struct input *input = comparison->metric->input;
     struct record record;
     struct event event;
     if (scan->found || (roles & ROLE_COUNTED) == 0 || comparison->cells.items[cell].state != CELL_RIGHT) {

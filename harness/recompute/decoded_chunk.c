@@ -64,14 +64,14 @@ static bool pack_metric(struct decoded_chunk *decoded, const struct contract *co
                         const struct event *event, bool passes, struct error *error)
 {
     const struct metric *metric = &contract->metrics[index];
-    passes = passes && (metric->where.count == 0 || filter_passes(contract->input, event, &metric->where));
+    passes = passes && (metric->where.count == 0 || filter_passes(metric->input, event, &metric->where));
     uint64_t group =
-        interner_add(&decoded->groups[index], key_of(decoded, contract->input, event, &metric->group_by));
+        interner_add(&decoded->groups[index], key_of(decoded, metric->input, event, &metric->group_by));
     char *at = buffer_reserve(&decoded->entries, PUT_INTEGER_MAX + metric->measure_count * PUT_DECIMAL_MAX);
     at = put_unsigned(at, group << 1 | passes);
     for (size_t i = 0; i < metric->measure_count; i++) {
         bool overflows = false;
-        at = put_measure(at, decoded, contract->input, &metric->measures[i], event, &overflows);
+        at = put_measure(at, decoded, metric->input, &metric->measures[i], event, &overflows);
         if (overflows && passes && event->class == EVENT_ACCEPTED) {
             return error_set(error, "overflow: %s of %s needs more than %d exact digits",
                              metric->measures[i].name, metric->name, DECIMAL_DIGITS_MAX);
@@ -85,7 +85,8 @@ static void note_dedup_key(struct decoded_chunk *decoded, const struct input *in
                            const struct record *record, const struct event *event, bool passes)
 {
     const struct dedup *rule = &input->dedup;
-    decoded->greatest_time_ms = GREATER(decoded->greatest_time_ms, event->time_ms);
+    struct chunk_input *own = &decoded->inputs[record->input];
+    own->greatest_time_ms = GREATER(own->greatest_time_ms, event->time_ms);
     if (!event_has_dedup_key(input, event)) {
         return;
     }
@@ -95,10 +96,10 @@ static void note_dedup_key(struct decoded_chunk *decoded, const struct input *in
         .version = rule->keep == KEEP_HIGHEST ? event->numbers[rule->rank]
                    : rule->keep == KEEP_LAST  ? decimal_of((int64_t)span_hash(record->value))
                                               : DECIMAL_NULL,
-        .stream_time_ms = decoded->greatest_time_ms,
+        .stream_time_ms = own->greatest_time_ms,
         .filtered = !passes,
     };
-    dedup_note(&decoded->occurrences, rule, &note);
+    dedup_note(&own->occurrences, rule, &note);
 }
 
 static void count_input(struct decoded_chunk *decoded, const struct input *input, size_t index,
@@ -108,12 +109,14 @@ static void count_input(struct decoded_chunk *decoded, const struct input *input
         LIST_PUSH(decoded->hashes, input_hash_record(record, &decoded->scratch));
     }
     decoded->closing_count += (record->marks & MARK_CLOSING) != 0;
-    if (index == 0 || record_problems_is_unusual(input, event)) {
-        LIST_PUSH(decoded->unusual, (struct unusual_record){index, *record});
+    struct chunk_input *own = &decoded->inputs[record->input];
+    if (own->records == 0 || record_problems_is_unusual(input, event)) {
+        LIST_PUSH(decoded->unusual, (struct unusual_record){index, own->records, *record});
         return;
     }
+    own->usual++;
     for (size_t i = 0, count = input->field_count; i < count; i++) {
-        decoded->present[i] += event->values[i].kind != VALUE_ABSENT;
+        own->present[i] += event->values[i].kind != VALUE_ABSENT;
     }
 }
 
@@ -121,27 +124,34 @@ static bool add_event(struct decoded_chunk *decoded, const struct decode_options
                       const struct record *record, const struct event *event, struct error *error)
 {
     const struct contract *contract = options->contract;
-    bool passes = filter_passes(contract->input, event, &contract->input->where);
+    const struct input *input = event->input;
+    struct chunk_input *own = &decoded->inputs[record->input];
+    bool passes = filter_passes(input, event, &input->where);
     enum event_class class = event->class == EVENT_ACCEPTED && !passes ? EVENT_FILTERED : event->class;
     if (!decoded->aborted) {
-        decoded->classes[class]++;
-        count_input(decoded, contract->input, index, record, event);
-        if (event->class == EVENT_ACCEPTED && contract->input->dedup.by.count > 0) {
-            note_dedup_key(decoded, contract->input, index, record, event, passes);
+        own->classes[class]++;
+        count_input(decoded, input, index, record, event);
+        if (event->class == EVENT_ACCEPTED && input->dedup.by.count > 0) {
+            note_dedup_key(decoded, input, index, record, event, passes);
         }
     }
+    own->records++;
+    own->last_kafka_ms = record->timestamp_ms;
     uint32_t key =
         options->numbers_keys && record->key.data != NULL ? interner_add(&decoded->keys, record->key) + 1 : 0;
     char *at = buffer_reserve(&decoded->entries, 6 * (size_t)PUT_INTEGER_MAX);
     at = put_unsigned(at, (uint64_t)record->marks << ENTRY_CLASS_BITS | class);
     at = put_unsigned(at, record->faults);
-    at = put_unsigned(put_unsigned(at, (uint64_t)GREATER(record->partition, 0)), key);
+    at = put_unsigned(put_unsigned(at, (uint64_t)record->input << ENTRY_PARTITION_BITS |
+                                           (uint64_t)GREATER(record->partition, 0)),
+                      key);
     at = put_delta(at, event->time_ms, &decoded->last_time_ms);
     pack_end(&decoded->entries, put_delta(at, record->timestamp_ms, &decoded->last_kafka_ms));
     for (size_t i = 0; event->time_ms != TIME_NONE && i < contract->metric_count; i++) {
-        if (!pack_metric(decoded, contract, i, event, passes, error)) {
+        if (entries_serve_metric(input, &contract->metrics[i]) &&
+            !pack_metric(decoded, contract, i, event, passes, error)) {
             decoded->scratch.length = 0;
-            record_write_place(&decoded->scratch, record);
+            event_write_place(&decoded->scratch, input, record);
             return error_prefix(error, "the record at %s", buffer_text(&decoded->scratch));
         }
     }
@@ -155,14 +165,17 @@ static void begin(struct decoded_chunk *decoded, const struct contract *contract
     for (size_t i = 0; i < contract->metric_count; i++) {
         interner_empty(&decoded->groups[i]);
     }
-    memset(decoded->present, 0, sizeof decoded->present);
-    memset(decoded->classes, 0, sizeof decoded->classes);
+    for (struct chunk_input *own = decoded->inputs; own < decoded->inputs + contract->input_count; own++) {
+        memset(own->present, 0, sizeof own->present);
+        memset(own->classes, 0, sizeof own->classes);
+        own->records = own->usual = 0;
+        own->greatest_time_ms = TIME_NONE;
+    }
     decoded->closing_count = decoded->last_time_ms = decoded->last_kafka_ms = 0;
-    decoded->greatest_time_ms = TIME_NONE;
 }
 
 bool decoded_chunk_decode(struct decoded_chunk *decoded, const struct decode_options *options,
-                          struct event_decoder *decoder, struct error *error)
+                          struct event_decoders *decoders, struct error *error)
 {
     if (decoded->packet != NULL && !packet_expand_chunk(decoded->packet, &decoded->chunk, error)) {
         return false;
@@ -174,10 +187,10 @@ bool decoded_chunk_decode(struct decoded_chunk *decoded, const struct decode_opt
         struct record record;
         struct event event;
         record_unpack(&in, &record, &trail);
-        if (in.failed) {
+        if (in.failed || record.input >= options->contract->input_count) {
             return packet_refuse_record(decoded->packet, error);
         }
-        if (!event_decode(decoder, &record, &event, error) ||
+        if (!event_decoders_decode(decoders, &record, &event, error) ||
             !add_event(decoded, options, i, &record, &event, error)) {
             return false;
         }
@@ -193,7 +206,9 @@ void decoded_chunk_release(struct decoded_chunk *decoded)
     for (size_t i = 0; i < METRICS_MAX; i++) {
         interner_free(&decoded->groups[i]);
     }
-    hash_buckets_run_release(&decoded->occurrences);
+    for (size_t i = 0; i < INPUTS_MAX; i++) {
+        hash_buckets_run_release(&decoded->inputs[i].occurrences);
+    }
     free(decoded->hashes.items);
     free(decoded->unusual.items);
     buffer_free(&decoded->scratch);

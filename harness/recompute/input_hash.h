@@ -14,6 +14,7 @@ struct record_hash {
     struct hash hash;
     int64_t offset; /* -1 if the record has no real one */
     int32_t partition;
+    uint32_t input;
 };
 
 struct partition_hash {
@@ -21,10 +22,13 @@ struct partition_hash {
     struct buffer pending;
 };
 
-/* Zero it and set `offsets`, which it tells of each record. */
+/* Zero it and set `offsets`, one for each input, which it tells of each record. */
 struct input_hash {
     struct offsets *offsets;
-    LIST(struct partition_hash) partitions;
+    struct partition_hashes {
+        struct partition_hash *items;
+        size_t count, capacity;
+    } inputs[INPUTS_MAX];
 };
 
 struct record_hash input_hash_record(const struct record *record, struct buffer *scratch);

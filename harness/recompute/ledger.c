@@ -3,8 +3,6 @@
  * appearance whatever the threads did. */
 #include "recompute/ledger.h"
 
-#include <assert.h>
-
 #include "base/clock.h"
 #include "base/ordered_pool.h"
 #include "recompute/decoded_chunk.h"
@@ -14,18 +12,17 @@ struct ledger_intake {
     struct decode_options options;
     struct ordered_pool *thread_pool;
     struct decoded_chunk *filling;
-    struct event_decoder **decoders; /* for each thread, made when it first works */
-    struct hash_buckets *occurrences;
+    struct event_decoders decoders[RESOURCES_THREADS_MAX];
+    struct hash_buckets *occurrences[INPUTS_MAX];
+    int64_t greatest_time_ms[INPUTS_MAX];
     struct input_hash *input_hash;
-    int64_t greatest_time_ms;
 };
 
 static bool decode_chunk(void *context, size_t worker, void *item, struct error *error)
 {
-    const struct ledger_intake *intake = ((const struct ledger *)context)->intake;
-    struct event_decoder **decoder = &intake->decoders[worker];
-    return (*decoder != NULL || event_decoder_new(decoder, intake->options.contract->input, error)) &&
-           decoded_chunk_decode(item, &intake->options, *decoder, error);
+    struct ledger_intake *intake = ((const struct ledger *)context)->intake;
+    intake->decoders[worker].contract = intake->options.contract;
+    return decoded_chunk_decode(item, &intake->options, &intake->decoders[worker], error);
 }
 
 static void pack_numbering(struct buffer *out, const struct interner *own, struct interner *shared)
@@ -37,31 +34,43 @@ static void pack_numbering(struct buffer *out, const struct interner *own, struc
     }
 }
 
+static bool merge_input(struct ledger *ledger, size_t index, struct chunk_input *own, struct error *error)
+{
+    struct ledger_intake *intake = ledger->intake;
+    struct input_summary *summary = &ledger->inputs[index];
+    record_problems_add_usual(&summary->problems, own->usual, own->present);
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        summary->classes[i] += own->classes[i];
+    }
+    summary->records += own->records;
+    int64_t stream_time_ms = intake->greatest_time_ms[index];
+    intake->greatest_time_ms[index] = GREATER(stream_time_ms, own->greatest_time_ms);
+    return dedup_add_run(intake->occurrences[index], &own->occurrences, ledger->count, stream_time_ms, error);
+}
+
 static bool merge_input_counts(struct ledger *ledger, struct decoded_chunk *decoded, struct error *error)
 {
     struct ledger_intake *intake = ledger->intake;
     for (size_t i = 0; i < decoded->unusual.count; i++) {
         struct event event;
         const struct unusual_record *unusual = &decoded->unusual.items[i];
-        if (!event_decode(ledger->decoder, &unusual->record, &event, error)) {
+        struct input_summary *summary = &ledger->inputs[unusual->record.input];
+        if (!event_decoders_decode(&ledger->decoders, &unusual->record, &event, error)) {
             return false;
         }
-        record_problems_add(&ledger->problems, ledger->input_count + (int64_t)unusual->index,
-                            &unusual->record, &event);
+        record_problems_add(&summary->problems, ledger->input_count + (int64_t)unusual->index,
+                            summary->records + unusual->position, &unusual->record, &event);
     }
-    record_problems_add_usual(&ledger->problems, decoded->chunk.records - (int64_t)decoded->unusual.count,
-                              decoded->present);
     for (size_t i = 0; intake->input_hash != NULL && i < decoded->hashes.count; i++) {
         input_hash_add(intake->input_hash, &decoded->hashes.items[i]);
     }
-    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
-        ledger->classes[i] += decoded->classes[i];
-    }
     ledger->input_count += decoded->chunk.records;
     ledger->closing_count += decoded->closing_count;
-    int64_t stream_time_ms = intake->greatest_time_ms;
-    intake->greatest_time_ms = GREATER(stream_time_ms, decoded->greatest_time_ms);
-    return dedup_add_run(intake->occurrences, &decoded->occurrences, ledger->count, stream_time_ms, error);
+    bool ok = true;
+    for (size_t i = 0; ok && i < ledger->contract->input_count; i++) {
+        ok = merge_input(ledger, i, &decoded->inputs[i], error);
+    }
+    return ok;
 }
 
 static bool merge_chunk(void *context, void *item, struct error *error)
@@ -78,7 +87,11 @@ static bool merge_chunk(void *context, void *item, struct error *error)
     }
     pack_span(out, buffer_span(&decoded->entries));
     ledger->count += decoded->chunk.records;
-    ledger->last_kafka_ms = decoded->last_kafka_ms;
+    for (size_t i = 0; i < ledger->contract->input_count; i++) {
+        if (decoded->inputs[i].records > 0) {
+            ledger->inputs[i].last_kafka_ms = decoded->inputs[i].last_kafka_ms;
+        }
+    }
     chunk_empty(&decoded->chunk);
     return spool_end_row(&ledger->entries, error) && clock_check(error);
 }
@@ -91,15 +104,16 @@ static void release_chunk(void *item)
 bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_keys, struct error *error)
 {
     const struct contract *contract = setup->contract;
-    struct event_decoder *decoder = NULL;
-    if (!event_decoder_new(&decoder, contract->input, error)) {
+    struct event_decoders decoders = {contract};
+    if (!event_decoders_open(&decoders, error)) {
+        event_decoders_release(&decoders);
         return false;
     }
     struct ledger *ledger = memory_new(1, sizeof *ledger);
     ledger->contract = contract;
-    ledger->problems.input = contract->input;
+    ledger->inputs = memory_new(contract->input_count, sizeof *ledger->inputs);
     ledger->resources = setup->resources;
-    ledger->decoder = decoder;
+    ledger->decoders = decoders;
     ledger->groups = memory_new(contract->metric_count, sizeof *ledger->groups);
     ledger->pool.budget_bytes = resources_share(setup->resources, SHARE_LEDGER);
     ledger->entries.pool = &ledger->pool;
@@ -110,9 +124,12 @@ bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_key
     intake->thread_pool = ordered_pool_new(&(struct ordered_pool_plan){
         threads, sizeof(struct decoded_chunk), ledger, decode_chunk, merge_chunk, release_chunk});
     intake->filling = ordered_pool_item(intake->thread_pool);
-    intake->decoders = memory_new(RESOURCES_THREADS_MAX, sizeof *intake->decoders);
-    intake->occurrences = hash_buckets_new(&ledger->pool);
-    intake->greatest_time_ms = TIME_NONE;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        ledger->inputs[i].problems.input = &contract->inputs[i];
+        ledger->inputs[i].problems.bad_records = &ledger->bad_records;
+        intake->occurrences[i] = hash_buckets_new(&ledger->pool);
+        intake->greatest_time_ms[i] = TIME_NONE;
+    }
     *out = ledger;
     return true;
 }
@@ -125,10 +142,11 @@ static void close_intake(struct ledger *ledger)
     }
     ordered_pool_free(intake->thread_pool);
     for (size_t i = 0; i < RESOURCES_THREADS_MAX; i++) {
-        event_decoder_free(intake->decoders[i]);
+        event_decoders_release(&intake->decoders[i]);
     }
-    free(intake->decoders);
-    hash_buckets_free(intake->occurrences);
+    for (size_t i = 0; i < ledger->contract->input_count; i++) {
+        hash_buckets_free(intake->occurrences[i]);
+    }
     free(intake);
     ledger->intake = NULL;
 }
@@ -144,11 +162,15 @@ void ledger_free(struct ledger *ledger)
     }
     free(ledger->groups);
     interner_free(&ledger->keys);
-    record_problems_free(&ledger->problems);
+    for (size_t i = 0; i < ledger->contract->input_count; i++) {
+        record_problems_free(&ledger->inputs[i].problems);
+    }
+    free(ledger->inputs);
+    free(ledger->bad_records.items);
     spool_clear(&ledger->entries);
     spool_pool_close(&ledger->pool);
     free(ledger->dedup_roles);
-    event_decoder_free(ledger->decoder);
+    event_decoders_release(&ledger->decoders);
     free(ledger);
 }
 
@@ -196,8 +218,26 @@ bool ledger_read_packet(struct ledger *ledger, struct packet *packet, struct inp
                         struct error *error)
 {
     ledger->intake->input_hash = input_hash;
-    return read_stream(ledger, packet, false, error) && read_stream(ledger, packet, true, error) &&
+    return packet_check_inputs(packet, ledger->contract, error) &&
+           read_stream(ledger, packet, false, error) && read_stream(ledger, packet, true, error) &&
            ordered_pool_drain(ledger->intake->thread_pool, error);
+}
+
+static bool settle_input(struct ledger *ledger, size_t index, struct error *error)
+{
+    struct dedup_outcome outcome = {ledger->dedup_roles};
+    if (!dedup_settle(ledger->intake->occurrences[index], &ledger->contract->inputs[index].dedup,
+                      resources_threads(ledger->resources), &outcome, error)) {
+        return false;
+    }
+    int64_t *classes = ledger->inputs[index].classes;
+    classes[EVENT_ACCEPTED] -= outcome.removed[false];
+    classes[EVENT_FILTERED] -= outcome.removed[true];
+    classes[EVENT_DUPLICATE] = outcome.removed[false] + outcome.removed[true];
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        ledger->classes[i] += classes[i];
+    }
+    return true;
 }
 
 bool ledger_settle(struct ledger *ledger, struct error *error)
@@ -208,100 +248,34 @@ bool ledger_settle(struct ledger *ledger, struct error *error)
     }
     resources_show(ledger->resources, "finding duplicates", NULL, 0, 0);
     ledger->dedup_roles = memory_new((size_t)ledger->count, 1);
-    struct dedup_outcome outcome = {ledger->dedup_roles};
-    bool ok = dedup_settle(intake->occurrences, &ledger->contract->input->dedup,
-                           resources_threads(ledger->resources), &outcome, error);
-    ledger->classes[EVENT_ACCEPTED] -= outcome.removed[false];
-    ledger->classes[EVENT_FILTERED] -= outcome.removed[true];
-    ledger->classes[EVENT_DUPLICATE] = outcome.removed[false] + outcome.removed[true];
+    bool ok = true;
+    for (size_t i = 0; ok && i < ledger->contract->input_count; i++) {
+        ok = settle_input(ledger, i, error);
+    }
     close_intake(ledger);
     return ok;
 }
 
-struct ledger_walker {
-    const struct ledger *ledger;
-    size_t metric;
-    entry_visitor *visit;
-    void *context;
-    struct ledger_entry entry;
-};
-
-static uint32_t renumber(struct span numbering, uint64_t own)
+bool ledger_check_contract(const struct ledger *ledger, const char *const *sources, struct error *error)
 {
-    uint32_t number = 0;
-    assert(own * sizeof number < numbering.length);
-    memcpy(&number, numbering.data + own * sizeof number, sizeof number);
-    return number;
+    for (size_t i = 0; i < ledger->contract->input_count; i++) {
+        const struct input *input = &ledger->contract->inputs[i];
+        if (!record_problems_check_contract(&ledger->inputs[i].problems, error)) {
+            return input->is_one_of_several
+                       ? error_prefix(error, "the input %s, from %s", input->name, sources[i])
+                       : error_prefix(error, "%s", sources[i]);
+        }
+    }
+    return true;
 }
 
-static inline void skip_metrics(struct unpacker *in, const struct metric *metrics, size_t from, size_t to)
+void ledger_write_notes(const struct ledger *ledger, struct buffer *notes)
 {
-    for (size_t i = from; i < to; i++) {
-        (void)unpack_unsigned(in);
-        for (size_t j = 0; j < metrics[i].measure_count; j++) {
-            (void)unpack_decimal(in);
+    for (size_t i = 0; i < ledger->contract->input_count; i++) {
+        const struct input *input = &ledger->contract->inputs[i];
+        record_problems_write_notes(&ledger->inputs[i].problems, notes);
+        if (ledger->inputs[i].records == 0 && ledger->input_count > 0) {
+            buffer_printf(notes, "the input %s has no records\n", input->name);
         }
     }
-}
-
-static bool walk_chunk(struct ledger_walker *walk, struct unpacker *row, struct error *error)
-{
-    const struct ledger *ledger = walk->ledger;
-    const struct metric *metrics = ledger->contract->metrics;
-    size_t metric = walk->metric;
-    size_t metric_count = ledger->contract->metric_count;
-    struct span keys = unpack_raw(row, unpack_unsigned(row));
-    struct span groups = {0};
-    for (size_t i = 0; i < metric_count; i++) {
-        struct span numbering = unpack_raw(row, unpack_unsigned(row));
-        groups = i == metric ? numbering : groups;
-    }
-    struct ledger_entry *entry = &walk->entry;
-    int64_t time_ms = 0;
-    int64_t kafka_ms = 0;
-    entry->aborted = entry->ordinal >= ledger->input_count;
-    for (struct unpacker in = unpacker_of(unpack_span(row)); in.at < in.end; entry->ordinal++) {
-        uint64_t head = unpack_unsigned(&in);
-        entry->faults = unpack_unsigned(&in);
-        entry->partition = (int32_t)unpack_unsigned(&in);
-        uint64_t key = unpack_unsigned(&in);
-        (void)unpack_delta(&in, &time_ms);
-        entry->kafka_ms = unpack_delta(&in, &kafka_ms);
-        if (time_ms == TIME_NONE) {
-            continue;
-        }
-        entry->dedup_role = (enum dedup_role)ledger->dedup_roles[entry->ordinal];
-        entry->class = entry->dedup_role >= DEDUP_REMOVED
-                           ? EVENT_DUPLICATE
-                           : (enum event_class)(head & ((1U << ENTRY_CLASS_BITS) - 1));
-        entry->marks = (uint32_t)(head >> ENTRY_CLASS_BITS);
-        entry->key = key == 0 ? 0 : renumber(keys, key - 1) + 1;
-        entry->time_ms = metrics[metric].clock == CLOCK_PROCESSING ? kafka_ms : time_ms;
-        skip_metrics(&in, metrics, 0, metric);
-        head = unpack_unsigned(&in);
-        entry->group = renumber(groups, head >> 1);
-        entry->passes = (head & 1) != 0;
-        for (size_t i = 0; i < metrics[metric].measure_count; i++) {
-            entry->values[i] = unpack_decimal(&in);
-        }
-        skip_metrics(&in, metrics, metric + 1, metric_count);
-        if (!walk->visit(walk->context, entry, error)) {
-            return false;
-        }
-    }
-    return clock_check(error);
-}
-
-bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,
-                 struct error *error)
-{
-    struct spool_reader reader = {.spool = &ledger->entries};
-    struct ledger_walker walk = {ledger, metric, visit, context};
-    enum read_result result = READ_OK;
-    while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
-        resources_show(ledger->resources, "adding up", "events", walk.entry.ordinal, ledger->count);
-        result = walk_chunk(&walk, &reader.in, error) ? READ_OK : READ_FAILED;
-    }
-    spool_reader_close(&reader);
-    return result == READ_END;
 }

@@ -8,6 +8,7 @@
 #ifndef RECOMPUTE_LEDGER_H
 #define RECOMPUTE_LEDGER_H
 
+#include "events/decoders.h"
 #include "packet/packet.h"
 #include "recompute/dedup.h"
 #include "recompute/input_hash.h"
@@ -16,13 +17,15 @@
 /* An entry as one metric sees it. */
 struct ledger_entry {
     int64_t ordinal; /* its place in the input stream; aborted records follow the last */
+    uint32_t input;
+    int64_t position; /* the same, among the records of its own input */
     enum event_class class;
     enum dedup_role dedup_role;
     bool aborted;
     bool passes; /* the contract's filter and the metric's */
     uint32_t marks;
     uint64_t faults;
-    int32_t partition; /* 0 in a plain file */
+    int32_t partition; /* of its input; 0 in a plain file */
     uint32_t key;      /* numbers the Kafka key, if the ledger was asked to; else 0 */
     int64_t time_ms;   /* by the metric's clock */
     int64_t kafka_ms;
@@ -36,19 +39,27 @@ static inline bool entry_counts(const struct ledger_entry *entry)
     return entry->class == EVENT_ACCEPTED && entry->passes && !entry->aborted;
 }
 
+/* What the ledger knows of one input. Aborted records are not counted. */
+struct input_summary {
+    int64_t records;
+    int64_t classes[EVENT_CLASS_COUNT];
+    int64_t last_kafka_ms;
+    struct record_problems problems;
+};
+
 /* Its counts are whole once it is settled. */
 struct ledger {
     const struct contract *contract;
     struct resources resources;
-    struct event_decoder *decoder; /* for the thread that made the ledger */
-    int64_t input_count;
-    int64_t count;
+    struct event_decoders decoders; /* for the thread that made the ledger */
+    struct input_summary *inputs;   /* for each input */
+    int64_t input_count;            /* the records of them all */
+    int64_t count;                  /* with the aborted ones */
     int64_t classes[EVENT_CLASS_COUNT];
     int64_t closing_count;
-    int64_t last_kafka_ms;
     struct interner *groups; /* for each metric */
     struct interner keys;
-    struct record_problems problems;
+    struct bad_records bad_records;
 
     struct spool_pool pool;
     struct spool entries;
@@ -66,10 +77,27 @@ MUST_USE bool ledger_read_packet(struct ledger *ledger, struct packet *packet, s
                                  struct error *error);
 MUST_USE bool ledger_settle(struct ledger *ledger, struct error *error);
 
+/* Fails if the contract does not fit the records of some input, whose source it then names. */
+MUST_USE bool ledger_check_contract(const struct ledger *ledger, const char *const *sources,
+                                    struct error *error);
+void ledger_write_notes(const struct ledger *ledger, struct buffer *notes);
+
+/* How many records are malformed or of a rejected schema. */
+static inline int64_t ledger_bad_count(const struct ledger *ledger)
+{
+    return ledger->classes[EVENT_MALFORMED] + ledger->classes[EVENT_REJECTED_SCHEMA];
+}
+
 typedef bool entry_visitor(void *context, const struct ledger_entry *entry, struct error *error);
 
-/* Visits every entry that has a time. Requires a settled ledger. */
+/* Visits every entry of the metric's input that has a time. For a metric with a query, it visits those of all
+ * inputs, as ledger_walk_records gives them. Requires a settled ledger. */
 MUST_USE bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,
                           struct error *error);
+
+/* Visits every record of every input, even one whose time is TIME_NONE. The entries have no group and no
+ * values, and `passes` is set only for a well-formed event that its input's filter passes. */
+MUST_USE bool ledger_walk_records(const struct ledger *ledger, entry_visitor *visit, void *context,
+                                  struct error *error);
 
 #endif

@@ -82,7 +82,7 @@ static void count_lack(struct record_problems *problems, struct events_lacking *
     if (lack->count++ > 0) {
         return;
     }
-    record_write_place(&problems->scratch, record);
+    event_write_place(&problems->scratch, problems->input, record);
     const struct value *value = &event->values[field];
     buffer_printf(&problems->scratch, ", where %s is ", problems->input->fields[field].path);
     buffer_printf(&problems->scratch, value_is_null(value) ? "null" : "'%.*s'", SPAN_SHORT(value->text));
@@ -139,8 +139,8 @@ static void check_wrapping(struct record_problems *problems, const struct record
     }
 }
 
-void record_problems_add(struct record_problems *problems, int64_t ordinal, const struct record *record,
-                         const struct event *event)
+void record_problems_add(struct record_problems *problems, int64_t ordinal, int64_t position,
+                         const struct record *record, const struct event *event)
 {
     const struct input *input = problems->input;
     problems->records++;
@@ -159,15 +159,17 @@ void record_problems_add(struct record_problems *problems, int64_t ordinal, cons
     if (!listed && !first) {
         return;
     }
-    struct bad_record bad = {event->class, record->partition, record->offset, ordinal};
+    struct bad_record bad = {event->class,  record->partition, record->offset,
+                             record->input, ordinal,           position};
     event_write_name(&problems->scratch, input, event, record);
     bad.name = keep_scratch(problems);
-    record_write_place(&problems->scratch, record);
+    event_write_place(&problems->scratch, problems->input, record);
     bad.place = keep_scratch(problems);
     event_write_problem(&problems->scratch, input, event);
     bad.problem = keep_scratch(problems);
     if (listed) {
-        LIST_PUSH(problems->bad_records, bad);
+        LIST_PUSH(*problems->bad_records, bad);
+        problems->first_problem = problems->bad_count == 1 ? bad.problem : problems->first_problem;
     }
     if (first) {
         field->example = arena_printf(&problems->arena, "at %s, %s; %s", bad.place, bad.problem,
@@ -177,7 +179,6 @@ void record_problems_add(struct record_problems *problems, int64_t ordinal, cons
 
 void record_problems_free(struct record_problems *problems)
 {
-    free(problems->bad_records.items);
     change_stream_free(&problems->changes);
     buffer_free(&problems->scratch);
     arena_free(&problems->arena);
@@ -226,7 +227,7 @@ bool record_problems_check_contract(const struct record_problems *problems, stru
     return check_fit(problems, error);
 }
 
-void record_problems_write_notes(const struct record_problems *problems, struct buffer *notes)
+static void write_notes(const struct record_problems *problems, struct buffer *notes)
 {
     if (problems->bad_count > RECORD_PROBLEMS_RECORDS_MAX) {
         buffer_printf(notes, "of %lld malformed or rejected records, the first %d are listed\n",
@@ -266,4 +267,18 @@ void record_problems_write_notes(const struct record_problems *problems, struct 
                 problems->input->fields[i].path);
         }
     }
+}
+
+void record_problems_write_notes(const struct record_problems *problems, struct buffer *notes)
+{
+    struct buffer lines = {0};
+    write_notes(problems, &lines);
+    for (struct span rest = buffer_span(&lines); rest.length > 0;) {
+        if (problems->input->is_one_of_several) {
+            buffer_printf(notes, "%s: ", problems->input->name);
+        }
+        buffer_add(notes, span_split(&rest, '\n'));
+        buffer_add_char(notes, '\n');
+    }
+    buffer_free(&lines);
 }

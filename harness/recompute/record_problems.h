@@ -13,10 +13,17 @@ struct bad_record {
     enum event_class class;
     int32_t partition;
     int64_t offset;
-    int64_t ordinal;
+    uint32_t input;
+    int64_t ordinal, position; /* as an entry's */
     const char *name;
     const char *place;
     const char *problem;
+};
+
+/* Of all inputs, in arrival order: the first RECORD_PROBLEMS_RECORDS_MAX of each. */
+struct bad_records {
+    struct bad_record *items;
+    size_t count, capacity;
 };
 
 struct field_problems {
@@ -31,11 +38,12 @@ struct events_lacking {
     const char *example;
 };
 
-/* Zero it and set the input. */
+/* One input's. Zero it and set the first two. */
 struct record_problems {
     const struct input *input;
-    LIST(struct bad_record) bad_records; /* the first RECORD_PROBLEMS_RECORDS_MAX */
+    struct bad_records *bad_records;
     int64_t bad_count;
+    const char *first_problem;
     struct field_problems fields[FIELDS_MAX + 1]; /* the last is for records with no readable field */
     int64_t records;
     int64_t in_wrong_unit;
@@ -52,8 +60,8 @@ struct record_problems {
  * counted, by the fields that they have. */
 bool record_problems_is_unusual(const struct input *input, const struct event *event);
 void record_problems_add_usual(struct record_problems *problems, int64_t count, const int64_t *present);
-void record_problems_add(struct record_problems *problems, int64_t ordinal, const struct record *record,
-                         const struct event *event);
+void record_problems_add(struct record_problems *problems, int64_t ordinal, int64_t position,
+                         const struct record *record, const struct event *event);
 void record_problems_free(struct record_problems *problems);
 
 /* Fails if most records are wrong in one way, which is a mistake in the contract and not in the events. */

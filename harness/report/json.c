@@ -174,11 +174,11 @@ static void write_findings(struct buffer *out, const struct judgement *judgement
     json_put_integer(out, "findings_omitted", (int64_t)report_findings_omitted(judgement));
 }
 
-static void write_bad_records(struct buffer *out, const struct record_problems *problems)
+static void write_bad_records(struct buffer *out, const struct bad_records *bad_records)
 {
     json_open(out, "bad_records", '[');
-    for (size_t i = 0; i < problems->bad_records.count && i < BAD_RECORDS_MAX; i++) {
-        const struct bad_record *bad = &problems->bad_records.items[i];
+    for (size_t i = 0; i < bad_records->count && i < BAD_RECORDS_MAX; i++) {
+        const struct bad_record *bad = &bad_records->items[i];
         json_open(out, NULL, '{');
         json_put_text(out, "class", bad->class == EVENT_MALFORMED ? "malformed" : "rejected_schema");
         json_put_text(out, "place", bad->place);
@@ -301,7 +301,7 @@ static void write_report(struct buffer *out, const struct judgement *judgement, 
     if (whole) {
         replay_outcome_json(out, judgement);
         write_findings(out, judgement);
-        write_bad_records(out, &analysis->ledger->problems);
+        write_bad_records(out, &analysis->ledger->bad_records);
     }
     json_open(out, "lateness", '[');
     for (size_t i = 0; i < analysis->comparisons.count; i++) {

@@ -209,15 +209,13 @@ static void write_events(struct terminal_page *page, const struct analysis *anal
     }
     end_line(page, 2);
     /* A drill sends its bad records on purpose. */
-    for (size_t i = 0; analysis->facts->faults.count == 0 && i < ledger->problems.bad_records.count &&
-                       i <= BAD_RECORDS_SHOWN;
-         i++) {
-        const struct bad_record *bad = &ledger->problems.bad_records.items[i];
+    for (size_t i = 0;
+         analysis->facts->faults.count == 0 && i < ledger->bad_records.count && i <= BAD_RECORDS_SHOWN; i++) {
+        const struct bad_record *bad = &ledger->bad_records.items[i];
         if (i < BAD_RECORDS_SHOWN) {
             buffer_printf(&page->line, "%s  %s", bad->place, bad->problem);
         } else {
-            buffer_printf(&page->line, "and %zu more; the report lists them",
-                          ledger->problems.bad_records.count - i);
+            buffer_printf(&page->line, "and %zu more; the report lists them", ledger->bad_records.count - i);
         }
         end_line(page, 10);
     }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "capture/capture.h"
+#include "events/event_files.h"
 #include "packet/writer.h"
 #include "poll/poller.h"
 #include "workflow/clusters.h"
@@ -18,56 +19,106 @@ struct reconciler {
     struct selection selection;
     struct packet_writer *writer;
     struct record_sink stream;
-
-    LIST(struct partition_fact) partitions;
+    struct dumped_partitions {
+        struct partition_fact *items;
+        size_t count, capacity;
+    } partitions[INPUTS_MAX];
 };
 
 static bool take_event(void *context, const struct record *record, struct error *error)
 {
     struct reconciler *reconciler = context;
     if (record->partition != PARTITION_NONE) {
-        while (reconciler->partitions.count <= (size_t)record->partition) {
-            LIST_PUSH(reconciler->partitions, (struct partition_fact){.partition = -1});
+        struct dumped_partitions *partitions = &reconciler->partitions[record->input];
+        while (partitions->count <= (size_t)record->partition) {
+            LIST_PUSH(*partitions, (struct partition_fact){.partition = -1});
         }
-        struct partition_fact *partition = &reconciler->partitions.items[record->partition];
+        struct partition_fact *partition = &partitions->items[record->partition];
         if (partition->partition < 0) {
             /* A dump with no offsets has line numbers in their place, which say nothing of what came before.
              */
-            *partition = (struct partition_fact){record->partition, record->offset, .committed = -1,
-                                                 .whole = record->offset == 0 ||
-                                                          (record->marks & MARK_NO_OFFSET) != 0};
+            *partition =
+                (struct partition_fact){record->partition, record->offset, .committed = -1,
+                                        .whole = record->offset == 0 || (record->marks & MARK_NO_OFFSET) != 0,
+                                        .input = record->input};
         }
         partition->end_offset = record->offset + 1;
     }
     return reconciler->stream.take(reconciler->stream.context, record, error);
 }
 
-static bool read_file(struct reconciler *reconciler, struct dump_request *request, const char *stream,
-                      struct error *error)
+static const char *source_of(const char *path)
 {
-    reconciler->stream = packet_add_stream(
-        reconciler->writer, stream, strcmp(request->path, "-") == 0 ? "standard input" : request->path);
-    request->encoding = reconciler->setup->encoding;
-    request->hints = reconciler->request->hints;
-    request->resources = reconciler->setup->resources;
-    bool ok = dump_read(request,
-                        strcmp(stream, STREAM_INPUT) == 0 ? (struct record_sink){take_event, reconciler}
-                                                          : reconciler->stream,
-                        error);
-    packet_add_notes(reconciler->writer, clock_wall_ms(), buffer_span(&request->notes));
-    dump_request_free(request);
+    return span_is(span_of(path), "-") ? "standard input" : path;
+}
+
+static bool read_files(struct reconciler *reconciler, const char *const *paths, struct record_sink sink,
+                       struct error *error)
+{
+    struct buffer notes = {0};
+    bool ok = event_files_read(
+        &(struct event_files){reconciler->setup, paths, reconciler->request->hints, &notes}, sink, error);
+    packet_add_notes(reconciler->writer, clock_wall_ms(), buffer_span(&notes));
+    buffer_free(&notes);
     return ok;
 }
 
-static bool read_events(struct reconciler *reconciler, const char *path, const char *stream,
-                        struct error *error)
+static bool read_events(struct reconciler *reconciler, struct error *error)
 {
-    struct dump_request request = {.path = path};
-    if (request.path == NULL) {
+    const struct contract *contract = reconciler->setup->contract;
+    const char *paths[INPUTS_MAX] = {0};
+    const char *sources[INPUTS_MAX] = {0};
+    if (!event_files_assign(paths, reconciler->request->events, "--events", contract, error) ||
+        !event_files_require(paths, "--events", contract, error)) {
+        return false;
+    }
+    for (size_t i = 0; i < contract->input_count; i++) {
+        sources[i] = source_of(paths[i]);
+    }
+    reconciler->stream = packet_add_inputs(reconciler->writer, sources);
+    bool ok = read_files(reconciler, paths, (struct record_sink){take_event, reconciler}, error);
+    for (size_t i = 0; i < contract->input_count; i++) {
+        const struct dumped_partitions *partitions = &reconciler->partitions[i];
+        for (size_t j = 0; j < partitions->count; j++) {
+            if (partitions->items[j].partition >= 0) {
+                packet_set_partition(reconciler->writer, &partitions->items[j]);
+            }
+        }
+        free(partitions->items);
+    }
+    return ok;
+}
+
+static bool read_aborted(struct reconciler *reconciler, struct error *error)
+{
+    struct text_list given = reconciler->request->aborted;
+    const char *paths[INPUTS_MAX] = {0};
+    return event_files_assign(paths, given, "--aborted", reconciler->setup->contract, error) &&
+           read_files(reconciler, paths,
+                      packet_add_stream(reconciler->writer, STREAM_ABORTED, source_of(given.items[0])),
+                      error);
+}
+
+/* Several inputs share a side topic, so a table of it may have the columns of any, and needs none. */
+static bool read_side_topic(struct reconciler *reconciler, const char *path, const char *stream,
+                            struct error *error)
+{
+    const struct setup *setup = reconciler->setup;
+    if (path == NULL) {
         return true;
     }
-    dump_request_events(&request, reconciler->setup->contract->input);
-    return read_file(reconciler, &request, stream, error);
+    struct dump_request request = {path, setup->resources, .encoding = setup->encoding,
+                                   .hints = reconciler->request->hints};
+    for (size_t i = 0; i < setup->contract->input_count; i++) {
+        dump_request_events(&request, &setup->contract->inputs[i]);
+    }
+    for (size_t i = 0; setup->contract->input_count > 1 && i < request.columns.count; i++) {
+        request.columns.items[i].required = false;
+    }
+    bool ok = dump_read(&request, packet_add_stream(reconciler->writer, stream, source_of(path)), error);
+    packet_add_notes(reconciler->writer, clock_wall_ms(), buffer_span(&request.notes));
+    dump_request_free(&request);
+    return ok;
 }
 
 static bool read_rows(const struct reconciler *reconciler, bool are_baselines, struct error *error)
@@ -87,7 +138,7 @@ static bool choose_event_source(const struct reconciler *reconciler, bool *live_
     bool declined = request->skips_events;
     bool has_baseline = request->baselines.count > 0;
     enum cluster_kind kind = CLUSTER_EMBEDDED;
-    *live_events = request->events == NULL;
+    *live_events = request->events.count == 0;
     if (declined && !(*live_events && has_baseline)) {
         return error_set(error, "--no-events needs --baseline, and takes no --events");
     }
@@ -99,10 +150,15 @@ static bool choose_event_source(const struct reconciler *reconciler, bool *live_
     }
     bool has_topic = kind != CLUSTER_EMBEDDED && reconciler->setup->pipeline->input_topics[0] != NULL;
     *live_events = has_topic && !declined;
+    const struct contract *contract = reconciler->setup->contract;
+    const char *command = request->command_with_events;
+    for (size_t i = 0; !has_topic && i < contract->input_count; i++) {
+        command = contract->input_count == 1 ? arena_printf(&workflow->arena, "%s --events EVENTS", command)
+                                             : arena_printf(&workflow->arena, "%s --events %s=EVENTS",
+                                                            command, contract->inputs[i].name);
+    }
     if (!*live_events) {
-        packet_set_text(reconciler->writer, META_WITH_EVENTS,
-                        arena_printf(&workflow->arena, "%s%s", request->command_with_events,
-                                     has_topic ? "" : " --events EVENTS"));
+        packet_set_text(reconciler->writer, META_WITH_EVENTS, command);
     }
     return true;
 }
@@ -139,17 +195,12 @@ static bool read_inputs(struct reconciler *reconciler, struct error *error)
     bool live_results =
         request->results.count == 0 &&
         (request->baselines.count == 0 || pipeline->results[0].topic != NULL ||
-         (!live_events && request->events == NULL) || layout_is_polled(&pipeline->results[0]));
-    bool ok = read_events(reconciler, request->events, STREAM_INPUT, error) &&
-              read_events(reconciler, request->aborted, STREAM_ABORTED, error) &&
-              read_events(reconciler, request->late, STREAM_LATE, error) &&
-              read_events(reconciler, request->dead_letters, STREAM_DEAD_LETTER, error) &&
+         (!live_events && request->events.count == 0) || layout_is_polled(&pipeline->results[0]));
+    bool ok = (request->events.count == 0 || read_events(reconciler, error)) &&
+              (request->aborted.count == 0 || read_aborted(reconciler, error)) &&
+              read_side_topic(reconciler, request->late, STREAM_LATE, error) &&
+              read_side_topic(reconciler, request->dead_letters, STREAM_DEAD_LETTER, error) &&
               read_rows(reconciler, false, error) && read_rows(reconciler, true, error);
-    for (size_t i = 0; i < reconciler->partitions.count; i++) {
-        if (reconciler->partitions.items[i].partition >= 0) {
-            packet_set_partition(reconciler->writer, &reconciler->partitions.items[i]);
-        }
-    }
     bool only_tables = poller_count_tables(reconciler->setup) == reconciler->setup->contract->metric_count;
     workflow_set_activity(workflow, NULL);
     if (live_results && only_tables && !live_events) {
@@ -183,7 +234,6 @@ bool reconcile_run(struct run_result *result, struct workflow *workflow,
     }
     workflow_set_activity(workflow, NULL);
     packet_writer_free(reconciler.writer);
-    free(reconciler.partitions.items);
     ok = judge_or_discard(result, workflow, ok, error);
     if (ok) {
         on_fail_run(workflow, setup, setup->pipeline->name, result);

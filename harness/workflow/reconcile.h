@@ -7,10 +7,11 @@
 
 struct reconcile_request {
     const char *pipeline_path;
-    const char *events, *aborted, *late, *dead_letters; /* files; each may be NULL */
-    struct text_list results, baselines;                /* [METRIC=]FILE */
-    bool skips_events;                                  /* the baseline gives the expected figures */
-    bool is_complete;                                   /* open and partial windows are judged too */
+    struct text_list events, aborted;    /* [INPUT=]FILE */
+    const char *late, *dead_letters;     /* files; each may be NULL */
+    struct text_list results, baselines; /* [METRIC=]FILE */
+    bool skips_events;                   /* the baseline gives the expected figures */
+    bool is_complete;                    /* open and partial windows are judged too */
     struct selection_request selection;
     struct spelling_hints hints;
     /* A command that reconciles the same results with their events. A packet with no events offers it. */

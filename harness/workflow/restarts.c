@@ -137,20 +137,20 @@ static void note_event(struct scan *scan, int64_t position, size_t partition, en
 static bool scan_record(void *context, const struct record *record, struct error *error)
 {
     struct scan *scan = context;
-    const struct ledger *ledger = scan->analysis->ledger;
+    struct ledger *ledger = scan->analysis->ledger;
     int64_t position = scan->position++;
     struct event event;
     if (position == ledger->input_count) {
         return error_set(error, "the packet changed while it was read");
     }
-    if (!event_decode(ledger->decoder, record, &event, error)) {
+    if (!event_decoders_decode(&ledger->decoders, record, &event, error)) {
         return false;
     }
     if (!filter_counts(ledger->contract, &event)) {
         return true;
     }
     scan->name.length = 0;
-    event_write_name(&scan->name, ledger->contract->input, &event, record);
+    event_write_name(&scan->name, event.input, &event, record);
     uint32_t name = interner_find(&scan->named, buffer_span(&scan->name));
     enum restart_symptom symptom =
         name < scan->named_symptoms.count ? scan->named_symptoms.items[name] : SYMPTOM_NONE;

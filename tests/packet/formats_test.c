@@ -108,6 +108,17 @@ static void every_format_has_a_fixture(void **state)
     assert_int_equal(latest, PACKET_FORMAT);
 }
 
+static void the_seal_tells_apart_formats_with_the_same_tables(void **state)
+{
+    (void)state;
+    const char *path = scratch_copy("fixtures/packets/format-2.db");
+    scratch_run_sql(path, "PRAGMA user_version = 1");
+    struct packet *packet = NULL;
+    struct error error;
+    assert_false(packet_open(&packet, path, &error));
+    assert_non_null(strstr(error.message, "do not match its seal"));
+}
+
 static void format_1_hides_its_commands_and_still_gives_them_to_a_replay(void **state)
 {
     (void)state;
@@ -185,5 +196,6 @@ int main(void)
 {
     return RUN_ROWS(fixtures, check_fixture) + RUN_ROWS(lookup_rows, check_lookup) +
            RUN_TESTS(cmocka_unit_test(every_format_has_a_fixture),
+                     cmocka_unit_test(the_seal_tells_apart_formats_with_the_same_tables),
                      cmocka_unit_test(format_1_hides_its_commands_and_still_gives_them_to_a_replay));
 }

@@ -196,7 +196,7 @@ static const struct change {
      "is a newer packet (format 99) than this release reads"},
     {"no format", "PRAGMA user_version = 0", FOREIGN},
     {"a negative format", "PRAGMA user_version = -1", FOREIGN},
-    {"an earlier format than was written", "PRAGMA user_version = 1", UNSEALED},
+    {"an earlier format than was written", "PRAGMA user_version = 1", FOREIGN},
     {"a table more", "CREATE TABLE extra (x)", FOREIGN},
     {"a table less", "DROP TABLE lags", FOREIGN},
     {"a column more", "ALTER TABLE steps ADD COLUMN extra", FOREIGN},

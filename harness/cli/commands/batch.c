@@ -1,4 +1,5 @@
 #include "cli/flags/shared.h"
+#include "events/event_files.h"
 #include "recompute/sorted_cells.h"
 #include "report/text/cell.h"
 #include "sql/query.h"
@@ -10,7 +11,8 @@ enum {
 };
 
 static const struct flag flags[] = {
-    {"--events", "FILE", "the events: JSON Lines, CSV, a Kafka dump...; - for standard input"},
+    {"--events", "[INPUT=]FILE", "the events: JSON Lines, CSV, a Kafka dump...; - for standard input",
+     .repeats = true},
     {"--sql", "ENGINE", "print the contract as SQL for duckdb or spark, and read nothing"},
     {0},
 };
@@ -68,16 +70,15 @@ static bool print_metrics(struct ledger *ledger, const struct selection *selecti
     return ok;
 }
 
-static void write_notes(struct buffer *notes, const char *path, const struct ledger *ledger,
+static void write_notes(struct buffer *notes, const char *const *paths, const struct ledger *ledger,
                         const struct selection *selection)
 {
-    const struct record_problems *problems = &ledger->problems;
-    record_problems_write_notes(problems, notes);
-    for (size_t i = 0; i < problems->bad_records.count && i < BAD_RECORDS_SHOWN; i++) {
-        buffer_printf(notes, "%s, %s: skipped: %s\n", path, problems->bad_records.items[i].place,
-                      problems->bad_records.items[i].problem);
+    ledger_write_notes(ledger, notes);
+    for (size_t i = 0; i < ledger->bad_records.count && i < BAD_RECORDS_SHOWN; i++) {
+        const struct bad_record *bad = &ledger->bad_records.items[i];
+        buffer_printf(notes, "%s, %s: skipped: %s\n", paths[bad->input], bad->place, bad->problem);
     }
-    if (problems->bad_count > 0) {
+    if (ledger_bad_count(ledger) > 0) {
         buffer_printf(notes,
                       "of %lld records, %lld are malformed and %lld are of a rejected schema version\n",
                       (long long)ledger->input_count, (long long)ledger->classes[EVENT_MALFORMED],
@@ -88,29 +89,29 @@ static void write_notes(struct buffer *notes, const char *path, const struct led
     }
 }
 
-static bool compute(const struct setup *setup, const char *path, struct spelling_hints hints,
+static bool compute(const struct setup *setup, const char *const *paths, struct spelling_hints hints,
                     const struct selection *selection, struct workflow *workflow, struct error *error)
 {
     struct ledger *ledger = NULL;
-    struct dump_request request = {
-        .path = path, .encoding = setup->encoding, .hints = hints, .resources = setup->resources};
-    dump_request_events(&request, setup->contract->input);
-    bool ok = ledger_new(&ledger, setup, false, error) && dump_read(&request, ledger_input(ledger), error) &&
-              ledger_settle(ledger, error) &&
-              (record_problems_check_contract(&ledger->problems, error) || error_prefix(error, "%s", path)) &&
-              print_metrics(ledger, selection, workflow, error);
+    struct buffer notes = {0};
+    bool ok =
+        event_files_require(paths, "--events", setup->contract, error) &&
+        ledger_new(&ledger, setup, false, error) &&
+        event_files_read(&(struct event_files){setup, paths, hints, &notes}, ledger_input(ledger), error) &&
+        ledger_settle(ledger, error) && ledger_check_contract(ledger, paths, error) &&
+        print_metrics(ledger, selection, workflow, error);
     workflow_set_activity(workflow, NULL);
     if (ok) {
-        write_notes(&request.notes, path, ledger, selection);
-        console_say("paritydrill: ", buffer_span(&request.notes));
+        write_notes(&notes, paths, ledger, selection);
+        console_say("paritydrill: ", buffer_span(&notes));
     }
-    dump_request_free(&request);
+    buffer_free(&notes);
     ledger_free(ledger);
     return ok;
 }
 
 static bool print_sql(struct invocation *invocation, const struct contract *contract,
-                      const struct selection *selection, struct error *error)
+                      const char *const *paths, const struct selection *selection, struct error *error)
 {
     int dialect = 0;
     if (!invocation_read(invocation, &(struct key){"--sql", read_choice, .choices = dialect_names}, &dialect,
@@ -121,8 +122,7 @@ static bool print_sql(struct invocation *invocation, const struct contract *cont
         return error_set(error, "--sql takes no --sample; give that to reconcile");
     }
     struct buffer out = {0};
-    const struct query_request request = {&dialects[dialect], contract,
-                                          invocation_text(invocation, "--events"), selection->windows};
+    const struct query_request request = {&dialects[dialect], contract, paths[0], selection->windows};
     bool ok = query_write(&out, &request, error) && console_print(buffer_span(&out), error);
     buffer_free(&out);
     return ok;
@@ -138,13 +138,15 @@ static bool run(struct invocation *invocation, struct error *error)
     struct selection_request selected = selection_flags_read(invocation);
     struct spelling_hints hints;
     workflow_set_activity(workflow, "batch");
-    const char *events = invocation_text(invocation, "--events");
+    struct text_list events = invocation_texts(invocation, "--events");
+    const char *paths[INPUTS_MAX] = {0};
     bool as_sql = invocation_has(invocation, "--sql");
-    bool ok = (events != NULL || as_sql || error_set(error, "batch needs --events FILE")) &&
+    bool ok = (events.count > 0 || as_sql || error_set(error, "batch needs --events FILE")) &&
               table_flags_read(invocation, &hints, error) && setup_load(&setup, &request, error) &&
               selection_read(&selection, workflow, &selected, setup->contract, error) &&
-              (as_sql ? print_sql(invocation, setup->contract, &selection, error)
-                      : compute(setup, events, hints, &selection, workflow, error));
+              event_files_assign(paths, events, "--events", setup->contract, error) &&
+              (as_sql ? print_sql(invocation, setup->contract, paths, &selection, error)
+                      : compute(setup, paths, hints, &selection, workflow, error));
     setup_free(setup);
     return ok;
 }

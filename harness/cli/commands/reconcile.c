@@ -3,7 +3,8 @@
 #include "cli/flags/shared.h"
 
 static const struct flag flags[] = {
-    {"--events", "FILE", "the events, in place of the input topic; - for standard input"},
+    {"--events", "[INPUT=]FILE", "the events, in place of the input topics; - for standard input",
+     .repeats = true},
     {"--results", "[METRIC=]FILE", "the published rows, in place of the results topics", .repeats = true},
     {"--baseline", "[METRIC=]FILE", "your own batch figures, to be judged beside the stream's",
      .repeats = true},
@@ -11,7 +12,8 @@ static const struct flag flags[] = {
      "read no events, even with a cluster at hand: the baseline gives the expected figures"},
     {"--late", "FILE", "a dump of the late topic"},
     {"--dead-letters", "FILE", "a dump of the dead-letter topic"},
-    {"--aborted", "FILE", "input records of aborted transactions, which may explain a difference"},
+    {"--aborted", "[INPUT=]FILE", "input records of aborted transactions, which may explain a difference",
+     .repeats = true},
     {"--complete", NULL, "the input is whole: judge open and partial windows too"},
     {0},
 };
@@ -57,8 +59,8 @@ static bool run(struct invocation *invocation, struct error *error)
     struct run_result result = {0};
     struct reconcile_request request = {
         .pipeline_path = invocation->operands.items[0],
-        .events = invocation_text(invocation, "--events"),
-        .aborted = invocation_text(invocation, "--aborted"),
+        .events = invocation_texts(invocation, "--events"),
+        .aborted = invocation_texts(invocation, "--aborted"),
         .late = invocation_text(invocation, "--late"),
         .dead_letters = invocation_text(invocation, "--dead-letters"),
         .results = invocation_texts(invocation, "--results"),

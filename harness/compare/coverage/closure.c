@@ -168,7 +168,7 @@ static uint32_t add_stalled_partition(struct comparison *comparison)
     const struct hole_reasons *reasons = &comparison->coverage->reasons;
     for (size_t i = 0; i < facts->meta.count; i++) {
         struct gap_fact gap;
-        bool is_held = gap_parse(&facts->meta.items[i], STREAM_INPUT, &gap) &&
+        bool is_held = gap_parse(&facts->meta.items[i], comparison->coverage->input_stream, &gap) &&
                        gap.kind == GAP_OPEN_TRANSACTION && (size_t)gap.partition == slowest;
         for (uint32_t j = 0; is_held && j < reasons->count; j++) {
             if (reasons->items[j].kind == HOLE_OPEN_TRANSACTION) {
@@ -179,8 +179,8 @@ static uint32_t add_stalled_partition(struct comparison *comparison)
     return add_reason(
         comparison->coverage, HOLE_STALLED_PARTITION, STOPS_INSIDE,
         arena_printf(arena,
-                     "partition %zu stopped at %s while others reached %s, which keeps later windows open",
-                     slowest, calendar_text(arena, timeline->slowest_ms),
+                     "partition %s%zu stopped at %s while others reached %s, which keeps later windows open",
+                     comparison->metric->input->prefix, slowest, calendar_text(arena, timeline->slowest_ms),
                      calendar_text(arena, timeline->extent.reached_ms)),
         "Find out why the partition is silent, or give the source an idle timeout.");
 }

@@ -21,6 +21,7 @@ struct coverage *coverage_new(const struct comparison *comparison)
         .complete = facts_text(facts, META_COMPLETE) != NULL,
         .is_drilled = analysis->is_drill || facts_text(facts, META_SEED) != NULL,
         .is_pinned = pin_is_set(comparison),
+        .input_stream = input != NULL ? input->name : STREAM_INPUT,
         .first_windows_ms = TIME_NONE,
     };
     coverage->is_live =
@@ -84,12 +85,11 @@ static bool excuses(const struct comparison *comparison, const struct window_clo
                     const struct hole_reason *reason, uint32_t cell)
 {
     const struct compared_cell *compared = &comparison->cells.items[cell];
-    const struct analysis *analysis = comparison->analysis;
     int64_t surplus = 0;
     bool counted = comparison_surplus(comparison, cell, &surplus);
     /* A version that we lack may take an event out of a cell as well as put one in. */
-    bool corrected =
-        analysis->contract->input->dedup.keep != KEEP_FIRST && analysis->ledger->classes[EVENT_DUPLICATE] > 0;
+    bool corrected = comparison->metric->input->dedup.keep != KEEP_FIRST &&
+                     comparison_input(comparison)->classes[EVENT_DUPLICATE] > 0;
     bool unfinished = !closure_row_is_final(comparison, compared->current) ||
                       comparison->metric->lateness.policy == LATENESS_RESTATE;
     switch (reason->excuses) {
@@ -97,7 +97,7 @@ static bool excuses(const struct comparison *comparison, const struct window_clo
         return compared->current == NULL || !counted || surplus >= 0 || corrected;
     case EXCUSES_SURPLUS:
         corrected |=
-            reason->may_hide_revisions && analysis->contract->input->dedup.keep != KEEP_FIRST && surplus == 0;
+            reason->may_hide_revisions && comparison->metric->input->dedup.keep != KEEP_FIRST && surplus == 0;
         return compared->current != NULL && (!counted || surplus > 0 || corrected) &&
                (reason->events_max == 0 || surplus <= reason->events_max) &&
                (reason->lacks_events || reason->events_max == 0 || surplus > 0);
@@ -312,7 +312,7 @@ static bool stands_in_first_window(const struct comparison *comparison, const st
                                    const struct hole_reason *reason)
 {
     const struct coverage *coverage = comparison->coverage;
-    return reason->kind == HOLE_INPUT_START && comparison->analysis->offsets.any_absent &&
+    return reason->kind == HOLE_INPUT_START && comparison_offsets(comparison)->any_absent &&
            finding->cell.window.start_ms > coverage->first_windows_ms &&
            comparison->metric->measure_count > 1 && strcmp(finding->cause, "duplicate_counted") == 0;
 }
@@ -381,7 +381,7 @@ const char *coverage_why_row_may_be_right(const struct comparison *comparison, u
 {
     const struct coverage *coverage = comparison->coverage;
     int64_t surplus = 0;
-    bool has_revisions = comparison->analysis->contract->input->dedup.keep != KEEP_FIRST;
+    bool has_revisions = comparison->metric->input->dedup.keep != KEEP_FIRST;
     if (coverage->complete || comparison->cells.items[cell].current == NULL ||
         (!cell_has_conflicting_rows(comparison, cell) && comparison_surplus(comparison, cell, &surplus) &&
          surplus < (has_revisions ? 0 : 1))) {
@@ -394,7 +394,7 @@ const char *coverage_why_row_may_be_right(const struct comparison *comparison, u
             return reason->detail;
         }
     }
-    return comparison->analysis->offsets.any_absent
+    return comparison_offsets(comparison)->any_absent
                ? "a row may count events that the file lacks; if it lacks none, reconcile with --complete"
                : NULL;
 }

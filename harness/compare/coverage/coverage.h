@@ -24,6 +24,7 @@ struct coverage {
     bool is_live;           /* they were read from the topic, to its end */
     bool knows_gaps;        /* and the packet records all that the topic had lost */
     bool is_pinned;         /* an earlier packet says which cells to judge */
+    const char *input_stream; /* that names the gaps of the metric's input */
     struct timeline timeline;
     struct window published;  /* the first and last starts among the rows */
     int64_t first_windows_ms; /* a window that begins up to this may be cut by the snapshot's start */

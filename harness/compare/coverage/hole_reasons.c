@@ -44,7 +44,7 @@ const char *until_flag_text(const struct comparison *comparison, int64_t time_ms
 static void add_unreadable(struct comparison *comparison)
 {
     struct coverage *coverage = comparison->coverage;
-    const struct record_problems *problems = &comparison->analysis->ledger->problems;
+    const struct record_problems *problems = &comparison_input(comparison)->problems;
     for (size_t i = 0; i < coverage->timeline.unreadable.count; i++) {
         const struct unreadable_stretch *stretch = &coverage->timeline.unreadable.items[i];
         struct window times = stretch->times;
@@ -59,8 +59,7 @@ static void add_unreadable(struct comparison *comparison)
                                      stretch->is_of_partition ? ", which is most of one partition's"
                                      : when[0] != '\0'        ? ", which is most of them"
                                                               : "",
-                                     problems->bad_records.count > 0 ? problems->bad_records.items[0].problem
-                                                                     : "?"),
+                                     problems->first_problem),
                       .remedy = "Fix the producers, or make the contract describe what they send."});
     }
 }
@@ -70,7 +69,7 @@ static struct extent find_start(const struct comparison *comparison, const struc
 {
     const struct coverage *coverage = comparison->coverage;
     const struct timeline *timeline = &coverage->timeline;
-    if (fact->whole != 0) {
+    if (fact->whole != 0 || fact->input != (int64_t)comparison->metric->input->index) {
         return (struct extent){TIME_NONE};
     }
     if ((uint64_t)fact->partition < timeline->partitions.count &&
@@ -122,8 +121,8 @@ static void add_cut_partitions(struct comparison *comparison)
     }
     reason.times = (struct window){TIME_NONE, last.settled_ms + allowed_ms};
     reason.excuses = EXCUSES_SURPLUS;
-    reason.detail = TEXT("partition %lld begins past offset 0, with no event before %s",
-                         (long long)last_partition, TIME(last.first_ms));
+    reason.detail = TEXT("partition %s%lld begins past offset 0, with no event before %s",
+                         comparison->metric->input->prefix, (long long)last_partition, TIME(last.first_ms));
     if (!comparison->analysis->is_drill) {
         LIST_PUSH(coverage->reasons, reason);
     }
@@ -207,7 +206,7 @@ static bool fits_late_budget(const struct comparison *comparison)
 static void add_unknown_order(struct comparison *comparison)
 {
     struct coverage *coverage = comparison->coverage;
-    const struct dedup *dedup = &comparison->analysis->contract->input->dedup;
+    const struct dedup *dedup = &comparison->metric->input->dedup;
     const char *sign = coverage->timeline.order == ORDER_OTHER
                            ? "are not in the order of their arrival"
                            : "are in time order, and may have been sorted";
@@ -219,7 +218,7 @@ static void add_unknown_order(struct comparison *comparison)
         .remedy = "Export the events in the order of their arrival, or dump the topic with its "
                   "offsets and timestamps (kcat -J)."};
     if (coverage->timeline.order == ORDER_OTHER &&
-        comparison->analysis->ledger->classes[EVENT_DUPLICATE] > 0 &&
+        comparison_input(comparison)->classes[EVENT_DUPLICATE] > 0 &&
         (dedup->keep == KEEP_LAST || dedup->within_ms > 0)) {
         reason.excuses = EXCUSES_DIFFERENCE;
         reason.lacks_events = true;
@@ -290,7 +289,7 @@ static void add_uncovered_selection(struct comparison *comparison, bool start_is
 
 static void add_ends(struct comparison *comparison)
 {
-    if (comparison->analysis->offsets.any_absent) {
+    if (comparison_offsets(comparison)->any_absent) {
         add_file_start(comparison);
     } else if (!comparison->coverage->knows_gaps) {
         add_cut_partitions(comparison);

@@ -48,7 +48,7 @@ static bool find_widest(struct widest_gap *widest, const struct comparison *comp
                         enum gap_kind kind, struct error *error)
 {
     const struct facts *facts = comparison->analysis->facts;
-    bool of_input = strcmp(stream, STREAM_INPUT) == 0;
+    bool of_input = span_starts(span_of(stream), STREAM_INPUT);
     int32_t stamp_partition = 0;
     *widest = (struct widest_gap){.stamp_ms = TIME_NONE, .time_ms = TIME_NONE};
     for (size_t i = 0; i < facts->meta.count; i++) {
@@ -114,7 +114,8 @@ static struct hole_reason describe_gap(struct comparison *comparison, const char
 static bool may_hide_whole_cells(const struct comparison *comparison)
 {
     const struct facts *facts = comparison->analysis->facts;
-    int64_t expired_ms = facts_integer(facts, META_READ_EXPIRED, INT64_MAX);
+    int64_t expired_ms =
+        facts_metric_integer(facts, META_READ_EXPIRED, comparison->metric->input->name, INT64_MAX);
     return !comparison->coverage->complete && expired_ms >= facts_integer(facts, META_READ_FROM, INT64_MAX);
 }
 
@@ -133,7 +134,7 @@ static bool add_gaps(struct comparison *comparison, const char *stream, const en
         }
         struct hole_reason reason = describe_gap(comparison, watched->source, kind, &gap);
         reason.excuses = excuses[kind];
-        reason.lacks_events = strcmp(stream, STREAM_INPUT) == 0;
+        reason.lacks_events = span_starts(span_of(stream), STREAM_INPUT);
         if (reason.lacks_events && kind == GAP_DELETED && !grid_has_windows(&comparison->metric->grid)) {
             /* A total that agrees with what is left has lost the rest. */
             reason.excuses = EXCUSES_ALL_BUT_SHORTFALL;
@@ -165,7 +166,7 @@ static void add_group_behind(struct comparison *comparison)
     int64_t records = 0;
     for (size_t i = 0; i < coverage->timeline.partitions.count; i++) {
         from_ms = LESSER(from_ms, coverage->timeline.partitions.items[i].uncommitted_ms);
-        records += comparison->analysis->offsets.partitions.items[i].uncommitted;
+        records += comparison_offsets(comparison)->partitions.items[i].uncommitted;
     }
     if (from_ms != INT64_MAX) {
         LIST_PUSH(
@@ -299,7 +300,7 @@ bool hole_reasons_find_in_kafka(struct comparison *comparison, struct error *err
         (coverage->timeline.progress.count == 0 && !comparison->analysis->lacks_events)) {
         return true;
     }
-    if (!add_gaps(comparison, STREAM_INPUT, of_input, error)) {
+    if (!add_gaps(comparison, coverage->input_stream, of_input, error)) {
         return false;
     }
     if (comparison->side != SIDE_RESULTS) {

@@ -45,13 +45,14 @@ static void add_skipped_offsets(struct comparison *comparison)
 
 static void add_missing_partition(struct comparison *comparison)
 {
-    const struct offsets *offsets = &comparison->analysis->offsets;
+    const struct offsets *offsets = comparison_offsets(comparison);
     for (size_t i = 0; i < offsets->partitions.count; i++) {
         if (offsets->partitions.items[i].next == 0) {
             add(comparison,
                 (struct hole_reason){
                     HOLE_INPUT_GAP, ALL_TIMES, .weight = STOPS_ANY_CELL,
-                    .detail = TEXT("the dump has no record of partition %zu, and the rows may count some", i),
+                    .detail = TEXT("the dump has no record of partition %s%zu, and the rows may count some",
+                                   comparison->metric->input->prefix, i),
                     .remedy = "Dump every partition. If that one is empty, add --complete."});
             return;
         }
@@ -175,8 +176,8 @@ static void add_later_arrivals(struct comparison *comparison)
 static void add_unreadable_events(struct comparison *comparison)
 {
     const struct timeline *timeline = &comparison->coverage->timeline;
-    const struct record_problems *problems = &comparison->analysis->ledger->problems;
-    if (problems->bad_records.count > 0) {
+    const struct record_problems *problems = &comparison_input(comparison)->problems;
+    if (problems->bad_count > 0) {
         add(comparison,
             (struct hole_reason){
                 HOLE_UNREADABLE,
@@ -185,7 +186,7 @@ static void add_unreadable_events(struct comparison *comparison)
                 .weight = STOPS_ANY_CELL, .events_max = problems->bad_count,
                 .detail = TEXT(
                     "the rows may count records that are malformed or of a rejected schema (the first: %s)",
-                    problems->bad_records.items[0].problem),
+                    problems->first_problem),
                 .remedy = "Make the contract describe what the producers send. If no such record should "
                           "count, add --complete."});
     }
@@ -194,7 +195,7 @@ static void add_unreadable_events(struct comparison *comparison)
 void hole_reasons_find_unseen_events(struct comparison *comparison)
 {
     const struct coverage *coverage = comparison->coverage;
-    if (comparison->analysis->offsets.any_absent) {
+    if (comparison_offsets(comparison)->any_absent) {
         add_empty_windows(comparison);
         if (coverage->timeline.order == ORDER_OTHER) {
             add_sorted_cut(comparison);

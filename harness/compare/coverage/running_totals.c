@@ -54,7 +54,7 @@ static void add_start(struct comparison *comparison)
     const struct facts *facts = comparison->analysis->facts;
     struct hole_reason reason = {HOLE_INPUT_START, ALL_TIMES, EXCUSES_SURPLUS, .lacks_events = true,
                                  .waived = coverage->complete};
-    if (comparison->analysis->offsets.any_absent) {
+    if (comparison_offsets(comparison)->any_absent) {
         reason.detail = "nothing shows that the file holds every event from the first on, and a running "
                         "total may count others";
         reason.remedy = "Export all the events. If none is missing, add --complete.";
@@ -63,13 +63,13 @@ static void add_start(struct comparison *comparison)
     }
     for (size_t i = 0; !coverage->knows_gaps && i < facts->partitions.count; i++) {
         const struct partition_fact *partition = &facts->partitions.items[i];
-        if (partition->whole == 0) {
+        if (partition->whole == 0 && partition->input == (int64_t)comparison->metric->input->index) {
             /* A drill's pipeline may have begun to read at any offset. */
             reason.excuses = coverage->is_drilled ? EXCUSES_ALL : EXCUSES_ALL_BUT_SHORTFALL;
             reason.detail =
                 arena_printf(&comparison->arena,
-                             "partition %lld begins past offset 0, and a running total needs every event",
-                             (long long)partition->partition);
+                             "partition %s%lld begins past offset 0, and a running total needs every event",
+                             comparison->metric->input->prefix, (long long)partition->partition);
             reason.remedy = coverage->is_drilled ? "Run the drill on an empty topic."
                                                  : "Read the input from offset 0. If the totals began where "
                                                    "the dump does, add --complete.";
@@ -82,7 +82,7 @@ static void add_start(struct comparison *comparison)
 bool running_totals_find_reasons(struct comparison *comparison, struct error *error)
 {
     struct coverage *coverage = comparison->coverage;
-    int64_t last_stamp_ms = comparison->analysis->ledger->last_kafka_ms;
+    int64_t last_stamp_ms = comparison_input(comparison)->last_kafka_ms;
     bool is_quiet = coverage->is_live && coverage->now_ms != INT64_MAX && last_stamp_ms != TIME_NONE &&
                     last_stamp_ms < coverage->now_ms - QUIET_MS;
     bool may_lag = !coverage->is_drilled && !coverage->complete && !is_quiet;

@@ -13,17 +13,17 @@ enum {
 
 void timeline_init(struct timeline *timeline, const struct comparison *comparison)
 {
-    const struct offsets *offsets = &comparison->analysis->offsets;
+    const struct offsets *offsets = comparison_offsets(comparison);
     *timeline = (struct timeline){offsets,
                                   coverage_window_ms(comparison->metric),
                                   coverage_step_ms(comparison->metric),
                                   .first_stamp_ms = TIME_NONE,
-                                  .problems = &comparison->analysis->ledger->problems,
+                                  .problems = &comparison_input(comparison)->problems,
                                   .unreadable_times = {INT64_MAX, TIME_NONE},
                                   .unreadable_partitions = {{INT64_MAX, TIME_NONE}, .is_of_partition = true}};
     timeline->order_is_stated =
         !offsets->any_absent &&
-        (offsets->partitions.count < 2 || comparison->analysis->ledger->last_kafka_ms != TIME_NONE);
+        (offsets->partitions.count < 2 || comparison_input(comparison)->last_kafka_ms != TIME_NONE);
     for (size_t i = 0; i < offsets->partitions.count; i++) {
         LIST_PUSH(timeline->partitions,
                   (struct partition_timeline){.skips = {INT64_MAX, TIME_NONE}, .uncommitted_ms = INT64_MAX});
@@ -81,14 +81,19 @@ static void continue_run(struct timeline *timeline)
     }
 }
 
-/* Gives the unreadable records before this ordinal a time, and follows their runs in each partition. */
-static void place_bad_records(struct timeline *timeline, int64_t ordinal, int64_t now_ms)
+/* Gives the unreadable records before this position a time, and follows their runs in each partition. */
+static void place_bad_records(struct timeline *timeline, int64_t position, int64_t now_ms)
 {
     const struct record_problems *problems = timeline->problems;
-    for (; timeline->next_bad_record < problems->bad_records.count &&
-           problems->bad_records.items[timeline->next_bad_record].ordinal < ordinal;
-         timeline->next_bad_record++) {
-        size_t partition = (size_t)problems->bad_records.items[timeline->next_bad_record].partition;
+    for (; timeline->next_bad_record < problems->bad_records->count; timeline->next_bad_record++) {
+        const struct bad_record *bad = &problems->bad_records->items[timeline->next_bad_record];
+        if (bad->input != problems->input->index) {
+            continue;
+        }
+        if (bad->position >= position) {
+            break;
+        }
+        size_t partition = (size_t)bad->partition;
         window_widen(&timeline->unreadable_times, (struct window){now_ms, now_ms});
         if (timeline->partitions.count < 2 || partition >= timeline->partitions.count) {
             continue;
@@ -116,13 +121,13 @@ static void note_offsets(struct partition_timeline *own, const struct partition_
                          const struct ledger_entry *entry)
 {
     int64_t reached_so_far_ms = own->progress.count > 0 ? own->progress.reached_ms : entry->time_ms;
-    if (offsets->skipped > 0 && entry->ordinal > offsets->before_skip) {
+    if (offsets->skipped > 0 && entry->position > offsets->before_skip) {
         own->skips.start_ms = LESSER(own->skips.start_ms, LESSER(reached_so_far_ms, entry->time_ms));
-        own->skips.end_ms = entry->ordinal <= offsets->after_skip || own->skips.end_ms == TIME_NONE
+        own->skips.end_ms = entry->position <= offsets->after_skip || own->skips.end_ms == TIME_NONE
                                 ? GREATER(reached_so_far_ms, entry->time_ms)
                                 : own->skips.end_ms;
     }
-    if (offsets->uncommitted > 0 && entry->ordinal >= offsets->first_uncommitted) {
+    if (offsets->uncommitted > 0 && entry->position >= offsets->first_uncommitted) {
         own->uncommitted_ms = LESSER(own->uncommitted_ms, LESSER(reached_so_far_ms, entry->time_ms));
     }
 }
@@ -133,14 +138,14 @@ void timeline_add(struct timeline *timeline, const struct ledger_entry *entry)
         return;
     }
     /* Whatever lies between two readable entries is unreadable. */
-    if (entry->ordinal > timeline->next_ordinal) {
-        add_unreadable(timeline, entry->ordinal - timeline->next_ordinal);
-        place_bad_records(timeline, entry->ordinal,
+    if (entry->position > timeline->next_position) {
+        add_unreadable(timeline, entry->position - timeline->next_position);
+        place_bad_records(timeline, entry->position,
                           timeline->progress.count > 0
                               ? LESSER(timeline->progress.reached_ms, entry->time_ms + timeline->step_ms)
                               : entry->time_ms);
     }
-    timeline->next_ordinal = entry->ordinal + 1;
+    timeline->next_position = entry->position + 1;
     if ((entry->marks & MARK_UNSETTLED) == 0) {
         struct partition_timeline *own = &timeline->partitions.items[entry->partition];
         timeline->first_stamp_ms = timeline->progress.count == 0 ? entry->kafka_ms : timeline->first_stamp_ms;
@@ -163,10 +168,10 @@ void timeline_add(struct timeline *timeline, const struct ledger_entry *entry)
     }
 }
 
-static void finish_unreadable(struct timeline *timeline, const struct ledger *ledger)
+static void finish_unreadable(struct timeline *timeline, const struct input_summary *input)
 {
-    if (ledger->input_count > timeline->next_ordinal) {
-        add_unreadable(timeline, ledger->input_count - timeline->next_ordinal);
+    if (input->records > timeline->next_position) {
+        add_unreadable(timeline, input->records - timeline->next_position);
     }
     if (timeline->progress.count > 0) {
         place_bad_records(timeline, INT64_MAX, timeline->extent.reached_ms);
@@ -177,10 +182,10 @@ static void finish_unreadable(struct timeline *timeline, const struct ledger *le
     double span_ms = (double)timeline->extent.reached_ms - (double)timeline->extent.first_ms;
     double half_window = (double)timeline->progress.count * (double)timeline->window_ms /
                          GREATER(span_ms, (double)timeline->window_ms) / 2;
-    int64_t all = ledger->problems.bad_count;
+    int64_t all = input->problems.bad_count;
     if (timeline->order == ORDER_OTHER) {
         timeline->unreadable.count = 0;
-        if (all >= UNREADABLE_MIN && all * UNREADABLE_SHARE > ledger->input_count) {
+        if (all >= UNREADABLE_MIN && all * UNREADABLE_SHARE > input->records) {
             LIST_PUSH(timeline->unreadable, (struct unreadable_stretch){{TIME_NONE, INT64_MAX}, all});
         }
     }
@@ -218,7 +223,7 @@ bool timeline_finish(struct timeline *timeline, struct comparison *comparison, s
         }
     }
     timeline->extent.reached_ms = GREATER(timeline->extent.reached_ms, timeline->slowest_ms);
-    finish_unreadable(timeline, comparison->analysis->ledger);
+    finish_unreadable(timeline, comparison_input(comparison));
     return true;
 }
 

@@ -31,7 +31,7 @@ struct timeline {
     struct order_sample sample;
     int64_t first_stamp_ms;      /* the Kafka timestamp of the first readable record */
     struct window longest_pause; /* of at most a day; a longer one may come from a wrong clock */
-    int64_t next_ordinal;
+    int64_t next_position;
     const struct record_problems *problems;
     size_t next_bad_record;
     struct window unreadable_times; /* where the input was at the first and last unreadable records */

@@ -3,7 +3,7 @@
 static bool explain_metric(struct explainer *explainer, struct error *error)
 {
     const struct comparison *comparison = explainer->comparison;
-    if (comparison->analysis->ledger->last_kafka_ms == TIME_NONE ||
+    if (comparison_input(comparison)->last_kafka_ms == TIME_NONE ||
         comparison->metric->clock == CLOCK_PROCESSING) {
         return true;
     }

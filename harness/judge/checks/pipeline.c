@@ -14,10 +14,10 @@ struct unread_search {
     struct arena *arena;
 };
 
-static bool is_unread(const struct facts *facts, int32_t partition, int64_t offset)
+static bool is_unread(const struct facts *facts, uint32_t input, int32_t partition, int64_t offset)
 {
     for (size_t i = 0; i < facts->partitions.count; i++) {
-        if (facts->partitions.items[i].partition == partition) {
+        if (facts->partitions.items[i].input == input && facts->partitions.items[i].partition == partition) {
             return offset >= facts->partitions.items[i].committed;
         }
     }
@@ -28,9 +28,12 @@ static bool find_first_unread(void *context, const struct record *record, struct
 {
     (void)error;
     struct unread_search *search = context;
-    if (search->first_unread < 0 && is_unread(search->analysis->facts, record->partition, record->offset)) {
+    if (search->first_unread < 0 &&
+        is_unread(search->analysis->facts, record->input, record->partition, record->offset)) {
         search->first_unread = search->ordinal;
-        search->place = arena_printf(search->arena, "%d:%lld", record->partition, (long long)record->offset);
+        search->place =
+            arena_printf(search->arena, "%s%d:%lld", search->analysis->contract->inputs[record->input].prefix,
+                         record->partition, (long long)record->offset);
     }
     search->ordinal++;
     return true;
@@ -40,14 +43,15 @@ static bool find_first_unread(void *context, const struct record *record, struct
 static bool name_record(struct check_context *context, struct finding *finding, struct buffer *text)
 {
     const struct analysis *analysis = context->analysis;
-    const struct record_problems *problems = &analysis->ledger->problems;
+    const struct bad_records *bad_records = &analysis->ledger->bad_records;
     struct interner partitions = {0};
     finding->event_ids.items =
-        arena_new(context->arena, problems->bad_records.count, sizeof *finding->event_ids.items);
-    for (size_t i = 0; i < problems->bad_records.count; i++) {
-        const struct bad_record *bad = &problems->bad_records.items[i];
-        if (is_unread(analysis->facts, bad->partition, bad->offset) &&
-            interner_add(&partitions, INTERNER_KEY(bad->partition)) == finding->event_ids.count) {
+        arena_new(context->arena, bad_records->count, sizeof *finding->event_ids.items);
+    for (size_t i = 0; i < bad_records->count; i++) {
+        const struct bad_record *bad = &bad_records->items[i];
+        const int64_t partition[] = {bad->input, bad->partition};
+        if (is_unread(analysis->facts, bad->input, bad->partition, bad->offset) &&
+            interner_add(&partitions, INTERNER_KEY(partition)) == finding->event_ids.count) {
             buffer_printf(text, "%s %s (%s)",
                           finding->event_ids.count == 0 ? "; it had not got past the bad record at"
                                                         : ", or at",

@@ -206,7 +206,7 @@ static void write_flow(struct page *page)
 {
     struct buffer *out = &page->data;
     const struct analysis *analysis = page->judgement->analysis;
-    const struct record_problems *problems = &analysis->ledger->problems;
+    const struct bad_records *bad_records = &analysis->ledger->bad_records;
     const struct stream_fact *input = facts_stream(analysis->facts, STREAM_INPUT);
     json_open(out, "flow", '{');
     page_put_name(out, "source", input != NULL ? input->source : NULL);
@@ -217,15 +217,15 @@ static void write_flow(struct page *page)
     report_put_observed(out, "deadLetters",
                         analysis->dead_letters.watched ? analysis->dead_letters.records : -1);
     json_open(out, "badRecords", '[');
-    for (size_t i = 0; i < problems->bad_records.count && i < BAD_RECORDS_SHOWN; i++) {
+    for (size_t i = 0; i < bad_records->count && i < BAD_RECORDS_SHOWN; i++) {
         json_open(out, NULL, '[');
-        page_put_name(out, NULL, problems->bad_records.items[i].place);
-        page_put_name(out, NULL, problems->bad_records.items[i].name);
-        page_put_name(out, NULL, problems->bad_records.items[i].problem);
+        page_put_name(out, NULL, bad_records->items[i].place);
+        page_put_name(out, NULL, bad_records->items[i].name);
+        page_put_name(out, NULL, bad_records->items[i].problem);
         buffer_add_char(out, ']');
     }
     buffer_add_text(out, "]}");
-    if (problems->bad_count > BAD_RECORDS_SHOWN) {
+    if (ledger_bad_count(analysis->ledger) > BAD_RECORDS_SHOWN) {
         buffer_printf(&page->left_out, "Only the first %d bad records are listed.\n", BAD_RECORDS_SHOWN);
     }
 }
