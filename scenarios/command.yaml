@@ -2,6 +2,7 @@ scenario: command
 description: >-
   Shell commands stop the pipeline's processes and let them go on. Copy it, and put kubectl or toxiproxy-cli in their
   place.
+not_in_gate: it is an example to copy, and freeze-pipeline does the same
 seed: 35
 
 traffic:

@@ -1,5 +1,6 @@
 scenario: field-corruption
 description: For half a window, amounts are a hundred times too large. Only the contract's asserts can notice.
+not_in_gate: it tests the contract's asserts, which should fail it even on a sound pipeline
 seed: 28
 
 traffic:

@@ -1,6 +1,8 @@
 #include "drill/drill.h"
 
+#include <dirent.h>
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "base/file.h"
@@ -210,6 +212,30 @@ static bool play(struct driver *driver, struct error *error)
     return driver_checkpoint(driver, "end", error) && drill_state_sample(drill, error) && clock_check(error);
 }
 
+static bool has_entries(const char *folder)
+{
+    DIR *stream = opendir(folder);
+    int count = 0;
+    while (stream != NULL && readdir(stream) != NULL) {
+        count++;
+    }
+    if (stream != NULL) {
+        (void)closedir(stream);
+    }
+    return count > 2; /* . and .. */
+}
+
+static void report_observations(const struct drill_state *drill, struct drill_observations *observed)
+{
+    observed->did_work = drill->shows_offsets || drill->outputs_seen > 0;
+    observed->used_group = drill->shows_offsets;
+    observed->used_state_folder = has_entries(drill->topics.state_folder);
+    /* A pipeline that has died or hung looks like one that a fault cannot reach. */
+    if (drill->cannot_apply != NULL && !drill->halted) {
+        (void)snprintf(observed->cannot_apply, sizeof observed->cannot_apply, "%s", drill->cannot_apply);
+    }
+}
+
 /* Adds a failure of the clean-up to the packet, and to the error that came first, if one did. */
 static void add_cleanup_error(struct packet_writer *writer, const struct error *cleanup_error,
                               struct error *first)
@@ -238,6 +264,9 @@ bool drill_run(const struct drill_request *request, struct cluster *cluster, str
         producer_abandon(drill.producer);
         driver_record_faults(&driver);
         record_totals(&drill);
+        if (request->observed != NULL) {
+            report_observations(&drill, request->observed);
+        }
         disruptor_free(driver.disruptor);
     }
     if (!ok) {

@@ -31,6 +31,13 @@ struct drill_progress {
     const struct threshold_state *alarms; /* one for each of the contract's alerts */
 };
 
+/* What a drill has seen of its pipeline, apart from the verdict. It holds no pointer. */
+struct drill_observations {
+    bool did_work; /* it committed an offset, or published */
+    bool used_group, used_state_folder;
+    char cannot_apply[400]; /* why one of the faults can never be done to it; or empty */
+};
+
 struct drill_request {
     const struct setup *setup;
     struct feed feed;
@@ -42,6 +49,7 @@ struct drill_request {
     /* Called about four times a second. May be NULL. */
     void (*show)(void *context, const struct drill_progress *progress);
     void *context;
+    struct drill_observations *observed; /* is filled in; may be NULL */
 };
 
 /* The plan must outlive the feed. */

@@ -59,6 +59,7 @@ struct drill_state {
     int64_t opened_ms, sampled_ms;
     struct buffer headers; /* of the record being sent */
     const char *doing;
+    const char *cannot_apply; /* a miss that no drill of this pipeline could avoid, or NULL */
     enum blockage blockage;
     bool halted; /* nothing more is to be sent or waited for, and the packet says why */
     struct arena arena;

@@ -12,12 +12,8 @@ static bool is_listed(const struct text_list *names, const char *cause)
     return false;
 }
 
-bool expectation_check(const struct scenario *scenario, struct error *error)
+static bool check_causes(const struct node *given, struct error *error)
 {
-    if (scenario == NULL || scenario->expect.causes.count == 0) {
-        return true;
-    }
-    const struct node *given = scenario->expect.cause_node;
     const struct node *item = keys_first(given);
     while (item != NULL && cause_named(item->text.data)->name != NULL) {
         item = keys_next(given, item);
@@ -32,6 +28,19 @@ bool expectation_check(const struct scenario *scenario, struct error *error)
         free(names.items);
     }
     return item == NULL;
+}
+
+bool expectation_check(const struct setup *setup, struct error *error)
+{
+    const struct node *accepted = node_find(setup->roots[DOCUMENT_PIPELINE], "expect");
+    for (const struct node *item = accepted != NULL ? accepted->first : NULL; item != NULL;
+         item = item->next) {
+        if (!check_causes(item, error)) {
+            return false;
+        }
+    }
+    return setup->scenario == NULL || setup->scenario->expect.causes.count == 0 ||
+           check_causes(setup->scenario->expect.cause_node, error);
 }
 
 /* The first of these causes that the others lack, or NULL. */
@@ -85,4 +94,4 @@ bool expectation_judge(struct check_context *context, const struct expectation *
 const struct check check_expect = {
     "expect", .is_about_other_checks = true,
     .if_failed = {"The run did not end as its scenario expects",
-                  "If the pipeline has been fixed, take expect out of the scenario."}};
+                  "If the pipeline has been fixed, take expect out of the scenario or the pipeline file."}};

@@ -113,6 +113,22 @@ static const struct key topic_keys[] = {
     {0},
 };
 
+/* spec/setup gives each scenario its part. */
+static bool check_expectations(struct reader *reader, const struct node *node, const struct key *key,
+                               void *target)
+{
+    (void)target;
+    bool ok = keys_expect(reader, node, NODE_MAP);
+    for (const struct node *item = node->first; ok && item != NULL; item = item->next) {
+        struct text_list causes = {0};
+        ok = (item->kind == NODE_NULL || read_texts(reader, item, key, &causes)) &&
+             (causes.count > 0 ||
+              node_error(item->name, reader->error,
+                         "give the cause of the weakness, as in {late-after-restart: window_reopened}"));
+    }
+    return ok;
+}
+
 /* Read ahead of the other keys, since it sets their defaults. */
 static bool read_engine(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
@@ -148,6 +164,8 @@ const struct key pipeline_keys[] = {
      .is_command = true},
     {"on_fail", read_command, PIPELINE(on_fail_command), "a command to run if the verdict is fail",
      .is_command = true},
+    {"expect", check_expectations, 0,
+     "for any stock scenario, the cause or causes of a failure that is accepted"},
     {"defect", read_choice, PIPELINE(defect), "a bug to plant in the reference pipeline",
      .choices = defect_names},
     {"ready", read_mapping, 0, "how to tell that it has started", .keys = ready_keys},

@@ -226,6 +226,30 @@ static bool hide_commands(struct setup_loader *loader)
                "it here, or name the pipeline file with --pipeline");
 }
 
+/* The weakness that the pipeline file accepts becomes the scenario's own, and is recorded as that. */
+static void copy_expectation(struct setup *setup)
+{
+    struct node *root = setup->roots[DOCUMENT_SCENARIO];
+    const struct node *name = node_find(root, "scenario");
+    const struct node *causes = node_find(
+        node_find(setup->roots[DOCUMENT_PIPELINE], "expect"),
+        name != NULL && name->kind == NODE_SCALAR ? name->text.data : file_stem(&setup->arena, root->file));
+    if (causes == NULL || node_find(root, "expect") != NULL) {
+        return;
+    }
+    const struct node parts[] = {
+        *causes, *causes->name, *causes->name, {.kind = NODE_MAP, .file = causes->file}};
+    struct node *nodes = arena_copy(&setup->arena, parts, COUNT_OF(parts), sizeof *parts);
+    struct node *cause = &nodes[0];
+    struct node *expect = &nodes[3];
+    cause->name = &nodes[1];
+    cause->name->text = span_of("cause");
+    expect->name = &nodes[2];
+    expect->name->text = span_of("expect");
+    node_append(expect, cause);
+    node_append(root, expect);
+}
+
 static bool read_documents(struct setup_loader *loader)
 {
     struct setup *setup = loader->setup;
@@ -249,6 +273,9 @@ static bool read_documents(struct setup_loader *loader)
         }
     }
     if (roots[DOCUMENT_SCENARIO] != NULL) {
+        if (loader->request->sources[DOCUMENT_SCENARIO].text == NULL) {
+            copy_expectation(setup);
+        }
         setup->scenario = arena_new(reader.arena, 1, sizeof *setup->scenario);
         if (!scenario_read(setup->scenario, contract, setup->pipeline, roots[DOCUMENT_SCENARIO], &reader)) {
             return false;

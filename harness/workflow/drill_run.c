@@ -31,6 +31,10 @@ struct run_result drill_job_run(const struct drill_job *job, struct workflow *wo
     struct error error;
     if ((packet_path != NULL || run_folder_make(workflow, job->name, &packet_path, &error)) &&
         drill_job_record(job, workflow, cluster, packet_path, &error)) {
+        const struct drill_observations *observed = job->request.observed;
+        if (workflow->is_gate && observed != NULL && observed->cannot_apply[0] != '\0') {
+            return (struct run_result){RUN_INCONCLUSIVE, observed->cannot_apply};
+        }
         struct run_result judged = {.packet_path = packet_path};
         if (!judge_new_packet(&judged, workflow, &error)) {
             judged.status = workflow_problem(workflow, &error);

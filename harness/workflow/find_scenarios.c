@@ -97,6 +97,26 @@ bool find_scenarios(struct found_scenarios *found, const char *operand, const ch
     return exists ? add_folder(found, operand, encoding, arena, error) : refuse(operand, arena, error);
 }
 
+static int order_for_gate(const void *left, const void *right)
+{
+    const char *a = ((const struct found_scenario *)left)->operand;
+    const char *b = ((const struct found_scenario *)right)->operand;
+    int by_baseline = (strcmp(b, "baseline") == 0) - (strcmp(a, "baseline") == 0);
+    return by_baseline != 0 ? by_baseline : strcmp(a, b);
+}
+
+void find_scenarios_of_gate(struct found_scenarios *found, struct arena *arena)
+{
+    for (const struct asset *asset = next_stock(assets); asset != NULL; asset = next_stock(asset + 1)) {
+        /* Those in a subfolder are for a pipeline that is running. */
+        if (strchr(asset->path + strlen(FOLDER), '/') == NULL) {
+            LIST_PUSH(*found, (struct found_scenario){arena_printf(arena, "built-in:%s", asset->path),
+                                                      file_stem(arena, asset->path)});
+        }
+    }
+    LIST_SORT(*found, order_for_gate);
+}
+
 void find_scenarios_describe(struct buffer *out)
 {
     struct arena arena = {0};

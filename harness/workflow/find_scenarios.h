@@ -20,6 +20,9 @@ struct found_scenarios {
 MUST_USE bool find_scenarios(struct found_scenarios *found, const char *operand, const char *encoding,
                              struct arena *arena, struct error *error);
 
+/* Appends the stock scenarios that the gate considers, by name, with `baseline` first. */
+void find_scenarios_of_gate(struct found_scenarios *found, struct arena *arena);
+
 /* For help: a line for each stock scenario, with its name, a tab and its description. */
 void find_scenarios_describe(struct buffer *out);
 

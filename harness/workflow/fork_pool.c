@@ -170,9 +170,12 @@ void fork_pool_run(struct tasks *tasks)
         memory_exhausted();
     }
     for (size_t i = 0; i < tasks->count; i++) {
-        bool alone = tasks->most_at_once == 1 || tasks->runs_alone(tasks->context, i);
+        poll_workers(&pool);
+        bool alone =
+            tasks->most_at_once == 1 || (tasks->runs_alone != NULL && tasks->runs_alone(tasks->context, i));
         wait_until_running(&pool, alone ? 0 : tasks->most_at_once - 1);
-        if (pool.stopping || clock_signal() != 0 || !tasks->prepare(tasks->context, i)) {
+        if (pool.stopping || clock_signal() != 0 ||
+            (tasks->prepare != NULL && !tasks->prepare(tasks->context, i))) {
             break;
         }
         (alone ? run_task : start_worker)(&pool, i);

@@ -13,6 +13,7 @@ struct task_result {
     enum run_status status;
     int64_t elapsed_ms;
     char summary[400];
+    struct drill_observations observed;
 };
 
 struct tasks {
@@ -20,13 +21,15 @@ struct tasks {
     size_t count;
     size_t most_at_once;
     void *context;
-    /* Such a task runs in this process, with no other beside it. So do all, if `most_at_once` is 1. */
+    /* Such a task runs in this process, with no other beside it. So do all, if `most_at_once` is 1. May be
+     * NULL. */
     bool (*runs_alone)(void *context, size_t index);
-    /* In this process, before each task. If it gives false, neither that task nor a later one is started. */
+    /* In this process, before each task. If it gives false, neither that task nor a later one is started. May
+     * be NULL. */
     bool (*prepare)(void *context, size_t index);
     /* What it appends to `data` is handed to `finish`. */
     void (*run)(void *context, size_t index, struct task_result *result, struct buffer *data);
-    /* In this process, in order. */
+    /* In this process, in order. For a task that ran alone, before anything is asked about the next. */
     void (*finish)(void *context, size_t index, const struct task_result *result, struct span data);
     bool stops_at_failure; /* no task is started once one is known to have failed */
 };

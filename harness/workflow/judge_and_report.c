@@ -16,14 +16,17 @@ const char *run_folder_parent(const struct workflow *workflow)
     return workflow->out != NULL ? workflow->out : "reports/runs";
 }
 
+bool run_folder_make_parent(const struct workflow *workflow, struct error *error)
+{
+    const char *parent = run_folder_parent(workflow);
+    return parent[0] != '\0' ? file_make_folder(parent, error) : error_set(error, "--out needs a folder");
+}
+
 bool run_folder_make(struct workflow *workflow, const char *name, const char **packet_path,
                      struct error *error)
 {
     const char *parent = run_folder_parent(workflow);
-    if (parent[0] == '\0') {
-        return error_set(error, "--out needs a folder");
-    }
-    if (!file_make_folder(parent, error)) {
+    if (!run_folder_make_parent(workflow, error)) {
         return false;
     }
     char safe[200] = "run";
@@ -45,15 +48,18 @@ bool run_folder_make(struct workflow *workflow, const char *name, const char **p
     }
 }
 
-static bool write_files(const struct judgement *judgement, const char *folder, struct arena *arena,
+static bool write_files(const struct judgement *judgement, const char *folder, struct workflow *workflow,
                         struct error *error)
 {
     struct buffer text = {0};
     bool ok = true;
     for (const struct report_file *file = report_files; ok && file->name != NULL; file++) {
+        if (workflow->is_gate && file->write == report_junit) {
+            continue;
+        }
         text.length = 0;
         file->write(&text, judgement);
-        ok = file_write(file_join(arena, folder, file->name), buffer_span(&text), error);
+        ok = file_write(file_join(&workflow->arena, folder, file->name), buffer_span(&text), error);
     }
     buffer_free(&text);
     return ok;
@@ -66,7 +72,7 @@ static void add_to_run_list(const struct workflow *workflow, const struct judgem
     } else if (workflow->run_list != NULL) {
         struct buffer outline = {0};
         run_outline_pack(&outline, judgement);
-        run_list_add(workflow->run_list, judgement->name, NULL, buffer_span(&outline), NULL);
+        run_list_add(workflow->run_list, judgement->name, NULL, buffer_span(&outline), NULL, 0);
         buffer_free(&outline);
     }
 }
@@ -96,7 +102,7 @@ static bool report(struct run_result *result, struct workflow *workflow, const s
     const char *folder =
         result->packet_path != NULL ? file_folder(&workflow->arena, result->packet_path) : NULL;
     workflow_set_activity(workflow, "judging");
-    bool ok = folder == NULL || write_files(judgement, folder, &workflow->arena, error);
+    bool ok = folder == NULL || write_files(judgement, folder, workflow, error);
     workflow_set_activity(workflow, NULL);
     if (!ok || !clock_check(error) ||
         (observer->judged != NULL && !observer->judged(observer->context, judgement, folder, error)) ||

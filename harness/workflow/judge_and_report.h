@@ -5,6 +5,7 @@
 #include "workflow/workflow.h"
 
 const char *run_folder_parent(const struct workflow *workflow);
+MUST_USE bool run_folder_make_parent(const struct workflow *workflow, struct error *error);
 
 /* Makes OUT/<name>, or <name>-2 and so on if it is taken, and gives the path for the packet in it. */
 MUST_USE bool run_folder_make(struct workflow *workflow, const char *name, const char **packet_path,

@@ -43,7 +43,7 @@ bool scenario_run_load(struct scenario_run *run, struct workflow *workflow, stru
         .encoding = workflow->encoding,
     };
     *run = (struct scenario_run){source};
-    if (!setup_load(&run->setup, &request, error) || !expectation_check(run->setup->scenario, error) ||
+    if (!setup_load(&run->setup, &request, error) || !expectation_check(run->setup, error) ||
         !poller_check(run->setup, error) || !setup_fetch_schemas(run->setup, error)) {
         return false;
     }
@@ -72,17 +72,23 @@ static bool acts_on_shared(const char *command)
     return command != NULL && strstr(command, "PARITYDRILL_") == NULL;
 }
 
-bool scenario_run_must_be_alone(const struct scenario_run *run)
+bool scenario_run_shares(const struct scenario_run *run)
 {
     const struct pipeline *pipeline = run->setup->pipeline;
-    bool alone = run->needs.ends_broker || pipeline->group != NULL || pipeline->input_topics[0] != NULL ||
-                 pipeline->late_topic != NULL || pipeline->dead_letter_topic != NULL ||
-                 acts_on_shared(pipeline->stop_command) || acts_on_shared(pipeline->setup_command) ||
-                 acts_on_shared(pipeline->teardown_command);
+    bool shares = pipeline->group != NULL || pipeline->input_topics[0] != NULL ||
+                  pipeline->late_topic != NULL || pipeline->dead_letter_topic != NULL ||
+                  acts_on_shared(pipeline->stop_command) || acts_on_shared(pipeline->setup_command) ||
+                  acts_on_shared(pipeline->teardown_command);
     for (size_t i = 0; i < run->setup->contract->metric_count; i++) {
-        alone |= is_shared(&pipeline->results[i]);
+        shares |= is_shared(&pipeline->results[i]);
     }
-    return alone;
+    return shares;
+}
+
+bool scenario_run_must_be_alone(const struct scenario_run *run, enum cluster_kind kind)
+{
+    /* No two drills share an embedded cluster. */
+    return scenario_run_shares(run) || (run->needs.ends_broker && kind != CLUSTER_EMBEDDED);
 }
 
 /* `start: now` means when the pipeline is ready, which may be long after the plan was checked. */
@@ -108,6 +114,8 @@ struct run_result scenario_run_drill(struct scenario_run *run, struct workflow *
         job.request.feed.fault = read_fault;
     }
     struct run_result result = drill_job_run(&job, workflow, cluster, packet_path);
-    on_fail_run(workflow, run->setup, scenario->name, &result);
+    if (job.request.acts_on_signals) {
+        on_fail_run(workflow, run->setup, scenario->name, &result);
+    }
     return result;
 }

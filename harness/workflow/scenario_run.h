@@ -23,10 +23,13 @@ MUST_USE bool scenario_run_load(struct scenario_run *run, struct workflow *workf
                                 struct found_scenario source, int64_t seed, struct error *error);
 void scenario_run_free(struct scenario_run *run);
 
-/* Whether it uses something that another drill might, so that none may run beside it. */
-bool scenario_run_must_be_alone(const struct scenario_run *run);
+/* Whether its pipeline file names something that another drill of that pipeline would use too. */
+bool scenario_run_shares(const struct scenario_run *run);
 
-/* Drills into a packet at this path, judges and reports. Runs on_fail too. */
+/* Whether no other drill may run beside it, for that reason or because of what it does to the cluster. */
+bool scenario_run_must_be_alone(const struct scenario_run *run, enum cluster_kind kind);
+
+/* Drills into a packet at this path, judges and reports. Runs on_fail too, if the request acts on signals. */
 struct run_result scenario_run_drill(struct scenario_run *run, struct workflow *workflow,
                                      struct cluster *cluster, const char *title, const char *packet_path);
 

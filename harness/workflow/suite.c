@@ -1,29 +1,11 @@
-#include "workflow/suite.h"
+#include "workflow/suite_state.h"
 
 #include <inttypes.h>
-#include <stdio.h>
-#include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "drill/preflight.h"
 #include "workflow/clusters.h"
-#include "workflow/fork_pool.h"
-#include "workflow/judge_and_report.h"
-
-struct suite {
-    struct workflow *workflow;
-    struct suite_request request;
-    LIST(struct scenario_run) scenarios; /* each loaded with its first seed */
-    enum cluster_kind kind;
-    /* The cluster is only for the scenarios whose faults need real Kafka, and the rest start embedded ones.
-     */
-    bool is_mixed;
-    struct cluster *cluster; /* NULL if each run is to start an embedded cluster of its own */
-    struct suite_result *result;
-    struct run_list *run_list;
-    pid_t parent;
-};
+#include "workflow/gate.h"
 
 static bool check_seeds(const struct suite *suite, const struct scenario_run *run, struct error *error)
 {
@@ -40,7 +22,13 @@ static bool load_scenarios(struct suite *suite, struct error *error)
 {
     struct workflow *workflow = suite->workflow;
     struct found_scenarios found = {0};
-    bool ok = true;
+    bool ok =
+        !workflow->is_gate || strcmp(workflow->pipeline_path, "-") != 0 ||
+        error_set(error,
+                  "the gate reads the pipeline file for each scenario, so it cannot be standard input (-)");
+    if (workflow->is_gate) {
+        find_scenarios_of_gate(&found, &workflow->arena);
+    }
     for (size_t i = 0; ok && i < suite->request.scenarios.count; i++) {
         ok = find_scenarios(&found, suite->request.scenarios.items[i], workflow->encoding, &workflow->arena,
                             error);
@@ -49,7 +37,7 @@ static bool load_scenarios(struct suite *suite, struct error *error)
         LIST_PUSH(suite->scenarios, (struct scenario_run){0});
         struct scenario_run *run = &suite->scenarios.items[i];
         ok = scenario_run_load(run, workflow, found.items[i], suite->request.seed, error) &&
-             check_seeds(suite, run, error);
+             check_seeds(suite, run, error) && (!workflow->is_gate || i > 0 || gate_check(run->setup, error));
     }
     free(found.items);
     return ok;
@@ -65,17 +53,49 @@ static bool choose_cluster(struct suite *suite, struct error *error)
     }
     bool ok = clusters_choose(suite->workflow, all_built_in ? CLUSTER_EMBEDDED : CLUSTER_LOCAL, &suite->kind,
                               error);
-    suite->is_mixed = suite->kind == CLUSTER_EMBEDDED && needs_kafka && suite->workflow->cluster.kind == NULL;
+    suite->is_mixed = suite->kind == CLUSTER_EMBEDDED && needs_kafka &&
+                      suite->workflow->cluster.kind == NULL && !suite->workflow->is_gate;
     suite->kind = suite->is_mixed ? CLUSTER_LOCAL : suite->kind;
     return ok;
+}
+
+/* Keeps those of this shard that apply. */
+static bool choose_scenarios(struct suite *suite, struct error *error)
+{
+    struct arena *arena = &suite->workflow->arena;
+    struct scenario_run *runs = suite->scenarios.items;
+    size_t count = suite->scenarios.count;
+    size_t *shards = arena_new(arena, count, sizeof *shards);
+    bool ok = true;
+    gate_deal_shards(runs, count, (size_t)GREATER(suite->request.shard_count, 1), shards);
+    suite->scenarios.count = 0;
+    for (size_t i = 0; i < count; i++) {
+        bool is_ours = suite->request.shard_count == 0 || (int64_t)shards[i] + 1 == suite->request.shard;
+        const char *reason = NULL;
+        if (is_ours && suite->workflow->is_gate && (reason = gate_why_left_out(&runs[i])) == NULL) {
+            ok = ok && gate_check_cluster(&runs[i], suite->kind, arena, &reason, error);
+        }
+        if (reason != NULL) {
+            LIST_PUSH(suite->left_out,
+                      (struct skipped_run){runs[i].source.operand, arena_text(arena, span_of(reason))});
+        }
+        if (is_ours && reason == NULL) {
+            runs[suite->scenarios.count++] = runs[i];
+        } else {
+            scenario_run_free(&runs[i]);
+        }
+    }
+    return ok && (suite->scenarios.count > 0 || suite->workflow->is_gate ||
+                  error_set(error, "this shard has no scenario; use at most %zu shards", count));
 }
 
 bool suite_new(struct suite **out, struct workflow *workflow, const struct suite_request *request,
                struct error *error)
 {
     struct suite *suite = memory_new(1, sizeof *suite);
-    *suite = (struct suite){workflow, *request, .parent = getpid()};
-    if (!load_scenarios(suite, error) || !choose_cluster(suite, error)) {
+    *suite = (struct suite){workflow, *request};
+    workflow->is_gate = request->scenarios.count == 0;
+    if (!load_scenarios(suite, error) || !choose_cluster(suite, error) || !choose_scenarios(suite, error)) {
         suite_free(suite);
         return false;
     }
@@ -90,6 +110,7 @@ void suite_free(struct suite *suite)
             scenario_run_free(&suite->scenarios.items[i]);
         }
         free(suite->scenarios.items);
+        free(suite->left_out.items);
         free(suite);
     }
 }
@@ -99,186 +120,61 @@ size_t suite_run_count(const struct suite *suite)
     return suite->scenarios.count * (size_t)suite->request.seeds;
 }
 
-static struct scenario_run *scenario_of(const struct suite *suite, size_t index)
+struct scenario_run *suite_scenario_of(const struct suite *suite, size_t index)
 {
     return &suite->scenarios.items[index / (size_t)suite->request.seeds];
 }
 
-static int64_t seed_of(const struct suite *suite, size_t index)
+int64_t suite_seed_of(const struct suite *suite, size_t index)
 {
-    return scenario_of(suite, index)->setup->scenario->seed + (int64_t)index % suite->request.seeds;
+    return suite_scenario_of(suite, index)->setup->scenario->seed + (int64_t)index % suite->request.seeds;
 }
 
-/* Gives the scenario itself for its first seed. Another seed is loaded into `later`, which the caller frees.
- */
-static bool load_run(struct scenario_run **run, struct scenario_run *later, const struct suite *suite,
-                     size_t index, struct workflow *workflow, struct error *error)
+bool suite_load_run(struct scenario_run *run, const struct suite *suite, size_t index,
+                    struct workflow *workflow, struct error *error)
 {
-    struct scenario_run *first = scenario_of(suite, index);
-    *run = seed_of(suite, index) == first->setup->scenario->seed ? first : later;
-    return *run == first || scenario_run_load(later, workflow, first->source, seed_of(suite, index), error);
+    return scenario_run_load(run, workflow, suite_scenario_of(suite, index)->source,
+                             suite_seed_of(suite, index), error);
 }
 
-static bool runs_alone(void *context, size_t index)
+bool suite_find_run(struct scenario_run **run, struct scenario_run *later, const struct suite *suite,
+                    size_t index, struct workflow *workflow, struct error *error)
 {
-    return scenario_run_must_be_alone(scenario_of(context, index));
+    *run = index % (size_t)suite->request.seeds == 0 ? suite_scenario_of(suite, index) : later;
+    return *run != later || suite_load_run(later, suite, index, workflow, error);
 }
 
-/* Folders are made in order, so that two scenarios of one name are numbered the same way every time. */
-static bool prepare(void *context, size_t index)
+struct suite_result suite_list(const struct suite *suite)
 {
-    struct suite *suite = context;
-    const struct scenario_run *run = scenario_of(suite, index);
-    struct suite_row *row = &suite->result->rows[index];
-    *row = (struct suite_row){run->setup->scenario->name, run->source.operand, seed_of(suite, index)};
-    if (suite->request.names_runs_by_seed) {
-        row->name = arena_printf(&suite->workflow->arena, "%s-seed-%" PRId64, row->name, row->seed);
+    struct arena *arena = &suite->workflow->arena;
+    size_t count = suite_run_count(suite);
+    struct suite_result result = {
+        .rows = arena_new(arena, count, sizeof *result.rows),
+        .planned = count,
+        /* Any run may turn out not to apply. */
+        .left_out = arena_new(arena, suite->left_out.count + count, sizeof *result.left_out),
+    };
+    for (; result.left_out_count < suite->left_out.count; result.left_out_count++) {
+        result.left_out[result.left_out_count] = suite->left_out.items[result.left_out_count];
     }
-    struct error error;
-    if (!run_folder_make(suite->workflow, row->name, &row->result.packet_path, &error)) {
-        enum run_status status = drill_job_fail(suite->workflow, row->name, &error).status;
-        suite->result->status = GREATER(suite->result->status, status);
-        return false;
+    for (size_t i = 0; i < count; i++) {
+        const struct scenario_run *run = suite_scenario_of(suite, i);
+        struct suite_row *row = &result.rows[i];
+        *row = (struct suite_row){run->setup->scenario->name, run->source.operand, suite_seed_of(suite, i)};
+        if (suite->request.names_runs_by_seed) {
+            row->name = arena_printf(arena, "%s-seed-%" PRId64, row->name, row->seed);
+        }
     }
-    return true;
-}
-
-static bool needs_suite_cluster(const struct suite *suite, const struct scenario_run *run)
-{
-    return !suite->is_mixed || run->needs.real_kafka != NULL;
-}
-
-/* Leaves `own` alone if the run is to use the suite's. A later seed may have drawn other faults than the
- * first. */
-static bool open_own_cluster(struct cluster **own, const struct suite *suite, const struct scenario_run *run,
-                             struct workflow *workflow, struct error *error)
-{
-    bool shares = suite->cluster != NULL && needs_suite_cluster(suite, run);
-    return drill_check(&run->request, shares ? suite->kind : CLUSTER_EMBEDDED, error) &&
-           (shares || clusters_open(own, workflow, CLUSTER_EMBEDDED, error));
-}
-
-static struct run_result drill(const struct suite *suite, size_t index, struct workflow *workflow)
-{
-    const struct suite_row *row = &suite->result->rows[index];
-    size_t planned = suite->result->planned;
-    const char *title =
-        planned == 1 ? row->name
-                     : arena_printf(&workflow->arena, "%s (%zu of %zu)", row->name, index + 1, planned);
-    struct scenario_run later = {0};
-    struct scenario_run *run = NULL;
-    struct cluster *own = NULL;
-    struct error error;
-    struct run_result result = load_run(&run, &later, suite, index, workflow, &error) &&
-                                       open_own_cluster(&own, suite, run, workflow, &error)
-                                   ? scenario_run_drill(run, workflow, own != NULL ? own : suite->cluster,
-                                                        title, row->result.packet_path)
-                                   : drill_job_fail(workflow, row->name, &error);
-    cluster_free(own);
-    scenario_run_free(&later);
     return result;
 }
 
-static void run_task(void *context, size_t index, struct task_result *task, struct buffer *outline)
-{
-    const struct suite *suite = context;
-    struct workflow workflow = *suite->workflow;
-    workflow.arena = (struct arena){0};
-    /* One of several is listed when it is finished, by the parent process, which also owns the cluster. */
-    workflow.outline = suite->result->planned > 1 ? outline : NULL;
-    workflow.temporary_cluster = getpid() == suite->parent ? workflow.temporary_cluster : NULL;
-    struct run_result result = drill(suite, index, &workflow);
-    task->status = result.status;
-    (void)snprintf(task->summary, sizeof task->summary, "%s",
-                   result.summary != NULL ? result.summary : "it could not be judged");
-    arena_free(&workflow.arena);
-}
-
-static void finish(void *context, size_t index, const struct task_result *task, struct span outline)
-{
-    struct suite *suite = context;
-    struct suite_row *row = &suite->result->rows[index];
-    row->result.status = task->status;
-    row->result.summary = arena_text(&suite->workflow->arena, span_of(task->summary));
-    row->elapsed_ms = task->elapsed_ms;
-    suite->result->status = GREATER(suite->result->status, task->status);
-    suite->result->finished++;
-    if (suite->result->planned > 1) {
-        run_list_add(suite->run_list, row->name,
-                     file_folder(&suite->workflow->arena, row->result.packet_path), outline,
-                     row->result.summary);
-    }
-}
-
-static bool write_index(struct suite *suite, struct error *error)
-{
-    struct arena *arena = &suite->workflow->arena;
-    const char *folder = run_folder_parent(suite->workflow);
-    const char *path = file_join(arena, folder, "index.html");
-    for (int number = 2; file_exists(path); number++) {
-        path = file_join(arena, folder, arena_printf(arena, "index-%d.html", number));
-    }
-    struct buffer page = {0};
-    report_index(&page, suite->run_list, suite->result->planned);
-    bool ok = file_write(path, buffer_span(&page), error);
-    buffer_free(&page);
-    suite->result->index_path = ok ? path : NULL;
-    return ok;
-}
-
-static bool check_topics(const struct workflow *workflow, const struct drill_request *request,
-                         struct cluster *cluster, struct error *error)
+bool suite_check_topics(const struct workflow *workflow, const struct drill_request *request,
+                        struct cluster *cluster, struct error *error)
 {
     struct buffer notes = {0};
     bool ok = drill_check_topics(request, cluster, error) && preflight_check(request, cluster, &notes, error);
     workflow_note(workflow, "preflight: ", buffer_span(&notes));
     buffer_free(&notes);
-    return ok;
-}
-
-/* Finds every mistake that needs no cluster before it opens one. */
-static bool open_cluster(struct suite *suite, struct error *error)
-{
-    struct drill_needs needs = {0};
-    for (size_t i = 0; i < suite->scenarios.count; i++) {
-        const struct scenario_run *run = &suite->scenarios.items[i];
-        needs.ends_broker |= run->needs.ends_broker && needs_suite_cluster(suite, run);
-        if (!drill_check(&run->request, suite->kind, error)) {
-            return false;
-        }
-    }
-    bool ok = workflow_check_history(suite->workflow, error);
-    clock_catch_signals();
-    ok = ok && clusters_open_to_drill(&suite->cluster, suite->workflow, suite->kind, &needs, error);
-    for (size_t i = 0; ok && i < suite->scenarios.count; i++) {
-        ok = check_topics(suite->workflow, &suite->scenarios.items[i].request, suite->cluster, error);
-    }
-    if (suite->kind == CLUSTER_EMBEDDED && suite->request.jobs > 1) {
-        /* It lives in threads of this process, which a forked process would not have. */
-        clusters_close(suite->workflow, &suite->cluster);
-    }
-    return ok;
-}
-
-bool suite_run(struct suite_result *result, struct suite *suite, struct error *error)
-{
-    struct workflow *workflow = suite->workflow;
-    size_t count = suite_run_count(suite);
-    struct run_list own_list = {0};
-    *result = (struct suite_result){.rows = arena_new(&workflow->arena, count, sizeof *result->rows),
-                                    .planned = count};
-    suite->result = result;
-    suite->run_list = workflow->run_list != NULL ? workflow->run_list : &own_list;
-    bool ok = open_cluster(suite, error);
-    if (ok) {
-        fork_pool_run(&(struct tasks){workflow, count, LESSER((size_t)suite->request.jobs, count), suite,
-                                      runs_alone, prepare, run_task, finish,
-                                      suite->request.stops_at_failure});
-        ok = count == 1 || result->finished == 0 || write_index(suite, error);
-    }
-    clusters_close(workflow, &suite->cluster);
-    suite->run_list = NULL;
-    run_list_release(&own_list);
     return ok;
 }
 
@@ -293,7 +189,7 @@ static bool dry_run_preflight(const struct scenario_run *run, struct workflow *w
     request.permissions = (struct permissions){.irreversible = true, .any_topic = true};
     bool ok = drill_check(&request, CLUSTER_EXTERNAL, error) &&
               clusters_open(&cluster, workflow, CLUSTER_EXTERNAL, error) &&
-              check_topics(workflow, &request, cluster, error);
+              suite_check_topics(workflow, &request, cluster, error);
     if (ok) {
         workflow_note(workflow,
                       "preflight: ", span_of("passed; whether we may write shows only at the first send"));
@@ -310,9 +206,9 @@ bool suite_dry_run(struct suite *suite, plan_visitor *visit, void *context, stru
         struct scenario_run later = {0};
         struct scenario_run *run = NULL;
         bool is_last_seed = (i + 1) % (size_t)suite->request.seeds == 0;
-        ok = load_run(&run, &later, suite, i, suite->workflow, error) &&
+        ok = suite_find_run(&run, &later, suite, i, suite->workflow, error) &&
              visit(context, run->plan, run->setup, error) &&
-             (!is_last_seed || dry_run_preflight(scenario_of(suite, i), suite->workflow, error));
+             (!is_last_seed || dry_run_preflight(suite_scenario_of(suite, i), suite->workflow, error));
         scenario_run_free(&later);
     }
     return ok;

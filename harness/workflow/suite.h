@@ -1,14 +1,19 @@
-/* `run`: each scenario under each seed, on one cluster. */
+/* `run`: each scenario under each seed, on one cluster. With no scenario named, it is the gate. */
 #ifndef WORKFLOW_SUITE_H
 #define WORKFLOW_SUITE_H
 
 #include "workflow/scenario_run.h"
 
+enum {
+    JOBS_AS_SAFE = 0
+};
+
 struct suite_request {
-    struct text_list scenarios; /* files, folders, and names of stock scenarios */
+    struct text_list scenarios; /* files, folders, and names of stock scenarios; none for the gate */
     int64_t seed;               /* or SEED_OWN */
     int64_t seeds;              /* of each scenario, counted up from its first; at least 1 */
-    int64_t jobs;               /* runs at once; at least 1 */
+    int64_t jobs;               /* runs at once, or JOBS_AS_SAFE */
+    int64_t shard, shard_count; /* from 1; the count is 0 for the whole suite */
     bool names_runs_by_seed;
     bool stops_at_failure;
 };
@@ -23,9 +28,12 @@ struct suite_row {
 
 struct suite_result {
     enum run_status status;
-    struct suite_row *rows;
+    struct suite_row *rows; /* the finished runs, and then the others, which have only names and seeds */
     size_t finished;
-    size_t planned;         /* more than `finished` if some runs were never started */
+    size_t planned; /* more than `finished` if some runs were never started */
+    struct skipped_run *left_out;
+    size_t left_out_count;
+    const char *shortfall;  /* why the gate stopped early or judged nothing, or NULL */
     const char *index_path; /* of the page that links to the reports of several runs, or NULL */
 };
 
@@ -36,6 +44,9 @@ MUST_USE bool suite_new(struct suite **out, struct workflow *workflow, const str
                         struct error *error);
 void suite_free(struct suite *suite);
 size_t suite_run_count(const struct suite *suite);
+
+/* What would be run, and what is left out. It lives in the workflow's arena. */
+struct suite_result suite_list(const struct suite *suite);
 
 /* The error of one run goes to the observer, and the others go on. The result has the finished runs even if
  * this fails. */

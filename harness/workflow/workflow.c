@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "history/record_run.h"
 
+const char *const run_status_names[] = {"passed", "inconclusive", "error", "error", "failed", "interrupted"};
+
 enum run_status run_status_of_error(const struct error *error)
 {
     return clock_signal() != 0          ? RUN_INTERRUPTED

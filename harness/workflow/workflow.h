@@ -17,6 +17,9 @@ enum run_status {
     RUN_INTERRUPTED
 };
 
+/* "passed", "inconclusive", "error", "error", "failed", "interrupted". */
+extern const char *const run_status_names[];
+
 struct run_result {
     enum run_status status;
     const char *summary; /* of the verdict, or of the error that ended a drill; may be NULL */
@@ -65,6 +68,7 @@ struct workflow {
     struct observer observer;
     const char *contract_path, *pipeline_path; /* replace those of a scenario or a packet */
     struct text_list overrides;
+    struct text_list metrics; /* the only ones that a scenario drills; empty for all */
     const char *encoding;
     struct resources resources;
     struct cluster_choice cluster;
@@ -75,6 +79,7 @@ struct workflow {
     const char *history;       /* the file that new runs are recorded in */
     struct run_list *run_list; /* gets each judged run */
     struct buffer *outline;    /* if set, gets the run's outline in its place */
+    bool is_gate; /* so one JUnit file stands for all runs, and one that cannot apply is not judged */
 
     /* Holds the texts of results. A caller that loops frees it after each pass. */
     struct arena arena;

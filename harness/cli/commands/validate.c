@@ -2,7 +2,7 @@
 #include "events/event.h"
 #include "judge/expectation.h"
 #include "poll/poller.h"
-#include "traffic/plan.h"
+#include "workflow/gate.h"
 
 static const struct flag flags[] = {
     {"--pipeline", "FILE", "the pipeline that scenarios are checked against, in place of their own"},
@@ -23,7 +23,8 @@ static bool validate(struct invocation *invocation, const char *path, struct err
     struct event_decoder *decoder = NULL;
     struct plan *plan = NULL;
     bool ok =
-        setup_load(&setup, &request, error) && expectation_check(setup->scenario, error) &&
+        setup_load(&setup, &request, error) && expectation_check(setup, error) &&
+        (document != DOCUMENT_PIPELINE || gate_check_expectations(setup, error)) &&
         poller_check(setup, error) && setup_fetch_schemas(setup, error) &&
         event_decoder_new(&decoder, setup->contract->input, error) &&
         (setup->scenario == NULL || plan_new(&plan, setup, calendar_days(2026, 1, 1) * DAY_MS, error)) &&

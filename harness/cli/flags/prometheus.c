@@ -30,7 +30,7 @@ bool prometheus_flag_write(struct invocation *invocation, const char *path, stru
                                ? file_stem(&invocation->arena, invocation->operands.items[0])
                                : "";
         run_list_add(run_list, name[0] != '\0' ? name : invocation->command->name, NULL, (struct span){0},
-                     NULL);
+                     NULL, 0);
     }
     struct buffer text = {0};
     report_prometheus(&text, run_list, clock_wall_ms());

@@ -88,7 +88,8 @@ static void show_note(void *context, const char *prefix, struct span lines)
 
 static void show_step(void *context, struct span line)
 {
-    if (((struct console *)context)->detail != DETAIL_VERDICT) {
+    enum detail detail = ((struct console *)context)->detail;
+    if (detail != DETAIL_VERDICT && detail != DETAIL_NONE) {
         show_note(context, "", line);
     }
 }

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "kafka/config/settings.h"
 #include "spec/scenario.h"
+#include "wire/json/write.h"
 
 enum {
     SUMMARY_BYTES_SHOWN = 140
@@ -87,6 +88,15 @@ static void write_rows(struct buffer *out, const struct invocation *invocation,
     }
 }
 
+static void write_left_out(struct buffer *out, const struct suite_result *suite)
+{
+    for (size_t i = 0; i < suite->left_out_count; i++) {
+        buffer_printf(out, "Left out %s: ", suite->left_out[i].name);
+        text_add_printable(out, span_of(suite->left_out[i].reason));
+        buffer_add_char(out, '\n');
+    }
+}
+
 static void write_counts(struct buffer *out, const struct suite_result *suite)
 {
     size_t counts[RESULT_COUNT] = {0};
@@ -104,13 +114,19 @@ static void write_counts(struct buffer *out, const struct suite_result *suite)
     if (suite->planned > suite->finished) {
         buffer_printf(out, "%s%zu not started", separator, suite->planned - suite->finished);
     }
+    if (suite->left_out_count > 0) {
+        buffer_printf(out, "; %zu left out", suite->left_out_count);
+    }
+    if (suite->shortfall != NULL) {
+        buffer_printf(out, "; %s", suite->shortfall);
+    }
     buffer_add_char(out, '\n');
 }
 
 static bool concerns_all_runs(const char *flag)
 {
-    static const char *const flags[] = {"--seed", "--seeds", "--jobs",      "--fail-fast",
-                                        "--json", "--quiet", "--prometheus"};
+    static const char *const flags[] = {"--seed", "--seeds", "--jobs",       "--fail-fast",
+                                        "--json", "--quiet", "--prometheus", "--shard"};
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         if (strcmp(flags[i], flag) == 0) {
             return true;
@@ -179,8 +195,37 @@ void run_table_write(struct buffer *out, const struct invocation *invocation,
                      const struct suite_result *suite)
 {
     write_rows(out, invocation, suite);
+    write_left_out(out, suite);
     write_counts(out, suite);
-    if (invocation_has(invocation, "--seeds")) {
+    if (invocation_has(invocation, "--seeds") || invocation->workflow.is_gate) {
         write_commands(out, invocation, suite);
+    }
+}
+
+static void write_json_entry(struct buffer *out, const char *name, const char *reason)
+{
+    struct buffer line = {0};
+    json_open(&line, NULL, '{');
+    json_put_text(&line, "name", name);
+    json_put_text(&line, "left_out", reason);
+    buffer_printf(out, "%s}\n", buffer_text(&line));
+    buffer_free(&line);
+}
+
+void run_table_write_list(struct buffer *out, const struct suite_result *suite, bool as_json)
+{
+    for (size_t i = 0; i < suite->planned; i++) {
+        if (as_json) {
+            write_json_entry(out, suite->rows[i].name, NULL);
+        } else {
+            text_add_printable(out, span_of(suite->rows[i].name));
+            buffer_add_char(out, '\n');
+        }
+    }
+    if (!as_json) {
+        write_left_out(out, suite);
+    }
+    for (size_t i = 0; as_json && i < suite->left_out_count; i++) {
+        write_json_entry(out, suite->left_out[i].name, suite->left_out[i].reason);
     }
 }

@@ -12,14 +12,11 @@ static const struct key keys[] = {
     {0},
 };
 
-static bool begin(struct fault *fault, struct error *error)
+static const char *fit(struct fault *fault)
 {
-    if (!pipeline_can_freeze(fault->plan->setup->pipeline)) {
-        fault->ended = true;
-        fault->note = "the pipeline is no child of the drill, and has no `freeze:` and `thaw:` commands";
-        return true;
-    }
-    return disruption_begin(fault, error);
+    return pipeline_can_freeze(fault->plan->setup->pipeline)
+               ? NULL
+               : "the pipeline is no child of the drill, and has no `freeze:` and `thaw:` commands";
 }
 
 enum {
@@ -132,7 +129,8 @@ const struct fault_kind fault_freeze_pipeline = {
     .order = ORDER_WATCHES,
     .no_hits_note = DISRUPTION_NO_HITS,
     .prepare = disruption_prepare,
-    .begin = begin,
+    .fit = fit,
+    .begin = disruption_begin,
     .take = disruption_take,
     .end = disruption_end,
     .disruption = &method,

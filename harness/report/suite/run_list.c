@@ -1,5 +1,6 @@
 #include "report/suite/run_list.h"
 
+#include "report/report.h"
 #include "report/run_summary.h"
 #include "report/text/escape.h"
 
@@ -21,6 +22,12 @@ void run_outline_pack(struct buffer *out, const struct judgement *judgement)
     pack_span(out, span_of(summary.owner));
     pack_span(out, span_of(summary.cause));
     pack_span(out, buffer_span(&gauges));
+    struct buffer details = {0};
+    if (judgement->overall.verdict != VERDICT_PASS) {
+        report_terminal(&details, judgement, false);
+    }
+    pack_span(out, (struct span){details.data, details.length});
+    buffer_free(&details);
     buffer_free(&gauges);
     arena_free(&scratch);
 }
@@ -34,6 +41,7 @@ static bool unpack_outline(struct run_outline *run, struct span packed, struct a
     run->owner = arena_span(arena, unpack_span(&in)).data;
     run->cause = arena_span(arena, unpack_span(&in)).data;
     run->gauges = arena_span(arena, unpack_span(&in));
+    run->details = arena_span(arena, unpack_span(&in)).data;
     return !in.failed;
 }
 
@@ -48,18 +56,20 @@ static bool is_taken(const struct run_list *list, const char *name)
 }
 
 void run_list_add(struct run_list *list, const char *name, const char *folder, struct span outline,
-                  const char *problem)
+                  const char *summary, int64_t elapsed_ms)
 {
     struct arena *arena = &list->arena;
     struct run_outline run = {0};
     if (!unpack_outline(&run, outline, arena)) {
         run = (struct run_outline){
             .verdict = RUN_VERDICT_ERROR,
-            .cause = arena_text(arena, span_of(problem != NULL ? problem : "it wrote no report"))};
+            .cause = arena_text(arena, span_of(summary != NULL ? summary : "it wrote no report"))};
     } else if (folder != NULL) {
         const char *slash = strrchr(folder, '/');
         run.folder = arena_text(arena, span_of(slash != NULL ? slash + 1 : folder));
     }
+    run.summary = arena_span(arena, span_of(summary)).data;
+    run.elapsed_ms = elapsed_ms;
     struct buffer plain = {0};
     escape_plain(&plain, span_of(name), NAME_BYTES_SHOWN);
     run.name = arena_text(arena, buffer_span(&plain));
@@ -70,8 +80,15 @@ void run_list_add(struct run_list *list, const char *name, const char *folder, s
     buffer_free(&plain);
 }
 
+void run_list_skip(struct run_list *list, const char *name, const char *reason)
+{
+    LIST_PUSH(list->skipped, (struct skipped_run){arena_text(&list->arena, span_of(name)),
+                                                  arena_text(&list->arena, span_of(reason))});
+}
+
 void run_list_release(struct run_list *list)
 {
+    free(list->skipped.items);
     free(list->runs.items);
     arena_free(&list->arena);
 }

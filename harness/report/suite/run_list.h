@@ -24,26 +24,40 @@ struct run_outline {
     const char *seed, *headline, *owner; /* each may be NULL */
     const char *cause;                   /* of the verdict, or of the error */
     struct span gauges;                  /* from prometheus_pack_gauges() */
+    const char *summary;                 /* one line; may be NULL */
+    const char *details; /* as the terminal shows them; NULL if it passed, or was not judged */
+    int64_t elapsed_ms;
+};
+
+struct skipped_run {
+    const char *name, *reason;
 };
 
 /* A zeroed list is empty. */
 struct run_list {
     LIST(struct run_outline) runs;
+    LIST(struct skipped_run) skipped; /* by the gate */
     struct arena arena;
 };
 
 /* Appends a run's outline as bytes with no pointers, which a forked run can hand back. */
 void run_outline_pack(struct buffer *out, const struct judgement *judgement);
 
-/* An outline that is empty or cut short stands for a run that ended in an error, which `problem` describes.
- * `folder` and `problem` may be NULL. */
+/* An outline that is empty or cut short stands for a run that ended in an error, which `summary` describes.
+ * `folder` and `summary` may be NULL. */
 void run_list_add(struct run_list *list, const char *name, const char *folder, struct span outline,
-                  const char *problem);
+                  const char *summary, int64_t elapsed_ms);
+void run_list_skip(struct run_list *list, const char *name, const char *reason);
 void run_list_release(struct run_list *list);
 
 /* A page that links to each run's report.html, to stand beside their folders. `planned` counts the runs that
  * were never started too. */
 void report_index(struct buffer *out, const struct run_list *list, size_t planned);
+
+/* One entry for each scenario. `shortfall` says why the gate has not passed though each run did, or is NULL.
+ */
+void report_gate_junit(struct buffer *out, const struct run_list *list, const char *shortfall);
+void report_gate_markdown(struct buffer *out, const struct run_list *list, const char *shortfall);
 
 /* Prometheus's text format. */
 void report_prometheus(struct buffer *out, const struct run_list *list, int64_t now_ms);
