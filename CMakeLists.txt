@@ -33,7 +33,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET
-                  rdkafka>=1.8 yaml-0.1 sqlite3 libzstd zlib libxxhash libcrypto json-c libcurl snappy
+                  rdkafka>=2.0 yaml-0.1 sqlite3 libzstd zlib libxxhash libcrypto json-c libcurl>=7.77 snappy
                   libmicrohttpd)
 
 # Files that the binary carries, by their path in the repository: see harness/base/asset.h.

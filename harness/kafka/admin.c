@@ -2,7 +2,8 @@
 
 #include "base/calendar.h"
 #include "base/clock.h"
-#include "kafka/client.h"
+#include "kafka/admin_call.h"
+#include "kafka/group.h"
 
 /* An attempt cannot be interrupted, so this is also how long Ctrl-C may take. */
 enum {
@@ -40,7 +41,9 @@ static bool may_retry(struct client *client, rd_kafka_resp_err_t code, int64_t d
         return false;
     }
     (void)rd_kafka_poll(client->handle, 0); /* collects errors */
-    bool final = client->login_refused || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
+    /* A token may have expired just before its renewal. */
+    bool refused_for_good = client->login_refused && client->settings->tokens == NULL;
+    bool final = refused_for_good || code == RD_KAFKA_RESP_ERR_TOPIC_AUTHORIZATION_FAILED ||
                  code == RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
                  code == RD_KAFKA_RESP_ERR_TOPIC_EXCEPTION;
     if (final || clock_signal() != 0 || clock_steady_ms() >= deadline_ms) {
@@ -73,8 +76,15 @@ static rd_kafka_resp_err_t ping(struct client *client, int64_t timeout_ms)
             code = metadata->broker_cnt > 0 ? code : RD_KAFKA_RESP_ERR_BROKER_NOT_AVAILABLE;
             rd_kafka_metadata_destroy(metadata);
         }
-    } while (may_retry(client, code, deadline_ms));
+    } while (may_retry(client, code, deadline_ms) && !client->login_refused);
     return code;
+}
+
+static bool check_reachable(struct client *client, struct error *error)
+{
+    rd_kafka_resp_err_t code = ping(client, ADMIN_TIMEOUT_MS - ATTEMPT_MS);
+    return check_answer(client, code, client->login_refused ? "log in to the broker at" : "reach a broker at",
+                        client->settings->bootstrap, error);
 }
 
 bool admin_new(struct admin **out, const struct settings *settings, const char *group, struct error *error)
@@ -84,8 +94,7 @@ bool admin_new(struct admin **out, const struct settings *settings, const char *
     admin->timeout_ms = ADMIN_TIMEOUT_MS;
     if (!open_client(&admin->uncommitted, settings, group, "read_uncommitted", error) ||
         !open_client(&admin->committed, settings, NULL, "read_committed", error) ||
-        !check_answer(&admin->uncommitted, ping(&admin->uncommitted, ADMIN_TIMEOUT_MS - ATTEMPT_MS),
-                      "reach a broker at", settings->bootstrap, error)) {
+        !check_reachable(&admin->uncommitted, error)) {
         admin_free(admin);
         return false;
     }
@@ -142,8 +151,11 @@ bool admin_list_topics(struct admin *admin, struct arena *arena, struct topic_re
                        struct error *error)
 {
     const struct rd_kafka_metadata *metadata = NULL;
-    rd_kafka_resp_err_t code =
-        rd_kafka_metadata(admin->uncommitted.handle, 1, NULL, &metadata, ADMIN_TIMEOUT_MS);
+    int64_t deadline_ms = clock_steady_ms() + ADMIN_TIMEOUT_MS;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    do {
+        code = rd_kafka_metadata(admin->uncommitted.handle, 1, NULL, &metadata, ADMIN_TIMEOUT_MS);
+    } while (client_should_resend(code, deadline_ms));
     if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
         return client_fail(&admin->uncommitted, code, "list", "the topics", error);
     }
@@ -216,91 +228,28 @@ bool admin_offsets(struct admin *admin, enum offset_kind kind, struct position *
                         positions[0].topic, error);
 }
 
-/* A request to the controller, whose answer comes as an event. */
-struct admin_call {
-    rd_kafka_AdminOptions_t *options;
-    rd_kafka_queue_t *queue;
-    rd_kafka_event_t *answer;
-};
-
-static struct admin_call call_begin(struct admin *admin, rd_kafka_admin_op_t operation, int timeout_ms)
-{
-    char reason[256];
-    rd_kafka_t *handle = admin->uncommitted.handle;
-    struct admin_call call = {rd_kafka_AdminOptions_new(handle, operation), rd_kafka_queue_new(handle)};
-    (void)rd_kafka_AdminOptions_set_request_timeout(call.options, timeout_ms, reason, sizeof reason);
-    (void)rd_kafka_AdminOptions_set_operation_timeout(call.options, timeout_ms, reason, sizeof reason);
-    return call;
-}
-
-static rd_kafka_resp_err_t call_await(struct admin_call *call)
-{
-    call->answer = rd_kafka_queue_poll(call->queue, CHANGE_TIMEOUT_MS + ATTEMPT_MS);
-    return call->answer != NULL ? rd_kafka_event_error(call->answer) : RD_KAFKA_RESP_ERR__TIMED_OUT;
-}
-
-static void call_end(struct admin_call *call)
-{
-    rd_kafka_event_destroy(call->answer);
-    rd_kafka_queue_destroy(call->queue);
-    rd_kafka_AdminOptions_destroy(call->options);
-}
-
 bool admin_group_is_stable(struct admin *admin, bool *stable, struct error *error)
 {
-    const struct rd_kafka_group_list *list = NULL;
-    rd_kafka_resp_err_t code =
-        rd_kafka_list_groups(admin->uncommitted.handle, admin->group, &list, ADMIN_TIMEOUT_MS);
-    *stable = false;
-    if (list != NULL) {
-        for (int i = 0; i < list->group_cnt; i++) {
-            *stable |= list->groups[i].member_cnt > 0 && span_is(span_of(list->groups[i].state), "Stable");
-        }
-        rd_kafka_group_list_destroy(list);
-    }
-    bool starting =
-        code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS || code == RD_KAFKA_RESP_ERR__PARTIAL;
-    return starting || check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
-}
-
-/* Only the list of groups tells the state of one that uses group.protocol=consumer. */
-static bool is_listed_as_empty(struct admin *admin)
-{
-    struct admin_call call = call_begin(admin, RD_KAFKA_ADMIN_OP_LISTCONSUMERGROUPS, ADMIN_TIMEOUT_MS);
-    rd_kafka_ListConsumerGroups(admin->uncommitted.handle, call.options, call.queue);
-    bool is_empty = false;
-    if (call_await(&call) == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        size_t count = 0;
-        const rd_kafka_ConsumerGroupListing_t **groups = rd_kafka_ListConsumerGroups_result_valid(
-            rd_kafka_event_ListConsumerGroups_result(call.answer), &count);
-        for (size_t i = 0; i < count; i++) {
-            is_empty |= strcmp(rd_kafka_ConsumerGroupListing_group_id(groups[i]), admin->group) == 0 &&
-                        rd_kafka_ConsumerGroupListing_state(groups[i]) == RD_KAFKA_CONSUMER_GROUP_STATE_EMPTY;
-        }
-    }
-    call_end(&call);
-    return is_empty;
+    struct group_state state;
+    rd_kafka_resp_err_t code = group_describe(&admin->uncommitted, admin->group, ADMIN_TIMEOUT_MS, &state);
+    *stable = code == RD_KAFKA_RESP_ERR_NO_ERROR && state.is_stable && state.has_members;
+    /* The caller asks again, until a deadline of its own. */
+    bool passing = code == RD_KAFKA_RESP_ERR_COORDINATOR_LOAD_IN_PROGRESS ||
+                   code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR ||
+                   code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
+                   code == RD_KAFKA_RESP_ERR__PARTIAL || code == RD_KAFKA_RESP_ERR__TRANSPORT;
+    return passing || check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
 }
 
 bool admin_group_has_members(struct admin *admin, bool *has_members, struct error *error)
 {
     int64_t deadline_ms = clock_steady_ms() + admin->timeout_ms;
     rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    struct group_state state;
     do {
-        const struct rd_kafka_group_list *list = NULL;
-        code = rd_kafka_list_groups(admin->uncommitted.handle, admin->group, &list, ADMIN_TIMEOUT_MS);
-        *has_members = false;
-        for (int i = 0; list != NULL && i < list->group_cnt; i++) {
-            const struct rd_kafka_group_info *group = &list->groups[i];
-            code = code != RD_KAFKA_RESP_ERR_NO_ERROR ? code : group->err;
-            /* A broker lists a group of a newer protocol, but describes it as "Dead". */
-            *has_members |= group->member_cnt > 0 ||
-                            (span_is(span_of(group->state), "Dead") && !is_listed_as_empty(admin));
-        }
-        if (list != NULL) {
-            rd_kafka_group_list_destroy(list);
-        }
+        code = group_describe(&admin->uncommitted, admin->group, ADMIN_TIMEOUT_MS, &state);
     } while (may_retry(&admin->uncommitted, code, deadline_ms));
+    *has_members = state.has_members || state.has_idle_member;
     return check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
 }
 
@@ -308,9 +257,12 @@ bool admin_describe_topic(struct admin *admin, const char *topic, struct buffer 
                           struct error *error)
 {
     rd_kafka_ConfigResource_t *resource = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
-    struct admin_call call = call_begin(admin, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, ADMIN_TIMEOUT_MS);
-    rd_kafka_DescribeConfigs(admin->uncommitted.handle, &resource, 1, call.options, call.queue);
-    rd_kafka_resp_err_t code = call_await(&call);
+    struct admin_call call =
+        admin_call_begin(&admin->uncommitted, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, ADMIN_TIMEOUT_MS);
+    do {
+        rd_kafka_DescribeConfigs(admin->uncommitted.handle, &resource, 1, call.options, call.queue);
+    } while (admin_call_await(&call));
+    rd_kafka_resp_err_t code = call.code;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         size_t count = 0;
         const rd_kafka_ConfigResource_t **answers = rd_kafka_DescribeConfigs_result_resources(
@@ -324,7 +276,7 @@ bool admin_describe_topic(struct admin *admin, const char *topic, struct buffer 
                           value != NULL ? value : "");
         }
     }
-    call_end(&call);
+    admin_call_end(&call);
     rd_kafka_ConfigResource_destroy(resource);
     return check_answer(&admin->uncommitted, code, "read the settings of", topic, error);
 }
@@ -375,16 +327,19 @@ static rd_kafka_resp_err_t ask_create(struct admin *admin, const struct topic_re
     for (size_t i = 0; i < setting_count; i++) {
         (void)rd_kafka_NewTopic_set_config(topic, topic_settings[i].name, topic_settings[i].value);
     }
-    struct admin_call call = call_begin(admin, RD_KAFKA_ADMIN_OP_CREATETOPICS, CHANGE_TIMEOUT_MS);
-    rd_kafka_CreateTopics(admin->uncommitted.handle, &topic, 1, call.options, call.queue);
-    rd_kafka_resp_err_t code = call_await(&call);
+    struct admin_call call =
+        admin_call_begin(&admin->uncommitted, RD_KAFKA_ADMIN_OP_CREATETOPICS, CHANGE_TIMEOUT_MS);
+    do {
+        rd_kafka_CreateTopics(admin->uncommitted.handle, &topic, 1, call.options, call.queue);
+    } while (admin_call_await(&call));
+    rd_kafka_resp_err_t code = call.code;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         size_t count = 0;
         const rd_kafka_topic_result_t **results =
             rd_kafka_CreateTopics_result_topics(rd_kafka_event_CreateTopics_result(call.answer), &count);
         code = count == 1 ? rd_kafka_topic_result_error(results[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
     }
-    call_end(&call);
+    admin_call_end(&call);
     rd_kafka_NewTopic_destroy(topic);
     return code;
 }
@@ -429,9 +384,12 @@ bool admin_delete_topics(struct admin *admin, const char *const *names, size_t c
     for (size_t i = 0; i < count; i++) {
         LIST_PUSH(topics, rd_kafka_DeleteTopic_new(names[i]));
     }
-    struct admin_call call = call_begin(admin, RD_KAFKA_ADMIN_OP_DELETETOPICS, ADMIN_TIMEOUT_MS);
-    rd_kafka_DeleteTopics(admin->uncommitted.handle, topics.items, count, call.options, call.queue);
-    rd_kafka_resp_err_t code = call_await(&call);
+    struct admin_call call =
+        admin_call_begin(&admin->uncommitted, RD_KAFKA_ADMIN_OP_DELETETOPICS, ADMIN_TIMEOUT_MS);
+    do {
+        rd_kafka_DeleteTopics(admin->uncommitted.handle, topics.items, count, call.options, call.queue);
+    } while (admin_call_await(&call));
+    rd_kafka_resp_err_t code = call.code;
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         size_t result_count = 0;
         const rd_kafka_topic_result_t **results = rd_kafka_DeleteTopics_result_topics(
@@ -441,7 +399,7 @@ bool admin_delete_topics(struct admin *admin, const char *const *names, size_t c
             code = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
         }
     }
-    call_end(&call);
+    admin_call_end(&call);
     rd_kafka_DeleteTopic_destroy_array(topics.items, count);
     free(topics.items);
     for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
@@ -452,13 +410,27 @@ bool admin_delete_topics(struct admin *admin, const char *const *names, size_t c
                        error);
 }
 
+static rd_kafka_resp_err_t read_deletion(const struct admin_call *call)
+{
+    if (call->code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return call->code;
+    }
+    size_t count = 0;
+    const rd_kafka_group_result_t **results =
+        rd_kafka_DeleteGroups_result_groups(rd_kafka_event_DeleteGroups_result(call->answer), &count);
+    return count == 1 ? rd_kafka_error_code(rd_kafka_group_result_error(results[0]))
+                      : RD_KAFKA_RESP_ERR__BAD_MSG;
+}
+
 void admin_delete_group(struct admin *admin)
 {
     rd_kafka_DeleteGroup_t *group = rd_kafka_DeleteGroup_new(admin->group);
-    struct admin_call call = call_begin(admin, RD_KAFKA_ADMIN_OP_DELETEGROUPS, ATTEMPT_MS);
-    rd_kafka_DeleteGroups(admin->uncommitted.handle, &group, 1, call.options, call.queue);
+    struct admin_call call =
+        admin_call_begin(&admin->uncommitted, RD_KAFKA_ADMIN_OP_DELETEGROUPS, ATTEMPT_MS);
     /* A group whose last member has yet to time out stays; the broker expires it. */
-    (void)call_await(&call);
-    call_end(&call);
+    do {
+        rd_kafka_DeleteGroups(admin->uncommitted.handle, &group, 1, call.options, call.queue);
+    } while (admin_call_await(&call) || client_should_resend(read_deletion(&call), call.deadline_ms));
+    admin_call_end(&call);
     rd_kafka_DeleteGroup_destroy(group);
 }

@@ -2,8 +2,14 @@
 
 #include <stdio.h>
 
+#include "base/clock.h"
+#include "base/text.h"
+#include "kafka/config/oauth_settings.h"
+#include "kafka/oauth/token_source.h"
+
 enum {
     LOOKUP_TIMEOUT_MS = 2000,
+    RESEND_PAUSE_MS = 20,
     SCRAM_FIXED_VERSION = 0x02060100
 };
 
@@ -17,7 +23,8 @@ static const struct setting common_defaults[] = {
 };
 
 /* A file that is shared with a pipeline may hold these, and they would make us act as that pipeline. */
-static const char *const identity_names[] = {"transactional.id", "group.instance.id", "group.protocol"};
+static const char *const identity_names[] = {"transactional.id", "group.instance.id", "group.protocol",
+                                             "group.remote.assignor"};
 
 static void ignore_log(const rd_kafka_t *handle, int level, const char *facility, const char *text)
 {
@@ -79,7 +86,7 @@ static bool apply_table(rd_kafka_conf_t *conf, const struct settings *settings, 
 static bool apply_users(rd_kafka_conf_t *conf, const struct settings *settings, struct error *error)
 {
     for (size_t i = 0; i < settings->pairs.count; i++) {
-        bool skipped = false;
+        bool skipped = oauth_owns(settings->pairs.items[i].name) && !oauth_is_left_to_library(settings);
         for (size_t j = 0; j < COUNT_OF(identity_names); j++) {
             skipped |= strcmp(settings->pairs.items[i].name, identity_names[j]) == 0;
         }
@@ -90,6 +97,59 @@ static bool apply_users(rd_kafka_conf_t *conf, const struct settings *settings, 
     return apply(conf, settings, (struct setting){"bootstrap.servers", settings->bootstrap}, error);
 }
 
+/* Makes one printable line, with no secret in it, of what a token server or a command said. Always false. */
+static bool clean_token_error(const struct settings *settings, struct error *error)
+{
+    struct buffer line = {0};
+    (void)settings_redact_error(settings, error);
+    for (struct span rest = span_of(error->message); rest.data != NULL;) {
+        buffer_separate(&line, " ");
+        text_add_printable(&line, span_trim(span_split(&rest, '\n')));
+    }
+    error_write(error, error->kind, "%s", buffer_text(&line));
+    buffer_free(&line);
+    return false;
+}
+
+static bool set_token(rd_kafka_t *handle, const struct settings *settings, struct error *error)
+{
+    struct token token;
+    if (!token_source_get(settings->tokens, &token, error)) {
+        return clean_token_error(settings, error);
+    }
+    char reason[512];
+    struct arena arena = {0};
+    size_t count = 0;
+    const char **extensions = oauth_extensions(settings, &count, &arena);
+    /* The principal's name is never sent: the broker takes it from the token. */
+    bool ok = rd_kafka_oauthbearer_set_token(handle, token.text, token.expiry_ms, "paritydrill", extensions,
+                                             count, reason, sizeof reason) == RD_KAFKA_RESP_ERR_NO_ERROR ||
+              refuse_settings(settings, reason, error);
+    arena_free(&arena);
+    return ok;
+}
+
+static void refresh_token(rd_kafka_t *handle, const char *config, void *opaque)
+{
+    (void)config;
+    struct error error;
+    if (!set_token(handle, ((const struct client *)opaque)->settings, &error)) {
+        (void)rd_kafka_oauthbearer_set_token_failure(handle, error.message);
+    }
+}
+
+/* The library's own thread does the renewing, since many a handle is never polled. */
+static bool start_renewing(struct client *client, struct error *error)
+{
+    if (!set_token(client->handle, client->settings, error)) {
+        return false;
+    }
+    rd_kafka_error_t *failure = rd_kafka_sasl_background_callbacks_enable(client->handle);
+    bool ok = failure == NULL || refuse_settings(client->settings, rd_kafka_error_string(failure), error);
+    rd_kafka_error_destroy(failure);
+    return ok;
+}
+
 bool client_open(struct client *client, const struct settings *settings, const struct client_options *options,
                  struct error *error)
 {
@@ -98,6 +158,10 @@ bool client_open(struct client *client, const struct settings *settings, const s
     rd_kafka_conf_set_opaque(conf, client);
     rd_kafka_conf_set_log_cb(conf, ignore_log);
     rd_kafka_conf_set_error_cb(conf, remember_error);
+    if (settings->tokens != NULL) {
+        rd_kafka_conf_set_oauthbearer_token_refresh_cb(conf, refresh_token);
+        rd_kafka_conf_enable_sasl_queue(conf, 1);
+    }
     if (options->add_callbacks != NULL) {
         options->add_callbacks(conf);
     }
@@ -113,6 +177,9 @@ bool client_open(struct client *client, const struct settings *settings, const s
     }
     if (!ok) {
         rd_kafka_conf_destroy(conf);
+    } else if (settings->tokens != NULL && !start_renewing(client, error)) {
+        client_close(client);
+        return false;
     }
     return ok;
 }
@@ -145,6 +212,10 @@ static const char *advise(const struct client *client)
         {"alert bad certificate", "the broker wants a client certificate that it trusts"},
         {"alert certificate", "the broker wants a client certificate that it trusts"},
     };
+    if (client->settings->tokens != NULL && strstr(client->last_error, advice[0].name) != NULL) {
+        return "the broker refused the OAuth token: check its audience, issuer and scope, and the SASL "
+               "extensions";
+    }
     for (size_t i = 0; i < COUNT_OF(advice); i++) {
         if (strstr(client->last_error, advice[i].name) != NULL) {
             return advice[i].value;
@@ -156,6 +227,10 @@ static const char *advise(const struct client *client)
 void client_write_error(const struct client *client, rd_kafka_resp_err_t code, const char *action,
                         const char *target, struct error *error)
 {
+    if (client->settings->tokens != NULL && !token_source_check(client->settings->tokens, error)) {
+        (void)clean_token_error(client->settings, error);
+        return;
+    }
     struct buffer reason = {0};
     if (is_too_old_for_scram(client)) {
         buffer_printf(
@@ -177,6 +252,15 @@ void client_write_error(const struct client *client, rd_kafka_resp_err_t code, c
     buffer_free(&reason);
 }
 
+bool client_should_resend(rd_kafka_resp_err_t code, int64_t deadline_ms)
+{
+    if (code != RD_KAFKA_RESP_ERR__TRANSPORT || clock_steady_ms() >= deadline_ms) {
+        return false;
+    }
+    clock_sleep(RESEND_PAUSE_MS);
+    return true;
+}
+
 rd_kafka_resp_err_t client_count_partitions(struct client *client, const char *topic, int timeout_ms,
                                             int32_t *count)
 {
@@ -185,7 +269,11 @@ rd_kafka_resp_err_t client_count_partitions(struct client *client, const char *t
         return rd_kafka_last_error();
     }
     const struct rd_kafka_metadata *metadata = NULL;
-    rd_kafka_resp_err_t code = rd_kafka_metadata(client->handle, 0, handle, &metadata, timeout_ms);
+    int64_t deadline_ms = clock_steady_ms() + timeout_ms;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    do {
+        code = rd_kafka_metadata(client->handle, 0, handle, &metadata, timeout_ms);
+    } while (client_should_resend(code, deadline_ms));
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         code = metadata->topic_cnt == 1 ? metadata->topics[0].err : RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART;
         *count = code == RD_KAFKA_RESP_ERR_NO_ERROR ? metadata->topics[0].partition_cnt : 0;

@@ -40,6 +40,11 @@ void client_write_error(const struct client *client, rd_kafka_resp_err_t code, c
 
 #define client_fail(...) (client_write_error(__VA_ARGS__), error_failure())
 
+/* Pauses and gives true if a request went unanswered because its connection was closed, and there is time
+ * left. A broker closes one at its first request after its login has expired, and the library repeats few
+ * requests. */
+bool client_should_resend(rd_kafka_resp_err_t code, int64_t deadline_ms);
+
 /* Asks a broker about one topic, which also tells this handle who leads its partitions. */
 rd_kafka_resp_err_t client_count_partitions(struct client *client, const char *topic, int timeout_ms,
                                             int32_t *count);

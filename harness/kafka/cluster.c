@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "kafka/client.h"
+#include "kafka/config/oauth_settings.h"
 #include "kafka/local/persistent.h"
 
 #include <librdkafka/rdkafka_mock.h>
@@ -84,7 +85,8 @@ bool cluster_new(struct cluster **out, enum cluster_kind kind, int32_t brokers,
     struct cluster *cluster = memory_new(1, sizeof *cluster);
     cluster->kind = kind;
     settings_copy(&cluster->settings, settings);
-    bool ok = settings->pairs.count == 0 || check_settings(settings, error);
+    bool ok = settings->pairs.count == 0 ||
+              (check_settings(settings, error) && oauth_prepare(&cluster->settings, error));
     if (kind == CLUSTER_EXTERNAL) {
         settings_put(&cluster->settings, "bootstrap.servers", settings->bootstrap);
         ok = ok && check_reachable(cluster, error);

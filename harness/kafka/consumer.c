@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/clock.h"
 #include "kafka/client.h"
 
 enum {
@@ -274,7 +275,11 @@ bool consumer_commit(struct consumer *consumer, const struct position *positions
         return true;
     }
     rd_kafka_topic_partition_list_t *list = client_list(positions, count);
-    rd_kafka_resp_err_t code = rd_kafka_commit(consumer->client.handle, list, 0);
+    int64_t deadline_ms = clock_steady_ms() + REQUEST_TIMEOUT_MS;
+    rd_kafka_resp_err_t code = RD_KAFKA_RESP_ERR_NO_ERROR;
+    do {
+        code = rd_kafka_commit(consumer->client.handle, list, 0);
+    } while (client_should_resend(code, deadline_ms) && clock_signal() == 0);
     rd_kafka_topic_partition_list_destroy(list);
     return code == RD_KAFKA_RESP_ERR_NO_ERROR ||
            client_fail(&consumer->client, code, "commit offsets of", positions[0].topic, error);

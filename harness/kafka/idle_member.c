@@ -2,13 +2,12 @@
 
 #include <stdio.h>
 
-#include "kafka/client.h"
+#include "kafka/group.h"
 
 enum {
     DESCRIBE_TIMEOUT_MS = 5000
 };
 
-static const char CLIENT_ID[] = "paritydrill-intruder";
 static const char COOPERATIVE[] = "cooperative-sticky";
 
 struct idle_member {
@@ -18,13 +17,6 @@ struct idle_member {
     const char *group;
     const char *topic;
     char protocol[64];
-};
-
-struct group_state {
-    bool known; /* a coordinator that is starting or moving gives no answer */
-    bool stable;
-    bool has_us;
-    int others;
 };
 
 struct idle_member *idle_member_new(const struct settings *settings, const char *group, const char *topic)
@@ -47,39 +39,12 @@ void idle_member_free(struct idle_member *member)
     free(member);
 }
 
-static bool describe_group(struct idle_member *member, struct group_state *seen, struct error *error)
-{
-    const struct rd_kafka_group_list *list = NULL;
-    rd_kafka_resp_err_t code =
-        rd_kafka_list_groups(member->describer.handle, member->group, &list, DESCRIBE_TIMEOUT_MS);
-    *seen = (struct group_state){.known = code == RD_KAFKA_RESP_ERR_NO_ERROR};
-    for (int i = 0; list != NULL && i < list->group_cnt; i++) {
-        const struct rd_kafka_group_info *group = &list->groups[i];
-        code = group->err;
-        seen->known &= code == RD_KAFKA_RESP_ERR_NO_ERROR;
-        seen->stable = span_is(span_of(group->state), "Stable");
-        if (seen->stable) {
-            (void)snprintf(member->protocol, sizeof member->protocol, "%s", group->protocol);
-        }
-        for (int j = 0; j < group->member_cnt; j++) {
-            bool is_us = span_is(span_of(group->members[j].client_id), CLIENT_ID);
-            seen->has_us |= is_us;
-            seen->others += !is_us;
-        }
-    }
-    if (list != NULL) {
-        rd_kafka_group_list_destroy(list);
-    }
-    return code != RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
-           client_fail(&member->describer, code, "describe the group", member->group, error);
-}
-
 /* With no rebalance callback the library's own thread keeps the membership, so it need never be polled. */
 static bool join(struct idle_member *member, struct error *error)
 {
     const struct setting fixed[] = {
         {"group.id", member->group},
-        {"client.id", CLIENT_ID},
+        {"client.id", GROUP_IDLE_MEMBER_ID},
         {"partition.assignment.strategy", member->protocol},
         {"enable.auto.commit", "false"},
         {"enable.auto.offset.store", "false"},
@@ -113,29 +78,55 @@ static bool holds_partitions(struct idle_member *member)
     return holds;
 }
 
+static bool has_member_id(struct idle_member *member)
+{
+    char *id = rd_kafka_memberid(member->consumer.handle);
+    bool has = id != NULL && id[0] != '\0';
+    rd_kafka_mem_free(member->consumer.handle, id);
+    return has;
+}
+
+static bool join_if_possible(struct idle_member *member, const struct group_state *group,
+                             enum idle_member_state *state, struct error *error)
+{
+    /* Under group.protocol=consumer the broker assigns the partitions, also to a classic member such as ours,
+     * whatever assignor that names. */
+    struct span assignor = span_of(group->protocol == GROUP_CONSUMER ? "range" : group->assignor);
+    (void)snprintf(member->protocol, sizeof member->protocol, "%s", assignor.data);
+    if (span_is(assignor, "range") || span_is(assignor, "roundrobin") || span_is(assignor, COOPERATIVE)) {
+        return join(member, error);
+    }
+    *state = MEMBER_CANNOT_JOIN;
+    return true;
+}
+
 bool idle_member_advance(struct idle_member *member, enum idle_member_state *state, struct error *error)
 {
-    struct group_state seen;
+    struct group_state group;
     *state = MEMBER_JOINING;
-    if ((member->describer.handle == NULL &&
-         !client_open(&member->describer, member->settings, &(struct client_options){RD_KAFKA_PRODUCER},
-                      error)) ||
-        !describe_group(member, &seen, error)) {
+    if (member->describer.handle == NULL &&
+        !client_open(&member->describer, member->settings, &(struct client_options){RD_KAFKA_PRODUCER},
+                     error)) {
         return false;
     }
-    struct span protocol = span_of(member->protocol);
-    bool cooperative = span_is(protocol, COOPERATIVE);
-    if (seen.known && seen.others == 0) {
+    rd_kafka_resp_err_t code = group_describe(&member->describer, member->group, DESCRIBE_TIMEOUT_MS, &group);
+    if (code != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return code != RD_KAFKA_RESP_ERR_GROUP_AUTHORIZATION_FAILED ||
+               client_fail(&member->describer, code, "describe the group", member->group, error);
+    }
+    bool is_classic = group.protocol == GROUP_CLASSIC;
+    if (!group.has_members) {
         *state = MEMBER_ALONE;
-    } else if (!seen.known || !seen.stable) {
+    } else if (group.protocol == GROUP_OTHER) {
+        *state = MEMBER_OTHER_PROTOCOL;
+    } else if (!group.is_stable) {
         return true;
-    } else if (!cooperative && !span_is(protocol, "range") && !span_is(protocol, "roundrobin")) {
-        *state = MEMBER_CANNOT_JOIN;
     } else if (member->consumer.handle == NULL) {
-        return join(member, error);
-    } else if (seen.has_us) {
+        return join_if_possible(member, &group, state, error);
+    } else if (is_classic ? group.has_idle_member : has_member_id(member)) {
         /* In an eager rebalance every member gives up all its partitions, even if it gets them back. */
-        *state = !cooperative || holds_partitions(member) ? MEMBER_REBALANCED : MEMBER_UNASSIGNED;
+        bool is_eager = is_classic && strcmp(member->protocol, COOPERATIVE) != 0;
+        *state = is_eager || holds_partitions(member) ? MEMBER_REBALANCED : MEMBER_UNASSIGNED;
     }
     return true;
 }

@@ -7,10 +7,11 @@
 
 enum idle_member_state {
     MEMBER_JOINING,
-    MEMBER_REBALANCED,  /* the group is stable again, and its other members had to give partitions up */
-    MEMBER_UNASSIGNED,  /* it is stable with us in it, but no partition has moved yet */
-    MEMBER_ALONE,       /* it has no member but us */
-    MEMBER_CANNOT_JOIN, /* it assigns partitions in a way that librdkafka lacks */
+    MEMBER_REBALANCED,     /* the group is stable again, and its other members had to give partitions up */
+    MEMBER_UNASSIGNED,     /* it is stable with us in it, but no partition has moved yet */
+    MEMBER_ALONE,          /* it has no member but us */
+    MEMBER_CANNOT_JOIN,    /* it assigns partitions in a way that librdkafka lacks */
+    MEMBER_OTHER_PROTOCOL, /* its protocol is neither classic nor consumer */
 };
 
 struct idle_member;

@@ -1,6 +1,5 @@
 #include "workflow/clusters.h"
 
-#include "kafka/config/keystores.h"
 #include "kafka/config/properties.h"
 #include "kafka/local/persistent.h"
 #include "workflow/heal.h"
@@ -20,7 +19,7 @@ static bool read_settings(struct settings *settings, struct workflow *workflow, 
             return false;
         }
     }
-    if (!keystores_translate(settings, error)) {
+    if (!properties_finish(settings, error)) {
         return false;
     }
     if (workflow->cluster.bootstrap != NULL) {

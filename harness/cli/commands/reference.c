@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "cli/command.h"
+#include "kafka/config/oauth_settings.h"
 #include "reference/service.h"
 
 enum {
@@ -96,7 +97,8 @@ static bool run(struct invocation *invocation, struct error *error)
               load_contract(&setup, invocation, error);
     if (ok) {
         options.contract = setup->contract;
-        ok = settings_add_environment(&settings, error) && read_environment(&options, error);
+        ok = settings_add_environment(&settings, error) && oauth_prepare(&settings, error) &&
+             read_environment(&options, error);
     }
     if (ok) {
         clock_catch_signals();

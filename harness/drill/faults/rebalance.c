@@ -77,16 +77,19 @@ static bool inject(struct injection *injection, struct error *error)
         return true;
     case MEMBER_ALONE:
         (void)injection_miss(
-            injection,
-            "the group %s shows no member, as when a pipeline assigns its own partitions or uses "
-            "group.protocol=consumer",
-            group);
+            injection, "the group %s shows no member, as when a pipeline assigns its own partitions", group);
         break;
     case MEMBER_CANNOT_JOIN:
         (void)injection_miss(injection,
                              "the group %s uses the assignor '%s', which only its own kind can join; start a "
                              "second instance with a `command` fault",
                              group, idle_member_protocol(rebalance->idle_member));
+        break;
+    case MEMBER_OTHER_PROTOCOL:
+        (void)injection_miss(injection,
+                             "the group %s uses a protocol that no plain consumer can join, such as "
+                             "group.protocol=streams; start a second instance with a `command` fault",
+                             group);
         break;
     case MEMBER_UNASSIGNED:
         (void)injection_miss(injection, "no partition moved in the group %s; raise traffic.partitions",

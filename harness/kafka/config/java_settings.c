@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <librdkafka/rdkafka.h>
 
-#include "base/env_expand.h"
+#include "kafka/config/oauth_settings.h"
 
 static const struct renaming {
     const char *java;
@@ -24,6 +24,8 @@ static const struct renaming {
     {"send.buffer.bytes", "socket.send.buffer.bytes"},
     {"receive.buffer.bytes", "socket.receive.buffer.bytes"},
     {"sasl.jaas.config"},
+    {"sasl.login.callback.handler.class"},
+    {"sasl.oauthbearer.jwt.retriever.class"},
     {"key.serializer"},
     {"value.serializer"},
     {"key.deserializer"},
@@ -49,8 +51,27 @@ bool java_owns(struct span name)
     return renaming != NULL && !renaming->shared;
 }
 
+bool java_is_implied(struct setting setting)
+{
+    static const char *const classes[] = {".OAuthBearerLoginCallbackHandler",
+                                          ".JaasClientOauthLoginCallbackHandler",
+                                          ".ClientCredentialsJwtRetriever", ".DefaultJwtRetriever"};
+    const char *class = strrchr(setting.value, '.');
+    for (size_t i = 0; class != NULL && i < COUNT_OF(classes); i++) {
+        if (strcmp(class, classes[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static rd_kafka_conf_res_t try_setting(struct setting setting)
 {
+    /* Our librdkafka is not given these, and the pipeline's may be newer. */
+    if (oauth_owns(setting.name) || strcmp(setting.name, "group.protocol") == 0 ||
+        strcmp(setting.name, "group.remote.assignor") == 0) {
+        return RD_KAFKA_CONF_OK;
+    }
     char reason[512];
     rd_kafka_conf_t *conf = rd_kafka_conf_new();
     rd_kafka_conf_res_t result = rd_kafka_conf_set(conf, setting.name, setting.value, reason, sizeof reason);
@@ -85,87 +106,4 @@ bool java_translate(struct setting *setting, struct arena *arena)
     }
     *setting = ours;
     return true;
-}
-
-/* A bare word, or text in either kind of quotes. False if there is none, or a quote is left open. */
-static bool take_word(const char **at, struct buffer *word)
-{
-    word->length = 0;
-    *at += strspn(*at, " \t\r\n");
-    char quote = **at;
-    if (quote != '"' && quote != '\'') {
-        size_t length = strcspn(*at, " \t\r\n=;");
-        buffer_add(word, (struct span){*at, length});
-        *at += length;
-        return length > 0;
-    }
-    for (++*at; **at != quote; ++*at) {
-        *at += **at == '\\';
-        if (**at == '\0') {
-            return false;
-        }
-        buffer_add_char(word, **at);
-    }
-    ++*at;
-    return true;
-}
-
-static bool take_sign(const char **at, char sign)
-{
-    *at += strspn(*at, " \t\r\n");
-    bool there = **at == sign;
-    *at += there && sign != '\0';
-    return there;
-}
-
-static bool put_option(struct settings *settings, struct span name, struct span value, bool expand_variables,
-                       struct buffer *notes, struct error *error)
-{
-    if (!span_is(name, "username") && !span_is(name, "password")) {
-        buffer_add_text(notes, "sasl.jaas.config: only its username and password are carried over\n");
-        return true;
-    }
-    struct buffer expanded = {0};
-    const char *ours = span_is(name, "username") ? "sasl.username" : "sasl.password";
-    buffer_add(&expanded, expand_variables ? span_of("") : value);
-    bool ok = (!expand_variables || env_expand(&expanded, value, NULL, error)) &&
-              settings_put_checked(settings, (struct setting){ours, buffer_text(&expanded)}, error);
-    buffer_free(&expanded);
-    return ok || error_prefix(error, "sasl.jaas.config");
-}
-
-static const char *advise(struct span module)
-{
-    if (span_contains(module, span_of("Krb5"))) {
-        return "for Kerberos, set sasl.kerberos.principal and sasl.kerberos.keytab";
-    }
-    return span_contains(module, span_of("OAuthBearer"))
-               ? "for OAuth, set sasl.oauthbearer.method=oidc and its keys, with a librdkafka that has OIDC"
-               : "librdkafka cannot load a Java class, so log in with PLAIN, SCRAM or a certificate";
-}
-
-bool java_put_login(struct settings *settings, const char *line, bool expand_variables, struct buffer *notes,
-                    struct error *error)
-{
-    struct buffer name = {0};
-    struct buffer value = {0};
-    bool well_formed = take_word(&line, &name) && take_word(&line, &value);
-    struct span module = buffer_span(&name);
-    bool known = span_contains(module, span_of(".PlainLoginModule")) ||
-                 span_contains(module, span_of(".ScramLoginModule"));
-    bool ok = true;
-    if (well_formed && !known) {
-        buffer_printf(notes,
-                      "sasl.jaas.config is left out, since its module is neither PLAIN's nor SCRAM's: %s\n",
-                      advise(module));
-    }
-    while (ok && known && well_formed && !take_sign(&line, ';') && !take_sign(&line, '\0')) {
-        well_formed = take_word(&line, &name) && take_sign(&line, '=') && take_word(&line, &value);
-        ok = !well_formed ||
-             put_option(settings, buffer_span(&name), buffer_span(&value), expand_variables, notes, error);
-    }
-    buffer_free(&name);
-    buffer_free(&value);
-    return ok && (well_formed || error_set(error, "sasl.jaas.config must be written MODULE required "
-                                                  "username=\"NAME\" password=\"SECRET\";"));
 }

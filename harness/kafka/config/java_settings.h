@@ -11,8 +11,7 @@ bool java_owns(struct span name);
  * keystores_translate. */
 bool java_translate(struct setting *setting, struct arena *arena);
 
-/* Puts the user and password of a JAAS line, or appends a note if its login module has no such pair. */
-MUST_USE bool java_put_login(struct settings *settings, const char *line, bool expand_variables,
-                             struct buffer *notes, struct error *error);
+/* Whether it names a class for the client credentials grant, which is ours without being asked for. */
+bool java_is_implied(struct setting setting);
 
 #endif

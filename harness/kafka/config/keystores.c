@@ -29,8 +29,8 @@ static bool is_pem(const struct buffer *content)
 }
 
 /* librdkafka takes trusted certificates only as PEM. */
-static bool put_authorities(struct settings *settings, struct span store, const char *password,
-                            struct error *error)
+static bool put_authorities(struct settings *settings, const char *pem_key, struct span store,
+                            const char *password, struct error *error)
 {
     const unsigned char *bytes = (const unsigned char *)store.data;
     PKCS12 *parsed = d2i_PKCS12(NULL, &bytes, (long)store.length);
@@ -50,10 +50,10 @@ static bool put_authorities(struct settings *settings, struct span store, const 
     char *text = NULL;
     long length = BIO_get_mem_data(pem, &text);
     ok = ok && (length > 0 || error_set(error, "ssl.truststore.location holds no certificate")) &&
-         settings_put_checked(settings,
-                              (struct setting){"ssl.ca.pem", arena_text(&settings->arena,
-                                                                        (struct span){text, (size_t)length})},
-                              error);
+         settings_put_checked(
+             settings,
+             (struct setting){pem_key, arena_text(&settings->arena, (struct span){text, (size_t)length})},
+             error);
     (void)BIO_free(pem);
     sk_X509_pop_free(others, X509_free);
     X509_free(own);
@@ -63,23 +63,28 @@ static bool put_authorities(struct settings *settings, struct span store, const 
     return ok;
 }
 
-static bool translate_trust_store(struct settings *settings, struct buffer *content, struct error *error)
+/* The prefix is "ssl" for the brokers' authorities, and "https" for the token server's. */
+static bool translate_trust_store(struct settings *settings, const char *prefix, struct error *error)
 {
-    const char *path = settings_remove(settings, "ssl.truststore.location");
-    const char *password = settings_remove(settings, "ssl.truststore.password");
-    (void)settings_remove(settings, "ssl.truststore.type");
-    if (path == NULL || settings_get(settings, "ssl.ca.location") != NULL ||
-        settings_get(settings, "ssl.ca.pem") != NULL) {
+    struct arena *arena = &settings->arena;
+    const char *path = settings_remove(settings, arena_printf(arena, "%s.truststore.location", prefix));
+    const char *password = settings_remove(settings, arena_printf(arena, "%s.truststore.password", prefix));
+    (void)settings_remove(settings, arena_printf(arena, "%s.truststore.type", prefix));
+    const char *location_key = arena_printf(arena, "%s.ca.location", prefix);
+    const char *pem_key = arena_printf(arena, "%s.ca.pem", prefix);
+    if (path == NULL || settings_get(settings, location_key) != NULL ||
+        settings_get(settings, pem_key) != NULL) {
         return true;
     }
-    if (!read_store(content, "ssl.truststore.location", path, error)) {
-        return false;
+    struct buffer content = {0};
+    bool ok = read_store(&content, "ssl.truststore.location", path, error);
+    if (ok && is_pem(&content)) {
+        settings_put(settings, location_key, path);
+    } else {
+        ok = ok && put_authorities(settings, pem_key, buffer_span(&content), password, error);
     }
-    if (!is_pem(content)) {
-        return put_authorities(settings, buffer_span(content), password, error);
-    }
-    settings_put(settings, "ssl.ca.location", path);
-    return true;
+    buffer_free(&content);
+    return ok;
 }
 
 /* librdkafka reads a PKCS#12 key store itself, under Java's names. */
@@ -101,10 +106,10 @@ static bool translate_key_store(struct settings *settings, struct buffer *conten
 
 bool keystores_translate(struct settings *settings, struct error *error)
 {
-    struct buffer trusted = {0};
     struct buffer own = {0};
-    bool ok = translate_trust_store(settings, &trusted, error) && translate_key_store(settings, &own, error);
-    buffer_free(&trusted);
+    bool ok = translate_trust_store(settings, "ssl", error) &&
+              (translate_trust_store(settings, "https", error) || error_prefix(error, "sasl.jaas.config")) &&
+              translate_key_store(settings, &own, error);
     buffer_free(&own);
     return ok;
 }

@@ -5,7 +5,10 @@
 #include "base/env_expand.h"
 #include "base/file.h"
 #include "base/text.h"
+#include "kafka/config/jaas.h"
 #include "kafka/config/java_settings.h"
+#include "kafka/config/keystores.h"
+#include "kafka/config/oauth_settings.h"
 
 enum {
     FILE_BYTES_MAX = 1 << 20,
@@ -25,22 +28,24 @@ static bool add(struct properties *properties, struct span name, struct span val
     if (name.length == 0 || value.data == NULL) {
         return error_set(error, "a client setting must be written key=value");
     }
-    struct setting setting = {arena_text(arena, name), arena_text(arena, value)};
+    struct setting setting = {oauth_usual_name(arena_text(arena, name)), arena_text(arena, value)};
     /* A JAAS line is taken apart first, since a variable's value may hold quotes. */
     if (span_is(name, "sasl.jaas.config") && !span_starts(value, "${")) {
-        return java_put_login(properties->settings, setting.value, true, properties->notes, error);
+        return jaas_put_login(properties->settings, setting.value, true, properties->notes, error);
     }
     struct buffer expanded = {0};
     bool ok = env_expand(&expanded, value, NULL, error) || error_prefix(error, "%s", setting.name);
     setting.value = arena_text(arena, span_trim(buffer_span(&expanded)));
     buffer_free(&expanded);
     if (ok && span_is(name, "sasl.jaas.config")) {
-        return java_put_login(properties->settings, setting.value, false, properties->notes, error);
+        return jaas_put_login(properties->settings, setting.value, false, properties->notes, error);
     }
     if (ok && (properties->java || java_owns(name)) && !java_translate(&setting, arena)) {
         settings_keep_secret(properties->settings, setting);
-        buffer_separate(&properties->dropped, ", ");
-        buffer_add(&properties->dropped, name);
+        if (!java_is_implied(setting)) {
+            buffer_separate(&properties->dropped, ", ");
+            buffer_add(&properties->dropped, name);
+        }
         return true;
     }
     return ok && settings_put_checked(properties->settings, setting, error);
@@ -182,4 +187,11 @@ bool properties_add_pair(struct settings *settings, struct span assignment, stru
     bool ok = add_assignment(&properties, assignment, error) || error_prefix(error, "-X");
     finish(&properties, "-X");
     return ok;
+}
+
+bool properties_finish(struct settings *settings, struct error *error)
+{
+    jaas_finish(settings);
+    oauth_translate(settings);
+    return keystores_translate(settings, error);
 }

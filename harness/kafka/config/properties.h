@@ -14,4 +14,7 @@ MUST_USE bool properties_add_file(struct settings *settings, const char *path, s
 MUST_USE bool properties_add_pair(struct settings *settings, struct span assignment, struct buffer *notes,
                                   struct error *error);
 
+/* Call it after the last of those: it translates what takes several settings, such as a trust store. */
+MUST_USE bool properties_finish(struct settings *settings, struct error *error);
+
 #endif

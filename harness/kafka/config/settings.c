@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 
+#include "kafka/oauth/token_source.h"
 #include "schemas/registry_http.h"
 
 enum {
@@ -194,7 +195,14 @@ static void find_secret(struct span text, const char *secret, struct span *first
 void settings_redact(const struct settings *settings, struct span text, struct buffer *out)
 {
     while (text.length > 0) {
-        struct span first = {text.data + text.length, 0};
+        /* A pipeline gets tokens of its own, which we know only by their form. */
+        struct span first = token_find_jwt(text);
+        first = first.data != NULL ? first : (struct span){text.data + text.length, 0};
+        const char *token = NULL;
+        for (size_t i = 0;
+             settings->tokens != NULL && (token = token_source_history(settings->tokens, i)) != NULL; i++) {
+            find_secret(text, token, &first);
+        }
         for (size_t i = 0; i < settings->secrets.count; i++) {
             find_secret(text, settings->secrets.items[i], &first);
         }
@@ -219,6 +227,7 @@ bool settings_redact_error(const struct settings *settings, struct error *error)
 
 void settings_free(struct settings *settings)
 {
+    token_source_free(settings->tokens);
     free(settings->pairs.items);
     free(settings->secrets.items);
     arena_free(&settings->arena);

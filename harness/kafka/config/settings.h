@@ -15,7 +15,8 @@ struct setting {
 struct settings {
     const char *bootstrap; /* NULL until it is known */
     LIST(struct setting) pairs;
-    LIST(const char *) secrets; /* also those that were replaced or left out */
+    LIST(const char *) secrets;  /* also those that were replaced or left out */
+    struct token_source *tokens; /* NULL unless oauth_prepare has set it */
     struct arena arena;
 };
 
@@ -38,7 +39,7 @@ bool settings_is_secret(const char *name);
 /* Has the value redacted from now on, if the name is that of a secret. */
 void settings_keep_secret(struct settings *settings, struct setting setting);
 
-/* Adds all but the address. */
+/* Adds all but the address and the source of tokens. */
 void settings_copy(struct settings *settings, const struct settings *from);
 
 /* Reads what settings_pack wrote. For a user's file, see kafka/config/properties.h. `source` is for messages.
@@ -52,7 +53,7 @@ void settings_pack(const struct settings *settings, struct buffer *out);
 /* In a started pipeline: reads PARITYDRILL_BOOTSTRAP, which must be set, and PARITYDRILL_CLIENT_SETTINGS. */
 MUST_USE bool settings_add_environment(struct settings *settings, struct error *error);
 
-/* Appends the text, with each secret value replaced by "[redacted]". */
+/* Appends the text, with each secret value, token and JWT replaced by "[redacted]". */
 void settings_redact(const struct settings *settings, struct span text, struct buffer *out);
 
 /* The same for a message that quotes a command's output. Always false. */
