@@ -22,6 +22,9 @@ def estimate(amounts: list[Decimal]) -> list[Decimal]:
 
 def main(manner: str) -> None:
     address = {"bootstrap.servers": os.environ["PARITYDRILL_BOOTSTRAP"]}
+    for line in os.environ.get("PARITYDRILL_CLIENT_SETTINGS", "").splitlines():
+        name, _, value = line.partition("=")
+        address[name] = value.replace("\\n", "\n")
     topic = os.environ["PARITYDRILL_INPUT_TOPIC"]
     producer = Producer(address)
     consumer = Consumer(
@@ -35,7 +38,12 @@ def main(manner: str) -> None:
         }
     )
     if manner == "joins":
-        consumer.subscribe([topic])
+        print("protocol", address.get("group.protocol", "classic"), flush=True)
+        consumer.subscribe(
+            [topic],
+            on_assign=lambda _, gained: print("partitions", len(gained), flush=True),
+            on_revoke=lambda _, lost: print("partitions", -len(lost), flush=True),
+        )
     else:
         partitions = consumer.list_topics(topic).topics[topic].partitions
         start = OFFSET_STORED if manner == "resumes" else 0

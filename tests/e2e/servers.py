@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from sales import wait_for
+from token_server import REQUIRED_SCOPE
 
 PASSWORD = "correct-horse-4711"
 STORE_PASSWORD = "battery-staple-0815"
@@ -113,6 +114,10 @@ def secured_kafka(folder: Path, jars: Path) -> Iterator[SecuredKafka]:
     inner, login, mutual, controller = (f"127.0.0.1:{port}" for port in ports)
     modules = "org.apache.kafka.common.security"
     plain = f'{modules}.plain.PlainLoginModule required user_ann="{PASSWORD}";'
+    oauth = (
+        f'{modules}.oauthbearer.OAuthBearerLoginModule required unsecuredLoginStringClaim_sub="broker" '
+        f'unsecuredValidatorRequiredScope="{REQUIRED_SCOPE}";'
+    )
     properties = {
         "process.roles": "broker,controller",
         "node.id": 1,
@@ -127,7 +132,10 @@ def secured_kafka(folder: Path, jars: Path) -> Iterator[SecuredKafka]:
         "ssl.keystore.location": "broker.pem",
         "ssl.truststore.type": "PEM",
         "ssl.truststore.location": "ca.crt",
-        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512",
+        "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-512,OAUTHBEARER",
+        "listener.name.login.oauthbearer.sasl.jaas.config": oauth,
+        # With any such limit, a connection is also closed once its token has expired.
+        "listener.name.login.oauthbearer.connections.max.reauth.ms": 3600000,
         "listener.name.login.plain.sasl.jaas.config": plain,
         "listener.name.login.scram-sha-512.sasl.jaas.config": f"{modules}.scram.ScramLoginModule required;",
         "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",

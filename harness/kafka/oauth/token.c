@@ -23,7 +23,7 @@ static int64_t read_jwt_expiry_seconds(struct span token)
     json_object *claims = NULL;
     struct error ignored;
     (void)span_split(&token, '.');
-    struct span payload = token.data != NULL ? span_split(&token, '.') : token;
+    struct span payload = token.data != NULL ? span_split(&token, '.') : span_of("");
     for (size_t i = 0; i < payload.length; i++) {
         char letter = payload.data[i];
         buffer_add_char(&standard, (char)(letter == '-' ? '+' : letter == '_' ? '/' : letter));
