@@ -2,7 +2,7 @@
 set(layers ${CMAKE_SOURCE_DIR}/harness)
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${layers}/base/*.c ${layers}/avro/*.c ${layers}/schemas/*.c ${layers}/spec/*.c
      ${layers}/wire/*.c ${layers}/dumps/*.c ${layers}/events/*.c ${layers}/results/*.c)
-add_library(parsers STATIC ${parsers} ${layers}/packet/chunk.c fuzz.c)
+add_library(parsers STATIC ${parsers} ${layers}/packet/chunk.c ${layers}/kafka/oauth/token.c fuzz.c)
 target_compile_options(parsers PUBLIC -fsanitize=fuzzer-no-link)
 target_include_directories(parsers PUBLIC ${layers})
 target_link_libraries(parsers PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
