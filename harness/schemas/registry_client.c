@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/http.h"
 #include "base/interner.h"
 #include "wire/format.h"
 
@@ -13,8 +14,16 @@ enum {
 struct schema_references {
     struct interner wanted; /* "VERSION SUBJECT" */
     LIST(struct span) texts;
+    const char *context; /* the schema's own, which holds for a reference that names none */
     struct arena arena;
 };
+
+/* The ":.NAME:" that a qualified subject begins with. Empty for any other, and for NULL. */
+static struct span context_of(const char *subject)
+{
+    const char *end = span_starts(span_of(subject), ":.") ? strchr(subject + 1, ':') : NULL;
+    return end != NULL ? span_between(subject, end + 1) : span_of("");
+}
 
 static void want_references(struct schema_references *references, json_object *reply)
 {
@@ -22,9 +31,10 @@ static void want_references(struct schema_references *references, json_object *r
     for (size_t i = 0; i < json_tree_count(list); i++) {
         json_object *item = json_object_array_get_idx(list, i);
         const char *subject = json_tree_text(item, "subject");
-        (void)interner_add(&references->wanted, span_of(arena_printf(&references->arena, "%" PRId64 " %s",
-                                                                     json_tree_integer(item, "version", -1),
-                                                                     subject != NULL ? subject : "")));
+        const char *name = arena_printf(
+            &references->arena, "%" PRId64 " %s%s", json_tree_integer(item, "version", -1),
+            context_of(subject).length > 0 ? "" : references->context, subject != NULL ? subject : "");
+        (void)interner_add(&references->wanted, span_of(name));
     }
 }
 
@@ -54,7 +64,8 @@ static void read_schema_ids(json_object *reply, struct registered_schema *regist
     }
 }
 
-static bool fetch(struct registry_http *client, const char *subject, const char *path,
+/* `owner` is the subject that the schema is expected under, or NULL. */
+static bool fetch(struct registry_http *client, const char *subject, const char *path, const char *owner,
                   struct registered_schema *registered, struct error *error)
 {
     json_object *reply = NULL;
@@ -75,6 +86,8 @@ static bool fetch(struct registry_http *client, const char *subject, const char 
     }
     read_schema_ids(reply, registered);
     struct schema_references references = {0};
+    owner = json_tree_text(reply, "subject") != NULL ? json_tree_text(reply, "subject") : owner;
+    references.context = arena_text(&references.arena, context_of(owner));
     bool ok = take_text(client, &references, reply, error);
     for (uint32_t i = 0; ok && i < interner_count(&references.wanted); i++) {
         struct span name = interner_key(&references.wanted, i);
@@ -92,16 +105,26 @@ static bool fetch(struct registry_http *client, const char *subject, const char 
     return ok;
 }
 
-bool registry_fetch(struct registry_http *client, const struct schema_id *schema_id,
+bool registry_fetch(struct registry_http *client, const struct schema_id *schema_id, const char *subject,
                     struct registered_schema *registered, struct error *error)
 {
     struct arena arena = {0};
     char text[SCHEMA_ID_TEXT_SIZE];
     schema_id_write(schema_id, text);
-    bool ok = fetch(client, NULL,
-                    arena_printf(&arena, "/schemas/%s/%s",
-                                 schema_id->length == SCHEMA_ID_NUMBER_BYTES ? "ids" : "guids", text),
-                    registered, error);
+    bool is_number = schema_id->length == SCHEMA_ID_NUMBER_BYTES;
+    const char *path = arena_printf(&arena, "/schemas/%s/%s", is_number ? "ids" : "guids", text);
+    /* A GUID is the same in every context. For an ID, some registries search only the subject that is named,
+     * and a topic's schemas may be under others, so its whole context is tried next. */
+    const char *scopes[] = {is_number && subject != NULL ? subject : "",
+                            arena_text(&arena, context_of(is_number ? subject : NULL))};
+    bool ok = true;
+    *registered = (struct registered_schema){0};
+    for (size_t i = strcmp(scopes[0], scopes[1]) == 0;
+         ok && i < COUNT_OF(scopes) && registered->schema == NULL && registered->foreign == NULL; i++) {
+        const char *query =
+            scopes[i][0] != '\0' ? arena_printf(&arena, "?subject=%s", http_escape(&arena, scopes[i])) : "";
+        ok = fetch(client, NULL, arena_printf(&arena, "%s%s", path, query), subject, registered, error);
+    }
     arena_free(&arena);
     return ok;
 }
@@ -110,7 +133,8 @@ bool registry_fetch_version(struct registry_http *client, const char *subject, c
                             struct registered_schema *registered, struct error *error)
 {
     struct arena arena = {0};
-    bool ok = fetch(client, subject, arena_printf(&arena, "/versions/%s", version), registered, error);
+    bool ok =
+        fetch(client, subject, arena_printf(&arena, "/versions/%s", version), subject, registered, error);
     arena_free(&arena);
     return ok;
 }

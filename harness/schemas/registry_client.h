@@ -13,8 +13,9 @@ struct registered_schema {
     struct schema_id id, guid; /* each is none unless the registry gave it */
 };
 
+/* The subject, which may be NULL, leads the registry to the context that the ID belongs to. */
 MUST_USE bool registry_fetch(struct registry_http *client, const struct schema_id *schema_id,
-                             struct registered_schema *registered, struct error *error);
+                             const char *subject, struct registered_schema *registered, struct error *error);
 
 /* `version` is a number or "latest". */
 MUST_USE bool registry_fetch_version(struct registry_http *client, const char *subject, const char *version,

@@ -18,6 +18,8 @@ struct cache_entry {
     struct cached_schema cached;
     struct schema *owned;
     const struct cache_entry *stands_for; /* the one ID for which it was assumed */
+    bool is_fetched;
+    struct interner subjects; /* for which the registry was asked about it */
 };
 
 struct schema_cache {
@@ -48,6 +50,7 @@ void schema_cache_free(struct schema_cache *cache)
     }
     for (size_t i = 0; i < cache->entries.count; i++) {
         schema_free(cache->entries.items[i]->owned);
+        interner_free(&cache->entries.items[i]->subjects);
     }
     registry_http_free(cache->client);
     interner_free(&cache->schema_ids);
@@ -154,7 +157,7 @@ static bool assume(struct schema_cache *cache, const struct schema_id *schema_id
     return true;
 }
 
-static bool acquire(struct schema_cache *cache, const struct schema_id *schema_id,
+static bool acquire(struct schema_cache *cache, const struct schema_id *schema_id, const char *subject,
                     const struct cached_schema *assumed, struct cache_entry **out, struct error *error)
 {
     struct registered_schema registered = {0};
@@ -163,7 +166,8 @@ static bool acquire(struct schema_cache *cache, const struct schema_id *schema_i
     if (possible && cache->client == NULL && !cache->whole) {
         return assume(cache, schema_id, assumed, out, error);
     }
-    if (possible && cache->client != NULL && !registry_fetch(cache->client, schema_id, &registered, error)) {
+    if (possible && cache->client != NULL &&
+        !registry_fetch(cache->client, schema_id, subject, &registered, error)) {
         return false;
     }
     if (registered.schema == NULL && ++cache->unknown_count > UNKNOWN_SCHEMA_IDS_MAX) {
@@ -174,17 +178,50 @@ static bool acquire(struct schema_cache *cache, const struct schema_id *schema_i
             UNKNOWN_SCHEMA_IDS_MAX);
     }
     *out = put(cache, schema_id, registered.schema, registered.foreign);
+    (*out)->is_fetched = possible && cache->client != NULL;
+    (void)interner_add(&(*out)->subjects, span_of(subject != NULL ? subject : ""));
     return true;
 }
 
-bool schema_cache_find(struct schema_cache *cache, const struct schema_id *schema_id,
+/* Each context counts its own IDs, while the cache and a packet hold one schema for an ID. */
+static bool check_subject(struct schema_cache *cache, struct cache_entry *entry, const char *subject,
+                          struct error *error)
+{
+    struct registered_schema registered;
+    struct span name = span_of(subject != NULL ? subject : "");
+    if (interner_find(&entry->subjects, name) != INTERNER_ABSENT) {
+        return true;
+    }
+    if (!registry_fetch(cache->client, &entry->cached.schema_id, subject, &registered, error)) {
+        return false;
+    }
+    struct cached_schema other = {.schema = registered.schema, .foreign = registered.foreign};
+    bool same = span_equal(schema_cache_entry_content(&other), schema_cache_entry_content(&entry->cached));
+    schema_free(registered.schema);
+    if (same) {
+        (void)interner_add(&entry->subjects, name);
+        return true;
+    }
+    char text[SCHEMA_ID_TEXT_SIZE];
+    schema_id_write(&entry->cached.schema_id, text);
+    return error_set(
+        error,
+        "the schema ID %s is not the same schema for the subjects '%s' and '%s'; topics whose IDs "
+        "come from different contexts of a registry cannot be read together",
+        text, interner_key(&entry->subjects, 0).data, name.data);
+}
+
+bool schema_cache_find(struct schema_cache *cache, const struct schema_id *schema_id, const char *subject,
                        const struct cached_schema *assumed, const struct cached_schema **out,
                        struct error *error)
 {
     (void)pthread_mutex_lock(&cache->lock);
     struct cache_entry *entry = peek(cache, schema_id);
     if (entry == NULL && !cache->failed) {
-        cache->failed = !acquire(cache, schema_id, assumed, &entry, &cache->failure);
+        cache->failed = !acquire(cache, schema_id, subject, assumed, &entry, &cache->failure);
+    } else if (entry != NULL && entry->is_fetched) {
+        cache->failed = cache->failed || !check_subject(cache, entry, subject, &cache->failure);
+        entry = cache->failed ? NULL : entry;
     }
     if (entry != NULL) {
         *out = &entry->cached;

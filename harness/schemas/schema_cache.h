@@ -40,10 +40,12 @@ const struct cached_schema *schema_cache_put(struct schema_cache *cache, const s
 /* Asks no registry. NULL if it does not hold the ID. */
 const struct cached_schema *schema_cache_peek(struct schema_cache *cache, const struct schema_id *schema_id);
 
-/* With no registry, `assumed` (which may be NULL) is taken for the first ID that comes with it. */
+/* The subject, which may be NULL, tells the registry in which context to look. An ID that is one schema for
+ * one subject and another for another is refused. With no registry, `assumed` (which may be NULL) is taken
+ * for the first ID that comes with it. */
 MUST_USE bool schema_cache_find(struct schema_cache *cache, const struct schema_id *schema_id,
-                                const struct cached_schema *assumed, const struct cached_schema **out,
-                                struct error *error);
+                                const char *subject, const struct cached_schema *assumed,
+                                const struct cached_schema **out, struct error *error);
 
 /* The subject's latest schema, under a local ID. */
 MUST_USE bool schema_cache_find_latest(struct schema_cache *cache, const char *subject,

@@ -318,6 +318,19 @@ static bool choose_registry(struct setup *setup, const struct setup_request *req
     return true;
 }
 
+static void set_subjects(struct setup *setup)
+{
+    struct pipeline *pipeline = setup->pipeline;
+    for (size_t i = 0; i < setup->contract->input_count; i++) {
+        struct input *input = &setup->contract->inputs[i];
+        wire_set_subjects(&input->wire, input->subject, pipeline != NULL ? pipeline->input_topics[i] : NULL,
+                          &setup->arena);
+    }
+    for (size_t i = 0; pipeline != NULL && i < setup->contract->metric_count; i++) {
+        wire_set_subjects(&pipeline->results[i].wire, NULL, pipeline->results[i].topic, &setup->arena);
+    }
+}
+
 /* Only a scenario generates events. Unless it `fetches`, only the attachments are searched. */
 static bool find_models(struct setup *setup, bool fetches, struct error *error)
 {
@@ -360,6 +373,7 @@ bool setup_load(struct setup **out, const struct setup_request *request, struct 
         setup_free(setup);
         return false;
     }
+    set_subjects(setup);
     *out = setup;
     return true;
 }

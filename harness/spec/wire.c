@@ -119,6 +119,12 @@ const char *wire_subject(const char *named, const char *topic, const char *part,
     return topic != NULL ? arena_printf(arena, "%s-%s", topic, part) : NULL;
 }
 
+void wire_set_subjects(struct wire *wire, const char *named, const char *topic, struct arena *arena)
+{
+    wire->key.subject = wire_subject(named, topic, "key", arena);
+    wire->value.subject = wire_subject(named, topic, "value", arena);
+}
+
 static bool find_model(struct encoding *encoding, struct attachments *attachments, const char *entry,
                        const char *subject, struct error *error)
 {

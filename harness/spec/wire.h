@@ -28,6 +28,7 @@ struct encoding {
     const struct wire_format *format;   /* NULL for JSON, or a key in plain text */
     const struct cached_schema *schema; /* from a file; may be NULL */
     const struct cached_schema *model;  /* for generated events: that, a subject's latest, or NULL */
+    const char *subject;                /* whose context its IDs belong to; NULL if that is not known */
 };
 
 struct wire {
@@ -60,6 +61,9 @@ key_reader read_schemas_by_id; /* struct encoding, for its format alone: they go
 
 /* The subject of a topic's "key" or "value", given the value's own; NULL if both names are. */
 const char *wire_subject(const char *named, const char *topic, const char *part, struct arena *arena);
+
+/* Sets the subject of both parts in that way. */
+void wire_set_subjects(struct wire *wire, const char *named, const char *topic, struct arena *arena);
 
 /* Gives each part with a schema that has no model the one that is attached or, failing that, the latest of
  * its subject, which it then attaches. With neither name, no registry is asked. */

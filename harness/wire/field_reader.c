@@ -2,6 +2,7 @@
 
 #include "wire/connect.h"
 #include "wire/envelope.h"
+#include "wire/foreign_frame.h"
 #include "wire/schema_reader.h"
 
 enum origin {
@@ -264,6 +265,10 @@ static enum field_read read_json(struct field_reader *field_reader, const struct
     }
     if (*problem == NULL) {
         return FIELDS_READ;
+    }
+    if (!foreign_frame_check(record, PART_VALUE, &field_reader->failure)) {
+        *problem = field_reader->failure.message;
+        return FIELDS_FAILED;
     }
     bool framed_binary = is_framed(record->value) && record->value.data[FRAME_BYTES] != '{';
     if (framed_binary || record_header(record, span_of("__value_schema_id")).data != NULL) {

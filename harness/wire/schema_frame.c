@@ -26,7 +26,7 @@ bool frame_resolve(struct schema_cache *cache, const struct wire *wire, enum rec
 {
     const struct encoding *encoding = wire_part(wire, part);
     if (encoding->format != NULL && wire->framing != FRAMING_NONE) {
-        return schema_cache_find(cache, schema_id, encoding->schema, out, error);
+        return schema_cache_find(cache, schema_id, encoding->subject, encoding->schema, out, error);
     }
     *out = part == PART_VALUE ? schema_cache_peek(cache, schema_id) : NULL;
     if (*out != NULL && ((*out)->schema == NULL || !(*out)->is_local)) {

@@ -1,6 +1,7 @@
 #include "wire/schema_reader.h"
 
 #include "base/interner.h"
+#include "wire/foreign_frame.h"
 
 struct writer_schema {
     struct schema_id schema_id;
@@ -192,7 +193,11 @@ enum body_outcome schema_reader_read(struct schema_reader *reader, const struct 
                                          : run(reader, writer, framed ? frame.body : bytes, framed);
     if (*problem != NULL) {
         clear(reader);
-        return BODY_MALFORMED;
+        if (foreign_frame_check(record, reader->part, error)) {
+            return BODY_MALFORMED;
+        }
+        *problem = error->message;
+        return BODY_FAILED;
     }
     *root = (struct value){VALUE_OBJECT, span_of("{}")};
     return BODY_READ;

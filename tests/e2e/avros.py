@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 import fastavro
 
@@ -89,6 +89,9 @@ class Registry:
     url: str = ""
     schemas: dict[str, Any] = field(default_factory=dict)  # replies, by ID or GUID
     subjects: dict[str, list[int]] = field(default_factory=dict)
+    soft_deleted: dict[str, list[int]] = field(default_factory=dict)
+    in_context: dict[tuple[str, str], Any] = field(default_factory=dict)  # other replies, by subject and ID
+    retry_after: list[str] = field(default_factory=list)  # each is sent with a 429, in turn
     requests: list[str] = field(default_factory=list)
     authorization: str | None = None
     refusal: tuple[int, bytes] | None = None
@@ -107,18 +110,26 @@ class Registry:
     def changes(self) -> list[str]:
         return [request for request in self.requests if not request.startswith("GET")]
 
-    def answer(self, method: str, path: str, body: bytes) -> tuple[int, Any]:
+    def answer(self, method: str, path: str, options: dict[str, str], body: bytes) -> tuple[int, Any]:
         if found := re.fullmatch(r"/sr/schemas/(?:ids|guids)/(.+)", path):
-            reply = self.schemas.get(found[1])
+            reply = self.in_context.get((options.get("subject", ""), found[1]), self.schemas.get(found[1]))
             return (200, reply) if reply else (404, {"error_code": 40403, "message": "Schema not found"})
         if not (found := re.fullmatch(r"/sr/subjects/([^/]+)(/versions)?(?:/(\w+))?", path)):
             return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
         subject = unquote(found[1])
         if method == "POST":
             return 200, {"id": self.add(subject, json.loads(body)["schema"])}
+        if options.get("permanent") == "true" and subject in self.subjects:
+            return 404, {"error_code": 40405, "message": "Subject was not deleted first"}
+        if options.get("permanent") == "true" and subject in self.soft_deleted:
+            return 200, self.soft_deleted.pop(subject)
+        if options.get("deleted") == "true" and subject in self.soft_deleted and not found[3]:
+            return 200, list(range(1, len(self.soft_deleted[subject]) + 1))
         if subject not in self.subjects:
             return 404, {"error_code": 40401, "message": "Subject not found"}
         numbers = self.subjects.pop(subject) if method == "DELETE" else self.subjects[subject]
+        if method == "DELETE":
+            self.soft_deleted.setdefault(subject, []).extend(numbers)
         if not found[3]:
             return 200, list(range(1, len(numbers) + 1))
         number = numbers[-1 if found[3] == "latest" else int(found[3]) - 1]
@@ -139,10 +150,15 @@ def serve_registry(certificate: Path | None = None) -> Iterator[Registry]:
             registry.awake.wait()
             if (given := self.headers.get("Authorization")) != registry.authorization:
                 status, reply = 401, {"error_code": 401, "message": f"Unauthorized: {given}"}
+            elif registry.retry_after:
+                status, reply = 429, {"error_code": 42901, "message": "Too many requests"}
             else:
-                status, reply = registry.answer(self.command, path, body)
+                options = dict(parse_qsl(urlsplit(self.path).query))
+                status, reply = registry.answer(self.command, path, options, body)
             status, text = registry.refusal or (status, json.dumps(reply).encode())
             self.send_response(status)
+            if registry.retry_after:
+                self.send_header("Retry-After", registry.retry_after.pop(0))
             self.send_header("Content-Length", str(len(text)))
             self.end_headers()
             self.wfile.write(text)
