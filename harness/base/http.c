@@ -51,6 +51,8 @@ struct http *http_new(const struct http_options *options)
     }
     http_add_header(http, "Expect", "");
     (void)curl_easy_setopt(curl, CURLOPT_NOSIGNAL, 1L);
+    /* A connection that stayed open would be shared by the processes that we fork. */
+    (void)curl_easy_setopt(curl, CURLOPT_FORBID_REUSE, 1L);
     (void)curl_easy_setopt(curl, CURLOPT_TIMEOUT_MS, (long)options->timeout_ms);
     (void)curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, http->problem);
     (void)curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, take_bytes);
