@@ -206,7 +206,8 @@ void settings_redact(const struct settings *settings, struct span text, struct b
         for (size_t i = 0; i < settings->secrets.count; i++) {
             find_secret(text, settings->secrets.items[i], &first);
         }
-        /* Every child inherits the schema registry's. */
+        /* Every child inherits these. */
+        find_secret(text, getenv(TOKEN_COMMAND_VARIABLE), &first);
         for (const char *const *name = registry_http_secret_variables; *name != NULL; name++) {
             find_secret(text, getenv(*name), &first);
         }
