@@ -6,7 +6,9 @@
 #include "kafka/client.h"
 
 enum {
-    REQUEST_TIMEOUT_MS = 10000
+    REQUEST_TIMEOUT_MS = 10000,
+    LEAVE_TIMEOUT_MS = 1000,
+    LEAVE_POLL_MS = 5
 };
 
 struct consumer {
@@ -139,6 +141,26 @@ bool consumer_new(struct consumer **out, const struct settings *settings,
     return true;
 }
 
+/* A static member that only closes stays in its group. The next of its name would be handed its partitions,
+ * even those of a topic that it has not subscribed to. */
+static void leave_group(struct consumer *consumer)
+{
+    (void)rd_kafka_unsubscribe(consumer->client.handle);
+    for (int64_t deadline_ms = clock_steady_ms() + LEAVE_TIMEOUT_MS; clock_steady_ms() < deadline_ms;) {
+        rd_kafka_message_t *message = rd_kafka_consumer_poll(consumer->client.handle, LEAVE_POLL_MS);
+        if (message != NULL) {
+            rd_kafka_message_destroy(message);
+        }
+        char *member = rd_kafka_memberid(consumer->client.handle);
+        bool has_left = member == NULL || member[0] == '\0';
+        rd_kafka_mem_free(consumer->client.handle, member);
+        if (has_left) {
+            break;
+        }
+    }
+    (void)rd_kafka_consumer_close(consumer->client.handle);
+}
+
 void consumer_free(struct consumer *consumer)
 {
     if (consumer == NULL) {
@@ -146,7 +168,7 @@ void consumer_free(struct consumer *consumer)
     }
     consumer->closing = true;
     if (consumer->subscribed) {
-        (void)rd_kafka_consumer_close(consumer->client.handle);
+        leave_group(consumer);
     }
     client_close(&consumer->client);
     buffer_free(&consumer->headers);

@@ -23,10 +23,15 @@ DROP_LINES = {
 Events = dict[tuple[int, int], Any]
 
 
-def drill(product: Product, kafka: str, pipeline: str, scenario: object, *flags: object) -> Outcome:
+def build(pipeline: str) -> Path:
     """`pipeline` is a file under fixtures/, such as "quix/naive"."""
     path = ROOT / "fixtures" / f"{pipeline}.yaml"
     subprocess.run(["../launch.sh", "--build"], cwd=path.parent, check=True)
+    return path
+
+
+def drill(product: Product, kafka: str, pipeline: str, scenario: object, *flags: object) -> Outcome:
+    path = build(pipeline)
     return product.judge("run", scenario, "--pipeline", path, "--bootstrap", kafka, *flags, timeout=900)
 
 

@@ -8,6 +8,7 @@ import pytest
 from engines import (
     DROP_LINES,
     blamed_ids,
+    build,
     copied_ids,
     drill,
     fail_on_kept_topic,
@@ -27,10 +28,14 @@ each_engine = pytest.mark.parametrize("engine", ["kafka-streams", "flink-sql", "
 
 
 @each_engine
-@pytest.mark.parametrize("scenario", [*CORE, "crash-pipeline"])
-def test_the_sound_job_passes(paritydrill_fast: Product, kafka: str, engine: str, scenario: str) -> None:
-    report = drill(paritydrill_fast, kafka, f"{engine}/pipeline", scenario).expect(PASS).report
-    assert report["cells"]["compared"] >= 12 * 12
+def test_the_sound_job_passes_the_gate(paritydrill_fast: Product, kafka: str, engine: str) -> None:
+    flags = ("--pipeline", build(f"{engine}/pipeline"), "--bootstrap", kafka)
+    outcome = paritydrill_fast.judge("run", *flags, timeout=7200).expect(PASS)
+    reports = {report["name"]: report for report in outcome.lines}
+    assert all(reports[name]["cells"]["compared"] >= 12 * 12 for name in (*CORE, "crash-pipeline"))
+    assert {"late-after-restart", "aborted-transaction"} <= set(reports)
+    if engine == "kafka-streams":
+        assert failing_causes(reports["late-after-restart"]) == {"window_reopened"}
 
 
 PAUSES = ["pause-partition", "fault-recovery"]
@@ -89,13 +94,6 @@ def test_the_naive_job_counts_copies(paritydrill_fast: Product, kafka: str, engi
 def test_the_naive_job_dies_on_a_bad_record(paritydrill_fast: Product, kafka: str, engine: str) -> None:
     report = drill(paritydrill_fast, kafka, f"{engine}/naive", "malformed-event").expect(FAIL).report
     assert "pipeline_died" in failing_causes(report)
-
-
-def test_kafka_streams_reopens_a_window_after_a_restart(paritydrill_fast: Product, kafka: str) -> None:
-    report = (
-        drill(paritydrill_fast, kafka, "kafka-streams/pipeline", "late-after-restart").expect(FAIL).report
-    )
-    assert failing_causes(report) == {"window_reopened"}
 
 
 def test_a_kafka_streams_failure_replays(paritydrill_fast: Product, kafka: str) -> None:

@@ -100,6 +100,12 @@ static bool inject(struct injection *injection, struct error *error)
                              group);
         break;
     }
+    if (state == MEMBER_ALONE) {
+        drill->cannot_apply =
+            "its consumer group shows no member, as when a pipeline assigns its own partitions";
+    } else if (state == MEMBER_CANNOT_JOIN || state == MEMBER_OTHER_PROTOCOL) {
+        drill->cannot_apply = "only a second instance of the pipeline could join its consumer group";
+    }
     return heal(injection, error);
 }
 
