@@ -42,9 +42,9 @@ def main() -> None:
     topic = os.environ["PARITYDRILL_INPUT_TOPIC"]
     results = os.environ["PARITYDRILL_RESULTS_TOPIC"]
     saved = Path(os.environ["PARITYDRILL_STATE_DIR"]) / "checkpoint"
-    state = pickle.loads(saved.read_bytes()) if saved.exists() else (set(), defaultdict(int), {}, {})
+    state: Any = pickle.loads(saved.read_bytes()) if saved.exists() else (set(), defaultdict(int), {}, {})
     seen, counts, sums, offsets = state
-    producer = Producer({**address, "enable.idempotence": True, "linger.ms": 0})
+    producer = Producer({**address, "max.in.flight": 1, "linger.ms": 0})
     producer.list_topics(results)
     group = {"group.id": os.environ["PARITYDRILL_GROUP"], "enable.auto.commit": False}
     consumer = Consumer({**address, **group, "fetch.wait.max.ms": 10})

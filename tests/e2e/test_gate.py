@@ -196,7 +196,7 @@ def test_a_fault_that_cannot_reach_the_job_is_left_out(paritydrill: Product, kaf
     names = [
         name for name, reason in listed(paritydrill, path, "--bootstrap", kafka).items() if reason is None
     ]
-    # Those that need real Kafka are dealt after the others but for `broker-outage`, and `rebalance` last of them.
+    # `rebalance` is dealt last of those that apply, so this count puts it beside `baseline`.
     flags = ("--shard", f"1/{len(names) - 1}", "--bootstrap", kafka, "--set", "traffic.events=1000")
     outcome = paritydrill.judge("run", "--pipeline", path, *flags).expect(PASS)
     assert outcome.report["name"] == "baseline"
