@@ -24,7 +24,7 @@ static const struct disruption_method *method_of(const struct injection *injecti
 bool drill_add_needs(const struct drill_request *request, struct drill_needs *needs, struct error *error)
 {
     struct plan *plan = NULL;
-    if (!plan_read_faults(&plan, request->setup, request->feed.intent.partitions[0], error)) {
+    if (!plan_read_faults(&plan, request->setup, request->feed.intent.partitions, error)) {
         return false;
     }
     for (size_t i = 0; i < plan_fault_count(plan); i++) {
@@ -72,7 +72,7 @@ static bool inject(struct disruptor *disruptor, size_t index, struct error *erro
     struct drill_state *drill = disruptor->drill;
     const struct feed *feed = &drill->request->feed;
     if (disruptor->plan == NULL &&
-        !plan_read_faults(&disruptor->plan, drill->request->setup, feed->intent.partitions[0], error)) {
+        !plan_read_faults(&disruptor->plan, drill->request->setup, feed->intent.partitions, error)) {
         return false;
     }
     const struct fault *fault = index < LESSER(feed->fault_count, plan_fault_count(disruptor->plan))

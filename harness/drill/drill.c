@@ -10,6 +10,7 @@
 #include "capture/provenance.h"
 #include "drill/driver.h"
 #include "drill/pacing.h"
+#include "reference/processor.h"
 
 static bool run_plan(void *context, struct step_sink sink, struct error *error)
 {
@@ -27,13 +28,16 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
                         run_plan,
                         read_plan_fault,
                         plan_fault_count(plan),
-                        {{plan_partition_count(plan)}},
+                        {{0}},
                         scenario->traffic.speed,
                         traffic_is_real_time(&scenario->traffic),
                         scenario->traffic.start_ms == START_NOW};
     for (size_t i = 0; i < feed.fault_count && feed.intent.irreversible_fault == NULL; i++) {
         feed.intent.irreversible_fault =
             plan_fault_is_irreversible(plan, i) ? plan_fault(plan, i).kind : NULL;
+    }
+    for (size_t i = 0; i < INPUTS_MAX; i++) {
+        feed.intent.partitions[i] = plan_partition_count(plan, i);
     }
     feed.name = scenario->name;
     return feed;
@@ -44,6 +48,9 @@ bool drill_check(const struct drill_request *request, enum cluster_kind kind, st
     const struct pipeline *pipeline = request->setup->pipeline;
     struct drill_needs needs = {0};
     if (!drill_add_needs(request, &needs, error) || !schema_sync_check(request->setup, error)) {
+        return false;
+    }
+    if (pipeline->is_reference && !processor_check_contract(request->setup->contract, error)) {
         return false;
     }
     if (needs.real_kafka != NULL && kind == CLUSTER_EMBEDDED) {
@@ -72,7 +79,7 @@ bool drill_check(const struct drill_request *request, enum cluster_kind kind, st
     }
     struct topics topics;
     topics_name(&topics, request->setup, false);
-    bool ok = topics_check_named(&topics, TOPIC_INPUT, topics.count, error);
+    bool ok = topics_check_named(&topics, 0, topics.count, error);
     topics_free(&topics);
     return ok;
 }
@@ -105,8 +112,7 @@ bool drill_check_topics(const struct drill_request *request, struct cluster *clu
     bool ok = (!names_any || admin_new(&admin, cluster_settings(cluster), pipeline->group, error)) &&
               topics_look_up(&topics, cluster, admin, error) &&
               topics_check_writable(&topics, &request->feed.intent, &request->permissions, error) &&
-              (!pipeline_is_attached(pipeline) ||
-               topics_check_present(&topics, TOPIC_INPUT, topics.count, error)) &&
+              (!pipeline_is_attached(pipeline) || topics_check_present(&topics, 0, topics.count, error)) &&
               (!joins_named_group || check_group_is_unused(pipeline, admin, error));
     admin_free(admin);
     topics_free(&topics);
@@ -160,12 +166,12 @@ static void record_totals(struct drill_state *drill)
                            arena_printf(&drill->arena, META_SENDS "%s", send_outcome_names[outcome]),
                            producer_count(drill->producer, outcome));
     }
-    for (int32_t partition = 0; (size_t)partition < drill->input_partition_count; partition++) {
-        int64_t start = recorder_input_start(drill->recorder, partition);
-        packet_set_partition(drill->writer,
-                             &(struct partition_fact){partition, start,
-                                                      recorder_input_next(drill->recorder, partition),
-                                                      drill->committed[partition].offset, start == 0});
+    for (size_t i = 0; i < drill->input_partition_count; i++) {
+        struct partition_name name = partition_index_name(&drill->partitions, i);
+        int64_t start = recorder_input_start(drill->recorder, i);
+        packet_set_partition(drill->writer, &(struct partition_fact){
+                                                name.number, start, recorder_input_next(drill->recorder, i),
+                                                drill->committed[i].offset, start == 0, name.input});
     }
 }
 
@@ -175,7 +181,7 @@ static bool finish_reading(struct drill_state *drill, struct error *error)
         return false;
     }
     recorder_close_results(drill->recorder);
-    return drill->topics.items[TOPIC_INPUT].owned || drill_state_catch_up(drill, error);
+    return drill_state_owns_inputs(drill) || drill_state_catch_up(drill, error);
 }
 
 static bool play(struct driver *driver, struct error *error)

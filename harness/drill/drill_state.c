@@ -37,9 +37,18 @@ static bool open_topics(struct drill_state *drill, struct error *error)
     topics_name(topics, request->setup, !attached);
     return admin_new(&drill->admin, cluster_settings(drill->cluster), topics->group, error) &&
            topics_look_up(topics, drill->cluster, drill->admin, error) &&
-           (!attached || topics_check_present(topics, TOPIC_INPUT, topics->count, error)) &&
+           (!attached || topics_check_present(topics, 0, topics->count, error)) &&
            topics_check_writable(topics, &request->feed.intent, &request->permissions, error) &&
            topics_create(topics, &request->feed.intent, drill->cluster, drill->admin, error);
+}
+
+static bool prepare_to_send(struct drill_state *drill, struct error *error)
+{
+    bool ok = true;
+    for (size_t i = 0; ok && i < drill->topics.input_count; i++) {
+        ok = producer_prepare(drill->producer, drill->topics.items[i].name, error);
+    }
+    return ok;
 }
 
 bool drill_state_open(struct drill_state *drill, const struct drill_request *request, struct cluster *cluster,
@@ -65,7 +74,12 @@ bool drill_state_open(struct drill_state *drill, const struct drill_request *req
         !schema_sync_begin(drill->schema_sync, &drill->topics, error)) {
         return false;
     }
-    drill->committed = topics_positions(&drill->topics, TOPIC_INPUT, TOPIC_INPUT + 1, &drill->arena,
+    int32_t counts[INPUTS_MAX] = {0};
+    for (size_t i = 0; i < drill->topics.input_count; i++) {
+        counts[i] = drill->topics.items[i].partitions;
+    }
+    drill->partitions = partition_index_of(counts);
+    drill->committed = topics_positions(&drill->topics, 0, drill->topics.input_count, &drill->arena,
                                         &drill->input_partition_count);
     drill->input_partitions =
         arena_new(&drill->arena, drill->input_partition_count, sizeof *drill->input_partitions);
@@ -80,11 +94,10 @@ bool drill_state_open(struct drill_state *drill, const struct drill_request *req
     /* The recorder comes before the pipeline, so that it misses nothing that is published at once. */
     bool ok = producer_new(&drill->producer, settings, &options, error) &&
               monitor_new(&drill->monitor, drill, error) &&
-              recorder_new(&drill->recorder, &drill->topics, settings, drill->admin, writer,
-                           monitor_tracker(drill->monitor), error) &&
+              recorder_new(&drill->recorder, &drill->topics, drill->partitions, settings, drill->admin,
+                           writer, monitor_tracker(drill->monitor), error) &&
               pipeline_process_new(&drill->process, request->setup, &drill->topics, cluster, writer, error) &&
-              producer_prepare(drill->producer, drill->topics.items[TOPIC_INPUT].name, error) &&
-              drill_state_sample(drill, error) &&
+              prepare_to_send(drill, error) && drill_state_sample(drill, error) &&
               pipeline_process_await_ready(drill->process, drill->admin, error) &&
               recorder_watch_tables(drill->recorder, request->setup, cluster, error);
     drill->active_ms = clock_steady_ms();
@@ -113,11 +126,26 @@ bool drill_state_close(struct drill_state *drill, struct error *error)
     return ok;
 }
 
+const char *drill_state_name_partition(struct drill_state *drill, size_t index)
+{
+    struct partition_name name = partition_index_name(&drill->partitions, index);
+    return arena_printf(&drill->arena, "%s%d", drill->topics.items[name.input].prefix, (int)name.number);
+}
+
+bool drill_state_owns_inputs(const struct drill_state *drill)
+{
+    bool owns = true;
+    for (size_t i = 0; i < drill->topics.input_count; i++) {
+        owns &= drill->topics.items[i].owned;
+    }
+    return owns;
+}
+
 bool drill_state_send(struct drill_state *drill, const struct record *record, struct error *error)
 {
     struct record stamped = *record;
     stamped.seen_ms = clock_wall_ms();
-    if (!drill->topics.items[TOPIC_INPUT].owned &&
+    if (!drill->topics.items[record->input].owned &&
         record_header(&stamped, span_of(DRILL_MARKER_HEADER)).data == NULL) {
         drill->headers.length = 0;
         buffer_add(&drill->headers, stamped.headers);
@@ -126,7 +154,7 @@ bool drill_state_send(struct drill_state *drill, const struct record *record, st
     }
     send_order_add_send(recorder_send_order(drill->recorder), &stamped);
     drill->sent++;
-    return producer_send(drill->producer, drill->topics.items[TOPIC_INPUT].name, &stamped, error);
+    return producer_send(drill->producer, drill->topics.items[record->input].name, &stamped, error);
 }
 
 void drill_state_halt(struct drill_state *drill, const char *name, const char *reason)

@@ -41,6 +41,7 @@ struct drill_state {
     struct recorder *recorder;
     struct pipeline_process *process;
 
+    struct partition_index partitions; /* of the inputs; the arrays below go by it */
     size_t input_partition_count;
     struct input_partition *input_partitions;
     struct position *committed; /* the pipeline's group's, by partition */
@@ -72,6 +73,17 @@ MUST_USE bool drill_state_open(struct drill_state *drill, const struct drill_req
 
 /* Fails if a topic or a subject of ours may be left behind. */
 MUST_USE bool drill_state_close(struct drill_state *drill, struct error *error);
+
+static inline size_t drill_state_partition_of(const struct drill_state *drill, const struct record *record)
+{
+    return partition_index_find(&drill->partitions, record->input, record->partition);
+}
+
+/* "2", or among several inputs "orders/2". */
+const char *drill_state_name_partition(struct drill_state *drill, size_t index);
+
+/* Whether every input's topic was made by the drill, so that nobody else writes to it. */
+bool drill_state_owns_inputs(const struct drill_state *drill);
 
 MUST_USE bool drill_state_send(struct drill_state *drill, const struct record *record, struct error *error);
 

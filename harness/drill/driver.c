@@ -137,8 +137,8 @@ static bool needs_sync(struct driver *driver, const struct step *step)
     if (drill->request->feed.is_real_time) {
         return false;
     }
-    bool races = late_order_needs_sync(&driver->late_order, step->record.partition, step->event_time_ms,
-                                       pacing_is_synced(drill));
+    bool races = late_order_needs_sync(&driver->late_order, drill_state_partition_of(drill, &step->record),
+                                       step->event_time_ms, pacing_is_synced(drill));
     return (driver->waits_at_window_closes && passes_window_close(driver, step)) ||
            (races && drill->blockage == BLOCKAGE_NONE);
 }
@@ -159,19 +159,22 @@ static bool send(struct driver *driver, const struct step *step, struct error *e
 static void watch_pause(struct driver *driver, size_t index, const struct fault_fact *fault, bool begins)
 {
     struct drill_state *drill = driver->drill;
-    if (fault->pauses == 0 || fault->partition < 0 ||
-        (size_t)fault->partition >= drill->input_partition_count) {
+    if (fault->pauses == 0 || fault->input < 0 || fault->input >= INPUTS_MAX ||
+        fault->partition > PARTITION_NUMBER_MAX ||
+        !partition_index_has(&drill->partitions, (uint32_t)fault->input, (int32_t)fault->partition)) {
         return;
     }
-    int64_t count = recorder_others(drill->recorder, (int32_t)fault->partition).count - driver->others[index];
+    size_t partition =
+        partition_index_find(&drill->partitions, (uint32_t)fault->input, (int32_t)fault->partition);
+    int64_t count = recorder_others(drill->recorder, partition).count - driver->others[index];
     if (begins) {
         driver->others[index] = count;
     } else if (count > 0) {
-        driver->pause_misses[index] =
-            arena_printf(&drill->arena,
-                         "other producers wrote %" PRId64 " record%s to partition %" PRId64
-                         " during the pause; pause one that only the drill writes to",
-                         count, text_plural(count), fault->partition);
+        driver->pause_misses[index] = arena_printf(
+            &drill->arena,
+            "other producers wrote %" PRId64
+            " record%s to partition %s during the pause; pause one that only the drill writes to",
+            count, text_plural(count), drill_state_name_partition(drill, partition));
     }
 }
 
@@ -278,5 +281,9 @@ static bool serialize(void *context, struct record *record, struct error *error)
 
 struct step_sink driver_sink(struct driver *driver)
 {
-    return (struct step_sink){take_step, driver, (int32_t)driver->drill->input_partition_count, serialize};
+    struct step_sink sink = {take_step, driver, .serialize = serialize};
+    for (size_t i = 0; i < driver->drill->topics.input_count; i++) {
+        sink.partition_counts[i] = driver->drill->topics.items[i].partitions;
+    }
+    return sink;
 }

@@ -10,7 +10,8 @@ struct late_order late_order_of(const struct setup *setup, size_t partition_coun
 }
 
 /* The first instant in (after_ms, until_ms] at which a window that holds the time may close, or INT64_MAX. A
- * pipeline may wait less than the contract says, so half the allowed lateness counts as one too. */
+ * pipeline may wait less than the contract says, so half the allowed lateness counts as one too. To a
+ * query, each event is a window of its own. */
 static int64_t first_close_ms(const struct setup *setup, int64_t time_ms, int64_t after_ms, int64_t until_ms)
 {
     int64_t early_ms = setup->pipeline->engine->closes_early_ms;
@@ -18,6 +19,13 @@ static int64_t first_close_ms(const struct setup *setup, int64_t time_ms, int64_
     for (size_t i = 0; after_ms < until_ms && i < setup->contract->metric_count; i++) {
         const struct metric *metric = &setup->contract->metrics[i];
         const struct grid *grid = &metric->grid;
+        if (metric->query != NULL) {
+            int64_t close_ms = time_ms + metric->lateness.allowed_ms + 1;
+            first_ms = close_ms > after_ms && close_ms <= until_ms ? LESSER(first_ms, close_ms) : first_ms;
+        }
+        if (!grid_has_windows(grid)) {
+            continue;
+        }
         const int64_t delays_ms[] = {metric->lateness.allowed_ms / 2, metric->lateness.allowed_ms,
                                      lateness_limit_ms(&metric->lateness)};
         for (size_t j = 0; j < COUNT_OF(delays_ms) && delays_ms[j] <= until_ms - time_ms + early_ms; j++) {
@@ -47,7 +55,7 @@ static void note_sync(struct late_order *order)
     order->pending_close_ms = INT64_MAX;
 }
 
-bool late_order_needs_sync(struct late_order *order, int32_t partition, int64_t time_ms, bool is_synced)
+bool late_order_needs_sync(struct late_order *order, size_t partition, int64_t time_ms, bool is_synced)
 {
     enum watermark_scope scope = order->setup->pipeline->scope;
     if (is_synced) {

@@ -27,6 +27,6 @@ struct late_order late_order_of(const struct setup *setup, size_t partition_coun
 
 /* Takes each send in turn, and says whether a sync must come before it. `is_synced` says that one has. The
  * time may be TIME_NONE. */
-bool late_order_needs_sync(struct late_order *order, int32_t partition, int64_t time_ms, bool is_synced);
+bool late_order_needs_sync(struct late_order *order, size_t partition, int64_t time_ms, bool is_synced);
 
 #endif

@@ -25,7 +25,7 @@ bool monitor_new(struct monitor **out, struct drill_state *drill, struct error *
     const struct drill_request *request = drill->request;
     const struct setup *setup = request->setup;
     struct inferred_lags *tracker = NULL;
-    if (!inferred_lags_new(&tracker, setup, drill->input_partition_count, error)) {
+    if (!inferred_lags_new(&tracker, setup, drill->partitions, error)) {
         return false;
     }
     struct monitor *monitor = memory_new(1, sizeof *monitor);
@@ -33,6 +33,7 @@ bool monitor_new(struct monitor **out, struct drill_state *drill, struct error *
         drill,
         setup->contract,
         tracker,
+        .sample.index = drill->partitions,
         .diagnosis = diagnosis_of(setup->contract, setup->pipeline, request->feed.is_real_time),
         .ends = arena_copy(&drill->arena, drill->committed, drill->input_partition_count,
                            sizeof *drill->committed),
@@ -98,7 +99,7 @@ static bool take_sample(struct monitor *monitor, struct error *error)
     struct drill_state *drill = monitor->drill;
     struct sample *sample = &monitor->sample;
     /* Where others write too, our own reading may stand at one of their open transactions. */
-    bool asks_broker = !drill->topics.items[TOPIC_INPUT].owned;
+    bool asks_broker = !drill_state_owns_inputs(drill);
     if (asks_broker &&
         !admin_offsets(drill->admin, OFFSETS_END, monitor->ends, drill->input_partition_count, error)) {
         return false;
@@ -109,7 +110,7 @@ static bool take_sample(struct monitor *monitor, struct error *error)
         int64_t committed = drill->committed[i].offset;
         int64_t end = asks_broker ? monitor->ends[i].offset
                                   : GREATER(drill->input_partitions[i].sent_end,
-                                            recorder_input_next(drill->recorder, (int32_t)i));
+                                            recorder_input_next(drill->recorder, i));
         partition->end_offset = GREATER(end, committed);
         partition->lags[SIGNAL_CONSUMER_BACKLOG] =
             committed >= 0 ? partition->end_offset - committed : NOT_OBSERVED;
@@ -129,20 +130,22 @@ static void write_fact(void *context, const struct lag_fact *fact)
     packet_add_lag(context, fact);
 }
 
-static const char *describe(struct arena *arena, const struct threshold_state *alarm)
+static const char *describe(struct drill_state *drill, const struct threshold_state *alarm)
 {
+    struct arena *arena = &drill->arena;
     const char *text = arena_printf(arena, "%s, at %s", threshold_text(arena, alarm->threshold),
                                     signal_value_text(arena, alarm->threshold->signal, alarm->episode.peak));
     return alarm->episode.partition < 0
                ? text
-               : arena_printf(arena, "%s, worst on partition %d", text, alarm->episode.partition);
+               : arena_printf(arena, "%s, worst on partition %s", text,
+                              drill_state_name_partition(drill, (size_t)alarm->episode.partition));
 }
 
 static void announce(struct monitor *monitor, const struct alert *alert, const struct threshold_state *alarm)
 {
     struct drill_state *drill = monitor->drill;
     if (alarm->firing) {
-        drill_state_announce(drill, alert, "alert %s fires: %s", alert->name, describe(&drill->arena, alarm));
+        drill_state_announce(drill, alert, "alert %s fires: %s", alert->name, describe(drill, alarm));
     } else {
         drill_state_announce(drill, NULL, "alert %s clears", alert->name);
     }
@@ -160,7 +163,8 @@ static void react(struct monitor *monitor)
     diagnosis_take(&monitor->diagnosis, &monitor->sample);
     while (monitor->troubles_told < monitor->diagnosis.periods.count) {
         const struct trouble_period *period = &monitor->diagnosis.periods.items[monitor->troubles_told++];
-        drill_state_announce(drill, NULL, "partition %d: %s", period->partition,
+        drill_state_announce(drill, NULL, "partition %s: %s",
+                             drill_state_name_partition(drill, (size_t)period->partition),
                              trouble_names[period->trouble]);
     }
     for (size_t i = 0; i < monitor->alarms.count; i++) {
@@ -169,8 +173,8 @@ static void react(struct monitor *monitor)
         if (change != THRESHOLD_STATE_UNCHANGED && i < monitor->contract->alert_count) {
             announce(monitor, &monitor->contract->alerts[i], alarm);
         } else if (change == THRESHOLD_STATE_FIRED && !drill->halted) {
-            const char *reason = arena_printf(&drill->arena, "abort_when stopped the drill: %s",
-                                              describe(&drill->arena, alarm));
+            const char *reason =
+                arena_printf(&drill->arena, "abort_when stopped the drill: %s", describe(drill, alarm));
             drill_state_announce(drill, NULL, "%s", reason);
             drill_state_halt(drill, META_UNDRAINED, reason);
         }

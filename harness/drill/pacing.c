@@ -135,11 +135,12 @@ static void give_up_on_input(struct drill_state *drill)
         give_up(drill, "the pipeline had shown no sign of having taken its input");
         return;
     }
-    give_up(drill, arena_printf(&drill->arena,
-                                "the pipeline had committed only offset %" PRId64 " of %" PRId64
-                                " on partition %" PRId32,
-                                GREATER(drill->committed[partition].offset, 0),
-                                drill->input_partitions[partition].sent_end, partition));
+    give_up(drill,
+            arena_printf(&drill->arena,
+                         "the pipeline had committed only offset %" PRId64 " of %" PRId64 " on partition %s",
+                         GREATER(drill->committed[partition].offset, 0),
+                         drill->input_partitions[partition].sent_end,
+                         drill_state_name_partition(drill, (size_t)partition)));
 }
 
 /* A user who may drill a pipeline need not be allowed to read its own topics. */
@@ -282,7 +283,7 @@ static bool cut_input(struct drill_state *drill, struct error *error)
     }
     recorder_cut_input(drill->recorder);
     for (size_t i = 0; i < drill->input_partition_count; i++) {
-        int64_t end = recorder_others(drill->recorder, (int32_t)i).end_offset;
+        int64_t end = recorder_others(drill->recorder, i).end_offset;
         if (end > drill->input_partitions[i].sent_end) {
             drill->input_partitions[i].sent_end = end;
             drill->sent_when_synced = -1;
@@ -322,7 +323,7 @@ bool pacing_drain(struct drill_state *drill, struct error *error)
 }
 
 /* The embedded cluster keeps only a partition's newest bytes, so neither reader may fall far behind. */
-static bool may_overwrite(struct drill_state *drill, int32_t partition)
+static bool may_overwrite(struct drill_state *drill, size_t partition)
 {
     int64_t slowest =
         LESSER(recorder_input_next(drill->recorder, partition), drill->committed[partition].offset);
@@ -330,7 +331,7 @@ static bool may_overwrite(struct drill_state *drill, int32_t partition)
     return unread_bytes_from(unread, slowest) > EMBEDDED_UNREAD_BYTES;
 }
 
-static bool hold_back(struct drill_state *drill, int32_t partition, struct error *error)
+static bool hold_back(struct drill_state *drill, size_t partition, struct error *error)
 {
     drill->active_ms = clock_steady_ms();
     for (int64_t began_ms = clock_steady_ms(); !drill->halted && may_overwrite(drill, partition);) {
@@ -365,7 +366,8 @@ bool pacing_make_room(struct drill_state *drill, const struct record *record, st
     if (cluster_kind(drill->cluster) != CLUSTER_EMBEDDED) {
         return true;
     }
-    bool ok = !may_overwrite(drill, record->partition) || hold_back(drill, record->partition, error);
-    unread_bytes_add(&drill->input_partitions[record->partition].unread, record);
+    size_t partition = drill_state_partition_of(drill, record);
+    bool ok = !may_overwrite(drill, partition) || hold_back(drill, partition, error);
+    unread_bytes_add(&drill->input_partitions[partition].unread, record);
     return ok;
 }

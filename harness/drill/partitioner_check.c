@@ -54,12 +54,12 @@ static bool take_record(void *context, const char *topic, const struct record *r
     return true;
 }
 
-static bool read_sample(struct key_sample *sample, const struct topics *topics, struct cluster *cluster,
-                        struct admin *admin, struct error *error)
+static bool read_sample(struct key_sample *sample, const struct topics *topics, size_t index,
+                        struct cluster *cluster, struct admin *admin, struct error *error)
 {
     struct arena arena = {0};
     size_t count = 0;
-    struct position *starts = topics_positions(topics, TOPIC_INPUT, TOPIC_INPUT + 1, &arena, &count);
+    struct position *starts = topics_positions(topics, index, index + 1, &arena, &count);
     struct consumer *consumer = NULL;
     const struct consumer_options options = {
         .context = sample, .on_record = take_record, .on_end = take_end, .on_gap = consumer_ignore_gap};
@@ -78,12 +78,13 @@ static bool read_sample(struct key_sample *sample, const struct topics *topics, 
     return ok;
 }
 
-bool partitioner_check(const struct topics *topics, enum partitioner partitioner, struct cluster *cluster,
-                       struct admin *admin, struct buffer *notes, struct error *error)
+bool partitioner_check(const struct topics *topics, size_t index, enum partitioner partitioner,
+                       struct cluster *cluster, struct admin *admin, struct buffer *notes,
+                       struct error *error)
 {
-    const struct topic *input = &topics->items[TOPIC_INPUT];
+    const struct topic *input = &topics->items[index];
     struct key_sample sample = {partitioner, input->partitions};
-    bool ok = read_sample(&sample, topics, cluster, admin, error);
+    bool ok = read_sample(&sample, topics, index, cluster, admin, error);
     int64_t one_in = 1;
     for (size_t i = 0; i < interner_count(&sample.keys) && one_in < CHANCE_MAX_ONE_IN; i++) {
         one_in *= input->partitions;

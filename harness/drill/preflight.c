@@ -24,16 +24,14 @@ struct preflight {
 static void estimate_times(struct preflight *preflight)
 {
     const struct traffic *traffic = preflight->traffic;
-    const struct scale *scale = &preflight->request->setup->scenario->scale;
     int64_t now_ms = preflight->now_ms = clock_wall_ms();
     int64_t start_ms = traffic->start_ms == START_NOW ? now_ms : traffic->start_ms;
-    int64_t closing_ms =
-        traffic->closing ? 2 * scale->lateness_ms + (CLOSING_ROUNDS + 1) * scale->window_ms : 0;
+    int64_t closing_ms = traffic->closing ? closing_reach_ms(preflight->request->setup) : 0;
     preflight->duration_ms =
         traffic->speed > 0 ? (int64_t)LESSER((double)traffic->span_ms / traffic->speed, (double)TIME_LAST_MS)
                            : 0;
     /* Given events have times of their own, which only sending them tells. */
-    if (traffic->from == NULL && traffic->script == NULL) {
+    if (!traffic_is_given(traffic)) {
         int64_t at_end_ms = start_ms + traffic->span_ms - (now_ms + preflight->duration_ms);
         preflight->behind_ms = GREATER(now_ms - start_ms, -at_end_ms) + traffic->disorder_ms;
         preflight->ahead_ms = GREATER(start_ms - now_ms, at_end_ms + closing_ms);
@@ -89,9 +87,9 @@ static bool check_timestamps(struct preflight *preflight, const char *topic, str
     return true;
 }
 
-static bool check_settings(struct preflight *preflight, struct error *error)
+static bool check_settings(struct preflight *preflight, size_t index, struct error *error)
 {
-    const char *topic = preflight->topics.items[TOPIC_INPUT].name;
+    const char *topic = preflight->topics.items[index].name;
     struct buffer settings = {0};
     if (!admin_describe_topic(preflight->admin, topic, &settings, error)) {
         buffer_printf(preflight->notes, "retention and timestamp limits were not checked: %s\n",
@@ -133,7 +131,7 @@ static bool check_readable(struct preflight *preflight, struct cluster *cluster,
 {
     size_t count = 0;
     struct position *ends =
-        topics_positions(&preflight->topics, TOPIC_INPUT, preflight->topics.count, &preflight->arena, &count);
+        topics_positions(&preflight->topics, 0, preflight->topics.count, &preflight->arena, &count);
     size_t topic_count = 0;
     for (size_t i = 0; i < count; i++) {
         topic_count += ends[i].partition == 0;
@@ -154,13 +152,13 @@ static bool check_readable(struct preflight *preflight, struct cluster *cluster,
     return ok;
 }
 
-static bool check_input(struct preflight *preflight, struct error *error)
+static bool check_input(struct preflight *preflight, size_t index, struct error *error)
 {
     const struct topics *topics = &preflight->topics;
-    const struct topic *input = &topics->items[TOPIC_INPUT];
+    const struct topic *input = &topics->items[index];
     const struct pipeline *pipeline = preflight->request->setup->pipeline;
     size_t count = 0;
-    struct position *ends = topics_positions(topics, TOPIC_INPUT, TOPIC_INPUT + 1, &preflight->arena, &count);
+    struct position *ends = topics_positions(topics, index, index + 1, &preflight->arena, &count);
     struct position *committed = arena_copy(&preflight->arena, ends, count, sizeof *ends);
     bool asks_group = topics->group != NULL && pipeline->commits_offsets;
     if (!admin_offsets(preflight->admin, OFFSETS_END, ends, count, error) ||
@@ -173,7 +171,7 @@ static bool check_input(struct preflight *preflight, struct error *error)
         has_records |= ends[i].offset > 0;
         has_offsets |= asks_group && committed[i].offset >= 0;
     }
-    if (topics->group == NULL && pipeline->commits_offsets) {
+    if (topics->group == NULL && pipeline->commits_offsets && index == 0) {
         buffer_add_text(preflight->notes,
                         "the pipeline file names no `group`, so the backlog is not observed\n");
     } else if (asks_group && has_records && !has_offsets) {
@@ -187,11 +185,11 @@ static bool check_input(struct preflight *preflight, struct error *error)
                       "ours for late events or duplicates\n",
                       input->name);
     }
-    if (input->partitions > preflight->request->feed.intent.partitions[0]) {
+    if (input->partitions > preflight->request->feed.intent.partitions[index]) {
         buffer_printf(preflight->notes,
                       "%s has %d partitions, and the drill writes to the first %d (traffic.partitions), "
                       "unless its keys are fixed\n",
-                      input->name, input->partitions, preflight->request->feed.intent.partitions[0]);
+                      input->name, input->partitions, preflight->request->feed.intent.partitions[index]);
     }
     return true;
 }
@@ -208,12 +206,17 @@ bool preflight_check(const struct drill_request *request, struct cluster *cluste
     topics_name(&preflight.topics, setup, false);
     bool ok = admin_new(&preflight.admin, cluster_settings(cluster), preflight.topics.group, error) &&
               topics_look_up(&preflight.topics, cluster, preflight.admin, error);
-    if (ok && preflight.topics.items[TOPIC_INPUT].partitions > 0) {
-        ok = check_future(&preflight, error) && check_settings(&preflight, error) &&
-             check_readable(&preflight, cluster, error) &&
-             partitioner_check(&preflight.topics, setup->pipeline->partitioner, cluster, preflight.admin,
+    bool is_first = true;
+    for (size_t i = 0; ok && i < preflight.topics.input_count; i++) {
+        if (preflight.topics.items[i].partitions == 0) {
+            continue;
+        }
+        ok = check_future(&preflight, error) && check_settings(&preflight, i, error) &&
+             (!is_first || check_readable(&preflight, cluster, error)) &&
+             partitioner_check(&preflight.topics, i, setup->pipeline->partitioner, cluster, preflight.admin,
                                notes, error) &&
-             (!pipeline_is_attached(setup->pipeline) || check_input(&preflight, error));
+             (!pipeline_is_attached(setup->pipeline) || check_input(&preflight, i, error));
+        is_first = false;
     }
     admin_free(preflight.admin);
     topics_free(&preflight.topics);

@@ -23,11 +23,12 @@ struct recorder {
     struct poller *poller; /* NULL unless tables are watched */
     const char *scratch;
     struct send_order *send_order;
-    struct record_sink *sinks; /* by topic */
-    /* Three alike, with the input's partitions first. The last is for questions to the broker. */
+    struct record_sink *sinks; /* by topic; the inputs share the first */
+    /* Three alike, with the inputs' partitions first. The last is for questions to the broker. */
     struct position *starts, *nexts, *ends;
     size_t position_count;
-    size_t input_count;
+    struct partition_index partitions;
+    size_t input_count; /* of those */
     int64_t counted_ms; /* when the partitions last were, on the steady clock */
     struct inferred_lags *tracker;
     struct foreign_records *others; /* by input partition */
@@ -57,8 +58,10 @@ static bool on_record(void *context, const char *topic, const struct record *rec
     seen.seen_ms = clock_wall_ms();
     recorder->records++;
     move_to(recorder, topic, record->partition, record->offset + 1);
-    if (strcmp(topic, topics->items[TOPIC_INPUT].name) == 0) {
-        if ((size_t)record->partition < recorder->input_count) {
+    int input = topics_find_input(topics, topic);
+    if (input >= 0) {
+        seen.input = (uint32_t)input;
+        if (partition_index_has(&recorder->partitions, seen.input, record->partition)) {
             send_order_add_read(recorder->send_order, &seen);
         } else if (recorder->gap == NULL) {
             recorder->gap = arena_printf(
@@ -72,7 +75,7 @@ static bool on_record(void *context, const char *topic, const struct record *rec
         return true;
     }
     recorder->outputs++;
-    for (size_t i = TOPIC_INPUT + 1; i < topics->count; i++) {
+    for (size_t i = topics->input_count; i < topics->count; i++) {
         if (!span_is(span_of(topics->items[i].name), topic)) {
             continue;
         }
@@ -92,14 +95,15 @@ static bool take_placed(void *context, const struct record *record, struct error
     struct recorder *recorder = context;
     struct record placed = *record;
     if ((record->marks & MARK_FOREIGN) != 0) {
-        struct foreign_records *others = &recorder->others[record->partition];
+        struct foreign_records *others =
+            &recorder->others[partition_index_find(&recorder->partitions, record->input, record->partition)];
         recorder->others_seen_ms = record->seen_ms;
         others->count++;
         others->end_offset = recorder->is_cut ? others->end_offset : record->offset + 1;
         placed.marks |= recorder->is_cut ? MARK_UNSETTLED : 0;
     }
     inferred_lags_take_input(recorder->tracker, &placed);
-    return recorder->sinks[TOPIC_INPUT].take(recorder->sinks[TOPIC_INPUT].context, &placed, error);
+    return recorder->sinks[0].take(recorder->sinks[0].context, &placed, error);
 }
 
 /* Transaction markers take offsets too, so the last record need not be just before the end. */
@@ -119,9 +123,9 @@ static void on_gap(void *context, const struct position *gap)
     }
 }
 
-bool recorder_new(struct recorder **out, const struct topics *topics, const struct settings *settings,
-                  struct admin *admin, struct packet_writer *writer, struct inferred_lags *tracker,
-                  struct error *error)
+bool recorder_new(struct recorder **out, const struct topics *topics, struct partition_index partitions,
+                  const struct settings *settings, struct admin *admin, struct packet_writer *writer,
+                  struct inferred_lags *tracker, struct error *error)
 {
     struct recorder *recorder = memory_new(1, sizeof *recorder);
     struct arena *arena = &recorder->arena;
@@ -132,16 +136,21 @@ bool recorder_new(struct recorder **out, const struct topics *topics, const stru
     recorder->tracker = tracker;
     recorder->counted_ms = clock_steady_ms();
     recorder->sinks = arena_new(arena, topics->count, sizeof *recorder->sinks);
-    for (size_t i = 0; i < topics->count; i++) {
+    const char *sources[INPUTS_MAX] = {0};
+    for (size_t i = 0; i < topics->input_count; i++) {
+        sources[i] = topics->items[i].name;
+    }
+    recorder->sinks[0] = packet_add_inputs(writer, sources);
+    for (size_t i = topics->input_count; i < topics->count; i++) {
         if (topics->items[i].name != NULL) {
             recorder->sinks[i] = packet_add_stream(writer, topics->items[i].stream, topics->items[i].name);
         }
     }
-    recorder->input_count = (size_t)topics->items[TOPIC_INPUT].partitions;
+    recorder->partitions = partitions;
+    recorder->input_count = partition_index_count(&partitions);
     recorder->others = arena_new(arena, recorder->input_count, sizeof *recorder->others);
-    recorder->send_order =
-        send_order_new(topics->items[TOPIC_INPUT].partitions, (struct record_sink){take_placed, recorder});
-    recorder->starts = topics_positions(topics, TOPIC_INPUT, topics->count, arena, &recorder->position_count);
+    recorder->send_order = send_order_new(partitions, (struct record_sink){take_placed, recorder});
+    recorder->starts = topics_positions(topics, 0, topics->count, arena, &recorder->position_count);
     const struct consumer_options options = {
         .context = recorder, .on_record = on_record, .on_end = on_end, .on_gap = on_gap};
     if (!consumer_new(&recorder->consumer, settings, &options, error) ||
@@ -303,12 +312,12 @@ bool recorder_finds_transaction(struct recorder *recorder, bool *open, struct er
     return ok;
 }
 
-int64_t recorder_input_start(const struct recorder *recorder, int32_t partition)
+int64_t recorder_input_start(const struct recorder *recorder, size_t partition)
 {
     return recorder->starts[partition].offset;
 }
 
-int64_t recorder_input_next(const struct recorder *recorder, int32_t partition)
+int64_t recorder_input_next(const struct recorder *recorder, size_t partition)
 {
     return recorder->nexts[partition].offset;
 }
@@ -324,7 +333,7 @@ int64_t recorder_count_dead_letters(const struct recorder *recorder)
                                                                                       : NOT_OBSERVED;
 }
 
-struct foreign_records recorder_others(const struct recorder *recorder, int32_t partition)
+struct foreign_records recorder_others(const struct recorder *recorder, size_t partition)
 {
     return recorder->others[partition];
 }

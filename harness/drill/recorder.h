@@ -11,10 +11,11 @@
 
 struct recorder;
 
-/* All the arguments must outlive the recorder. */
+/* All the arguments must outlive the recorder. Below, an input's partition goes by its index. */
 MUST_USE bool recorder_new(struct recorder **out, const struct topics *topics,
-                           const struct settings *settings, struct admin *admin, struct packet_writer *writer,
-                           struct inferred_lags *tracker, struct error *error);
+                           struct partition_index partitions, const struct settings *settings,
+                           struct admin *admin, struct packet_writer *writer, struct inferred_lags *tracker,
+                           struct error *error);
 void recorder_free(struct recorder *recorder);
 
 /* Begins to poll the results that are in no topic. Call it once the pipeline is ready, before any send. */
@@ -34,8 +35,8 @@ MUST_USE bool recorder_catch_up(struct recorder *recorder, int64_t timeout_ms, s
 MUST_USE bool recorder_finds_transaction(struct recorder *recorder, bool *open, struct error *error);
 
 /* The offsets at which the reading of an input partition began, and has arrived. */
-int64_t recorder_input_start(const struct recorder *recorder, int32_t partition);
-int64_t recorder_input_next(const struct recorder *recorder, int32_t partition);
+int64_t recorder_input_start(const struct recorder *recorder, size_t partition);
+int64_t recorder_input_next(const struct recorder *recorder, size_t partition);
 
 /* How many records the pipeline has published. */
 int64_t recorder_count_outputs(const struct recorder *recorder);
@@ -49,7 +50,7 @@ struct foreign_records {
     int64_t end_offset; /* past the last that came before the cut; 0 if none did */
 };
 
-struct foreign_records recorder_others(const struct recorder *recorder, int32_t partition);
+struct foreign_records recorder_others(const struct recorder *recorder, size_t partition);
 
 /* When the latest of them was read, on any partition; 0 if none was. */
 int64_t recorder_others_seen_ms(const struct recorder *recorder);

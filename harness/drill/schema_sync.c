@@ -13,6 +13,8 @@ struct schema_mapping {
 };
 
 struct synced_part {
+    const struct input *input; /* the feed's */
+    enum record_part part;
     const char *subject;
     bool is_ours; /* to register under */
     struct interner schema_ids;
@@ -23,16 +25,19 @@ struct synced_part {
 struct schema_sync {
     const struct setup *fed;
     struct setup live;
-    struct mock_registry *server; /* NULL if the registry is the user's */
-    struct registry_http *client; /* NULL if none is needed */
-    struct synced_part parts[PART_COUNT];
-    LIST(const char *) to_delete; /* subjects */
+    struct mock_registry *server;                      /* NULL if the registry is the user's */
+    struct registry_http *client;                      /* NULL if none is needed */
+    struct synced_part parts[INPUTS_MAX * PART_COUNT]; /* by input, then by part */
+    LIST(const char *) to_delete;                      /* subjects */
     struct arena arena;
 };
 
 static bool needs_registry(const struct setup *setup)
 {
-    bool needs = wire_needs_registry(&setup->contract->input->wire);
+    bool needs = false;
+    for (size_t i = 0; i < setup->contract->input_count; i++) {
+        needs |= wire_needs_registry(&setup->contract->inputs[i].wire);
+    }
     for (size_t i = 0; i < setup->contract->metric_count; i++) {
         needs |= wire_needs_registry(&setup->pipeline->results[i].wire);
     }
@@ -89,8 +94,8 @@ void schema_sync_free(struct schema_sync *registry)
     if (registry == NULL) {
         return;
     }
-    for (size_t part = 0; part < PART_COUNT; part++) {
-        struct synced_part *synced = &registry->parts[part];
+    for (size_t i = 0; i < COUNT_OF(registry->parts); i++) {
+        struct synced_part *synced = &registry->parts[i];
         interner_free(&synced->schema_ids);
         free(synced->mappings.items);
         buffer_free(&synced->bytes);
@@ -128,16 +133,15 @@ static bool obtain(struct schema_sync *registry, const struct synced_part *synce
                 synced->subject, schema->name));
 }
 
-static bool find_mapping(struct schema_sync *registry, enum record_part part,
+static bool find_mapping(struct schema_sync *registry, struct synced_part *synced,
                          const struct schema_id *schema_id, const struct schema_mapping **out,
                          struct error *error)
 {
-    const struct wire *wire = &registry->fed->contract->input->wire;
-    struct synced_part *synced = &registry->parts[part];
+    const struct wire *wire = &synced->input->wire;
     uint32_t number = interner_find(&synced->schema_ids, schema_id_span(schema_id));
     if (number == INTERNER_ABSENT) {
         struct schema_mapping mapping = {0};
-        if (!frame_resolve(wire->cache, wire, part, schema_id, &mapping.cached, error) ||
+        if (!frame_resolve(wire->cache, wire, synced->part, schema_id, &mapping.cached, error) ||
             (mapping.cached->schema != NULL && !obtain(registry, synced, &mapping, error))) {
             return false;
         }
@@ -149,10 +153,10 @@ static bool find_mapping(struct schema_sync *registry, enum record_part part,
 }
 
 /* A topic that we made may bear the name of one elsewhere, whose subject this registry already has. */
-static bool choose_subject(struct schema_sync *registry, const struct topic *input, enum record_part part,
-                           struct error *error)
+static bool choose_subject(struct schema_sync *registry, const struct topic *input,
+                           struct synced_part *synced, struct error *error)
 {
-    struct synced_part *synced = &registry->parts[part];
+    enum record_part part = synced->part;
     bool exists = false;
     synced->subject = arena_printf(&registry->arena, "%s-%s", input->name, part_names[part]);
     if (registry->server == NULL && input->owned && !input->unique &&
@@ -164,19 +168,29 @@ static bool choose_subject(struct schema_sync *registry, const struct topic *inp
         LIST_PUSH(registry->to_delete, synced->subject);
     }
     if (!synced->is_ours) {
-        synced->subject = wire_subject(registry->fed->contract->input->subject, input->name, part_names[part],
-                                       &registry->arena);
+        synced->subject =
+            wire_subject(synced->input->subject, input->name, part_names[part], &registry->arena);
     }
     return true;
 }
 
+static bool begin_part(struct schema_sync *registry, const struct topics *topics, size_t input,
+                       enum record_part part, struct error *error)
+{
+    struct synced_part *synced = &registry->parts[input * PART_COUNT + part];
+    *synced = (struct synced_part){&registry->fed->contract->inputs[input], part};
+    const struct encoding *encoding = wire_part(&synced->input->wire, part);
+    const struct schema_mapping *mapping = NULL;
+    return encoding->format == NULL || synced->input->wire.framing == FRAMING_NONE ||
+           (choose_subject(registry, &topics->items[input], synced, error) &&
+            (encoding->model == NULL ||
+             find_mapping(registry, synced, &encoding->model->schema_id, &mapping, error)));
+}
+
 bool schema_sync_begin(struct schema_sync *registry, const struct topics *topics, struct error *error)
 {
-    const struct wire *wire = &registry->fed->contract->input->wire;
     bool ok = true;
     for (enum record_part part = 0; ok && registry->client != NULL && part < PART_COUNT; part++) {
-        const struct encoding *encoding = wire_part(wire, part);
-        const struct schema_mapping *mapping = NULL;
         for (size_t i = 0; i < topics->count; i++) {
             if (topics->items[i].unique) {
                 const char *subject =
@@ -184,10 +198,9 @@ bool schema_sync_begin(struct schema_sync *registry, const struct topics *topics
                 LIST_PUSH(registry->to_delete, subject);
             }
         }
-        ok = encoding->format == NULL || wire->framing == FRAMING_NONE ||
-             (choose_subject(registry, &topics->items[TOPIC_INPUT], part, error) &&
-              (encoding->model == NULL ||
-               find_mapping(registry, part, &encoding->model->schema_id, &mapping, error)));
+        for (size_t i = 0; ok && i < topics->input_count; i++) {
+            ok = begin_part(registry, topics, i, part, error);
+        }
     }
     if (!ok) {
         /* A registry that does not answer now would only make the clean-up wait for it too. */
@@ -218,16 +231,16 @@ static void convert(struct frame *frame, const struct schema_mapping *mapping, e
 bool schema_sync_retag(struct schema_sync *registry, struct record *record, struct error *error)
 {
     for (enum record_part part = 0; part < PART_COUNT; part++) {
-        struct synced_part *synced = &registry->parts[part];
+        struct synced_part *synced = &registry->parts[record->input * PART_COUNT + part];
         const struct schema_mapping *mapping = NULL;
         struct frame frame;
         if (synced->subject == NULL || !frame_find(record, part, &frame)) {
             continue;
         }
-        if (!find_mapping(registry, part, &frame.schema_id, &mapping, error)) {
+        if (!find_mapping(registry, synced, &frame.schema_id, &mapping, error)) {
             return false;
         }
-        convert(&frame, mapping, registry->fed->contract->input->wire.framing);
+        convert(&frame, mapping, synced->input->wire.framing);
         frame_replace(record, part, &frame, &synced->bytes, &synced->headers);
     }
     return true;

@@ -26,17 +26,17 @@ struct send_order {
     uint64_t first_number; /* of sends.items[0] */
     LIST(struct send) unresolved;
     struct read_queue *queues;
-    int32_t partition_count;
+    struct partition_index partitions;
     int64_t unread;
     int64_t others_placed_ms; /* the time of the last send that others' records were placed before */
 };
 
-struct send_order *send_order_new(int32_t partition_count, struct record_sink sink)
+struct send_order *send_order_new(struct partition_index partitions, struct record_sink sink)
 {
     struct send_order *order = memory_new(1, sizeof *order);
     order->sink = sink;
-    order->queues = memory_new((size_t)partition_count, sizeof *order->queues);
-    order->partition_count = partition_count;
+    order->queues = memory_new(partition_index_count(&partitions), sizeof *order->queues);
+    order->partitions = partitions;
     return order;
 }
 
@@ -45,13 +45,19 @@ void send_order_free(struct send_order *order)
     if (order == NULL) {
         return;
     }
-    for (int32_t i = 0; i < order->partition_count; i++) {
+    for (size_t i = 0; i < partition_index_count(&order->partitions); i++) {
         buffer_free(&order->queues[i].bytes);
     }
     free(order->queues);
     free(order->sends.items);
     free(order->unresolved.items);
     free(order);
+}
+
+static size_t index_of(const struct send_order *order, const struct record *record)
+{
+    assert(partition_index_has(&order->partitions, record->input, record->partition));
+    return partition_index_find(&order->partitions, record->input, record->partition);
 }
 
 static uint64_t hash_content(const struct record *record)
@@ -61,8 +67,7 @@ static uint64_t hash_content(const struct record *record)
 
 void send_order_add_send(struct send_order *order, const struct record *record)
 {
-    assert(record->partition >= 0 && record->partition < order->partition_count);
-    LIST_PUSH(order->sends, (struct send){.sent = {record->partition, record->seen_ms},
+    LIST_PUSH(order->sends, (struct send){.sent = {index_of(order, record), record->seen_ms},
                                           .marks = record->marks,
                                           .faults = record->faults,
                                           .content = hash_content(record)});
@@ -80,8 +85,7 @@ struct sent send_order_add_report(struct send_order *order, const struct send_re
 
 void send_order_add_read(struct send_order *order, const struct record *record)
 {
-    assert(record->partition >= 0 && record->partition < order->partition_count);
-    struct read_queue *queue = &order->queues[record->partition];
+    struct read_queue *queue = &order->queues[index_of(order, record)];
     if (queue->head > queue->bytes.length / 2) {
         queue->bytes.length -= queue->head;
         memmove(queue->bytes.data, queue->bytes.data + queue->head, queue->bytes.length);
@@ -133,7 +137,7 @@ static bool emit_unmatched(struct send_order *order, struct queue_head *next, st
     uint64_t content = order->unresolved.count > 0 ? hash_content(&next->record) : 0;
     for (size_t i = 0; i < order->unresolved.count; i++) {
         struct send send = order->unresolved.items[i];
-        if (send.sent.partition == next->record.partition && send.content == content) {
+        if (send.sent.partition == index_of(order, &next->record) && send.content == content) {
             order->unresolved.items[i] = order->unresolved.items[--order->unresolved.count];
             return emit(order, next, &send, error);
         }
@@ -184,7 +188,7 @@ static bool emit_others(struct send_order *order, uint64_t send_number, struct e
     for (;;) {
         struct queue_head earliest = {0};
         struct queue_head next;
-        for (int32_t i = 0; i < order->partition_count; i++) {
+        for (size_t i = 0; i < partition_index_count(&order->partitions); i++) {
             if (peek(&order->queues[i], &next) && next.record.faults <= send_number &&
                 (earliest.queue == NULL || next.record.timestamp_ms < earliest.record.timestamp_ms)) {
                 earliest = next;

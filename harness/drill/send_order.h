@@ -10,9 +10,10 @@
 #define DRILL_SEND_ORDER_H
 
 #include "kafka/producer.h"
+#include "spec/partition_index.h"
 
 struct sent {
-    int32_t partition;
+    size_t partition; /* by its index */
     int64_t at_ms;
 };
 
@@ -24,7 +25,7 @@ struct send_order_losses {
 
 struct send_order;
 
-struct send_order *send_order_new(int32_t partition_count, struct record_sink sink);
+struct send_order *send_order_new(struct partition_index partitions, struct record_sink sink);
 void send_order_free(struct send_order *order);
 
 /* Call it before each send, so that both number them alike. The record's seen_ms is the time of sending. */

@@ -1,5 +1,6 @@
 /* Tells when a rising event time passes a point at which a pipeline closes a window. Whatever was sent before
- * that point must reach the pipeline first, or our speed alone would make it late. */
+ * that point must reach the pipeline first, or our speed alone would make it late. When a query
+ * lets go of an event is not known, so there each event has such a point: its time, plus the lateness. */
 #ifndef DRILL_WINDOW_CLOSE_H
 #define DRILL_WINDOW_CLOSE_H
 
@@ -9,6 +10,8 @@ struct window_close {
     const struct contract *contract;
     int64_t early_ms; /* by how much the engine closes a window early */
     int64_t next_ms;
+    int64_t stride_ms; /* the least lateness of a query; 0 if there is no query */
+    int64_t greatest_ms;
 };
 
 struct window_close window_close_of(const struct contract *contract, int64_t early_ms);

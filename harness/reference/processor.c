@@ -44,12 +44,31 @@ static enum window_clock clock_of(const struct processor *processor, size_t metr
                                                        : processor->contract->metrics[metric].clock;
 }
 
+bool processor_check_contract(const struct contract *contract, struct error *error)
+{
+    static const char advice[] = "to drill your own job, give the pipeline file its `command:` and `engine:`";
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        if (contract->metrics[i].query != NULL) {
+            return error_set(
+                error,
+                "the built-in pipeline cannot compute the metric %s, which has sql, command or truth; %s",
+                contract->metrics[i].name, advice);
+        }
+    }
+    return contract->input_count == 1 ||
+           error_set(error, "the built-in pipeline reads one input, and the contract has %zu; %s",
+                     contract->input_count, advice);
+}
+
 bool processor_new(struct processor **out, const struct contract *contract, enum defect defect,
                    int32_t partition_count, struct error *error)
 {
+    if (!processor_check_contract(contract, error)) {
+        return false;
+    }
     struct processor *processor = memory_new(1, sizeof *processor);
     *processor =
-        (struct processor){contract, defect, .seen_ids.input = contract->input,
+        (struct processor){contract, defect, .seen_ids.input = contract->inputs,
                            .partitions = memory_new((size_t)partition_count, sizeof *processor->partitions)};
     for (size_t i = 0; i < CLOCK_COUNT; i++) {
         reference_watermark_init(&processor->watermarks[i], partition_count);
@@ -58,7 +77,7 @@ bool processor_new(struct processor **out, const struct contract *contract, enum
         processor->windows[i] = window_store_new(contract, &contract->metrics[i], defect,
                                                  &processor->watermarks[clock_of(processor, i)]);
     }
-    if (!event_decoder_new(&processor->decoder, contract->input, error)) {
+    if (!event_decoder_new(&processor->decoder, contract->inputs, error)) {
         processor_free(processor);
         return false;
     }
@@ -97,7 +116,7 @@ static void log_event(struct processor *processor, const struct record_in_flight
 {
     struct buffer *line = &processor->headers;
     processor->text.length = line->length = 0;
-    event_write_name(&processor->text, processor->contract->input, &item->event, item->record);
+    event_write_name(&processor->text, processor->contract->inputs, &item->event, item->record);
     buffer_printf(line, "%s ", what);
     text_add_printable(line, buffer_span(&processor->text));
     queue_output(processor, DESTINATION_LOG, &(struct record){.value = buffer_span(line)});
@@ -131,7 +150,7 @@ static void send_to_side_topic(struct processor *processor, const struct record_
     if (destination == DESTINATION_LATE) {
         buffer_add_text(&processor->text, "late");
     } else {
-        event_write_problem(&processor->text, processor->contract->input, &item->event);
+        event_write_problem(&processor->text, processor->contract->inputs, &item->event);
     }
     record_add_header(&processor->headers, span_of("paritydrill.reason"), buffer_span(&processor->text));
     record.headers = buffer_span(&processor->headers);
@@ -143,11 +162,11 @@ static bool reject(struct processor *processor, const struct record_in_flight *i
 {
     if (processor->defect == DEFECT_CRASH_ON_MALFORMED && item->event.class == EVENT_MALFORMED) {
         processor->text.length = 0;
-        event_write_problem(&processor->text, processor->contract->input, &item->event);
+        event_write_problem(&processor->text, processor->contract->inputs, &item->event);
         return error_set(error, "cannot parse the record at %d:%lld: %s", item->record->partition,
                          (long long)item->record->offset, buffer_text(&processor->text));
     }
-    if (processor->contract->input->on_malformed == MALFORMED_DEAD_LETTER) {
+    if (processor->contract->inputs->on_malformed == MALFORMED_DEAD_LETTER) {
         send_to_side_topic(processor, item, DESTINATION_DEAD_LETTER);
     }
     return true;
@@ -158,7 +177,7 @@ static bool pack_contribution(struct processor *processor, const struct record_i
 {
     const struct contract *contract = processor->contract;
     const struct event *event = &item->event;
-    bool passes = filter_passes(contract->input, event, &contract->input->where);
+    bool passes = filter_passes(contract->inputs, event, &contract->inputs->where);
     processor->contribution.length = 0;
     for (size_t i = 0; i < CLOCK_COUNT; i++) {
         pack_signed(&processor->contribution, processor->watermarks[i].time_ms);
@@ -167,7 +186,7 @@ static bool pack_contribution(struct processor *processor, const struct record_i
     for (size_t i = 0; i < contract->metric_count; i++) {
         int64_t time_ms = clock_of(processor, i) == CLOCK_EVENT ? event->time_ms : item->record->timestamp_ms;
         bool takes = passes && time_ms != TIME_NONE &&
-                     filter_passes(contract->input, event, &contract->metrics[i].where);
+                     filter_passes(contract->inputs, event, &contract->metrics[i].where);
         time_ms -= takes && processor->defect == DEFECT_INCLUSIVE_END;
         processor->text.length = 0;
         if (takes &&

@@ -20,6 +20,9 @@ struct record_output {
 
 struct processor;
 
+/* Refuses a contract that has a query, or several inputs. */
+MUST_USE bool processor_check_contract(const struct contract *contract, struct error *error);
+
 MUST_USE bool processor_new(struct processor **out, const struct contract *contract, enum defect defect,
                             int32_t partition_count, struct error *error);
 void processor_free(struct processor *processor);

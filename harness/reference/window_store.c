@@ -77,7 +77,7 @@ struct window_store *window_store_new(const struct contract *contract, const str
         .refuses_after_ms = drops ? allowed_ms : lateness_limit_ms(&metric->lateness),
         .next_close_ms = INT64_MAX,
         .next_final_ms = INT64_MAX,
-        .shared.retracts = contract->input->dedup.by.count > 0 && contract->input->dedup.keep != KEEP_FIRST,
+        .shared.retracts = metric->input->dedup.by.count > 0 && metric->input->dedup.keep != KEEP_FIRST,
     };
     return store;
 }
@@ -171,9 +171,9 @@ bool window_store_pack_input(const struct window_store *store, struct buffer *ou
                              int64_t time_ms, struct error *error)
 {
     pack_signed(out, time_ms);
-    event_pack_fields(out, store->contract->input, event, &store->metric->group_by);
+    event_pack_fields(out, store->metric->input, event, &store->metric->group_by);
     for (size_t i = 0; i < store->metric->measure_count; i++) {
-        if (!accumulator_pack_input(out, store->contract->input, &store->metric->measures[i], event)) {
+        if (!accumulator_pack_input(out, store->metric->input, &store->metric->measures[i], event)) {
             return overflow(store, i, error);
         }
     }

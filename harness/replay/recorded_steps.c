@@ -65,7 +65,7 @@ static bool make_send(struct recorded_steps *recorded, const struct record *reco
     send->record.marks &= ~(uint32_t)MARKS_OF_THE_RECORDING;
     if (record->partition == PARTITION_NONE) {
         /* Only one partition keeps the order of a file's lines. */
-        int key_field = generator_key_field(recorded->setup);
+        int key_field = generator_key_field(recorded->setup, event->input);
         send->record.partition = 0;
         if (record->key.data == NULL && key_field != FIELD_NONE &&
             value_is_scalar(&event->values[key_field])) {

@@ -58,7 +58,8 @@ static bool play(void *context, struct step_sink sink, struct error *error)
     struct replay *replay = context;
     return replay->adds_closing
                ? replay_closing_play((struct step_source){play_recorded_steps, replay},
-                                     replay->recorded->setup, replay->recorded->partition_count, sink, error)
+                                     replay->recorded->setup,
+                                     (int32_t[INPUTS_MAX]){replay->recorded->partition_count}, sink, error)
                : play_recorded_steps(replay, sink, error);
 }
 

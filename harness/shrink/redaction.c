@@ -8,7 +8,7 @@ bool redaction_is_needed(const struct shrink_input *input, const struct packet *
     const struct facts *facts = packet_facts(packet);
     const struct scenario *scenario = recorded->scenario;
     bool is_generated = span_is(span_of(facts_text(facts, META_KIND)), "run") && scenario != NULL &&
-                        scenario->traffic.from == NULL && scenario->traffic.script == NULL;
+                        !traffic_is_given(&scenario->traffic);
     for (size_t i = 0; i < input->steps.count; i++) {
         is_generated &= (input->steps.items[i].record.marks & MARK_FOREIGN) == 0;
     }

@@ -35,7 +35,8 @@ static void write_key(struct buffer *out, struct arena *arena, const char *name,
 
 bool scenario_writer_prepare(struct scenario_writer *writer, struct error *error)
 {
-    return plan_write_faults(writer->setup, writer->partition_count, &writer->arena, writer->faults, error);
+    return plan_write_faults(writer->setup, (int32_t[INPUTS_MAX]){writer->partition_count}, &writer->arena,
+                             writer->faults, error);
 }
 
 void scenario_writer_free(struct scenario_writer *writer)

@@ -1,5 +1,6 @@
 #include "spec/contract.h"
 
+#include "spec/drill_hints.h"
 #include "spec/metric.h"
 #include "spec/sla.h"
 
@@ -140,7 +141,7 @@ bool contract_read(struct contract *contract, const struct node *root, struct re
         const struct metric *metric = &contract->metrics[i];
         contract->inputs[metric->input->index].uses_kafka_time |= metric->clock == CLOCK_PROCESSING;
     }
-    return true;
+    return drill_hints_resolve(contract, reader);
 }
 
 const char *contract_registry(const struct contract *contract)
@@ -172,6 +173,25 @@ int contract_find_input(const struct contract *contract, struct span name)
     return -1;
 }
 
+bool contract_read_input_name(const struct contract *contract, struct reader *reader, const struct node *node,
+                              int *index)
+{
+    const char *names[INPUTS_MAX + 1] = {0};
+    for (size_t i = 0; i < contract->input_count; i++) {
+        names[i] = contract->inputs[i].name;
+    }
+    return read_choice(reader, node, &(struct key){.name = "input", .choices = names}, index);
+}
+
+bool contract_has_query(const struct contract *contract)
+{
+    bool has_query = false;
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        has_query |= contract->metrics[i].query != NULL;
+    }
+    return has_query;
+}
+
 int contract_find_metric(const struct contract *contract, struct span name)
 {
     for (size_t i = 0; i < contract->metric_count; i++) {
@@ -186,7 +206,7 @@ struct scale contract_scale(const struct contract *contract)
 {
     struct scale scale = {.lateness_ms = INT64_MAX};
     for (size_t i = 0; i < contract->metric_count; i++) {
-        scale.window_ms = GREATER(scale.window_ms, contract->metrics[i].grid.size_ms);
+        scale.window_ms = GREATER(scale.window_ms, contract->metrics[i].drill_grid.size_ms);
         scale.lateness_ms = LESSER(scale.lateness_ms, contract->metrics[i].lateness.allowed_ms);
     }
     return scale;

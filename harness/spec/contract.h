@@ -93,6 +93,7 @@ struct metric {
     const struct input *input; /* that its fields are of; for a query, which may read all, the first */
     struct query *query;       /* NULL if it is built in; else it has no windows, groups or measures here */
     struct grid grid;
+    struct grid drill_grid;  /* the same; if it has no windows, tumbling ones of its timescale stand in */
     enum window_clock clock; /* processing time is the Kafka timestamp */
     struct field_list group_by;
     struct filter where;
@@ -138,13 +139,25 @@ MUST_USE bool contract_read(struct contract *contract, const struct node *root, 
 int contract_find_metric(const struct contract *contract, struct span name);
 int contract_find_input(const struct contract *contract, struct span name);
 
+/* Reads the name of one of its inputs. */
+MUST_USE bool contract_read_input_name(const struct contract *contract, struct reader *reader,
+                                       const struct node *node, int *index);
+
+bool contract_has_query(const struct contract *contract);
+
+/* A query may read any input. */
+static inline bool metric_reads(const struct metric *metric, const struct input *input)
+{
+    return metric->query != NULL || metric->input->index == input->index;
+}
+
 /* "orders, payments". */
 const char *contract_input_names(const struct contract *contract, struct arena *arena);
 
 /* The schema registry that its inputs share; NULL if none names one. */
 const char *contract_registry(const struct contract *contract);
 
-/* The largest window and the smallest allowed lateness. */
+/* The largest window or timescale, and the smallest allowed lateness. */
 struct scale contract_scale(const struct contract *contract);
 
 /* A copy of the contract, with its own metrics and inputs, which the caller may then change. */

@@ -17,12 +17,21 @@ bool fields_check_path(const char *path, struct error *error)
     return true;
 }
 
-int fields_intern(struct input *input, const char *path, struct error *error)
+int fields_find(const struct input *input, struct span path)
 {
     for (size_t i = 0; i < input->field_count; i++) {
-        if (strcmp(input->fields[i].path, path) == 0) {
+        if (span_is(path, input->fields[i].path)) {
             return (int)i;
         }
+    }
+    return FIELD_NONE;
+}
+
+int fields_intern(struct input *input, const char *path, struct error *error)
+{
+    int known = fields_find(input, span_of(path));
+    if (known != FIELD_NONE) {
+        return known;
     }
     if (input->field_count == FIELDS_MAX) {
         error_write(error, ERROR_INPUT, "the contract uses more than the limit of %d fields", FIELDS_MAX);
@@ -106,6 +115,9 @@ const struct key field_keys[] = {
     {"values", read_literals, FIELD(values), "the values to generate"},
     {"distinct", read_integer, FIELD(distinct), "how many different values to generate", .least = 1,
      .most = 100000000},
+    {"refers", read_node, FIELD(refers.node), "INPUT.FIELD, whose values most generated events take"},
+    {"within", read_duration, FIELD(refers.within_ms),
+     "how long after the event that it refers to one may be dated", .least = 1},
     {"min", read_decimal, FIELD(least), "the least number to generate"},
     {"max", read_decimal, FIELD(most), "the greatest number to generate"},
     {"places", read_integer, FIELD(places), "the most decimal places to generate",
@@ -133,6 +145,9 @@ bool read_declarations(struct reader *reader, const struct node *node, const str
         if (!(value->kind == NODE_MAP ? keys_read(reader, value, field_keys, field)
                                       : read_choice(reader, value, &field_keys[0], &field->type))) {
             return false;
+        }
+        if (field->refers.within_ms > 0 && field->refers.node == NULL) {
+            return node_error(value, reader->error, "`within` needs `refers: INPUT.FIELD`");
         }
         if (!decimal_is_null(field->least) && !decimal_is_null(field->most) &&
             decimal_compare(field->least, field->most) > 0) {

@@ -5,6 +5,9 @@
 
 #include "spec/input.h"
 
+/* FIELD_NONE if the contract does not mention it. */
+int fields_find(const struct input *input, struct span path);
+
 /* The index of the field at this path, added if it is new; -1 with the error set past the limit. */
 int fields_intern(struct input *input, const char *path, struct error *error);
 

@@ -36,6 +36,14 @@ struct literal_list {
     size_t count;
 };
 
+/* A hint that a field's values are those of another, in recent events. */
+struct reference {
+    const struct node *node; /* INPUT.FIELD; NULL if there is no such hint */
+    size_t input;
+    int field;
+    int64_t within_ms; /* how long after its partner an event may be dated; 0 for no limit */
+};
+
 /* Every path that the contract mentions of it, declared or not. Everything else refers to one by its index.
  */
 struct field {
@@ -47,6 +55,7 @@ struct field {
     /* Hints for the generator. */
     struct literal_list values;
     int64_t distinct;
+    struct reference refers;
     bool is_uuid;
     struct decimal least, most; /* null if not given */
     int64_t places;             /* the most digits after the point; -1 if not given */

@@ -206,12 +206,9 @@ static bool read_metric_input(struct reader *reader, const struct node *node, co
                               void *target)
 {
     struct contract *contract = reader->context;
-    const char *names[INPUTS_MAX + 1] = {0};
-    for (size_t i = 0; i < contract->input_count; i++) {
-        names[i] = contract->inputs[i].name;
-    }
+    (void)key;
     int index = 0;
-    if (!read_choice(reader, node, &(struct key){.name = key->name, .choices = names}, &index)) {
+    if (!contract_read_input_name(contract, reader, node, &index)) {
         return false;
     }
     *(const struct input **)target = reader->input = &contract->inputs[index];
@@ -231,6 +228,8 @@ const struct key metric_keys[] = {
     {"time", read_query_time, METRIC(query),
      "the column after which, plus the lateness, a row cannot change"},
     {"tolerance", read_query_tolerances, METRIC(query), "the difference allowed in each column"},
+    {"timescale", read_duration, METRIC(drill_grid.size_ms),
+     "for drills of a query: its longest window, gap or bound, which `1 window` then stands for", .least = 1},
     {"input", read_metric_input, METRIC(input), "the input that it is computed from, if there are several"},
     {"window", read_window, 0, "its windows, such as 1h or 1mo; none for running totals",
      .keys = window_keys},
@@ -258,7 +257,7 @@ static bool check_kind(struct reader *reader, const struct node *node)
 {
     static const char *const built_in_keys[] = {"input", "window",   "group_by",
                                                 "where", "measures", "asserts"};
-    static const char *const query_keys[] = {"key", "time", "tolerance"};
+    static const char *const query_keys[] = {"key", "time", "tolerance", "timescale"};
     const struct contract *contract = reader->context;
     bool has_query = has_key(node, "sql") || has_key(node, "command") || has_key(node, "truth");
     for (size_t i = 0; i < COUNT_OF(built_in_keys); i++) {

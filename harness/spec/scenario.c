@@ -24,13 +24,61 @@ static bool read_speed(struct reader *reader, const struct node *node, const str
     return true;
 }
 
-static bool read_from(struct reader *reader, const struct node *node, const struct key *key, void *target)
+static bool read_path(struct reader *reader, const struct node *node, const struct key *key,
+                      const char **path)
 {
-    const char **path = target;
     if (!read_text(reader, node, key, path)) {
         return false;
     }
     *path = file_join(reader->arena, node->line == 0 ? "." : file_folder(reader->arena, node->file), *path);
+    return true;
+}
+
+static bool read_from(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    const struct contract *contract = reader->context;
+    const char **paths = target;
+    if (node->kind != NODE_MAP && contract->input_count == 1) {
+        return read_path(reader, node, key, paths);
+    }
+    for (const struct node *value = node->kind == NODE_MAP ? node->first : NULL; value != NULL;
+         value = value->next) {
+        int input = 0;
+        if (!contract_read_input_name(contract, reader, value->name, &input) ||
+            !read_path(reader, value, key, &paths[input])) {
+            return false;
+        }
+    }
+    for (size_t i = 0; i < contract->input_count; i++) {
+        if (paths[i] == NULL) {
+            return node_error(node, reader->error,
+                              "traffic.from needs a file for each input, as in {%s: FILE}",
+                              contract->inputs[i].name);
+        }
+    }
+    return true;
+}
+
+static bool read_partitions(struct reader *reader, const struct node *node, const struct key *key,
+                            void *target)
+{
+    int32_t *counts = target;
+    int64_t count = 0;
+    if (node->kind != NODE_MAP) {
+        bool ok = read_integer(reader, node, key, &count);
+        for (size_t i = 0; ok && i < INPUTS_MAX; i++) {
+            counts[i] = (int32_t)count;
+        }
+        return ok;
+    }
+    for (const struct node *value = node->first; value != NULL; value = value->next) {
+        int input = 0;
+        if (!contract_read_input_name(reader->context, reader, value->name, &input) ||
+            !read_integer(reader, value, key, &count)) {
+            return false;
+        }
+        counts[input] = (int32_t)count;
+    }
     return true;
 }
 
@@ -39,15 +87,16 @@ static const struct key traffic_keys[] = {
     {"events", read_integer, TRAFFIC(events), "how many events to generate", .most = INT64_C(100000000000)},
     {"span", read_duration, TRAFFIC(span_ms), "the event time that they cover", .least = 1},
     {"start", read_start, TRAFFIC(start_ms), "when they begin: a time, or now"},
-    {"partitions", read_integer, TRAFFIC(partitions), "how many partitions the input has", .least = 1,
-     .most = PARTITIONS_MAX},
+    {"partitions", read_partitions, TRAFFIC(partitions),
+     "how many partitions each input has, or {INPUT: COUNT}", .least = 1, .most = PARTITIONS_MAX},
     {"disorder", read_duration, TRAFFIC(disorder_ms), "how far an event may be behind its neighbours"},
     {"stragglers", read_integer, TRAFFIC(stragglers),
      "at how many window ends to add events just inside and just outside the allowed lateness", .most = 1000},
     {"speed", read_speed, TRAFFIC(speed), "max, or event time per wall time, such as 60x"},
     {"timestamp", read_choice, TRAFFIC(timestamp), "what the Kafka timestamp is", .choices = timestamp_names},
     {"closing", read_boolean, TRAFFIC(closing), "whether to end with events that close every window"},
-    {"from", read_from, TRAFFIC(from), "a file of real events to send in place of generated ones"},
+    {"from", read_from, TRAFFIC(from),
+     "a file of real events to send in place of generated ones, or {INPUT: FILE}"},
     {"script", read_node, TRAFFIC(script), "a list of records to send in place of generated ones"},
     {0},
 };
@@ -60,7 +109,7 @@ static bool read_traffic(struct reader *reader, const struct node *node, const s
     if (!read_mapping(reader, node, key, target)) {
         return false;
     }
-    if (traffic->from != NULL && traffic->script != NULL) {
+    if (traffic->from[0] != NULL && traffic->script != NULL) {
         return node_error(node, reader->error, "give traffic.from or traffic.script, not both");
     }
     if (traffic->start_ms > TIME_LAST_MS - 4 * traffic->span_ms) {
@@ -196,9 +245,11 @@ bool scenario_read(struct scenario *scenario, const struct contract *contract,
         .traffic = {.events = 10000,
                     .span_ms = 12 * scale.window_ms,
                     .start_ms = calendar_days(2026, 3, 1) * DAY_MS,
-                    .partitions = 4,
                     .closing = !pipeline_is_attached(pipeline)},
     };
+    for (size_t i = 0; i < INPUTS_MAX; i++) {
+        scenario->traffic.partitions[i] = 4;
+    }
     scenario->alert_requirements =
         arena_new(reader->arena, contract->alert_count, sizeof *scenario->alert_requirements);
     for (size_t i = 0; i < contract->alert_count; i++) {
@@ -212,8 +263,9 @@ bool scenario_read(struct scenario *scenario, const struct contract *contract,
     if (traffic_is_real_time(&scenario->traffic)) {
         scenario->scale.past_idle_ms = 0;
     }
-    if (contract->input->uses_kafka_time) {
-        scenario->traffic.timestamp = TIMESTAMP_EVENT;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        scenario->traffic.timestamp =
+            contract->inputs[i].uses_kafka_time ? TIMESTAMP_EVENT : scenario->traffic.timestamp;
     }
     return ok;
 }

@@ -22,13 +22,13 @@ struct traffic {
     int64_t span_ms;
     int64_t start_ms;
     bool start_given;
-    int64_t partitions;
+    int32_t partitions[INPUTS_MAX]; /* by input */
     int64_t disorder_ms;
     int64_t stragglers;
     double speed; /* event time per wall time; 0 for as fast as possible */
     enum kafka_timestamp timestamp;
     bool closing;
-    const char *from;
+    const char *from[INPUTS_MAX]; /* a file for each input; all are NULL, or none is */
     const struct node *script;
 };
 
@@ -75,6 +75,12 @@ struct scenario {
 static inline bool traffic_is_real_time(const struct traffic *traffic)
 {
     return traffic->speed == 1;
+}
+
+/* Whether its events are those of a script or of files, and are not generated. */
+static inline bool traffic_is_given(const struct traffic *traffic)
+{
+    return traffic->script != NULL || traffic->from[0] != NULL;
 }
 
 extern const struct key scenario_keys[];

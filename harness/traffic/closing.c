@@ -1,37 +1,64 @@
 #include "traffic/closing.h"
 
+/* After re-keying, so many events with keys of their own reach every partition, all but surely. */
+enum {
+    REKEYED_EVENTS = 4
+};
+
+/* What a query holds back is not known, and may be a day's window in any zone. A broker refuses a timestamp
+ * that is far ahead of its clock, so traffic that keeps to the clock closes only what the hints tell. */
+static int64_t query_reach_ms(const struct setup *setup)
+{
+    if (!contract_has_query(setup->contract)) {
+        return 0;
+    }
+    int64_t hinted_ms = 2 * setup->scenario->scale.window_ms;
+    return setup->scenario->traffic.start_ms == START_NOW ? hinted_ms : GREATER(hinted_ms, 2 * DAY_MS);
+}
+
+int64_t closing_reach_ms(const struct setup *setup)
+{
+    const struct scale *scale = &setup->scenario->scale;
+    return query_reach_ms(setup) + 2 * scale->lateness_ms + (CLOSING_ROUNDS + 1) * scale->window_ms;
+}
+
 static int64_t first_time_ms(const struct plan_state *plan)
 {
     const struct contract *contract = plan->contract;
     int64_t latest_ms = plan->latest_ms != TIME_NONE ? plan->latest_ms : plan->start_ms;
-    int64_t end_ms = latest_ms;
+    int64_t end_ms = latest_ms + query_reach_ms(plan->setup);
     int64_t lateness_ms = 0;
     for (size_t i = 0; i < contract->metric_count; i++) {
-        const struct metric *metric = &contract->metrics[i];
-        end_ms = GREATER(end_ms, grid_end(&metric->grid, grid_floor(&metric->grid, latest_ms)));
-        lateness_ms = GREATER(lateness_ms, metric->lateness.allowed_ms);
+        const struct grid *grid = &contract->metrics[i].drill_grid;
+        end_ms = GREATER(end_ms, grid_end(grid, grid_floor(grid, latest_ms)));
+        lateness_ms = GREATER(lateness_ms, contract->metrics[i].lateness.allowed_ms);
     }
     return end_ms + 2 * lateness_ms + plan->setup->scenario->scale.window_ms;
 }
 
 /* As few events as reach every metric: an engine may filter before it looks at the time. */
-static bool close_key(struct plan_state *plan, int32_t partition, const struct timed_key *timed_key,
-                      int64_t time_ms, struct error *error)
+static bool close_key(struct plan_state *plan, struct input_plan *from, int32_t partition,
+                      const struct timed_key *timed_key, int64_t time_ms, struct error *error)
 {
+    const struct contract *contract = plan->contract;
     uint64_t reached = 0;
     /* An ID must not come twice. */
-    int key_field = generator_key_field(plan->setup);
-    bool keeps_key = timed_key != NULL && (key_field == FIELD_NONE || key_field != plan->input->id);
-    for (int metric = 0; metric < (int)plan->contract->metric_count; metric++) {
-        struct event_request request = {time_ms, partition, .must_count = true, .metric = metric,
-                                        .fixed = timed_key != NULL ? timed_key->fields : NULL};
+    bool keeps_key =
+        timed_key != NULL && (from->key_field == FIELD_NONE || from->key_field != from->input->id);
+    for (int metric = 0; metric < (int)contract->metric_count; metric++) {
+        struct event_request request = {time_ms,
+                                        partition,
+                                        .must_count = true,
+                                        .metric = metric,
+                                        .fixed = timed_key != NULL ? timed_key->fields : NULL,
+                                        .is_unrelated = contract_has_query(contract)};
         struct step send;
         uint64_t metrics = 0;
-        if ((reached >> metric & 1) != 0 ||
+        if ((reached >> metric & 1) != 0 || !metric_reads(&contract->metrics[metric], from->input) ||
             (timed_key != NULL && timed_key->metric != METRIC_ANY && timed_key->metric != metric)) {
             continue;
         }
-        if (!generator_make(plan->generator, &request, &send, &metrics, error)) {
+        if (!generator_make(from->generator, &request, &send, &metrics, error)) {
             return false;
         }
         reached |= metrics;
@@ -44,19 +71,37 @@ static bool close_key(struct plan_state *plan, int32_t partition, const struct t
     return true;
 }
 
-static bool send_round(struct plan_state *plan, int64_t time_ms, struct error *error)
+static bool close_input(struct plan_state *plan, struct input_plan *from, int64_t time_ms,
+                        struct error *error)
 {
-    for (size_t i = 0; i < plan->timed_keys.count; i++) {
-        const struct timed_key *timed_key = &plan->timed_keys.items[i];
-        if (!close_key(plan, timed_key->partition, timed_key, time_ms, error)) {
+    const struct pipeline *pipeline = plan->setup->pipeline;
+    for (size_t i = 0; i < from->timed_keys.count; i++) {
+        const struct timed_key *timed_key = &from->timed_keys.items[i];
+        if (!close_key(plan, from, timed_key->partition, timed_key, time_ms, error)) {
             return false;
         }
     }
-    for (int32_t i = 0; i < plan->partition_count && plan->timed_keys.count == 0; i++) {
-        /* Only an engine that waits for every partition needs a borrowed key on an empty one. */
-        bool needed = plan->partitions[i].has_traffic || generator_has_keys_on(plan->generator, i) ||
-                      (plan->setup->pipeline->scope == SCOPE_MIN && i < plan->placement.wanted_count);
-        if (needed && !close_key(plan, i, NULL, time_ms, error)) {
+    bool has_query = contract_has_query(plan->contract);
+    int each =
+        has_query ? (pipeline_keys_by_group(pipeline) ? REKEYED_EVENTS : 1) : from->timed_keys.count == 0;
+    for (int32_t i = 0; i < from->partition_count; i++) {
+        /* Only an engine that waits for every partition needs a borrowed key on an empty one, and so may a
+         * join, whose other input has keys there. */
+        bool needed = from->partitions[i].has_traffic || generator_has_keys_on(from->generator, i) ||
+                      ((pipeline->scope == SCOPE_MIN || has_query) && i < from->placement.wanted_count);
+        for (int sent = 0; needed && sent < each; sent++) {
+            if (!close_key(plan, from, i, NULL, time_ms, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+static bool send_round(struct plan_state *plan, int64_t time_ms, struct error *error)
+{
+    for (size_t i = 0; i < plan->contract->input_count; i++) {
+        if (!close_input(plan, &plan->inputs[i], time_ms, error)) {
             return false;
         }
     }

@@ -9,6 +9,9 @@ enum {
     CLOSING_ROUNDS = 3
 };
 
+/* How far the last of them may lie past the traffic. */
+int64_t closing_reach_ms(const struct setup *setup);
+
 MUST_USE bool closing_send(struct plan_state *plan, struct error *error);
 
 #endif

@@ -6,9 +6,9 @@
 
 /* A zeroed edit is ready to open, and may be opened again and again. */
 struct edit {
-    struct plan_state *plan;
+    const struct input_plan *from; /* the send's */
     struct step send;
-    struct event event; /* of `send`; valid until the plan state's decoder is next used elsewhere */
+    struct event event; /* of `send`; valid until its input's decoder is next used elsewhere */
     int changes;        /* since it was opened */
     struct buffer bytes[2];
     struct buffer text;
@@ -26,9 +26,10 @@ MUST_USE bool edit_set(struct edit *edit, int field, const struct value *value, 
 MUST_USE bool edit_set_number(struct edit *edit, int field, struct decimal number, struct error *error);
 
 /* Whether the field says which event this is, or where it goes: the ID, dedup key, time, key or version. */
-bool edit_is_structural(const struct plan_state *plan, int field);
+bool edit_is_structural(const struct input_plan *from, int field);
 
-/* Whether any measure adds up or compares the field. */
-bool edit_is_measured(const struct contract *contract, int field);
+/* Whether any measure adds up or compares the field. A query is taken to, if it is a number that names no
+ * partner. */
+bool edit_is_measured(const struct contract *contract, const struct input *input, int field);
 
 #endif

@@ -12,15 +12,16 @@
 struct fault {
     const struct fault_kind *kind;
     struct plan_state *plan;
-    struct fault *next;   /* in the chain */
-    size_t index;         /* in the scenario */
-    int64_t at_ms;        /* from the start of the traffic */
-    int64_t for_ms;       /* 0 for a fault of one moment; FOR_THE_REST to the end of the traffic */
-    int64_t partition;    /* PARTITION_NONE for any */
-    int64_t lingers_ms;   /* how long after its span it still keeps the pipeline's watermark apart from the
-                             traffic's time */
-    int64_t timer_ms;     /* the event time at which to call `on_timer`, once; TIME_NONE for none */
-    bool moves_watermark; /* so events near its span are no fair test of the allowed lateness */
+    struct input_plan *from; /* the input that it is aimed at; NULL for all */
+    struct fault *next;      /* in the chain */
+    size_t index;            /* in the scenario */
+    int64_t at_ms;           /* from the start of the traffic */
+    int64_t for_ms;          /* 0 for a fault of one moment; FOR_THE_REST to the end of the traffic */
+    int64_t partition;       /* PARTITION_NONE for any */
+    int64_t lingers_ms;      /* how long after its span it still keeps the pipeline's watermark apart from the
+                                traffic's time */
+    int64_t timer_ms;        /* the event time at which to call `on_timer`, once; TIME_NONE for none */
+    bool moves_watermark;    /* so events near its span are no fair test of the allowed lateness */
     bool irreversible;
     bool begun, ended;
     int64_t hits;
@@ -80,9 +81,15 @@ extern const struct fault_kind *const fault_kinds[];
 const struct fault_kind *fault_kind_named(struct span name);
 const struct fault_kind *fault_read_kind(const struct node *name, struct reader *reader);
 
-/* Rows for a kind's table. The reader's context is the plan state. */
+/* Rows for a kind's table. The reader's context is the fault. */
+key_reader read_fault_input;
 key_reader read_fault_partition;
-key_reader read_fault_field; /* int: one of the contract's fields */
+key_reader read_fault_field; /* int: a field of its input; if it has none, the first with that field becomes
+                                its input */
+#define FAULT_KEY_INPUT                                                                                      \
+    {                                                                                                        \
+        "input", read_fault_input, offsetof(struct fault, from), "the only input that it is aimed at"        \
+    }
 #define FAULT_KEY_AT                                                                                         \
     {                                                                                                        \
         "at", read_duration, offsetof(struct fault, at_ms), "when it begins, in event time from the start"   \
@@ -110,13 +117,28 @@ MUST_USE bool fault_forward(struct fault *fault, const struct step *send, struct
 /* Tells the driver that the fault has begun or ended. Its `begin` and `end` choose the moment. */
 MUST_USE bool fault_announce(struct fault *fault, enum step_kind kind, struct error *error);
 
-/* Whether it has begun, and the send is on its partition. */
+/* The input that it is aimed at, or else the first. */
+struct input_plan *fault_first_input(const struct fault *fault);
+
+bool fault_aims_at_input(const struct fault *fault, size_t input);
+
+/* Whether the send is of its input, and on its partition. */
+bool fault_aims_at(const struct fault *fault, const struct step *send);
+
+/* Whether some input that it is aimed at has a dedup key. */
+bool fault_meets_dedup(const struct fault *fault);
+
+/* A fresh event on its partition that counts, of an input that it is aimed at and that the metric reads. */
+MUST_USE bool fault_make(struct fault *fault, int64_t time_ms, int metric, struct step *send,
+                         struct error *error);
+
+/* Whether it has begun, and is aimed at the send. */
 bool fault_covers(const struct fault *fault, const struct step *send);
 
 /* Sets its bit on the send. */
 void fault_touch(const struct fault *fault, struct step *send);
 
-/* Adds the send to its hits if the event counts. */
+/* Adds the send to its hits if the event counts, and is of its input. */
 MUST_USE bool fault_count(struct fault *fault, const struct step *send, struct error *error);
 
 /* Both of those. */

@@ -54,9 +54,12 @@ static struct filter_facts read_filters(const struct field_values_request *reque
 {
     const struct contract *contract = request->contract;
     struct filter_facts filters = {.least.number = DECIMAL_NULL, .most.number = DECIMAL_NULL};
-    read_filter(&filters, &contract->input->where, request->field, true);
+    read_filter(&filters, &request->input->where, request->field, true);
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
+        if (!metric_reads(metric, request->input)) {
+            continue;
+        }
         read_filter(&filters, &metric->where, request->field,
                     metric == request->target || contract->metric_count == 1);
         for (size_t j = 0; j < metric->measure_count; j++) {
@@ -110,7 +113,7 @@ static void choose_among(struct field_values *values, const struct literal *lite
 static bool choose_lookup_keys(struct field_values *values, const struct field_values_request *request,
                                struct arena *arena, struct error *error)
 {
-    const struct input *input = request->contract->input;
+    const struct input *input = request->input;
     for (size_t i = 0; i < input->lookup_count && values->size == 0; i++) {
         struct lookup_table *table = NULL;
         if (input->lookups[i].on != request->field) {
@@ -132,12 +135,12 @@ static bool choose_lookup_keys(struct field_values *values, const struct field_v
     return true;
 }
 
-int field_values_group_position(const struct contract *contract, int field)
+int field_values_group_position(const struct contract *contract, const struct input *input, int field)
 {
     int position = -1;
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct field_list *group_by = &contract->metrics[i].group_by;
-        for (int j = 0; j < (int)group_by->count; j++) {
+        for (int j = 0; metric_reads(&contract->metrics[i], input) && j < (int)group_by->count; j++) {
             position = group_by->items[j] == field && (position < 0 || j < position) ? j : position;
         }
     }
@@ -148,13 +151,13 @@ int field_values_group_position(const struct contract *contract, int field)
 static uint64_t wanted_size(const struct field_values_request *request)
 {
     const struct contract *contract = request->contract;
-    const struct field *field = &contract->input->fields[request->field];
-    int position = field_values_group_position(contract, request->field);
+    const struct field *field = &request->input->fields[request->field];
+    int position = field_values_group_position(contract, request->input, request->field);
     if (field->distinct > 0) {
         return (uint64_t)field->distinct;
     }
     uint64_t size = position == 0 ? FIRST_GROUP_VALUES : position > 0 ? OTHER_GROUP_VALUES : 0;
-    if (contract->input->dedup.keep == KEEP_HIGHEST && contract->input->dedup.rank == request->field) {
+    if (request->input->dedup.keep == KEEP_HIGHEST && request->input->dedup.rank == request->field) {
         size = RANKS;
     }
     return GREATER(size, request->least_size);
@@ -285,7 +288,7 @@ static void build_by_type(struct field_values *values, const struct field_values
 bool field_values_build(struct field_values *values, const struct field_values_request *request,
                         struct arena *arena, struct error *error)
 {
-    const struct input *input = request->contract->input;
+    const struct input *input = request->input;
     const struct field *field = &input->fields[request->field];
     struct filter_facts filters = read_filters(request);
     bool ok = true;
@@ -345,6 +348,13 @@ struct value field_values_value(const struct field_values *values, uint64_t inde
     }
     text->length += (size_t)width;
     return (struct value){VALUE_STRING, buffer_span(text)};
+}
+
+uint64_t field_values_unused_index(const struct field_values *values, uint64_t number)
+{
+    /* Keys are taken from the first of the spare values, and the last would not fit in 32 bits. */
+    uint64_t reach = LESSER(values->spare, 200000);
+    return values->size + reach - 1 - number % ((reach + 1) / 2);
 }
 
 bool field_values_has_hints(const struct field *field)

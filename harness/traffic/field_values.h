@@ -29,6 +29,7 @@ struct field_values {
 
 struct field_values_request {
     const struct contract *contract;
+    const struct input *input;
     int field;
     const struct metric *target; /* leave out what this metric's filters refuse; NULL for every value */
     uint64_t least_size;         /* for a field with no hints */
@@ -42,9 +43,12 @@ MUST_USE bool field_values_build(struct field_values *values, const struct field
 struct value field_values_value(const struct field_values *values, uint64_t index, int64_t time_ms,
                                 struct buffer *text);
 
+/* The index of a spare value that is seldom any key's, chosen by a random number. Requires some to spare. */
+uint64_t field_values_unused_index(const struct field_values *values, uint64_t number);
+
 bool field_values_has_hints(const struct field *field);
 
 /* The field's earliest place in any metric's group_by, or -1. */
-int field_values_group_position(const struct contract *contract, int field);
+int field_values_group_position(const struct contract *contract, const struct input *input, int field);
 
 #endif

@@ -1,13 +1,21 @@
-/* Makes events that fit a contract, each with an ID of its own. The seed and the order of calls fix them. */
+/* Makes events that fit one input of a contract, each with an ID of its own. The seed and the order of calls
+ * fix them. */
 #ifndef TRAFFIC_GENERATOR_H
 #define TRAFFIC_GENERATOR_H
 
+#include "traffic/partners.h"
 #include "traffic/placement.h"
 #include "traffic/time_precision.h"
 #include "wire/value.h"
 
 enum {
     METRIC_ANY = -1
+};
+
+/* The value of a field that refers. */
+struct partner_value {
+    int field;
+    struct value value;
 };
 
 struct event_request {
@@ -17,11 +25,15 @@ struct event_request {
     int metric; /* in which it must count, or METRIC_ANY */
     /* A value for each field, or VALUE_ABSENT to draw one; may be NULL. The time and ID are always fresh. */
     const struct value *fixed;
+    const struct partner_value *partner; /* may be NULL */
+    bool is_unrelated; /* it has no partner and, where the hints allow, shares no name or key with others */
 };
 
 struct generator;
 
-MUST_USE bool generator_new(struct generator **out, const struct setup *setup, struct error *error);
+/* The generators of a contract's inputs share the partners, which must outlive them. */
+MUST_USE bool generator_new(struct generator **out, const struct setup *setup, const struct input *input,
+                            struct partners_list *partners, struct error *error);
 void generator_free(struct generator *generator);
 
 /* Chooses the keys. Call it once, before any event is made. The placement must outlive the generator. */
@@ -37,6 +49,6 @@ MUST_USE bool generator_make(struct generator *generator, const struct event_req
 bool generator_has_keys_on(const struct generator *generator, int32_t partition);
 
 /* The field whose value decides an event's partition, or FIELD_NONE. */
-int generator_key_field(const struct setup *setup);
+int generator_key_field(const struct setup *setup, const struct input *input);
 
 #endif

@@ -12,13 +12,13 @@ struct given_events {
     struct plan_state *plan;
     struct spool steps; /* as step_pack writes them */
     int64_t sends;
-    int32_t partition_count; /* one more than the greatest that is used */
+    int32_t partition_counts[INPUTS_MAX]; /* one more than the greatest that is used */
     bool has_times;
     int64_t first_ms;
     int64_t latest_ms;
     const struct node *begins[FAULTS_MAX]; /* where a script begins each fault; NULL if it does not */
-    struct schema_encoder encoder;
-    struct change_stream changes; /* of a file */
+    struct schema_encoder encoders[INPUTS_MAX];
+    struct change_stream changes[INPUTS_MAX]; /* of files */
     struct buffer scratch;
 };
 
@@ -33,7 +33,7 @@ MUST_USE bool given_events_add(struct given_events *given, struct record record,
                                struct given_events_needs needs, struct error *error);
 MUST_USE bool given_events_add_action(struct given_events *given, enum step_kind kind, int64_t argument,
                                       struct error *error);
-MUST_USE bool given_events_read_file(struct given_events *given, const char *path, struct error *error);
+MUST_USE bool given_events_read_files(struct given_events *given, struct error *error);
 void given_events_free(struct given_events *given);
 
 #endif

@@ -18,7 +18,7 @@ static int compare_rounds(const void *a, const void *b)
 static int64_t choose_end(const struct chain *chain, const struct metric *metric, int64_t near_ms)
 {
     const struct plan_state *plan = chain->plan;
-    const struct grid *grid = &metric->grid;
+    const struct grid *grid = &metric->drill_grid;
     int64_t lateness_ms = metric->lateness.allowed_ms;
     for (int64_t i = 0; i < WINDOWS_TRIED; i++) {
         int64_t time_ms = near_ms + (i % 2 == 0 ? i / 2 : -(i + 1) / 2) * grid->size_ms;
@@ -58,28 +58,31 @@ void stragglers_choose(struct stragglers *stragglers, const struct chain *chain)
     LIST_SORT(stragglers->rounds, compare_rounds);
 }
 
-static bool send_round(struct chain *chain, const struct straggler_round *round, int metric,
-                       struct error *error)
+static bool send_pacers(struct chain *chain, struct input_plan *from, const struct straggler_round *round,
+                        int metric, struct error *error)
 {
-    struct plan_state *plan = chain->plan;
-    struct step send;
     /* An engine that takes the least of its partitions' watermarks also needs those that no key lives on. A
      * running pipeline's topic may have other readers, which rely on each key having one partition. */
-    const struct pipeline *pipeline = plan->setup->pipeline;
+    const struct pipeline *pipeline = chain->plan->setup->pipeline;
     bool needs_all = pipeline->scope == SCOPE_MIN && !pipeline_is_attached(pipeline);
-    for (int32_t i = 0; i < plan->partition_count; i++) {
-        if (((needs_all && i < plan->placement.wanted_count) || generator_has_keys_on(plan->generator, i)) &&
-            !(plan_state_make(plan, i, round->due_ms, metric, &send, error) &&
+    for (int32_t i = 0; i < from->partition_count; i++) {
+        struct step send;
+        if (((needs_all && i < from->placement.wanted_count) || generator_has_keys_on(from->generator, i)) &&
+            !(input_plan_make(from, i, round->due_ms, metric, &send, error) &&
               chain_send(chain, &send, error))) {
             return false;
         }
     }
-    if (!plan_state_act(plan, STEP_SYNC, 0, error)) {
-        return false;
-    }
+    return true;
+}
+
+static bool send_stragglers(struct chain *chain, struct input_plan *from, const struct straggler_round *round,
+                            int metric, struct error *error)
+{
     for (int32_t i = 0; i < STRAGGLERS_PER_ROUND; i++) {
-        int32_t partition = plan_state_next_with_keys(plan, i % plan->partition_count);
-        if (!plan_state_make(plan, partition, round->window_end_ms - 1, metric, &send, error)) {
+        struct step send;
+        int32_t partition = input_plan_next_with_keys(from, i % from->partition_count);
+        if (!input_plan_make(from, partition, round->window_end_ms - 1, metric, &send, error)) {
             return false;
         }
         send.record.marks |= round->late ? MARK_LATE_ON_PURPOSE : 0;
@@ -87,7 +90,25 @@ static bool send_round(struct chain *chain, const struct straggler_round *round,
             return false;
         }
     }
-    return round->late || plan_state_act(plan, STEP_SYNC, 0, error);
+    return true;
+}
+
+static bool send_round(struct chain *chain, const struct straggler_round *round, int metric,
+                       struct error *error)
+{
+    struct plan_state *plan = chain->plan;
+    const struct contract *contract = plan->contract;
+    bool ok = true;
+    for (size_t i = 0; ok && i < contract->input_count; i++) {
+        ok = !metric_reads(&contract->metrics[metric], &contract->inputs[i]) ||
+             send_pacers(chain, &plan->inputs[i], round, metric, error);
+    }
+    ok = ok && plan_state_act(plan, STEP_SYNC, 0, error);
+    for (size_t i = 0; ok && i < contract->input_count; i++) {
+        ok = !metric_reads(&contract->metrics[metric], &contract->inputs[i]) ||
+             send_stragglers(chain, &plan->inputs[i], round, metric, error);
+    }
+    return ok && (round->late || plan_state_act(plan, STEP_SYNC, 0, error));
 }
 
 bool stragglers_send(struct stragglers *stragglers, struct chain *chain, int64_t time_ms, struct error *error)

@@ -5,7 +5,7 @@
 bool placement_place(const struct key_placement *placement, struct record *record, struct error *error)
 {
     const struct step_sink *sink = &placement->sink;
-    struct record sent = {.key = record->key, .headers = record->headers};
+    struct record sent = {.key = record->key, .headers = record->headers, .input = record->input};
     if (record->key.data == NULL) {
         return true;
     }

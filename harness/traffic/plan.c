@@ -2,7 +2,7 @@
 
 #include "base/random.h"
 #include "traffic/closing.h"
-
+#include "traffic/join_probes.h"
 #include "traffic/lateness_probes.h"
 #include "traffic/script.h"
 
@@ -15,6 +15,7 @@ struct plan {
     struct plan_state state;
     struct chain chain;
     struct stragglers stragglers;
+    struct join_probes join_probes;
     struct given_events given;
     bool is_given;
 };
@@ -25,10 +26,10 @@ static bool read_given(struct plan *plan, struct error *error)
     struct given_events *given = &plan->given;
     const struct traffic *traffic = state->traffic;
     if (!(traffic->script != NULL ? script_read(given, traffic->script, error)
-                                  : given_events_read_file(given, traffic->from, error))) {
+                                  : given_events_read_files(given, error))) {
         return false;
     }
-    state->partition_count = GREATER(state->partition_count, given->partition_count);
+    plan_state_want_partitions(state, given->partition_counts);
     if (given->has_times && !traffic->start_given) {
         state->start_ms = given->first_ms;
     }
@@ -36,21 +37,26 @@ static bool read_given(struct plan *plan, struct error *error)
     return true;
 }
 
-/* Given a count of partitions, it reads no file of events, and cannot be run. */
-static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_ms, int32_t partition_count,
-                      struct error *error)
+/* Given counts of partitions, it reads no file of events, and cannot be run. */
+static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_ms,
+                      const int32_t *partition_counts, struct error *error)
 {
     const struct traffic *traffic = &setup->scenario->traffic;
     struct plan *plan = memory_new(1, sizeof *plan);
     struct plan_state *state = &plan->state;
-    *state = plan_state_of(setup, GREATER((int32_t)traffic->partitions, partition_count));
+    bool ok = plan_state_open(state, setup, traffic->partitions, error);
+    if (ok && partition_counts != NULL) {
+        plan_state_want_partitions(state, partition_counts);
+    }
+    plan->join_probes.random = random_seeded((uint64_t)setup->scenario->seed, SEED_STREAM_JOIN_PROBES);
     state->start_ms = traffic->start_ms == START_NOW ? now_ms : traffic->start_ms;
     state->end_ms = state->start_ms + traffic->span_ms;
     plan->given = (struct given_events){.plan = state, .steps.pool = &state->pool};
-    plan->is_given = traffic->script != NULL || traffic->from != NULL;
-    if (!event_decoder_new(&state->decoder, setup->contract->input, error) ||
-        (plan->is_given && (partition_count == 0 || traffic->from == NULL) && !read_given(plan, error)) ||
-        !generator_new(&state->generator, setup, error) || !chain_read(&plan->chain, state, error)) {
+    plan->is_given = traffic_is_given(traffic);
+    if (!ok ||
+        (plan->is_given && (partition_counts == NULL || traffic->script != NULL) &&
+         !read_given(plan, error)) ||
+        !chain_read(&plan->chain, state, error)) {
         plan_free(plan);
         return false;
     }
@@ -68,13 +74,14 @@ static bool open_plan(struct plan **out, const struct setup *setup, int64_t now_
 
 bool plan_new(struct plan **out, const struct setup *setup, int64_t now_ms, struct error *error)
 {
-    return open_plan(out, setup, now_ms, 0, error);
+    return open_plan(out, setup, now_ms, NULL, error);
 }
 
 void plan_free(struct plan *plan)
 {
     if (plan != NULL) {
         free(plan->stragglers.rounds.items);
+        join_probes_free(&plan->join_probes);
         chain_free(&plan->chain);
         given_events_free(&plan->given);
         plan_state_free(&plan->state);
@@ -84,8 +91,19 @@ void plan_free(struct plan *plan)
 
 static bool advance(struct plan *plan, int64_t time_ms, struct error *error)
 {
-    return stragglers_send(&plan->stragglers, &plan->chain, time_ms, error) &&
-           chain_advance(&plan->chain, time_ms, error);
+    for (;;) {
+        int64_t probe_ms = join_probes_next_ms(&plan->join_probes);
+        if (!stragglers_send(&plan->stragglers, &plan->chain, LESSER(probe_ms, time_ms), error) ||
+            !chain_advance(&plan->chain, LESSER(probe_ms, time_ms), error)) {
+            return false;
+        }
+        if (probe_ms > time_ms) {
+            return true;
+        }
+        if (!join_probes_send_next(&plan->join_probes, &plan->chain, error)) {
+            return false;
+        }
+    }
 }
 
 static bool send_generated(struct plan *plan, struct error *error)
@@ -104,8 +122,8 @@ static bool send_generated(struct plan *plan, struct error *error)
         struct step send;
         uint64_t metrics = 0;
         if (!advance(plan, due_ms, error) ||
-            !generator_make(state->generator, &request, &send, &metrics, error) ||
-            !chain_send(&plan->chain, &send, error)) {
+            !generator_make(plan_state_choose_input(state)->generator, &request, &send, &metrics, error) ||
+            !join_probes_send_partner(&plan->join_probes, &plan->chain, &send, error)) {
             return false;
         }
     }
@@ -122,7 +140,7 @@ static bool take_given(struct plan *plan, struct step *step, struct error *error
     }
     return advance(plan, GREATER(step->event_time_ms, plan->state.clock_ms), error) &&
            (step->record.partition != PARTITION_NONE ||
-            placement_place(&plan->state.placement, &step->record, error)) &&
+            placement_place(&plan_state_input(&plan->state, step)->placement, &step->record, error)) &&
            chain_send(&plan->chain, step, error);
 }
 
@@ -146,7 +164,12 @@ static void move_faults_to_keys(struct plan *plan)
     for (size_t i = 0; i < plan->chain.count; i++) {
         struct fault *fault = plan->chain.faults[i];
         int32_t named = (int32_t)fault->partition;
-        fault->partition = named != PARTITION_NONE ? plan_state_next_with_keys(state, named) : named;
+        fault->partition =
+            named != PARTITION_NONE ? input_plan_next_with_keys(fault_first_input(fault), named) : named;
+        if (fault->partition >= plan_state_count_partitions(state, fault->from) && fault->from == NULL &&
+            state->contract->input_count > 1) {
+            fault->partition = named; /* which some other input lacks */
+        }
         if (fault->partition != named) {
             fault->note = arena_printf(&state->arena, "no key lands on partition %d, so it took partition %d",
                                        named, (int)fault->partition);
@@ -171,9 +194,9 @@ bool plan_run(struct plan *plan, struct step_sink sink, struct error *error)
            chain_finish(&plan->chain, error) && (!state->traffic->closing || closing_send(state, error));
 }
 
-int32_t plan_partition_count(const struct plan *plan)
+int32_t plan_partition_count(const struct plan *plan, size_t input)
 {
-    return plan->state.partition_count;
+    return plan->state.inputs[input].wanted_count;
 }
 
 int64_t plan_expected_sends(const struct plan *plan)
@@ -189,8 +212,12 @@ size_t plan_fault_count(const struct plan *plan)
 struct fault_fact plan_fault(const struct plan *plan, size_t index)
 {
     const struct fault *fault = plan->chain.faults[index];
-    return (struct fault_fact){fault->kind->name, fault->partition, fault->hits, fault->note,
-                               .pauses = fault->kind->pauses};
+    return (struct fault_fact){fault->kind->name,
+                               fault->partition,
+                               fault->hits,
+                               fault->note,
+                               .pauses = fault->kind->pauses,
+                               .input = (int64_t)fault_first_input(fault)->input->index};
 }
 
 const struct fault *plan_fault_at(const struct plan *plan, size_t index)
@@ -203,21 +230,21 @@ bool plan_fault_is_irreversible(const struct plan *plan, size_t index)
     return plan->chain.faults[index]->irreversible;
 }
 
-bool plan_read_faults(struct plan **out, const struct setup *setup, int32_t partition_count,
+bool plan_read_faults(struct plan **out, const struct setup *setup, const int32_t *partition_counts,
                       struct error *error)
 {
     if (setup->scenario == NULL || setup->scenario->faults == NULL) {
         *out = memory_new(1, sizeof **out);
         return true;
     }
-    return open_plan(out, setup, 0, GREATER(partition_count, 1), error);
+    return open_plan(out, setup, 0, partition_counts, error);
 }
 
-bool plan_write_faults(const struct setup *setup, int32_t partition_count, struct arena *arena,
+bool plan_write_faults(const struct setup *setup, const int32_t *partition_counts, struct arena *arena,
                        const char **texts, struct error *error)
 {
     struct plan *plan = NULL;
-    if (!plan_read_faults(&plan, setup, partition_count, error)) {
+    if (!plan_read_faults(&plan, setup, partition_counts, error)) {
         return false;
     }
     struct buffer text = {0};

@@ -36,8 +36,8 @@ extern const char *const crash_kind_names[];
 struct step {
     enum step_kind kind;
     int64_t argument;
-    /* Of a send: its partition, key, value, headers, marks and faults. A timestamp of TIME_NONE means the
-     * time of sending. */
+    /* Of a send: its input, partition, key, value, headers, marks and faults. A timestamp of TIME_NONE means
+     * the time of sending. */
     struct record record;
     int64_t event_time_ms; /* the time that the record states; TIME_NONE if it states none */
     int64_t due_ms;        /* where the traffic's own event-time clock stands, for pacing */
@@ -46,8 +46,8 @@ struct step {
 struct step_sink {
     bool (*take)(void *context, const struct step *step, struct error *error);
     void *context;
-    /* The topic that the sends go to, if they go to one, for placing their keys. */
-    int32_t partition_count;
+    /* The topics that the sends go to, if they go to any, for placing their keys. */
+    int32_t partition_counts[INPUTS_MAX];
     bool (*serialize)(void *context, struct record *record,
                       struct error *error); /* to the bytes that are sent */
 };
@@ -63,8 +63,8 @@ void plan_free(struct plan *plan);
 /* Gives every step to the sink, closing events last. Call it once. */
 MUST_USE bool plan_run(struct plan *plan, struct step_sink sink, struct error *error);
 
-/* How many partitions it needs. A fixed key may land on any that the sink's topic has. */
-int32_t plan_partition_count(const struct plan *plan);
+/* How many partitions the input needs. A fixed key may land on any that the sink's topic has. */
+int32_t plan_partition_count(const struct plan *plan, size_t input);
 
 /* About how many sends there will be; 0 if unknown. */
 int64_t plan_expected_sends(const struct plan *plan);
@@ -77,15 +77,15 @@ struct fault_fact plan_fault(const struct plan *plan, size_t index);
 bool plan_fault_is_irreversible(const struct plan *plan, size_t index);
 
 /* Reads only the faults, and gives a plan that cannot be run. It needs no file of events, so it serves for a
- * packet's setup too. */
-MUST_USE bool plan_read_faults(struct plan **out, const struct setup *setup, int32_t partition_count,
+ * packet's setup too. The counts are by input. */
+MUST_USE bool plan_read_faults(struct plan **out, const struct setup *setup, const int32_t *partition_counts,
                                struct error *error);
 
 /* See traffic/fault.h. It lives as long as the plan. */
 const struct fault *plan_fault_at(const struct plan *plan, size_t index);
 
 /* Likewise gives each fault as YAML that `faults` could list, with those that `random` draws in its place. */
-MUST_USE bool plan_write_faults(const struct setup *setup, int32_t partition_count, struct arena *arena,
-                                const char **texts, struct error *error);
+MUST_USE bool plan_write_faults(const struct setup *setup, const int32_t *partition_counts,
+                                struct arena *arena, const char **texts, struct error *error);
 
 #endif

@@ -6,48 +6,87 @@ enum {
     SPOOL_BUDGET_BYTES = 16 << 20
 };
 
-struct plan_state plan_state_of(const struct setup *setup, int32_t partition_count)
+bool plan_state_open(struct plan_state *plan, const struct setup *setup, const int32_t *partition_counts,
+                     struct error *error)
 {
-    return (struct plan_state){
+    *plan = (struct plan_state){
         .setup = setup,
         .contract = setup->contract,
-        .input = setup->contract->input,
         .traffic = &setup->scenario->traffic,
-        .partition_count = partition_count,
-        .precision = time_precision_of(setup->contract->input),
+        .partners = partners_list_of(setup->contract),
+        .choice_of_input = random_seeded((uint64_t)setup->scenario->seed, SEED_STREAM_CHOICE_OF_INPUT),
         .latest_ms = TIME_NONE,
         .skewed_to_ms = TIME_NONE,
         .pool.budget_bytes = SPOOL_BUDGET_BYTES,
     };
+    for (size_t i = 0; i < plan->contract->input_count; i++) {
+        const struct input *input = &plan->contract->inputs[i];
+        struct input_plan *from = &plan->inputs[i];
+        *from = (struct input_plan){input, .key_field = generator_key_field(setup, input),
+                                    .precision = time_precision_of(input),
+                                    .wanted_count = GREATER(partition_counts[i], 1)};
+        plan->precision =
+            from->precision.step_ms > plan->precision.step_ms ? from->precision : plan->precision;
+        if (!event_decoder_new(&from->decoder, input, error) ||
+            !generator_new(&from->generator, setup, input, &plan->partners, error)) {
+            return false;
+        }
+    }
+    return true;
 }
 
 void plan_state_free(struct plan_state *plan)
 {
-    generator_free(plan->generator);
-    event_decoder_free(plan->decoder);
-    free(plan->partitions);
-    free(plan->timed_keys.items);
-    interner_free(&plan->timed_key_names);
+    for (struct input_plan *from = plan->inputs; from < plan->inputs + INPUTS_MAX; from++) {
+        generator_free(from->generator);
+        event_decoder_free(from->decoder);
+        free(from->partitions);
+        free(from->timed_keys.items);
+        interner_free(&from->timed_key_names);
+    }
+    partners_list_free(&plan->partners);
     buffer_free(&plan->scratch);
     spool_pool_close(&plan->pool);
     arena_free(&plan->arena);
 }
 
-bool plan_state_begin(struct plan_state *plan, struct step_sink sink, struct error *error)
+void plan_state_want_partitions(struct plan_state *plan, const int32_t *partition_counts)
 {
-    int32_t wanted_count = plan->partition_count;
-    plan->sink = sink;
-    plan->partition_count = GREATER(plan->partition_count, sink.partition_count);
-    plan->partitions = memory_new((size_t)plan->partition_count, sizeof *plan->partitions);
-    plan->placement =
-        (struct key_placement){plan->setup->pipeline->partitioner, plan->partition_count, wanted_count, sink};
-    return generator_begin(plan->generator, &plan->placement, error);
+    for (size_t i = 0; i < plan->contract->input_count; i++) {
+        plan->inputs[i].wanted_count = GREATER(plan->inputs[i].wanted_count, partition_counts[i]);
+    }
 }
 
-static void keep_field(struct plan_state *plan, const struct event *event, int field, struct value *fields)
+int32_t plan_state_count_partitions(const struct plan_state *plan, const struct input_plan *from)
 {
-    int lookup = plan->input->fields[field].lookup;
-    field = lookup >= 0 ? plan->input->lookups[lookup].on : field;
+    int32_t count = from != NULL ? from->wanted_count : INT32_MAX;
+    for (size_t i = 0; from == NULL && i < plan->contract->input_count; i++) {
+        count = LESSER(count, plan->inputs[i].wanted_count);
+    }
+    return count;
+}
+
+bool plan_state_begin(struct plan_state *plan, struct step_sink sink, struct error *error)
+{
+    plan->sink = sink;
+    for (size_t i = 0; i < plan->contract->input_count; i++) {
+        struct input_plan *from = &plan->inputs[i];
+        from->partition_count = GREATER(from->wanted_count, sink.partition_counts[i]);
+        from->partitions = memory_new((size_t)from->partition_count, sizeof *from->partitions);
+        from->placement = (struct key_placement){plan->setup->pipeline->partitioner, from->partition_count,
+                                                 from->wanted_count, sink};
+        if (!generator_begin(from->generator, &from->placement, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void keep_field(struct plan_state *plan, const struct input *input, const struct event *event,
+                       int field, struct value *fields)
+{
+    int lookup = input->fields[field].lookup;
+    field = lookup >= 0 ? input->lookups[lookup].on : field;
     const struct value *value = &event->values[field];
     fields[field] = value_is_null(value) ? (struct value){VALUE_NULL}
                                          : (struct value){value->kind, arena_span(&plan->arena, value->text)};
@@ -56,30 +95,30 @@ static void keep_field(struct plan_state *plan, const struct event *event, int f
 static void note_timed_key(struct plan_state *plan, const struct record *record, const struct event *event,
                            int metric)
 {
-    const struct contract *contract = plan->contract;
+    struct input_plan *from = &plan->inputs[record->input];
     struct field_list group =
-        metric != METRIC_ANY ? contract->metrics[metric].group_by : (struct field_list){0};
+        metric != METRIC_ANY ? plan->contract->metrics[metric].group_by : (struct field_list){0};
     plan->scratch.length = 0;
     pack_signed(&plan->scratch, record->partition);
     pack_signed(&plan->scratch, metric);
     pack_span(&plan->scratch, metric == METRIC_ANY ? record->key : (struct span){0});
-    event_pack_fields(&plan->scratch, contract->input, event, &group);
-    if (interner_add(&plan->timed_key_names, buffer_span(&plan->scratch)) < plan->timed_keys.count) {
+    event_pack_fields(&plan->scratch, from->input, event, &group);
+    if (interner_add(&from->timed_key_names, buffer_span(&plan->scratch)) < from->timed_keys.count) {
         return;
     }
-    struct value *fields = arena_new(&plan->arena, contract->input->field_count, sizeof *fields);
-    int key_field = generator_key_field(plan->setup);
-    if (key_field != FIELD_NONE) {
-        keep_field(plan, event, key_field, fields);
+    struct value *fields = arena_new(&plan->arena, from->input->field_count, sizeof *fields);
+    if (from->key_field != FIELD_NONE) {
+        keep_field(plan, from->input, event, from->key_field, fields);
     }
     for (size_t i = 0; i < group.count; i++) {
-        keep_field(plan, event, group.items[i], fields);
+        keep_field(plan, from->input, event, group.items[i], fields);
     }
-    LIST_PUSH(plan->timed_keys,
+    LIST_PUSH(from->timed_keys,
               (struct timed_key){record->partition, metric, arena_span(&plan->arena, record->key), fields});
 }
 
-/* Closing events must reach every key that keeps its own time, which after re-keying is every group. */
+/* Closing events must reach every key that keeps its own time, which after re-keying is every group. Those
+ * of a query are not known, so its Kafka keys stand in where time is kept by key. */
 static bool note_timed_keys(struct plan_state *plan, const struct record *record, struct error *error)
 {
     const struct pipeline *pipeline = plan->setup->pipeline;
@@ -90,15 +129,17 @@ static bool note_timed_keys(struct plan_state *plan, const struct record *record
         return true;
     }
     struct event event;
-    if (!event_decode(plan->decoder, record, &event, error)) {
+    if (!event_decode(plan->inputs[record->input].decoder, record, &event, error)) {
         return false;
     }
-    if (!by_group && event.class == EVENT_ACCEPTED) {
+    bool by_key = !by_group || (pipeline->scope == SCOPE_KEY && contract_has_query(contract));
+    if (by_key && event.class == EVENT_ACCEPTED) {
         note_timed_key(plan, record, &event, METRIC_ANY);
     }
     for (int i = 0; by_group && i < (int)contract->metric_count; i++) {
-        if (filter_counts(contract, &event) &&
-            filter_passes(contract->input, &event, &contract->metrics[i].where)) {
+        const struct metric *metric = &contract->metrics[i];
+        if (metric->query == NULL && metric->input->index == record->input &&
+            filter_counts(contract, &event) && filter_passes(metric->input, &event, &metric->where)) {
             note_timed_key(plan, record, &event, i);
         }
     }
@@ -116,7 +157,7 @@ bool plan_state_send(struct plan_state *plan, const struct step *send, struct er
     if (plan->traffic->timestamp == TIMESTAMP_EVENT) {
         plan->latest_ms = GREATER(plan->latest_ms, step.record.timestamp_ms);
     }
-    plan->partitions[step.record.partition].has_traffic = true;
+    plan_state_input(plan, send)->partitions[step.record.partition].has_traffic = true;
     return note_timed_keys(plan, &step.record, error) && plan->sink.take(plan->sink.context, &step, error);
 }
 
@@ -127,21 +168,47 @@ bool plan_state_act(struct plan_state *plan, enum step_kind kind, int64_t argume
     return plan->sink.take(plan->sink.context, &step, error);
 }
 
-int32_t plan_state_next_with_keys(const struct plan_state *plan, int32_t partition)
+struct input_plan *plan_state_choose_input(struct plan_state *plan)
 {
-    for (int32_t i = 0; i < plan->partition_count && !generator_has_keys_on(plan->generator, partition);
+    size_t count = plan->contract->input_count;
+    while (count > 1) {
+        uint64_t number = random_below(&plan->choice_of_input, 2 * count);
+        bool is_chosen = number < count;
+        for (size_t i = 0; i < plan->partners.count; i++) {
+            const struct partners *partners = &plan->partners.items[i];
+            const struct input *input = partners->input;
+            /* Where the field is the ID, no partner has more than one. */
+            is_chosen |= input->index == number % count && partners->refers->input != input->index &&
+                         partners->field != input->id;
+        }
+        if (is_chosen) {
+            return &plan->inputs[number % count];
+        }
+    }
+    return plan->inputs;
+}
+
+bool plan_state_decode(struct plan_state *plan, const struct step *send, struct event *event,
+                       struct error *error)
+{
+    return event_decode(plan_state_input(plan, send)->decoder, &send->record, event, error);
+}
+
+int32_t input_plan_next_with_keys(const struct input_plan *from, int32_t partition)
+{
+    for (int32_t i = 0; i < from->partition_count && !generator_has_keys_on(from->generator, partition);
          i++) {
-        partition = (partition + 1) % plan->partition_count;
+        partition = (partition + 1) % from->partition_count;
     }
     return partition;
 }
 
-bool plan_state_make(struct plan_state *plan, int32_t partition, int64_t time_ms, int metric,
+bool input_plan_make(struct input_plan *from, int32_t partition, int64_t time_ms, int metric,
                      struct step *send, struct error *error)
 {
     uint64_t metrics = 0;
     struct event_request request = {time_ms, partition, .must_count = true, .metric = metric};
-    return generator_make(plan->generator, &request, send, &metrics, error);
+    return generator_make(from->generator, &request, send, &metrics, error);
 }
 
 void step_pack(struct buffer *out, const struct step *step)

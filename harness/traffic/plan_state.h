@@ -9,12 +9,7 @@
 #include "base/spool.h"
 #include "events/event.h"
 #include "traffic/generator.h"
-
-/* Streams of the seed. The generator has stream 0, and each fault one from the last on. */
-enum {
-    SEED_STREAM_DISORDER = 1,
-    SEED_STREAM_FAULTS
-};
+#include "traffic/seed_streams.h"
 
 /* A key or a group that has been sent, for engines that keep time by it. */
 struct timed_key {
@@ -29,36 +24,53 @@ struct partition_state {
     int pauses; /* in force now */
 };
 
+/* One input, and the topic that it goes to. */
+struct input_plan {
+    const struct input *input;
+    struct generator *generator;
+    struct event_decoder *decoder;
+    int key_field; /* see generator_key_field */
+    struct time_precision precision;
+    struct key_placement placement;
+    int32_t wanted_count;    /* of partitions, by the scenario */
+    int32_t partition_count; /* once the plan has begun: the topic's, if those are more */
+    struct partition_state *partitions;
+    LIST(struct timed_key) timed_keys;
+    struct interner timed_key_names;
+};
+
 struct plan_state {
     const struct setup *setup;
     const struct contract *contract;
-    const struct input *input;
     const struct traffic *traffic;
-    struct generator *generator;
-    struct event_decoder *decoder;
+    struct input_plan inputs[INPUTS_MAX]; /* as many as the contract has */
+    struct partners_list partners;
+    struct random choice_of_input;
     struct step_sink sink;
-    struct key_placement placement;
-    int32_t partition_count;
-    struct partition_state *partitions;
     /* All in event time. */
     int64_t start_ms;
     int64_t end_ms;
     int64_t clock_ms;
-    struct time_precision precision;
-    int64_t latest_ms;    /* the greatest that any send has stated; TIME_NONE before the first */
-    int64_t skewed_to_ms; /* the greatest that a forward skew has stated, or TIME_NONE */
-    LIST(struct timed_key) timed_keys;
-    struct interner timed_key_names;
+    struct time_precision precision; /* the coarsest of the inputs' */
+    int64_t latest_ms;               /* the greatest that any send has stated; TIME_NONE before the first */
+    int64_t skewed_to_ms;            /* the greatest that a forward skew has stated, or TIME_NONE */
     struct buffer scratch;
     struct spool_pool pool;
     struct arena arena;
 };
 
-/* The caller sets its times, its decoder and its generator. */
-struct plan_state plan_state_of(const struct setup *setup, int32_t partition_count);
+/* The caller sets its times. It must not be moved, and is to be freed even if this fails. */
+MUST_USE bool plan_state_open(struct plan_state *plan, const struct setup *setup,
+                              const int32_t *partition_counts, struct error *error);
 void plan_state_free(struct plan_state *plan);
 
-/* Takes the sink, and the partitions of its topic if those are more. Call it once, before any step. */
+/* Raises the count of each input's partitions to this, before the plan begins. */
+void plan_state_want_partitions(struct plan_state *plan, const int32_t *partition_counts);
+
+/* How many partitions this input is wanted to have; with NULL, how many all are. */
+int32_t plan_state_count_partitions(const struct plan_state *plan, const struct input_plan *from);
+
+/* Takes the sink, and the partitions of its topics if those are more. Call it once, before any step. */
 MUST_USE bool plan_state_begin(struct plan_state *plan, struct step_sink sink, struct error *error);
 
 MUST_USE bool plan_state_send(struct plan_state *plan, const struct step *send, struct error *error);
@@ -67,11 +79,23 @@ MUST_USE bool plan_state_send(struct plan_state *plan, const struct step *send, 
 MUST_USE bool plan_state_act(struct plan_state *plan, enum step_kind kind, int64_t argument,
                              struct error *error);
 
+static inline struct input_plan *plan_state_input(struct plan_state *plan, const struct step *send)
+{
+    return &plan->inputs[send->record.input];
+}
+
+/* The input of the next event. One that refers to another gets twice the events. */
+struct input_plan *plan_state_choose_input(struct plan_state *plan);
+
+/* The event is valid until the next of its input is decoded. */
+MUST_USE bool plan_state_decode(struct plan_state *plan, const struct step *send, struct event *event,
+                                struct error *error);
+
 /* This partition, or if no generated key lands on it, the next on which one does. */
-int32_t plan_state_next_with_keys(const struct plan_state *plan, int32_t partition);
+int32_t input_plan_next_with_keys(const struct input_plan *from, int32_t partition);
 
 /* A fresh event that counts, if the filters let any. */
-MUST_USE bool plan_state_make(struct plan_state *plan, int32_t partition, int64_t time_ms, int metric,
+MUST_USE bool input_plan_make(struct input_plan *from, int32_t partition, int64_t time_ms, int metric,
                               struct step *send, struct error *error);
 
 /* Keeps a step for later, and takes it back. Its bytes then point into what `in` reads. */

@@ -6,11 +6,10 @@ bool recent_offer(struct recent *recent, const struct fault *fault, const struct
                   struct error *error)
 {
     struct event event;
-    if (recent->limit == 0 ||
-        (fault->partition != PARTITION_NONE && fault->partition != send->record.partition)) {
+    if (recent->limit == 0 || !fault_aims_at(fault, send)) {
         return true;
     }
-    if (!event_decode(fault->plan->decoder, &send->record, &event, error)) {
+    if (!plan_state_decode(fault->plan, send, &event, error)) {
         return false;
     }
     if (filter_counts(fault->plan->contract, &event)) {
@@ -41,6 +40,6 @@ void recent_free(struct recent *recent)
 
 bool recent_may_be_forgotten(const struct plan_state *plan, const struct step *send)
 {
-    int64_t within_ms = plan->input->dedup.within_ms;
+    int64_t within_ms = plan->contract->inputs[send->record.input].dedup.within_ms;
     return within_ms > 0 && send->event_time_ms + within_ms < plan->latest_ms;
 }

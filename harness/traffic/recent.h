@@ -11,7 +11,7 @@ struct recent {
     size_t seen;
 };
 
-/* Keeps the send if it counts and is on the fault's partition. */
+/* Keeps the send if it counts and is of the fault's input and partition. */
 MUST_USE bool recent_offer(struct recent *recent, const struct fault *fault, const struct step *send,
                            struct error *error);
 

@@ -22,21 +22,20 @@ static bool take(void *context, const struct step *step, struct error *error)
     return plan_state_send(plan, step, error);
 }
 
-bool replay_closing_play(struct step_source source, const struct setup *setup, int32_t partition_count,
-                         struct step_sink sink, struct error *error)
+bool replay_closing_play(struct step_source source, const struct setup *setup,
+                         const int32_t *partition_counts, struct step_sink sink, struct error *error)
 {
     struct scenario scenario = *setup->scenario;
     struct setup reseeded = *setup;
     scenario.seed = replay_closing_seed(setup->scenario);
     reseeded.scenario = &scenario;
-    struct plan_state plan = plan_state_of(&reseeded, partition_count);
+    struct plan_state plan;
+    bool ok = plan_state_open(&plan, &reseeded, partition_counts, error);
     plan.start_ms = GREATER(scenario.traffic.start_ms, 0);
     plan.end_ms = INT64_MAX;
     plan.clock_ms = TIME_NONE;
-    bool ok = event_decoder_new(&plan.decoder, setup->contract->input, error) &&
-              generator_new(&plan.generator, &reseeded, error) && plan_state_begin(&plan, sink, error) &&
-              source.play(source.context, (struct step_sink){take, &plan}, error) &&
-              closing_send(&plan, error);
+    ok = ok && plan_state_begin(&plan, sink, error) &&
+         source.play(source.context, (struct step_sink){take, &plan}, error) && closing_send(&plan, error);
     plan_state_free(&plan);
     return ok;
 }

@@ -12,8 +12,9 @@ struct step_source {
 /* A seed whose generated IDs are not those of the scenario's own traffic. */
 int64_t replay_closing_seed(const struct scenario *scenario);
 
-/* Gives the sink the source's steps, and then closing events for them on this many partitions. */
+/* Gives the sink the source's steps, and then closing events for them on so many partitions of each input. */
 MUST_USE bool replay_closing_play(struct step_source source, const struct setup *setup,
-                                  int32_t partition_count, struct step_sink sink, struct error *error);
+                                  const int32_t *partition_counts, struct step_sink sink,
+                                  struct error *error);
 
 #endif

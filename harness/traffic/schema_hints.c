@@ -18,24 +18,34 @@ static bool hint_field(struct field *field, const struct wire *wire, struct aren
            error_prefix(error, "the contract's field %s cannot be generated", field->path);
 }
 
-bool schema_hints_contract(const struct contract **out, const struct contract *contract, struct arena *arena,
-                           struct error *error)
+static bool hint_input(struct input *input, struct arena *arena, struct error *error)
 {
+    const char *place = input->is_one_of_several ? arena_printf(arena, "inputs.%s", input->name) : "events";
     for (enum record_part part = 0; part < PART_COUNT; part++) {
-        const struct encoding *encoding = wire_part(&contract->input->wire, part);
+        const struct encoding *encoding = wire_part(&input->wire, part);
         if (encoding->format != NULL && encoding->model == NULL) {
             return error_set(error,
-                             "to generate %s, the contract needs a schema: a file in `events.%s%s`, or "
-                             "`events.registry` and the `events.subject` to take it from",
-                             encoding->format->title, part == PART_KEY ? "key_" : "",
-                             encoding->format->schema_key);
+                             "to generate %s, the contract needs a schema: a file in `%s.%s%s`, or "
+                             "`%s.registry` and the `%s.subject` to take it from",
+                             encoding->format->title, place, part == PART_KEY ? "key_" : "",
+                             encoding->format->schema_key, place, place);
         }
     }
-    struct contract *copy = contract_copy(contract, arena);
-    struct input *input = copy->inputs;
     input->fields = arena_copy(arena, input->fields, input->field_count, sizeof *input->fields);
     for (size_t i = 0; i < input->field_count; i++) {
         if (!hint_field(&input->fields[i], &input->wire, arena, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+bool schema_hints_contract(const struct contract **out, const struct contract *contract, struct arena *arena,
+                           struct error *error)
+{
+    struct contract *copy = contract_copy(contract, arena);
+    for (size_t i = 0; i < copy->input_count; i++) {
+        if (!hint_input(&copy->inputs[i], arena, error)) {
             return false;
         }
     }

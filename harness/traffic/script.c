@@ -4,6 +4,7 @@
 #include "wire/json/write.h"
 
 struct item {
+    int input;
     int64_t partition;
     int64_t timestamp_ms;
     struct span key, value, headers;
@@ -84,7 +85,14 @@ static bool read_timestamp(struct reader *reader, const struct node *node, const
            read_instant(reader, node, key, target);
 }
 
+static bool read_input(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    (void)key;
+    return contract_read_input_name(reader->context, reader, node, target);
+}
+
 const struct key script_keys[] = {
+    {"input", read_input, ITEM(input), "the input that it is of, if the contract has several"},
     {"partition", read_integer, ITEM(partition), "where it goes; by its key by default",
      .most = PARTITIONS_MAX - 1},
     {"key", read_bytes, ITEM(key), "the Kafka key; the contract's key field by default"},
@@ -180,10 +188,14 @@ static bool read_item(struct given_events *given, const struct node *node, struc
         return node_error(node, reader->error,
                           "the record has no value; write `value: null` for a tombstone");
     }
+    if (given->plan->contract->input_count > 1 && node_find(node, "input") == NULL) {
+        return node_error(node, reader->error,
+                          "the contract has several inputs, so say which with `input: NAME`");
+    }
     struct record record = {(int32_t)item.partition, item.late ? MARK_LATE_ON_PURPOSE : 0,
                             .offset = given->sends,  .timestamp_ms = item.timestamp_ms,
                             .key = item.key,         .value = item.value,
-                            .headers = item.headers};
+                            .headers = item.headers, .input = (uint32_t)item.input};
     const struct node *value = node_find(node, "value");
     struct given_events_needs needs = {item.key.data == NULL && node_find(node, "key") == NULL,
                                        value != NULL && value->kind == NODE_MAP};
@@ -198,6 +210,7 @@ bool script_read(struct given_events *given, const struct node *script, struct e
 {
     struct arena arena = {0};
     struct reader reader = {.arena = &arena, .scale = &given->plan->setup->scenario->scale, .error = error};
+    reader.context = (void *)given->plan->contract;
     bool ok = true;
     for (const struct node *item = script->first; ok && item != NULL; item = item->next) {
         ok = read_item(given, item, &reader);

@@ -9,22 +9,22 @@ enum {
     SERIAL_BITS = 40
 };
 
-int unique_value_choose_field(const struct contract *contract, int key_field)
+int unique_value_choose_field(const struct contract *contract, const struct input *input, int key_field)
 {
     int best = FIELD_NONE;
     int best_cost = 0;
     bool has_time = false;
-    for (size_t i = 0; i < contract->input->dedup.by.count; i++) {
-        int index = contract->input->dedup.by.items[i];
-        const struct field *field = &contract->input->fields[index];
-        if (index == contract->input->id) {
+    for (size_t i = 0; i < input->dedup.by.count; i++) {
+        int index = input->dedup.by.items[i];
+        const struct field *field = &input->fields[index];
+        if (index == input->id) {
             return FIELD_NONE;
         }
-        has_time |= index == contract->input->time;
-        int cost = 4 * (field_values_group_position(contract, index) >= 0) + 2 * (index == key_field) +
+        has_time |= index == input->time;
+        int cost = 4 * (field_values_group_position(contract, input, index) >= 0) + 2 * (index == key_field) +
                    field_values_has_hints(field);
         bool fits = field->type != FIELD_TIMESTAMP && field->type != FIELD_BOOLEAN && field->lookup < 0 &&
-                    index != contract->input->schema;
+                    index != input->schema;
         if (fits && (best == FIELD_NONE || cost < best_cost)) {
             best = index;
             best_cost = cost;

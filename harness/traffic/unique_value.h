@@ -6,7 +6,7 @@
 #include "wire/value.h"
 
 /* The field that must be unique because the ID is no part of the dedup key; FIELD_NONE if none must. */
-int unique_value_choose_field(const struct contract *contract, int key_field);
+int unique_value_choose_field(const struct contract *contract, const struct input *input, int key_field);
 
 /* Whether the input's example has a UUID for its ID. */
 bool unique_value_ids_are_uuids(const struct input *input, struct arena *arena);

@@ -1,6 +1,7 @@
 #include "watch/inferred_lags.h"
 
 #include "base/random.h"
+#include "events/decoders.h"
 #include "events/filter.h"
 #include "results/result_row.h"
 
@@ -42,17 +43,18 @@ struct row_wait {
 };
 
 struct metric_rows {
-    struct row_decoder *rows;          /* NULL if its rows do not come to us */
+    struct row_decoder *rows;          /* NULL if its rows do not come to us, or are a query's */
     int64_t start_ms, next_ms, end_ms; /* the latest window to hold the times from start_ms up to next_ms */
 };
 
 struct inferred_lags {
     const struct contract *contract;
     const struct pipeline *pipeline;
-    struct event_decoder *events;
+    struct event_decoders events;
     struct metric_rows *metrics;
     size_t current_metric;
     struct partition_times *partitions;
+    struct partition_index index;
     size_t partition_count;
     struct row_wait *waits;
     uint64_t *seen_hashes;
@@ -61,12 +63,14 @@ struct inferred_lags {
     struct buffer scratch;
 };
 
-bool inferred_lags_new(struct inferred_lags **out, const struct setup *setup, size_t partition_count,
-                       struct error *error)
+bool inferred_lags_new(struct inferred_lags **out, const struct setup *setup,
+                       struct partition_index partitions, struct error *error)
 {
     const struct contract *contract = setup->contract;
-    struct event_decoder *events = NULL;
-    if (!event_decoder_new(&events, contract->input, error)) {
+    size_t partition_count = partition_index_count(&partitions);
+    struct event_decoders events = {contract};
+    if (!event_decoders_open(&events, error)) {
+        event_decoders_release(&events);
         return false;
     }
     struct inferred_lags *lags = memory_new(1, sizeof *lags);
@@ -76,16 +80,20 @@ bool inferred_lags_new(struct inferred_lags **out, const struct setup *setup, si
         events,
         memory_new(contract->metric_count, sizeof *lags->metrics),
         .partitions = memory_new(partition_count, sizeof *lags->partitions),
+        .index = partitions,
         .partition_count = partition_count,
         .waits = memory_new(WAITS, sizeof *lags->waits),
         .seen_hashes = memory_new(SEEN_HASHES, sizeof *lags->seen_hashes),
         .leading_ms = TIME_NONE,
         .late_corrections = NOT_OBSERVED,
-        .rejected = contract->input->schema != FIELD_NONE ? 0 : NOT_OBSERVED,
+        .rejected = NOT_OBSERVED,
     };
+    for (size_t i = 0; i < contract->input_count; i++) {
+        lags->rejected = contract->inputs[i].schema != FIELD_NONE ? 0 : lags->rejected;
+    }
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct layout *layout = &setup->pipeline->results[i];
-        if (!layout_is_polled(layout)) {
+        if (!layout_is_polled(layout) && contract->metrics[i].query == NULL) {
             lags->metrics[i].rows =
                 row_decoder_new(contract, &contract->metrics[i], layout, setup->pipeline->engine);
             lags->late_corrections =
@@ -115,7 +123,7 @@ void inferred_lags_free(struct inferred_lags *lags)
         free(lags->partitions[i].rises.items);
         free(lags->partitions[i].open);
     }
-    event_decoder_free(lags->events);
+    event_decoders_release(&lags->events);
     buffer_free(&lags->scratch);
     free(lags->metrics);
     free(lags->partitions);
@@ -138,20 +146,25 @@ static struct row_wait *wait_for_key(struct inferred_lags *lags, uint64_t key)
     return wait;
 }
 
+static size_t index_of(const struct inferred_lags *lags, const struct record *record)
+{
+    return partition_index_find(&lags->index, record->input, record->partition);
+}
+
 /* A duplicate gets no row, and so must start no wait. */
 static bool is_duplicate(struct inferred_lags *lags, const struct record *record, const struct event *event)
 {
-    const struct dedup *dedup = &lags->contract->input->dedup;
-    if (!event_has_dedup_key(lags->contract->input, event)) {
+    const struct dedup *dedup = &event->input->dedup;
+    if (!event_has_dedup_key(event->input, event)) {
         return false;
     }
     struct span identity = record->value;
     if (dedup->keep == KEEP_FIRST) {
         lags->scratch.length = 0;
-        event_pack_fields(&lags->scratch, lags->contract->input, event, &dedup->by);
+        event_pack_fields(&lags->scratch, event->input, event, &dedup->by);
         identity = buffer_span(&lags->scratch);
     }
-    uint64_t hash = span_hash(identity);
+    uint64_t hash = span_hash(identity) + record->input;
     bool is_known = lags->seen_hashes[hash % SEEN_HASHES] == hash;
     lags->seen_hashes[hash % SEEN_HASHES] = hash;
     return is_known;
@@ -161,12 +174,12 @@ static void note_closings(struct inferred_lags *lags, size_t index, const struct
                           int64_t time_ms)
 {
     const struct metric *metric = &lags->contract->metrics[index];
-    struct open_window *open = &lags->partitions[record->partition].open[index];
+    struct open_window *open = &lags->partitions[index_of(lags, record)].open[index];
     for (int closed = 0; open->closes_ms <= time_ms; closed++) {
         if (open->closes_ms == 0 || closed == CLOSINGS_AT_ONCE) {
             open->start_ms = grid_first(&metric->grid, time_ms - metric->lateness.allowed_ms);
         } else {
-            wait_for_key(lags, key_of(index, open->start_ms, (uint64_t)record->partition))->since_ms =
+            wait_for_key(lags, key_of(index, open->start_ms, index_of(lags, record)))->since_ms =
                 record->seen_ms;
             open->start_ms = grid_next(&metric->grid, open->start_ms);
         }
@@ -188,7 +201,7 @@ static void start_wait(struct inferred_lags *lags, size_t index, const struct re
         state->end_ms = grid_end(&metric->grid, state->start_ms);
     }
     lags->scratch.length = 0;
-    event_pack_fields(&lags->scratch, lags->contract->input, event, &metric->group_by);
+    event_pack_fields(&lags->scratch, event->input, event, &metric->group_by);
     struct row_wait *wait =
         wait_for_key(lags, key_of(index, state->start_ms, span_hash(buffer_span(&lags->scratch))));
     bool corrects = metric->lateness.policy == LATENESS_RESTATE &&
@@ -200,7 +213,7 @@ static void start_wait(struct inferred_lags *lags, size_t index, const struct re
     wait->late_events += corrects;
     if (wait->since_ms == 0) {
         wait->since_ms = record->seen_ms;
-        wait->partition = record->partition;
+        wait->partition = (int32_t)index_of(lags, record);
     }
 }
 
@@ -221,11 +234,11 @@ static void add_rise(struct partition_times *state, int64_t offset, int64_t time
 void inferred_lags_take_input(struct inferred_lags *lags, const struct record *record)
 {
     const struct contract *contract = lags->contract;
-    struct partition_times *state = &lags->partitions[record->partition];
+    struct partition_times *state = &lags->partitions[index_of(lags, record)];
     struct event event;
     struct error ignored;
     state->is_ours |= (record->marks & MARK_FOREIGN) == 0;
-    if (!event_decode(lags->events, record, &event, &ignored) || event.class == EVENT_MALFORMED) {
+    if (!event_decoders_decode(&lags->events, record, &event, &ignored) || event.class == EVENT_MALFORMED) {
         return;
     }
     lags->rejected += event.class == EVENT_REJECTED_SCHEMA;
@@ -236,17 +249,18 @@ void inferred_lags_take_input(struct inferred_lags *lags, const struct record *r
         add_rise(state, record->offset, event.time_ms);
     }
     bool counts = event.class == EVENT_ACCEPTED && !is_duplicate(lags, record, &event) &&
-                  filter_passes(contract->input, &event, &contract->input->where);
+                  filter_passes(event.input, &event, &event.input->where);
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
         int64_t time_ms = metric->clock == CLOCK_PROCESSING ? record->timestamp_ms : event.time_ms;
-        if (lags->metrics[i].rows == NULL || time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
+        if (lags->metrics[i].rows == NULL || !metric_reads(metric, event.input) || time_ms < TIME_FIRST_MS ||
+            time_ms > TIME_LAST_MS) {
             continue;
         }
         if (lags->pipeline->results[i].mode == MODE_APPEND) {
             note_closings(lags, i, record, time_ms);
         }
-        if (counts && filter_passes(contract->input, &event, &metric->where)) {
+        if (counts && filter_passes(event.input, &event, &metric->where)) {
             start_wait(lags, i, record, &event, time_ms);
         }
     }

@@ -10,8 +10,8 @@
 struct inferred_lags;
 
 /* Borrows the setup. */
-MUST_USE bool inferred_lags_new(struct inferred_lags **out, const struct setup *setup, size_t partition_count,
-                                struct error *error);
+MUST_USE bool inferred_lags_new(struct inferred_lags **out, const struct setup *setup,
+                                struct partition_index partitions, struct error *error);
 void inferred_lags_free(struct inferred_lags *lags);
 
 /* In the order of arrival, with marks and seen_ms. A record that cannot be read is the judge's to report. */

@@ -31,14 +31,16 @@ void sample_write(const struct sample *sample, void (*add)(void *context, const 
 {
     for (size_t i = 0; i < sample->partitions.count; i++) {
         const struct partition_sample *partition = &sample->partitions.items[i];
+        struct partition_name name = partition_index_name(&sample->index, i);
         for (size_t lag = 0; lag < LAG_COUNT; lag++) {
             if (partition->lags[lag] >= 0) {
-                add(context,
-                    &(struct lag_fact){sample->at_ms, signal_names[lag], (int64_t)i, partition->lags[lag]});
+                add(context, &(struct lag_fact){sample->at_ms, signal_names[lag], name.number,
+                                                partition->lags[lag], name.input});
             }
         }
         if (partition->end_offset >= 0) {
-            add(context, &(struct lag_fact){sample->at_ms, END_OFFSET, (int64_t)i, partition->end_offset});
+            add(context, &(struct lag_fact){sample->at_ms, END_OFFSET, name.number, partition->end_offset,
+                                            name.input});
         }
     }
     for (size_t signal = LAG_COUNT; signal < SIGNAL_COUNT; signal++) {
@@ -47,6 +49,24 @@ void sample_write(const struct sample *sample, void (*add)(void *context, const 
                                             sample->counts[signal]});
         }
     }
+}
+
+static bool is_of_partition(const struct lag_fact *fact)
+{
+    return fact->partition >= 0 && fact->partition <= PARTITION_NUMBER_MAX && fact->input >= 0 &&
+           fact->input < INPUTS_MAX;
+}
+
+struct partition_index sample_index(const struct facts *facts)
+{
+    int32_t counts[INPUTS_MAX] = {0};
+    for (size_t i = 0; i < facts->lags.count; i++) {
+        const struct lag_fact *fact = &facts->lags.items[i];
+        if (is_of_partition(fact)) {
+            counts[fact->input] = GREATER(counts[fact->input], (int32_t)fact->partition + 1);
+        }
+    }
+    return partition_index_of(counts);
 }
 
 static void take_fact(struct sample *sample, const struct lag_fact *fact)
@@ -58,12 +78,13 @@ static void take_fact(struct sample *sample, const struct lag_fact *fact)
     int64_t value = fact->value < 0 ? NOT_OBSERVED : LESSER(fact->value, VALUE_MAX);
     if (signal >= LAG_COUNT && signal < SIGNAL_COUNT) {
         sample->counts[signal] = value;
-    } else if (fact->partition >= 0 && fact->partition <= PARTITION_NUMBER_MAX) {
-        make_room(sample, (size_t)fact->partition + 1);
+    } else if (is_of_partition(fact)) {
+        size_t at = partition_index_find(&sample->index, (uint32_t)fact->input, (int32_t)fact->partition);
+        make_room(sample, at + 1);
         if (signal < LAG_COUNT) {
-            sample->partitions.items[fact->partition].lags[signal] = value;
+            sample->partitions.items[at].lags[signal] = value;
         } else if (strcmp(fact->signal, END_OFFSET) == 0) {
-            sample->partitions.items[fact->partition].end_offset = value;
+            sample->partitions.items[at].end_offset = value;
         }
     }
 }
@@ -73,6 +94,7 @@ bool sample_read(struct sample *sample, const struct facts *facts, size_t *next)
     if (*next >= facts->lags.count) {
         return false;
     }
+    sample->index = *next == 0 ? sample_index(facts) : sample->index;
     int64_t at_ms = facts->lags.items[*next].at_ms;
     sample_reset(sample, LESSER(GREATER(at_ms, 0), TIME_LAST_MS), 0);
     while (*next < facts->lags.count && facts->lags.items[*next].at_ms == at_ms) {

@@ -4,6 +4,7 @@
 #define WATCH_SAMPLE_H
 
 #include "packet/facts.h"
+#include "spec/partition_index.h"
 #include "spec/signal.h"
 
 /* Not 0, which is a real value. */
@@ -22,6 +23,7 @@ struct partition_sample {
 
 struct sample {
     int64_t at_ms;
+    struct partition_index index; /* of `partitions`; a reset leaves it, and zeroed it is of one input */
     LIST(struct partition_sample) partitions;
     int64_t counts[SIGNAL_COUNT]; /* since the drill began; the entries of the lags are unused */
 };
@@ -32,6 +34,9 @@ void sample_reset(struct sample *sample, int64_t at_ms, size_t partition_count);
 /* Gives `add` a fact for each value that was observed. */
 void sample_write(const struct sample *sample, void (*add)(void *context, const struct lag_fact *fact),
                   void *context);
+
+/* The index of the partitions that a packet's lags are of. */
+struct partition_index sample_index(const struct facts *facts);
 
 /* Reads the sample whose facts begin at *next, and moves *next past them. False at the end. */
 bool sample_read(struct sample *sample, const struct facts *facts, size_t *next);

@@ -53,7 +53,7 @@ static void check_row(void **state)
         send = span_after(send, is_synced || span_starts(send, "*"));
         int64_t time_ms = instant_ms(arena_printf(&arena, "2026-03-01 %.*s", SPAN_ARGS(span_after(send, 1))));
         assert_false(late_order_needs_sync(&order, 0, TIME_NONE, false));
-        bool needs_sync = late_order_needs_sync(&order, send.data[0] - 'a', time_ms, is_synced);
+        bool needs_sync = late_order_needs_sync(&order, (size_t)(send.data[0] - 'a'), time_ms, is_synced);
         buffer_separate(&found, " ");
         buffer_printf(&found, "%s%s%.*s", is_synced ? "|" : "", needs_sync ? "*" : "", SPAN_ARGS(send));
     }

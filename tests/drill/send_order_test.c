@@ -66,7 +66,8 @@ static void check_row(void **state)
 {
     const struct row *row = *state;
     struct buffer given = {0};
-    struct send_order *send_order = send_order_new(2, (struct record_sink){write_value, &given});
+    struct send_order *send_order = send_order_new(partition_index_of((int32_t[INPUTS_MAX]){2}),
+                                                   (struct record_sink){write_value, &given});
     struct send_order_losses losses;
     struct error error;
     for (struct span rest = span_of(row->history); rest.data != NULL;) {

@@ -150,7 +150,7 @@ static void a_script_is_sent_as_written(void **state)
         NULL, NULL);
     const struct step *sends = steps.sends.items;
     assert_string_equal(steps_outline(&steps), "a wait b! sync ? ?");
-    assert_int_equal(plan_partition_count(steps.plan), 7);
+    assert_int_equal(plan_partition_count(steps.plan, 0), 7);
     assert_int_equal(steps.all.items[1].argument, 2000);
     assert_span_is(sends[0].record.value, "{\"id\":\"a\",\"t\":5,\"k\":\"x\",\"n\":1.50}");
     assert_span_is(sends[0].record.key, "x");

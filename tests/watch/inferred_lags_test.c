@@ -81,7 +81,8 @@ static void check_row(void **state)
     struct setup *setup = setup_from_texts(NULL, pipeline, CONTRACT);
     struct inferred_lags *tracker = NULL;
     struct error error;
-    assert_ok(inferred_lags_new(&tracker, setup, 1, &error), &error);
+    assert_ok(inferred_lags_new(&tracker, setup, partition_index_of((int32_t[INPUTS_MAX]){1}), &error),
+              &error);
     int64_t offset = 0;
     for (struct span rest = span_of(row->history); rest.length > 0;) {
         play(tracker, span_split(&rest, ' '), &offset);

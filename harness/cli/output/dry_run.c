@@ -21,6 +21,7 @@ struct plan_totals {
     struct traffic_point now;
     int64_t first_due_ms;
     int64_t closing, bytes, held_ms;
+    int64_t sends[INPUTS_MAX];
     struct traffic_point begins[FAULTS_MAX], ends[FAULTS_MAX];
 };
 
@@ -33,6 +34,7 @@ static bool take_step(void *context, const struct step *step, struct error *erro
         totals->now.due_ms = closing ? totals->now.due_ms : step->due_ms;
         totals->first_due_ms = totals->first_due_ms == TIME_NONE ? totals->now.due_ms : totals->first_due_ms;
         totals->closing += closing;
+        totals->sends[step->record.input]++;
         totals->bytes += (int64_t)(step->record.key.length + step->record.value.length);
     } else if (step->kind == STEP_WAIT) {
         totals->held_ms += step->argument;
@@ -82,6 +84,16 @@ static struct window_count count_windows(const struct plan_totals *totals, const
     return count;
 }
 
+/* Of all the inputs together. */
+static int32_t count_partitions(const struct plan *plan, const struct contract *contract)
+{
+    int32_t count = 0;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        count += plan_partition_count(plan, i);
+    }
+    return count;
+}
+
 static void write_json(struct buffer *out, const struct plan_totals *totals, const struct plan *plan,
                        const struct setup *setup)
 {
@@ -90,14 +102,25 @@ static void write_json(struct buffer *out, const struct plan_totals *totals, con
     json_put_text(out, "name", scenario->name);
     json_put_boolean(out, "dry_run", true);
     json_put_integer(out, "seed", scenario->seed);
-    json_put_integer(out, "partitions", plan_partition_count(plan));
+    json_put_integer(out, "partitions", count_partitions(plan, setup->contract));
     json_put_integer(out, "sends", totals->now.position);
     json_put_integer(out, "closing", totals->closing);
     json_put_integer(out, "bytes", totals->bytes);
     json_put_integer(out, "held_ms", totals->held_ms);
     json_put_integer(out, "duration_ms", duration_ms(totals, &scenario->traffic));
+    json_open(out, "inputs", '{');
+    for (size_t i = 0; i < setup->contract->input_count; i++) {
+        json_open(out, setup->contract->inputs[i].name, '{');
+        json_put_integer(out, "sends", totals->sends[i]);
+        json_put_integer(out, "partitions", plan_partition_count(plan, i));
+        buffer_add_char(out, '}');
+    }
+    buffer_add_char(out, '}');
     json_open(out, "windows", '{');
     for (size_t i = 0; i < setup->contract->metric_count; i++) {
+        if (!grid_has_windows(&setup->contract->metrics[i].grid)) {
+            continue;
+        }
         struct window_count count = count_windows(totals, setup, &setup->contract->metrics[i]);
         json_open(out, setup->contract->metrics[i].name, '{');
         json_put_integer(out, "touched", count.touched);
@@ -144,7 +167,7 @@ static void write_text(struct buffer *out, const struct plan_totals *totals, con
 {
     const struct scenario *scenario = setup->scenario;
     struct arena arena = {0};
-    int32_t partitions = plan_partition_count(plan);
+    int32_t partitions = count_partitions(plan, setup->contract);
     buffer_printf(out, "%s, seed %" PRId64 ": a dry run, so nothing is sent\n", scenario->name,
                   scenario->seed);
     buffer_printf(out,
@@ -152,6 +175,11 @@ static void write_text(struct buffer *out, const struct plan_totals *totals, con
                   " partition%s\n",
                   totals->now.position, text_plural(totals->now.position), totals->closing, totals->bytes,
                   partitions, text_plural(partitions));
+    for (size_t i = 0; setup->contract->input_count > 1 && i < setup->contract->input_count; i++) {
+        buffer_printf(out, "    %s: %" PRId64 " to %" PRId32 " partition%s\n",
+                      setup->contract->inputs[i].name, totals->sends[i], plan_partition_count(plan, i),
+                      text_plural(plan_partition_count(plan, i)));
+    }
     if (totals->first_due_ms != TIME_NONE && totals->now.due_ms != TIME_NONE) {
         buffer_printf(out, "  event time from %s to %s\n", calendar_text(&arena, totals->first_due_ms),
                       calendar_text(&arena, totals->now.due_ms));
@@ -164,7 +192,13 @@ static void write_text(struct buffer *out, const struct plan_totals *totals, con
                       calendar_duration_text(&arena, duration_ms(totals, &scenario->traffic)));
     }
     for (size_t i = 0; i < setup->contract->metric_count; i++) {
-        struct window_count count = count_windows(totals, setup, &setup->contract->metrics[i]);
+        const struct metric *metric = &setup->contract->metrics[i];
+        if (!grid_has_windows(&metric->grid)) {
+            buffer_printf(out, "  %s has no windows; its timescale is %s\n", metric->name,
+                          calendar_duration_text(&arena, metric->drill_grid.size_ms));
+            continue;
+        }
+        struct window_count count = count_windows(totals, setup, metric);
         buffer_printf(out, "  %s: %" PRId64 " of %" PRId64 " window%s can be judged%s\n",
                       setup->contract->metrics[i].name, count.judged, count.touched,
                       text_plural(count.touched), count.judged == 0 ? "; lengthen traffic.span" : "");

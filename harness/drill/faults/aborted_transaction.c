@@ -5,6 +5,7 @@
 #include "drill/pacing.h"
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     DISRUPTION_KEY_EVENTS("how many fresh events the transaction holds; 20 by default"),
     DISRUPTION_KEY_HOLD("the wall time that it stays open; 100ms by default"),
@@ -30,8 +31,7 @@ static bool begin(struct fault *fault, struct error *error)
     bool ok = fault_announce(fault, STEP_FAULT_BEGIN, error);
     for (int64_t i = 0; ok && i < ((struct disruption *)fault)->events; i++) {
         struct step send;
-        if (!plan_state_make(plan, (int32_t)fault->partition, time_ms, METRIC_ANY, &send, error) ||
-            !fault_hit(fault, &send, error)) {
+        if (!fault_make(fault, time_ms, METRIC_ANY, &send, error) || !fault_hit(fault, &send, error)) {
             return false;
         }
         send.kind = STEP_SEND_ABORTED;
@@ -78,12 +78,17 @@ static void take_records(struct transaction *transaction)
     to_abort->count = 0;
 }
 
-static bool write_records(struct transaction *transaction, const char *topic, struct error *error)
+static bool write_records(struct transaction *transaction, struct error *error)
 {
-    bool ok = producer_prepare(transaction->producer, topic, error) &&
-              producer_begin_transaction(transaction->producer, error);
+    const struct topics *topics = &transaction->injection.drill->topics;
+    bool ok = true;
+    for (size_t i = 0; ok && i < topics->input_count; i++) {
+        ok = producer_prepare(transaction->producer, topics->items[i].name, error);
+    }
+    ok = ok && producer_begin_transaction(transaction->producer, error);
     for (size_t i = 0; ok && i < transaction->count; i++) {
-        ok = producer_send(transaction->producer, topic, &transaction->records[i], error);
+        const struct record *record = &transaction->records[i];
+        ok = producer_send(transaction->producer, topics->items[record->input].name, record, error);
     }
     return ok && producer_flush(transaction->producer, GRACE_MS, error);
 }
@@ -106,7 +111,7 @@ static bool inject(struct injection *injection, struct error *error)
 {
     struct transaction *transaction = (struct transaction *)injection;
     struct drill_state *drill = injection->drill;
-    const char *topic = drill->topics.items[TOPIC_INPUT].name;
+    const char *topic = drill->topics.items[0].name;
     const struct producer_options options = {
         .idempotent = true,
         .report = on_report,
@@ -122,7 +127,7 @@ static bool inject(struct injection *injection, struct error *error)
     }
     injection->in_force = true;
     struct error failure;
-    if (!write_records(transaction, topic, &failure)) {
+    if (!write_records(transaction, &failure)) {
         (void)injection_miss(injection, "%s", failure.message);
     }
     return keep_records(transaction, topic, error) && clock_check(error);

@@ -9,6 +9,7 @@ struct outage_options {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     DISRUPTION_KEY_EVENTS("how many events that count are sent between `at` and the outage; 200 by default"),
@@ -38,7 +39,7 @@ struct outage {
 
 static const char *input_of(const struct injection *injection)
 {
-    return injection->drill->topics.items[TOPIC_INPUT].name;
+    return injection->drill->topics.items[fault_first_input(&injection->options->fault)->input->index].name;
 }
 
 static int32_t partition_of(const struct injection *injection)

@@ -13,6 +13,7 @@ struct command_options {
 #define OPTION(member) offsetof(struct command_options, member)
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     DISRUPTION_KEY_HOLD("the wall time before the heal, at the end of its span; past_idle by default"),

@@ -6,6 +6,7 @@
 #include "drill/pacing.h"
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     DISRUPTION_KEY_HOLD("the wall time that it stays frozen at the end of its span; past_idle by default"),
@@ -93,8 +94,8 @@ static bool observe(struct injection *injection, struct error *error)
             return injection_miss(
                 injection,
                 "the pipeline was not frozen: its group went on to offset %" PRId64
-                " of partition %zu; give it `freeze:` and `thaw:` commands that reach the job",
-                drill->committed[i].offset, i);
+                " of partition %s; give it `freeze:` and `thaw:` commands that reach the job",
+                drill->committed[i].offset, drill_state_name_partition(drill, i));
         }
     }
     return drill->pipeline->freeze_command == NULL || drill->outputs_seen == freeze->outputs ||

@@ -4,6 +4,7 @@
 #include "kafka/idle_member.h"
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     DISRUPTION_KEY_EVENTS(
@@ -66,8 +67,9 @@ static bool inject(struct injection *injection, struct error *error)
         return injection_miss(injection, "the pipeline file names no `group`");
     }
     enum idle_member_state state = MEMBER_JOINING;
-    rebalance->idle_member =
-        idle_member_new(cluster_settings(drill->cluster), group, drill->topics.items[TOPIC_INPUT].name);
+    rebalance->idle_member = idle_member_new(
+        cluster_settings(drill->cluster), group,
+        drill->topics.items[fault_first_input(&injection->options->fault)->input->index].name);
     injection->in_force = true;
     if (!await_member(rebalance, &state, error)) {
         return false;

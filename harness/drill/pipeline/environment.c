@@ -18,24 +18,33 @@ static void put(struct entries *entries, const char *name, const char *value)
     }
 }
 
+/* As PREFIX_NAME, with the name in capitals and '_' for each other character. */
+static void put_named(struct entries *entries, const char *prefix, const char *name, const char *value)
+{
+    struct buffer whole = {0};
+    buffer_printf(&whole, "%s_", prefix);
+    for (const char *at = name; *at != '\0'; at++) {
+        int byte = (unsigned char)*at;
+        buffer_add_char(&whole, (char)(isalnum(byte) ? toupper(byte) : '_'));
+    }
+    put(entries, buffer_text(&whole), value);
+    buffer_free(&whole);
+}
+
 static void put_topics(struct entries *entries, const struct contract *contract, const struct topics *topics)
 {
-    put(entries, "INPUT_TOPIC", topics->items[TOPIC_INPUT].name);
+    put(entries, "INPUT_TOPIC", topics->items[0].name);
+    for (size_t i = 0; i < contract->input_count; i++) {
+        put_named(entries, "INPUT_TOPIC", contract->inputs[i].name, topics->items[i].name);
+    }
     put(entries, "DEAD_LETTER_TOPIC", topics->items[topics_dead_letter(topics)].name);
     put(entries, "LATE_TOPIC", topics->items[topics_late(topics)].name);
     put(entries, "RESULTS_TOPIC", topics->items[topics_first_results(topics)].name);
     put(entries, "GROUP", topics->group);
-    struct buffer name = {0};
     for (size_t i = 0; i < contract->metric_count; i++) {
-        name.length = 0;
-        buffer_add_text(&name, "RESULTS_TOPIC_");
-        for (const char *at = contract->metrics[i].name; *at != '\0'; at++) {
-            int byte = (unsigned char)*at;
-            buffer_add_char(&name, (char)(isalnum(byte) ? toupper(byte) : '_'));
-        }
-        put(entries, buffer_text(&name), topics->items[topics_first_results(topics) + i].name);
+        put_named(entries, "RESULTS_TOPIC", contract->metrics[i].name,
+                  topics->items[topics_first_results(topics) + i].name);
     }
-    buffer_free(&name);
 }
 
 bool environment_make(const char *const **out, const struct setup *setup, const struct topics *topics,

@@ -6,6 +6,7 @@ struct boundary {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"events", read_integer, offsetof(struct boundary, events),
@@ -33,7 +34,7 @@ static void set_timer(struct fault *fault, int64_t after_ms)
     const struct plan_state *plan = fault->plan;
     int64_t next_ms = INT64_MAX;
     for (size_t i = 0; i < plan->contract->metric_count; i++) {
-        next_ms = LESSER(next_ms, next_boundary_ms(&plan->contract->metrics[i].grid, after_ms));
+        next_ms = LESSER(next_ms, next_boundary_ms(&plan->contract->metrics[i].drill_grid, after_ms));
     }
     fault->timer_ms = next_ms < plan->end_ms ? next_ms : TIME_NONE;
 }
@@ -49,10 +50,11 @@ static bool add_events(struct fault *fault, int64_t boundary_ms, int64_t time_ms
     struct plan_state *plan = fault->plan;
     for (int metric = 0; metric < (int)plan->contract->metric_count; metric++) {
         bool applies =
-            next_boundary_ms(&plan->contract->metrics[metric].grid, boundary_ms - 1) == boundary_ms;
+            (fault->from == NULL || metric_reads(&plan->contract->metrics[metric], fault->from->input)) &&
+            next_boundary_ms(&plan->contract->metrics[metric].drill_grid, boundary_ms - 1) == boundary_ms;
         for (int64_t i = 0; applies && i < ((struct boundary *)fault)->events; i++) {
             struct step send;
-            if (!plan_state_make(plan, (int32_t)fault->partition, time_ms, metric, &send, error)) {
+            if (!fault_make(fault, time_ms, metric, &send, error)) {
                 return false;
             }
             /* Another fault may have crossed the boundary already. */

@@ -22,6 +22,7 @@ static bool read_by(struct reader *reader, const struct node *node, const struct
 }
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     FAULT_KEY_PARTITION("the only partition whose clock is wrong"),
@@ -40,15 +41,16 @@ static void prepare(struct fault *fault)
 static bool rewrite(struct skew *skew, const struct event *event, struct step *send)
 {
     const struct plan_state *plan = skew->fault.plan;
-    const struct field *field = &plan->input->fields[plan->input->time];
-    int64_t time_ms = time_round_down(plan->precision, event->time_ms + skew->by_ms);
+    const struct input_plan *from = &plan->inputs[send->record.input];
+    const struct field *field = &from->input->fields[from->input->time];
+    int64_t time_ms = time_round_down(from->precision, event->time_ms + skew->by_ms);
     if (time_ms == event->time_ms || time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
         skew->fault.note = "the contract's time format cannot show a skew of this size";
         return false;
     }
     struct value time = event_time_value(field, time_ms, &skew->time_text);
     if (strcmp(field->path, "@timestamp") != 0 &&
-        !event_replace(event, plan->input->time, &time, &send->record, &skew->bytes)) {
+        !event_replace(event, from->input->time, &time, &send->record, &skew->bytes)) {
         skew->fault.note = "only a time in the record's value or its Kafka timestamp can be skewed";
         return false;
     }
@@ -67,7 +69,7 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     if (!fault_covers(fault, send) || !random_chance(&fault->random, skew->share)) {
         return fault_forward(fault, send, error);
     }
-    if (!event_decode(plan->decoder, &send->record, &event, error)) {
+    if (!plan_state_decode(plan, send, &event, error)) {
         return false;
     }
     struct step skewed = *send;
@@ -90,7 +92,10 @@ static void release(struct fault *fault)
 static void draw_options(struct draw *draw)
 {
     /* A jump ahead would make a pipeline forget IDs at a point that depends on how its partitions race. */
-    bool ahead = draw_between(draw, 0, 3) == 0 && draw->plan->input->dedup.within_ms == 0;
+    bool ahead = draw_between(draw, 0, 3) == 0;
+    for (size_t i = 0; i < draw->plan->contract->input_count; i++) {
+        ahead &= draw->plan->contract->inputs[i].dedup.within_ms == 0;
+    }
     draw_add_duration(draw, "by", draw_delay_ms(draw) * (ahead ? 1 : -1));
     draw_add_number(draw, "share", 10, 100, "%");
 }

@@ -6,7 +6,7 @@ struct corrections {
     struct fault fault;
     int64_t age_ms;
     bool names_fields;
-    bool changes[FIELDS_MAX];
+    bool named[FIELDS_MAX];
     struct recent recent;
     struct edit edit;
     struct arena source;
@@ -20,18 +20,19 @@ static bool read_fields(struct reader *reader, const struct node *node, const st
         if (!read_fault_field(reader, item, key, &field)) {
             return false;
         }
-        if (edit_is_structural(burst->fault.plan, field)) {
+        if (edit_is_structural(burst->fault.from, field)) {
             return node_error(
                 item, reader->error,
                 "a correction cannot change %s: it identifies, dates, ranks or routes the event",
                 item->text.data);
         }
-        burst->names_fields = burst->changes[field] = true;
+        burst->names_fields = burst->named[field] = true;
     }
     return true;
 }
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     {"events", read_integer, offsetof(struct corrections, recent.limit),
      "how many events are corrected; 100 by default", .most = 10000000},
@@ -51,19 +52,22 @@ static const char *fit(struct fault *fault)
 {
     struct corrections *burst = (struct corrections *)fault;
     const struct contract *contract = fault->plan->contract;
-    for (int i = 0; !burst->names_fields && i < (int)contract->input->field_count; i++) {
-        burst->changes[i] = edit_is_measured(contract, i) && !edit_is_structural(fault->plan, i);
+    for (size_t i = 0; i < contract->input_count; i++) {
+        const struct dedup *dedup = &contract->inputs[i].dedup;
+        if (!fault_aims_at_input(fault, i) || dedup->by.count == 0) {
+            continue;
+        }
+        if (dedup->within_ms > 0 && burst->age_ms > dedup->within_ms / 2) {
+            burst->age_ms = dedup->within_ms / 2;
+            fault->note =
+                "`age` was cut to half of the contract's dedup.within, so that the IDs are remembered";
+        }
+        if (dedup->keep == KEEP_FIRST) {
+            fault->note =
+                "the contract keeps an event's first version, so the corrections must change nothing";
+        }
     }
-    if (contract->input->dedup.within_ms > 0 && burst->age_ms > contract->input->dedup.within_ms / 2) {
-        burst->age_ms = contract->input->dedup.within_ms / 2;
-        fault->note = "`age` was cut to half of the contract's dedup.within, so that the IDs are remembered";
-    }
-    if (contract->input->dedup.keep == KEEP_FIRST) {
-        fault->note = "the contract keeps an event's first version, so the corrections must change nothing";
-    }
-    return contract->input->dedup.by.count == 0
-               ? "the contract has no dedup, so one event cannot correct another"
-               : NULL;
+    return fault_meets_dedup(fault) ? NULL : "the contract has no dedup, so one event cannot correct another";
 }
 
 static bool take(struct fault *fault, const struct step *send, struct error *error)
@@ -71,22 +75,24 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     struct corrections *burst = (struct corrections *)fault;
     const struct plan_state *plan = fault->plan;
     bool too_young = burst->age_ms > 0 && plan->clock_ms > plan->start_ms + fault->at_ms - burst->age_ms;
-    return (too_young || recent_offer(&burst->recent, fault, send, error)) &&
+    bool has_dedup = plan->contract->inputs[send->record.input].dedup.by.count > 0;
+    return (too_young || !has_dedup || recent_offer(&burst->recent, fault, send, error)) &&
            fault_forward(fault, send, error);
 }
 
 /* New values come from a fresh event, and so keep to the contract's hints and filters. */
-static bool draw_values(struct corrections *burst, struct value *values, struct error *error)
+static bool draw_values(struct corrections *burst, struct input_plan *from, struct value *values,
+                        struct error *error)
 {
     struct plan_state *plan = burst->fault.plan;
     struct step source;
     struct event event;
-    if (!plan_state_make(plan, PARTITION_NONE, plan->clock_ms, METRIC_ANY, &source, error) ||
-        !event_decode(plan->decoder, &source.record, &event, error)) {
+    if (!input_plan_make(from, PARTITION_NONE, plan->clock_ms, METRIC_ANY, &source, error) ||
+        !event_decode(from->decoder, &source.record, &event, error)) {
         return false;
     }
     arena_reset(&burst->source);
-    for (size_t i = 0; i < plan->input->field_count; i++) {
+    for (size_t i = 0; i < from->input->field_count; i++) {
         values[i] = (struct value){event.values[i].kind, arena_span(&burst->source, event.values[i].text)};
     }
     return true;
@@ -94,7 +100,7 @@ static bool draw_values(struct corrections *burst, struct value *values, struct 
 
 static bool raise_rank(struct edit *edit, bool *raised, struct error *error)
 {
-    const struct input *input = edit->plan->input;
+    const struct input *input = edit->from->input;
     const struct field *field = &input->fields[input->dedup.rank];
     struct decimal rank = edit->event.numbers[input->dedup.rank];
     int64_t step = field->type == FIELD_TIMESTAMP ? timestamp_resolution_ms(&field->format) : 1;
@@ -110,11 +116,12 @@ static bool raise_rank(struct edit *edit, bool *raised, struct error *error)
 static bool correct(struct corrections *burst, const struct step *original, struct error *error)
 {
     struct fault *fault = &burst->fault;
-    const struct input *input = fault->plan->input;
+    struct input_plan *from = plan_state_input(fault->plan, original);
+    const struct input *input = from->input;
     struct edit *edit = &burst->edit;
     struct value values[FIELDS_MAX];
     bool outranks = true;
-    if (!draw_values(burst, values, error) || !edit_open(edit, fault->plan, original, error) ||
+    if (!draw_values(burst, from, values, error) || !edit_open(edit, fault->plan, original, error) ||
         (input->dedup.keep == KEEP_HIGHEST && !raise_rank(edit, &outranks, error))) {
         return false;
     }
@@ -123,7 +130,10 @@ static bool correct(struct corrections *burst, const struct step *original, stru
         return true;
     }
     for (int i = 0; i < (int)input->field_count; i++) {
-        if (burst->changes[i] && !edit_set(edit, i, &values[i], error)) {
+        bool changes = burst->names_fields ? burst->named[i]
+                                           : edit_is_measured(fault->plan->contract, input, i) &&
+                                                 !edit_is_structural(from, i);
+        if (changes && !edit_set(edit, i, &values[i], error)) {
             return false;
         }
     }

@@ -9,6 +9,7 @@ struct crash {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     {"how", read_choice, offsetof(struct crash, how), "kill, with no warning, or stop; kill by default",
      .choices = crash_kind_names},

@@ -12,6 +12,7 @@ struct burst {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     {"events", read_integer, offsetof(struct burst, recent.limit),
      "how many of the latest events are sent again", .most = 10000000},
@@ -26,9 +27,14 @@ static void prepare(struct fault *fault)
     struct burst *burst = (struct burst *)fault;
     burst->recent.limit = DEFAULT_EVENTS;
     burst->copies = 1;
-    if (fault->plan->input->dedup.by.count == 0) {
+}
+
+static const char *fit(struct fault *fault)
+{
+    if (!fault_meets_dedup(fault)) {
         fault->note = "the contract has no dedup, so the duplicates count as events of their own";
     }
+    return NULL;
 }
 
 static bool take(struct fault *fault, const struct step *send, struct error *error)
@@ -76,6 +82,7 @@ const struct fault_kind fault_duplicate_burst = {
     .order = ORDER_ADDS,
     .no_hits_note = "there was nothing to duplicate; move `at` past some events that count",
     .prepare = prepare,
+    .fit = fit,
     .take = take,
     .end = end,
     .release = release,

@@ -14,7 +14,7 @@ struct corruption {
 static bool read_field(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     return read_fault_field(reader, node, key, target) &&
-           (!edit_is_structural(reader->context, *(int *)target) ||
+           (!edit_is_structural(((const struct fault *)reader->context)->from, *(int *)target) ||
             node_error(node, reader->error,
                        "%s identifies, dates, ranks or routes the event; see clock_skew, hot_key and "
                        "schema_change for such fields",
@@ -34,6 +34,7 @@ static bool read_wrong_value(struct reader *reader, const struct node *node, con
 }
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"field", read_field, offsetof(struct corruption, field),
@@ -56,20 +57,31 @@ static void prepare(struct fault *fault)
     corruption->share = 1;
 }
 
+static void choose_field(struct corruption *corruption, struct input_plan *from)
+{
+    const struct input *input = from->input;
+    for (int i = 0; corruption->field == FIELD_NONE && i < (int)input->field_count; i++) {
+        if (field_is_numeric(&input->fields[i]) && input->fields[i].lookup < 0 &&
+            edit_is_measured(corruption->fault.plan->contract, input, i) && !edit_is_structural(from, i)) {
+            corruption->field = i;
+            corruption->fault.from = from;
+        }
+    }
+}
+
 static const char *fit(struct fault *fault)
 {
     struct corruption *corruption = (struct corruption *)fault;
     const struct contract *contract = fault->plan->contract;
-    for (int i = 0; corruption->field == FIELD_NONE && i < (int)contract->input->field_count; i++) {
-        if (field_is_numeric(&contract->input->fields[i]) && contract->input->fields[i].lookup < 0 &&
-            edit_is_measured(contract, i) && !edit_is_structural(fault->plan, i)) {
-            corruption->field = i;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        if (fault_aims_at_input(fault, i)) {
+            choose_field(corruption, &fault->plan->inputs[i]);
         }
     }
     if (corruption->field == FIELD_NONE) {
         return "no measure of the contract reads a number; name a `field` and its wrong `value`";
     }
-    if (corruption->value == NULL && !field_is_numeric(&contract->input->fields[corruption->field])) {
+    if (corruption->value == NULL && !field_is_numeric(&fault->from->input->fields[corruption->field])) {
         return "the field is not a number to multiply; give its wrong `value`";
     }
     if (decimal_is_null(corruption->times)) {

@@ -17,6 +17,7 @@ struct hot_key {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"share", read_share, offsetof(struct hot_key, share),
@@ -39,28 +40,49 @@ static bool tells_events_apart(const struct input *input, int field)
            (input->dedup.by.count == 1 && input->dedup.by.items[0] == field);
 }
 
+static bool try_group(struct hot_key *hot, const struct input_plan *from, int field)
+{
+    int lookup = from->input->fields[field].lookup;
+    hot->field = lookup < 0 ? field : from->input->lookups[lookup].on;
+    if (edit_is_structural(from, hot->field)) {
+        return false;
+    }
+    hot->fault.note =
+        arena_printf(&hot->fault.plan->arena, "events share no Kafka key, so one value of %s is made hot",
+                     from->input->fields[hot->field].path);
+    return true;
+}
+
+static bool try_input(struct hot_key *hot, const struct input_plan *from)
+{
+    const struct contract *contract = hot->fault.plan->contract;
+    const struct input *input = from->input;
+    hot->field = from->key_field;
+    hot->is_kafka_key =
+        hot->field != FIELD_NONE && !tells_events_apart(input, hot->field) &&
+        (input->id == FIELD_NONE || !span_starts(span_of(input->fields[input->id].path), "@key"));
+    bool fits = hot->is_kafka_key;
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        const struct metric *metric = &contract->metrics[i];
+        for (size_t j = 0; !fits && metric_reads(metric, input) && j < metric->group_by.count; j++) {
+            fits = try_group(hot, from, metric->group_by.items[j]);
+        }
+    }
+    /* A query's groups are not known, so any text or reference may be one. */
+    for (int i = 0; !fits && contract_has_query(contract) && i < (int)input->field_count; i++) {
+        const struct field *field = &input->fields[i];
+        fits = (field->type == FIELD_STRING || field->refers.node != NULL) && try_group(hot, from, i);
+    }
+    return fits;
+}
+
+/* One input only: were both sides of a join hot, its rows would be the square of the events. */
 static const char *fit(struct fault *fault)
 {
-    struct hot_key *hot = (struct hot_key *)fault;
-    const struct contract *contract = fault->plan->contract;
-    hot->field = generator_key_field(fault->plan->setup);
-    hot->is_kafka_key = hot->field != FIELD_NONE && !tells_events_apart(contract->input, hot->field) &&
-                        (contract->input->id == FIELD_NONE ||
-                         !span_starts(span_of(contract->input->fields[contract->input->id].path), "@key"));
-    if (hot->is_kafka_key) {
-        return NULL;
-    }
-    for (size_t i = 0; i < contract->metric_count; i++) {
-        for (size_t j = 0; j < contract->metrics[i].group_by.count; j++) {
-            int field = contract->metrics[i].group_by.items[j];
-            int lookup = contract->input->fields[field].lookup;
-            hot->field = lookup < 0 ? field : contract->input->lookups[lookup].on;
-            if (!edit_is_structural(fault->plan, hot->field)) {
-                fault->note = arena_printf(&fault->plan->arena,
-                                           "events share no Kafka key, so one value of %s is made hot",
-                                           contract->input->fields[hot->field].path);
-                return NULL;
-            }
+    for (size_t i = 0; i < fault->plan->contract->input_count; i++) {
+        if (fault_aims_at_input(fault, i) && try_input((struct hot_key *)fault, &fault->plan->inputs[i])) {
+            fault->from = &fault->plan->inputs[i];
+            return NULL;
         }
     }
     return "the contract has no events.key or group_by that many events could share";
@@ -80,7 +102,7 @@ static void choose(struct hot_key *hot)
 /* Duplicates of an event move together: on two partitions, which came first would be a race. */
 static bool is_picked(struct hot_key *hot)
 {
-    const struct input *input = hot->fault.plan->input;
+    const struct input *input = hot->fault.from->input;
     struct buffer *identity = &hot->edit.text;
     if (input->dedup.by.count == 0) {
         return random_chance(&hot->fault.random, hot->share);
@@ -99,7 +121,7 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     struct hot_key *hot = (struct hot_key *)fault;
     struct edit *edit = &hot->edit;
     const struct contract *contract = fault->plan->contract;
-    if (!fault->begun) {
+    if (!fault->begun || !fault_aims_at_input(fault, send->record.input)) {
         return fault_forward(fault, send, error);
     }
     if (!edit_open(edit, fault->plan, send, error)) {
@@ -115,7 +137,8 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     if (!edit_set(edit, hot->field, &hot->value, error)) {
         return false;
     }
-    bool in_key = hot->is_kafka_key && span_starts(span_of(contract->input->fields[hot->field].path), "@key");
+    bool in_key =
+        hot->is_kafka_key && span_starts(span_of(fault->from->input->fields[hot->field].path), "@key");
     if (!in_key && !span_equal(edit->event.values[hot->field].text, hot->value.text)) {
         fault->note = "only a field in the record's value or its Kafka key can be made hot";
         return fault_forward(fault, send, error);

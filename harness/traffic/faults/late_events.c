@@ -10,6 +10,7 @@ struct late {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"by", read_duration, offsetof(struct late, by_ms),
@@ -29,7 +30,8 @@ static void prepare(struct fault *fault)
     late->share = 0.05;
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
-        late->by_ms = GREATER(late->by_ms, (metric->grid.size_ms + metric->lateness.allowed_ms) * 5 / 4);
+        late->by_ms =
+            GREATER(late->by_ms, (metric->drill_grid.size_ms + metric->lateness.allowed_ms) * 5 / 4);
     }
 }
 

@@ -12,6 +12,7 @@ struct pause {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     FAULT_KEY_PARTITION("the partition that falls silent; 0 by default"),
@@ -33,9 +34,19 @@ static void prepare(struct fault *fault)
     pause->held.pool = &fault->plan->pool;
 }
 
+static void count_pause(struct fault *fault, int change)
+{
+    for (size_t i = 0; i < fault->plan->contract->input_count; i++) {
+        struct input_plan *from = &fault->plan->inputs[i];
+        if (fault_aims_at_input(fault, i) && fault->partition < from->partition_count) {
+            from->partitions[fault->partition].pauses += change;
+        }
+    }
+}
+
 static bool begin(struct fault *fault, struct error *error)
 {
-    fault->plan->partitions[fault->partition].pauses++;
+    count_pause(fault, 1);
     return plan_state_act(fault->plan, STEP_SYNC, 0, error) && fault_announce(fault, STEP_FAULT_BEGIN, error);
 }
 
@@ -60,12 +71,14 @@ static bool pace_others(struct fault *fault, struct error *error)
 {
     struct plan_state *plan = fault->plan;
     int64_t time_ms = LESSER(plan->clock_ms, plan->end_ms);
-    for (int32_t i = 0; i < plan->partition_count; i++) {
-        struct step filler;
-        if (plan->partitions[i].has_traffic && plan->partitions[i].pauses == 0 &&
-            !(plan_state_make(plan, i, time_ms, METRIC_ANY, &filler, error) &&
-              fault_forward(fault, &filler, error))) {
-            return false;
+    for (struct input_plan *from = plan->inputs; from < plan->inputs + plan->contract->input_count; from++) {
+        for (int32_t i = 0; i < from->partition_count; i++) {
+            struct step filler;
+            if (from->partitions[i].has_traffic && from->partitions[i].pauses == 0 &&
+                !(input_plan_make(from, i, time_ms, METRIC_ANY, &filler, error) &&
+                  fault_forward(fault, &filler, error))) {
+                return false;
+            }
         }
     }
     return true;
@@ -106,7 +119,7 @@ static bool end(struct fault *fault, struct error *error)
         !fault_announce(fault, STEP_FAULT_END, error)) {
         return false;
     }
-    plan->partitions[fault->partition].pauses--;
+    count_pause(fault, -1);
     return send_held(pause, error) && plan_state_act(plan, STEP_SYNC, 0, error);
 }
 
@@ -117,7 +130,7 @@ static void release(struct fault *fault)
 
 static void draw_options(struct draw *draw)
 {
-    draw_add_number(draw, "partition", 0, draw->plan->partition_count - 1, "");
+    draw_add_number(draw, "partition", 0, plan_state_count_partitions(draw->plan, NULL) - 1, "");
 }
 
 const struct fault_kind fault_pause_partition = {

@@ -4,7 +4,6 @@
 
 enum {
     KINDS_MAX = 64,
-    STREAM_FIRST = SEED_STREAM_FAULTS + FAULTS_MAX,
     /* A drawn span has about this many events for each partition at least, so that it hits some. */
     EVENTS_LEAST = 40
 };
@@ -52,6 +51,9 @@ static bool draw_fault(struct random_fault *random, const struct fault_kind *kin
         int64_t least_ms =
             GREATER(draw->least_ms, kind->needs_whole_window ? window_ms * 9 / 8 : window_ms / 8);
         draw_add_duration(draw, "for", draw_between(draw, least_ms, 2 * window_ms));
+    }
+    if (random->fault.from != NULL && has_key(kind, "input")) {
+        buffer_printf(&draw->text, ", input: %s", random->fault.from->input->name);
     }
     if (kind->draw != NULL) {
         kind->draw(draw);
@@ -114,7 +116,8 @@ static void set_bounds(struct random_fault *random)
     const struct traffic *traffic = plan->traffic;
     int64_t span_ms = plan->end_ms - plan->start_ms;
     int64_t room_ms = LESSER(span_ms / 4, plan->setup->scenario->scale.window_ms * 5 / 4);
-    int128 least_ms = (int128)span_ms * EVENTS_LEAST * plan->partition_count / GREATER(traffic->events, 1);
+    int128 least_ms = (int128)span_ms * EVENTS_LEAST * plan_state_count_partitions(plan, NULL) /
+                      GREATER(traffic->events, 1);
     random->draw.least_ms = GREATER((int64_t)LESSER(least_ms, span_ms / 4), 8);
     random->latest_ms =
         GREATER(random->fault.at_ms, LESSER(random->fault.at_ms + random->fault.for_ms,
@@ -129,7 +132,7 @@ bool random_draw(struct fault **fault, size_t place, struct reader *reader)
     struct fault *first = NULL;
     const char *reason = "it names no kind";
     random->draw.random =
-        random_seeded((uint64_t)random->fault.plan->setup->scenario->seed, STREAM_FIRST + place);
+        random_seeded((uint64_t)random->fault.plan->setup->scenario->seed, SEED_STREAM_DRAWN_FAULTS + place);
     random->draw.plan = random->fault.plan;
     set_bounds(random);
     bool ok = list_kinds(random, kinds, &kind_count, reader);
@@ -156,6 +159,7 @@ bool random_draw(struct fault **fault, size_t place, struct reader *reader)
 }
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     {"at", read_duration, offsetof(struct fault, at_ms), "the earliest that a drawn fault begins"},
     {"for", read_duration, offsetof(struct fault, for_ms),
      "the event time within which they begin; to near the end by default"},

@@ -8,6 +8,7 @@ struct reorder {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"within", read_duration, offsetof(struct reorder, within_ms),
@@ -34,7 +35,7 @@ static int64_t batch_end_ms(const struct reorder *reorder)
     int64_t lead_ms = reorder->within_ms / 8;
     int64_t cut_ms = plan->clock_ms + reorder->within_ms;
     for (size_t i = 0; i < plan->contract->metric_count; i++) {
-        const struct grid *grid = &plan->contract->metrics[i].grid;
+        const struct grid *grid = &plan->contract->metrics[i].drill_grid;
         int64_t end_ms = grid_end(grid, grid_first(grid, plan->clock_ms + lead_ms));
         if (grid->every_ms > reorder->within_ms && end_ms - lead_ms > plan->clock_ms) {
             cut_ms = LESSER(cut_ms, end_ms - lead_ms);

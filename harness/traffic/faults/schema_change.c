@@ -48,6 +48,18 @@ static bool read_renames(struct reader *reader, const struct node *node, const s
     return true;
 }
 
+/* One input only, since its options name that input's members: the first that states its version, if any
+ * does. */
+static const struct input *choose_input(struct fault *fault)
+{
+    struct plan_state *plan = fault->plan;
+    for (size_t i = 0; fault->from == NULL && i < plan->contract->input_count; i++) {
+        fault->from = plan->inputs[i].input->schema != FIELD_NONE ? &plan->inputs[i] : NULL;
+    }
+    fault->from = fault_first_input(fault);
+    return fault->from->input;
+}
+
 /* The setup's attachments are closed by now, and a packet gets this schema from the records that name it. */
 static bool read_schema(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
@@ -58,7 +70,7 @@ static bool read_schema(struct reader *reader, const struct node *node, const st
     inner.attachments = &attachments;
     bool ok =
         read_schema_file(&inner, node, key, &change->given) &&
-        (setup->contract->input->wire.value.format == change->given.format ||
+        (choose_input(&change->fault)->wire.value.format == change->given.format ||
          node_error(node, reader->error, "the contract's events are not %s", change->given.format->title));
     attachments.cache = NULL;
     attachments_free(&attachments);
@@ -70,6 +82,7 @@ static bool read_schema(struct reader *reader, const struct node *node, const st
      "for " title ", the new writer's schema, in place of add, remove and rename"},
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"version", read_text, offsetof(struct schema_change, version),
@@ -121,7 +134,7 @@ static const char *next_version(const struct literal *newest, struct plan_state 
 static void choose_version(struct schema_change *change)
 {
     struct plan_state *plan = change->fault.plan;
-    const struct literal_list *accepted = &plan->input->accepted_schemas;
+    const struct literal_list *accepted = &change->fault.from->input->accepted_schemas;
     const struct literal *newest = newest_version(accepted);
     if (change->version == NULL || strcmp(change->version, "newest") == 0) {
         change->version = newest != NULL ? arena_text(&plan->arena, newest->text) : NULL;
@@ -138,12 +151,12 @@ static void choose_version(struct schema_change *change)
 static const char *fit(struct fault *fault)
 {
     struct schema_change *change = (struct schema_change *)fault;
-    const struct wire *wire = &fault->plan->input->wire;
+    const struct wire *wire = &choose_input(fault)->wire;
     if (wire->value.format != NULL && wire->framing == FRAMING_NONE) {
         return "with framing: none a record cannot name another schema";
     }
     fault->irreversible = change->remove.count > 0 || change->rename != NULL || change->given.schema != NULL;
-    if (fault->plan->input->schema != FIELD_NONE) {
+    if (fault->from->input->schema != FIELD_NONE) {
         choose_version(change);
     } else if (change->version != NULL) {
         change->version = NULL;
@@ -166,7 +179,7 @@ static bool begin(struct fault *fault, struct error *error)
 static bool set_version(struct schema_change *change, struct error *error)
 {
     struct edit *edit = &change->edit;
-    int field = edit->plan->input->schema;
+    int field = edit->from->input->schema;
     struct decimal number;
     if (change->version == NULL) {
         return true;
@@ -240,7 +253,7 @@ static bool has_field(const struct schema *schema, const char *name)
 static bool rewrite_under_new_schema(struct schema_change *change, struct step *send, bool *rewritten,
                                      struct error *error)
 {
-    const struct input *input = change->fault.plan->input;
+    const struct input *input = change->fault.from->input;
     const struct cached_schema *old = frame_prefix_schema(&input->wire, &send->record);
     if (change->given.schema != NULL) {
         change->newer = change->given.schema;
@@ -277,7 +290,7 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
         return fault_forward(fault, send, error);
     }
     bool counted = filter_counts(fault->plan->contract, &edit->event);
-    bool has_schema = fault->plan->input->wire.value.format != NULL;
+    bool has_schema = fault->from->input->wire.value.format != NULL;
     bool rewritten = false;
     if (!set_version(change, error) ||
         (has_schema && !rewrite_under_new_schema(change, &edit->send, &rewritten, error))) {
@@ -306,7 +319,11 @@ static void release(struct fault *fault)
 
 static void draw_options(struct draw *draw)
 {
-    bool rejected = draw_between(draw, 0, 1) && draw->plan->input->schema != FIELD_NONE;
+    bool has_versions = false;
+    for (size_t i = 0; i < draw->plan->contract->input_count; i++) {
+        has_versions |= draw->plan->contract->inputs[i].schema != FIELD_NONE;
+    }
+    bool rejected = draw_between(draw, 0, 1) && has_versions;
     buffer_add_text(&draw->text, rejected ? ", version: next" : "");
     draw_add_number(draw, "share", 10, 60, "%");
 }

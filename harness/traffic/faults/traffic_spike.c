@@ -8,6 +8,7 @@ struct spike {
 };
 
 static const struct key keys[] = {
+    FAULT_KEY_INPUT,
     FAULT_KEY_AT,
     FAULT_KEY_FOR,
     {"times", read_integer, offsetof(struct spike, times), "how many times the usual rate; 10 by default",
@@ -32,7 +33,7 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
 {
     struct spike *spike = (struct spike *)fault;
     struct plan_state *plan = fault->plan;
-    if (!fault->begun || plan->clock_ms < spike->previous_ms) {
+    if (!fault_covers(fault, send) || plan->clock_ms < spike->previous_ms) {
         return fault_forward(fault, send, error);
     }
     /* The send's bytes may be the generator's, which the next event overwrites. */
@@ -43,8 +44,8 @@ static bool take(struct fault *fault, const struct step *send, struct error *err
     for (int64_t i = 1; i < spike->times; i++) {
         struct step added;
         int64_t time_ms = spike->previous_ms + (int64_t)((int128)gap_ms * i / spike->times);
-        if (!plan_state_make(plan, PARTITION_NONE, time_ms, METRIC_ANY, &added, error) ||
-            !fault_hit(fault, &added, error) || !fault_forward(fault, &added, error)) {
+        if (!fault_make(fault, time_ms, METRIC_ANY, &added, error) || !fault_hit(fault, &added, error) ||
+            !fault_forward(fault, &added, error)) {
             return false;
         }
     }

@@ -1,0 +1,212 @@
+#include "traffic/field_draw.h"
+
+#include "events/event_encoder.h"
+#include "traffic/schema_hints.h"
+#include "traffic/seed_streams.h"
+#include "traffic/unique_value.h"
+
+enum {
+    KEYS_PER_PARTITION = 3,
+    SILENT_ONE_IN = 3,
+    REDRAWS_MAX = 8
+};
+
+/* The share of events whose fields without hints are drawn with no regard to the filters. */
+#define UNFILTERED_SHARE 0.1
+#define UNMATCHED_SHARE 0.1
+
+bool field_draw_is_unique(const struct field_draw *draw, int field)
+{
+    return (field == draw->input->id || field == draw->unique_field) &&
+           draw->input->fields[field].type != FIELD_TIMESTAMP;
+}
+
+static const struct field_values *values_for(const struct field_draw *draw, size_t target, int field)
+{
+    return &draw->value_sets[target * draw->input->field_count + (size_t)field];
+}
+
+const struct field_values *field_draw_values(const struct field_draw *draw, int field)
+{
+    return values_for(draw, draw->contract->metric_count, field);
+}
+
+static bool refers_to_another(const struct field_draw *draw, int field)
+{
+    const struct reference *refers = &draw->input->fields[field].refers;
+    return refers->node != NULL && (refers->input != draw->input->index || refers->field != field);
+}
+
+bool field_draw_fit(struct field_draw *draw, int64_t partitions, struct error *error)
+{
+    const struct contract *contract = draw->contract;
+    struct field_values *values =
+        arena_new(&draw->arena, (contract->metric_count + 1) * draw->input->field_count, sizeof *values);
+    draw->value_sets = values;
+    for (size_t target = 0; target <= contract->metric_count; target++) {
+        for (int field = 0; field < (int)draw->input->field_count; field++) {
+            const struct reference *refers = &draw->input->fields[field].refers;
+            struct field_values_request request = {
+                contract, draw->input, field,
+                target < contract->metric_count ? &contract->metrics[target] : NULL,
+                field == draw->key_field ? KEYS_PER_PARTITION * (uint64_t)partitions : 0};
+            if (refers_to_another(draw, field)) {
+                request =
+                    (struct field_values_request){contract, &contract->inputs[refers->input], refers->field};
+            }
+            if (!field_values_build(values++, &request, &draw->arena, error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+bool field_draw_open(struct field_draw *draw, const struct setup *setup, const struct input *input,
+                     struct partners_list *partners, struct error *error)
+{
+    const struct scenario *scenario = setup->scenario;
+    *draw = (struct field_draw){
+        .input = input,
+        .partners = partners,
+        .random = random_seeded((uint64_t)scenario->seed, seed_stream_of_input(input->index)),
+        .key_field = generator_key_field(setup, input),
+        .rest_ms = contract_has_query(setup->contract) ? scenario->scale.window_ms * 3 / 2 : 0,
+        .values = memory_new(input->field_count, sizeof *draw->values),
+        .texts = memory_new(input->field_count, sizeof *draw->texts),
+    };
+    if (!schema_hints_contract(&draw->contract, setup->contract, &draw->arena, error)) {
+        return false;
+    }
+    draw->input = &draw->contract->inputs[input->index];
+    draw->serial = random_next(&draw->random);
+    draw->uuid_ids = unique_value_ids_are_uuids(draw->input, &draw->arena);
+    draw->unique_field = unique_value_choose_field(draw->contract, draw->input, draw->key_field);
+    return field_draw_fit(draw, scenario->traffic.partitions[input->index], error);
+}
+
+void field_draw_free(struct field_draw *draw)
+{
+    for (size_t i = 0; i < draw->input->field_count; i++) {
+        buffer_free(&draw->texts[i]);
+    }
+    free(draw->texts);
+    free(draw->values);
+    arena_free(&draw->arena);
+}
+
+/* Whether its values stand for things, such as users, and not for amounts or the items of a list. */
+static bool names_things(const struct field_draw *draw, int field)
+{
+    const struct field_values *values = field_draw_values(draw, field);
+    return values->kind == FIELD_VALUES_NAMES ||
+           (values->kind == FIELD_VALUES_RANGE && (values->field->distinct > 0 || field == draw->key_field ||
+                                                   draw->input->fields[field].refers.node != NULL));
+}
+
+/* Were every value always in use, none of a query's sessions would end. Each value has its own phase. */
+static bool is_silent(const struct field_draw *draw, int field, uint64_t index, int64_t time_ms)
+{
+    uint64_t hash = random_mix(index * FIELDS_MAX + (uint64_t)field);
+    uint64_t period = ((uint64_t)(time_ms - TIME_FIRST_MS) + (hash >> 8)) / (uint64_t)draw->rest_ms;
+    return random_mix(hash + period) % SILENT_ONE_IN == 0;
+}
+
+uint64_t field_draw_index(struct field_draw *draw, int field, uint64_t size, int64_t time_ms)
+{
+    uint64_t index = random_below(&draw->random, size);
+    for (int i = 0; draw->rest_ms > 0 && i < REDRAWS_MAX && names_things(draw, field) &&
+                    is_silent(draw, field, index, time_ms);
+         i++) {
+        index = random_below(&draw->random, size);
+    }
+    return index;
+}
+
+static struct value draw_value(struct field_draw *draw, const struct event_request *request, size_t target,
+                               int index, int64_t time_ms, struct buffer *text)
+{
+    const struct field *field = &draw->input->fields[index];
+    if (index == draw->input->time) {
+        return event_time_value(field, time_ms, text);
+    }
+    if (field_draw_is_unique(draw, index)) {
+        return unique_value_make(field, draw->serial,
+                                 field->is_uuid || (draw->uuid_ids && index == draw->input->id), text);
+    }
+    bool follows_hints = !request->must_count && field_values_has_hints(field);
+    const struct field_values *values =
+        follows_hints ? field_draw_values(draw, index) : values_for(draw, target, index);
+    bool has_no_partner = refers_to_another(draw, index);
+    if (has_no_partner && draw->contract->inputs[field->refers.input].id == field->refers.field) {
+        return unique_value_make(values->field, draw->serial, field->is_uuid || values->field->is_uuid, text);
+    }
+    bool is_unused =
+        values->spare > 0 && (has_no_partner || (request->is_unrelated && names_things(draw, index)));
+    return field_values_value(values,
+                              is_unused ? field_values_unused_index(values, random_next(&draw->random))
+                                        : field_draw_index(draw, index, values->size, time_ms),
+                              time_ms, text);
+}
+
+/* An ID may be a number in one input, and text in another. */
+static void set_reference(struct field_draw *draw, int field, struct value value)
+{
+    value.kind = draw->input->fields[field].type == FIELD_STRING ? VALUE_STRING : value.kind;
+    draw->values[field] = value;
+}
+
+static void draw_partners(struct field_draw *draw, const struct event_request *request, int64_t time_ms)
+{
+    for (size_t i = 0; i < draw->partners->count; i++) {
+        struct partners *partners = &draw->partners->items[i];
+        int field = partners->field;
+        if (partners->input->index != draw->input->index) {
+            continue;
+        }
+        const struct partner *partner =
+            request->is_unrelated || random_chance(&draw->random, UNMATCHED_SHARE)
+                ? NULL
+                : partners_draw(partners, time_ms, field_draw_is_unique(draw, field), &draw->random);
+        struct value value = draw->values[field];
+        if (partner != NULL) {
+            draw->texts[field].length = 0;
+            buffer_add(&draw->texts[field], buffer_span(&partner->text));
+            value = (struct value){partner->kind, buffer_span(&draw->texts[field])};
+        }
+        if (value_is_scalar(&value)) {
+            set_reference(draw, field, value);
+        }
+    }
+}
+
+void field_draw_event(struct field_draw *draw, const struct event_request *request, int64_t time_ms)
+{
+    size_t metric_count = draw->contract->metric_count;
+    size_t target = request->must_count && request->metric != METRIC_ANY
+                        ? (size_t)request->metric
+                        : random_below(&draw->random, metric_count);
+    if (!request->must_count && random_chance(&draw->random, UNFILTERED_SHARE)) {
+        target = metric_count;
+    }
+    draw->serial++;
+    for (int i = 0; i < (int)draw->input->field_count; i++) {
+        if (draw->input->fields[i].lookup < 0 || i == draw->input->time || field_draw_is_unique(draw, i)) {
+            draw->values[i] = draw_value(draw, request, target, i, time_ms, &draw->texts[i]);
+        }
+    }
+    draw_partners(draw, request, time_ms);
+}
+
+void field_draw_fix(struct field_draw *draw, const struct event_request *request)
+{
+    const struct value *fixed = request->fixed;
+    for (int i = 0; fixed != NULL && i < (int)draw->input->field_count; i++) {
+        if (fixed[i].kind != VALUE_ABSENT && i != draw->input->time && !field_draw_is_unique(draw, i)) {
+            draw->values[i] = fixed[i];
+        }
+    }
+    if (request->partner != NULL) {
+        set_reference(draw, request->partner->field, request->partner->value);
+    }
+}
