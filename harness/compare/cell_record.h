@@ -24,10 +24,20 @@ enum record_role {
     ROLE_RETRACTED_LATE = 1 << 14, /* superseded, and its lateness is that of its correction */
     ROLE_FORGOTTEN = 1 << 15,      /* a duplicate that counts, as it came after dedup.within */
     ROLE_IN_ORDER = 1 << 16,       /* it trails its own partition by less than the allowed lateness */
+    /* What the explanation has found so far. */
+    ROLE_IN_RUN = 1 << 24,   /* of offsets, which makes the whole difference of several cells */
+    ROLE_ENDS_RUN = 1 << 25, /* its first or last */
+    ROLE_CLEARED = 1 << 26,  /* the cell's findings name other events, and not this one */
 };
 
 enum {
-    KINDS_MAX = 8
+    TRAITS_MAX = 14
+};
+
+enum event_order {
+    BY_PARTITION,
+    BY_ARRIVAL,
+    EVENT_ORDERS
 };
 
 struct cell_record {
@@ -42,10 +52,12 @@ struct cell_record {
     int32_t partition;
     uint32_t lane;
     unsigned roles;
-    uint32_t filter_kind;      /* tells apart the values of the fields that filters look at */
-    uint32_t kinds[KINDS_MAX]; /* numbers of explainer.kinds; INTERNER_ABSENT where unused */
-    int64_t watermark_ms;      /* when it came */
-    int64_t moved_by;          /* the ordinal of the event that had moved the watermark there */
+    uint32_t filter_kind;                /* tells apart the values of the fields that filters look at */
+    uint32_t traits[TRAITS_MAX];         /* numbers of explain/traits.h; INTERNER_ABSENT where unused */
+    uint32_t right_before[EVENT_ORDERS]; /* how many events of right cells came before it */
+    uint32_t finding;                    /* the index of the one that names it, plus one */
+    int64_t watermark_ms;                /* when it came */
+    int64_t moved_by;                    /* the ordinal of the event that had moved the watermark there */
 };
 
 #endif

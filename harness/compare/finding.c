@@ -1,5 +1,7 @@
 #include "compare/finding.h"
 
+#include "base/text.h"
+
 const char *const severity_names[] = {"fail", "warn", "accepted", NULL};
 const char *const evidence_names[] = {"proven", "exact", "candidates", "none", NULL};
 
@@ -10,4 +12,14 @@ size_t findings_count(const struct findings *findings, const char *check, enum s
         count += findings->items[i].severity == severity && strcmp(findings->items[i].check, check) == 0;
     }
     return count;
+}
+
+void cell_group_text(struct buffer *out, const struct metric *metric, struct span group)
+{
+    struct unpacker in = unpacker_of(group);
+    for (size_t i = 0; group.data != NULL && i < metric->group_by.count; i++) {
+        struct span value = unpack_span(&in);
+        buffer_printf(out, "%s%s=", i > 0 ? " " : "", metric->input->fields[metric->group_by.items[i]].path);
+        text_add_printable(out, value.data != NULL ? value : span_of("(null)"));
+    }
 }

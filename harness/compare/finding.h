@@ -47,4 +47,7 @@ struct findings {
 /* How many are of this check and severity. */
 size_t findings_count(const struct findings *findings, const char *check, enum severity severity);
 
+/* "store=s-07 channel=app", on one line and with no control characters. */
+void cell_group_text(struct buffer *out, const struct metric *metric, struct span group);
+
 #endif

@@ -37,6 +37,21 @@ static bool add_on_edge(struct alternative_trial *trial, const struct ledger_ent
     return true;
 }
 
+static bool add_by_length(struct alternative_trial *trial, const struct ledger_entry *entry,
+                          struct error *error)
+{
+    struct cell_table *table = &trial->table;
+    const struct grid *grid = &table->finder.grid;
+    for (int64_t start_ms = grid_floor(grid, entry->time_ms); start_ms + grid->size_ms > entry->time_ms;
+         start_ms = grid_floor(grid, start_ms - 1)) {
+        struct window window = {start_ms, grid_end(grid, start_ms)};
+        if (!cell_table_add(table, cell_table_ensure(table, window, entry->group), entry, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool add_entry(void *context, const struct ledger_entry *entry, struct error *error)
 {
     struct alternative_trial *trial = context;
@@ -44,6 +59,14 @@ static bool add_entry(void *context, const struct ledger_entry *entry, struct er
     int64_t time_ms = alternative->by_kafka_time ? entry->kafka_ms : entry->time_ms;
     if (!entry_counts(entry) || time_ms < TIME_FIRST_MS || time_ms > TIME_LAST_MS) {
         return true;
+    }
+    if (alternative->bounds == BOUNDS_FIXED_LENGTH) {
+        trial->overflowed |= !add_by_length(trial, entry, error);
+        return true;
+    }
+    if (alternative->clock != NULL) {
+        time_ms += zone_period_at(alternative->clock, time_ms).offset_ms -
+                   zone_period_at(alternative->grid.zone, time_ms).offset_ms;
     }
     int64_t divisor = GREATER(alternative->divisor, 1);
     time_ms = calendar_floor(time_ms * GREATER(alternative->multiplier, 1), divisor) / divisor -

@@ -7,7 +7,8 @@
 enum alternative_bounds {
     BOUNDS_AS_CONTRACT,
     BOUNDS_BOTH_INCLUDED,
-    BOUNDS_END_INCLUDED
+    BOUNDS_END_INCLUDED,
+    BOUNDS_FIXED_LENGTH /* each window lasts its size, even if the clocks change in it */
 };
 
 struct alternative {
@@ -15,6 +16,7 @@ struct alternative {
     bool by_kafka_time;
     int64_t multiplier, divisor; /* of the time; 0 for 1 */
     int64_t shift_ms;            /* taken from the time */
+    const struct zone *clock;    /* if set, times are read on its clocks, and the windows keep their labels */
     enum alternative_bounds bounds;
     int tries;          /* how many alternatives like it were considered; 0 for 1 */
     int64_t least_rows; /* that it must fit */

@@ -44,7 +44,7 @@ struct cause {
     /* If the contract may allow this fit: how many events it uses up of max_dropped. Else -1. */
     int64_t (*allowed_cost)(const struct wrong_cell *cell, struct moves moves);
     /* Once every cell is decided: what the findings show together. */
-    void (*review)(struct explainer *explainer, size_t first_finding);
+    bool (*review)(struct explainer *explainer, struct error *error);
 };
 
 #define CAUSE_DECLARATION(name) extern const struct cause name;
@@ -59,5 +59,14 @@ const struct cause *cause_named(const char *name);
 /* Adds the finding under this cause's name and remedy. It is the caller's to adjust until the next is added.
  */
 struct finding *cause_report(const struct cause *cause, struct analysis *analysis, struct finding finding);
+
+/* Whether a finding of this cause names the record with confidence. */
+static inline bool record_is_blamed_for(const struct explainer *explainer, const struct cell_record *record,
+                                        const struct cause *cause)
+{
+    const struct finding *findings = explainer->comparison->analysis->findings.items;
+    return record->finding != 0 && findings[record->finding - 1].cause == cause->name &&
+           findings[record->finding - 1].evidence <= EVIDENCE_EXACT;
+}
 
 #endif

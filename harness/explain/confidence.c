@@ -6,6 +6,10 @@
  * an unusual family or a pair of causes, of which there are many more. */
 static const double USUAL_LUCK_MAX = 4e-3;
 static const double UNUSUAL_LUCK_MAX = 1e-4;
+/* A row that counts one event too few nearly always lacks one event, and every event is tried. If one alone
+ * has the amount, and amounts seldom repeat, only two faults in one cell could make it the wrong one. */
+static const double ONE_ABSENT_LUCK_MAX = 0.3;
+static const double ONE_ABSENT_CHANCE_MAX = 1e-3;
 /* An unusual fit that would probably have fitted anyway is not even a candidate. */
 static const double CANDIDATE_LUCK_MAX = 0.3;
 /* A fit from a search this many times larger does not compete, if luck explains it. */
@@ -23,7 +27,12 @@ static bool is_unusual_fit(const struct fit *fit)
 
 static bool is_unlikely(const struct fit *fit)
 {
-    return !fit->crowded && luck(fit) <= (is_unusual_fit(fit) ? UNUSUAL_LUCK_MAX : USUAL_LUCK_MAX);
+    const struct move *first = fit->parts[0].items;
+    bool is_one_absent = fit->parts[0].count == 1 && first->sign < 0 && first->partner == NO_PARTNER &&
+                         fit->is_counted && fit->chance <= ONE_ABSENT_CHANCE_MAX;
+    return !fit->crowded && luck(fit) <= (is_unusual_fit(fit) ? UNUSUAL_LUCK_MAX
+                                          : is_one_absent     ? ONE_ABSENT_LUCK_MAX
+                                                              : USUAL_LUCK_MAX);
 }
 
 static bool is_candidate(const struct fit *fit)
@@ -155,7 +164,6 @@ void confidence_search(struct cell_search *search)
     if (cell->published == NULL || !search_set_target(cell, &target)) {
         return;
     }
-    wrong_cell_propose(cell);
     search_singles(search, &target);
     if (!has_candidate(search)) {
         search_pairs(search, &target);
@@ -187,7 +195,7 @@ const struct fit *confidence_most_specific(const struct cell_search *search, con
 
 /* A run that begins or ends with an event which a more specific cause could claim may be two faults side by
  * side. */
-static bool has_doubtful_edge(const struct wrong_cell *cell, const struct fit *fit)
+static bool has_doubtful_edge(const struct wrong_cell *cell, const struct fit *fit, bool is_in_run)
 {
     for (size_t part = 0; part < 2 && fit->families[part] != NULL; part++) {
         const struct family *family = fit->families[part];
@@ -195,8 +203,9 @@ static bool has_doubtful_edge(const struct wrong_cell *cell, const struct fit *f
         for (size_t i = 0; !family->proof && i < moves.count; i++) {
             const struct move *move = &moves.items[i];
             unsigned roles = cell->records[move->record].roles;
-            bool edge =
-                i == 0 || i + 1 == moves.count || move[-1].lane != move->lane || move[1].lane != move->lane;
+            bool edge = is_in_run ? (roles & ROLE_ENDS_RUN) != 0
+                                  : i == 0 || i + 1 == moves.count || move[-1].lane != move->lane ||
+                                        move[1].lane != move->lane;
             bool claimed = move->sign < 0
                                ? family->cause->allowed_cost == NULL && move->partner == NO_PARTNER &&
                                      (roles & ROLE_PAST_ALLOWED) != 0
@@ -217,6 +226,12 @@ const struct fit *confidence_confident_fit(const struct cell_search *search)
             return fit;
         }
     }
+    for (const struct fit *fit = search->fits.items; fit < end; fit++) {
+        if (fit->families[0]->is_confirmed && fit->families[1] == NULL) {
+            const struct fit *specific = confidence_most_specific(search, fit);
+            return has_doubtful_edge(&search->cell, specific, true) ? NULL : specific;
+        }
+    }
     const struct fit *best = smallest_unlikely(search);
     if (best == NULL || search->cell.explainer->work_left < 0) {
         return NULL;
@@ -229,7 +244,7 @@ const struct fit *confidence_confident_fit(const struct cell_search *search)
         }
     }
     best = confidence_most_specific(search, best);
-    return has_doubtful_edge(&search->cell, best) ? NULL : best;
+    return !search->knows_cause && has_doubtful_edge(&search->cell, best, false) ? NULL : best;
 }
 
 static void conclude_part(struct wrong_cell *cell, const struct cause *cause, struct moves named,
@@ -306,11 +321,13 @@ void confidence_conclude(struct cell_search *search, const struct fit *fit)
             ->severity = SEVERITY_WARN;
     } else if (lead == NULL) {
         bool searched = cell->records != NULL && cell->explainer->work_left >= 0;
-        (void)wrong_cell_conclude(cell, &cause_unexplained, (struct moves){0}, EVIDENCE_NONE,
-                                  searched
-                                      ? NULL
-                                      : "it was not searched in full, as too many cells are wrong; narrow "
-                                        "the run with --since and --until");
+        conclude_part(cell, &cause_unexplained, (struct moves){0}, (struct moves){0}, EVIDENCE_NONE, NULL);
+        if (!searched) {
+            struct findings *findings = &cell->comparison->analysis->findings;
+            findings->items[findings->count - 1].detail =
+                "it was not searched in full, as too many cells are wrong; narrow the run with --since and "
+                "--until";
+        }
     } else if (fit == NULL) {
         conclude_candidates(search, lead);
     }

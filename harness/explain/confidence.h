@@ -11,11 +11,12 @@
 struct cell_search {
     struct wrong_cell cell;
     struct fits fits;
+    bool knows_cause; /* and only the events are sought */
     bool undecided; /* a search that might have found a loss that the contract allows was too large to finish
                      */
 };
 
-/* Tries each cause alone, then two at once if none will do. */
+/* Tries each of the cell's families alone, then two causes at once if none will do. */
 void confidence_search(struct cell_search *search);
 
 /* The fit of a rule family, if the rule reproduces the cell; else NULL. */

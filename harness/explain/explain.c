@@ -4,6 +4,7 @@
 
 #include "explain/cause.h"
 #include "explain/confidence.h"
+#include "explain/moved_events.h"
 
 /* About a second or two of searching. It counts steps, not time, so that the answer repeats. */
 #define WORK_MAX INT64_C(600000000)
@@ -23,12 +24,6 @@ struct search_queue {
     LIST(struct cell_difference) differences;
 };
 
-/* A cell's published figures minus the expected, in count and first sum. */
-struct cell_difference {
-    int64_t count;
-    long double sum;
-};
-
 static struct rule_score *find_rule(struct search_queue *queue, const struct family *family)
 {
     for (size_t i = 0; i < queue->rules.count; i++) {
@@ -46,9 +41,7 @@ static void test_rules(struct search_queue *queue, uint32_t cell)
 {
     struct wrong_cell wrong;
     wrong_cell_open(&wrong, queue->explainer, cell);
-    if (wrong.published != NULL) {
-        wrong_cell_propose(&wrong);
-    }
+    wrong_cell_propose(&wrong);
     for (size_t i = 0; i < wrong.families.count; i++) {
         const struct family *family = &wrong.families.items[i];
         if (family->rule != 0) {
@@ -102,39 +95,12 @@ static const struct fit *fit_by_rule(const struct search_queue *queue, const str
     return found != NULL ? confidence_most_specific(search, found) : NULL;
 }
 
-static long double first_sum(const struct metric *metric, const struct decimal *values)
+static bool cancels(struct cell_difference surplus, long double shortfall, long double slack)
 {
-    for (size_t i = 0; values != NULL && i < metric->measure_count; i++) {
-        if (metric->measures[i].kind == MEASURE_SUM) {
-            return figure_or_zero(values[i]);
-        }
-    }
-    return 0;
+    return surplus.sum != 0 && fabsl(surplus.sum - shortfall) <= surplus.slack + slack;
 }
 
-static struct cell_difference difference_of(const struct comparison *comparison, uint32_t index)
-{
-    struct cell_view cell = cell_at(comparison, index);
-    const struct metric *metric = cell.metric;
-    struct decimal expected[MEASURES_MAX];
-    struct cell_difference difference = {.count = cell.published == NULL ? -cell.events : 0};
-    for (size_t i = metric->measure_count; i-- > 0;) {
-        struct decimal published = cell_published_figure(&cell, i);
-        if (metric->measures[i].kind == MEASURE_COUNT && !decimal_is_null(published)) {
-            difference.count = figure_as_count(published) - cell.totals[i].count;
-        }
-    }
-    difference.sum = first_sum(metric, cell.published) - first_sum(metric, cell_expected(&cell, expected));
-    return difference;
-}
-
-static bool nearly_equal(long double a, long double b)
-{
-    return a != 0 && fabsl(a - b) <= fabsl(a) * 1e-9L;
-}
-
-/* Events that went to the wrong cell look lost from their own. The sign is a cell that is too high by the
- * same amount. */
+/* Whether another cell is too high by what the fit takes away, where moved_events could not be sure of it. */
 static bool is_counted_elsewhere(const struct search_queue *queue, const struct cell_search *search,
                                  const struct fit *fit)
 {
@@ -142,7 +108,7 @@ static bool is_counted_elsewhere(const struct search_queue *queue, const struct 
         COMPARISONS_MAX = 1 << 22
     };
     const struct wrong_cell *cell = &search->cell;
-    struct cell_difference own = difference_of(cell->comparison, cell->index);
+    struct cell_difference own = cell_difference_of(cell->comparison, cell->index);
     struct cell_difference all = {0};
     bool found = false;
     if (own.count > 0 || fit->families[0]->proof ||
@@ -151,20 +117,22 @@ static bool is_counted_elsewhere(const struct search_queue *queue, const struct 
     }
     for (size_t i = 0; i < queue->differences.count; i++) {
         struct cell_difference difference = queue->differences.items[i];
-        all = (struct cell_difference){all.count + difference.count, all.sum + difference.sum};
-        found |= difference.count == -own.count && nearly_equal(difference.sum, -own.sum);
+        all = (struct cell_difference){0, all.count + difference.count, all.sum + difference.sum,
+                                       all.slack + difference.slack};
+        found |= difference.count == -own.count && cancels(difference, -own.sum, own.slack);
         for (size_t j = 0; difference.count == 1 && j < fit->parts[0].count && j < 64; j++) {
-            found |= nearly_equal(difference.sum,
-                                  first_sum(cell->metric, moved_record(cell, fit->parts[0], j)->values));
+            found |= cancels(difference,
+                             cell_difference_amount(cell->metric, moved_record(cell, fit->parts[0], j)), 0);
         }
     }
-    return found || (own.count < 0 && all.count == 0 && nearly_equal(own.sum, own.sum + all.sum));
+    return found || (own.count < 0 && all.count == 0 && own.sum != 0 && fabsl(all.sum) <= all.slack);
 }
 
 static void search_cell(struct search_queue *queue, uint32_t cell)
 {
     struct cell_search search = {0};
     wrong_cell_open(&search.cell, queue->explainer, cell);
+    wrong_cell_propose(&search.cell);
     confidence_search(&search);
     const struct fit *fit = confidence_confident_fit(&search);
     if (fit != NULL && is_counted_elsewhere(queue, &search, fit)) {
@@ -185,13 +153,15 @@ static void explain_cells(struct explainer *explainer)
         if (compared->state != CELL_WRONG) {
             /* A row that cannot be judged yet may still show where another cell's events went. */
             if (!cell_is_judged(compared) && compared->current != NULL &&
-                difference_of(comparison, order[i]).count > 0) {
-                LIST_PUSH(queue.differences, difference_of(comparison, order[i]));
+                cell_difference_of(comparison, order[i]).count > 0) {
+                LIST_PUSH(queue.differences, cell_difference_of(comparison, order[i]));
             }
             continue;
         }
-        LIST_PUSH(queue.differences, difference_of(comparison, order[i]));
-        comparison->shortfall -= LESSER(queue.differences.items[queue.differences.count - 1].count, 0);
+        LIST_PUSH(queue.differences, cell_difference_of(comparison, order[i]));
+        int64_t surplus = queue.differences.items[queue.differences.count - 1].count;
+        comparison->shortfall -=
+            compared->current == NULL ? -cell_at(comparison, order[i]).events : LESSER(surplus, 0);
         struct wrong_cell wrong;
         wrong_cell_open(&wrong, explainer, order[i]);
         for (const struct cause *const *cause = causes; *cause != NULL && !compared->explained; cause++) {
@@ -252,13 +222,13 @@ static bool run_stages(struct explainer *explainer, struct error *error)
         ok = (*cause)->explain_together == NULL || (*cause)->explain_together(explainer, error);
     }
     if (ok) {
-        size_t first_finding = comparison->analysis->findings.count;
         explain_cells(explainer);
-        for (const struct cause *const *cause = causes; *cause != NULL; cause++) {
-            if ((*cause)->review != NULL) {
-                (*cause)->review(explainer, first_finding);
-            }
-        }
+    }
+    for (const struct cause *const *cause = causes; ok && *cause != NULL; cause++) {
+        ok = (*cause)->review == NULL || (*cause)->review(explainer, error);
+    }
+    if (ok) {
+        early_retries_excuse(explainer);
         apply_budget(explainer);
     }
     return ok;
@@ -266,12 +236,15 @@ static bool run_stages(struct explainer *explainer, struct error *error)
 
 bool explain_comparison(struct comparison *comparison, struct error *error)
 {
-    struct explainer explainer = {comparison, {comparison->metric}, .work_left = WORK_MAX};
+    struct explainer explainer = {comparison,
+                                  {comparison->metric},
+                                  .first_finding = comparison->analysis->findings.count,
+                                  .work_left = WORK_MAX};
     bool ok = comparison->analysis->unfinished != NULL || run_stages(&explainer, error);
     ok = ok && overload_assess(comparison, error);
     odds_free(&explainer.odds);
     wrong_groups_release(&explainer.wrong_groups);
-    interner_free(&explainer.kinds);
+    traits_free(&explainer.traits);
     interner_free(&explainer.dropped);
     interner_free(&explainer.accepted);
     interner_free(&explainer.watermark_events);

@@ -3,6 +3,7 @@
 #define EXPLAIN_EXPLAINER_H
 
 #include "explain/match_odds.h"
+#include "explain/traits.h"
 #include "explain/wrong_groups.h"
 
 struct explainer {
@@ -10,11 +11,12 @@ struct explainer {
     struct odds odds;
     struct wrong_groups wrong_groups;
     int64_t judged_events;
-    struct interner kinds; /* "type = refund", "amount < 0" */
-    int64_t work_left;     /* bounds all its searches together */
+    size_t first_finding; /* of those about this comparison */
+    struct traits traits;
+    int64_t work_left; /* bounds all its searches together */
     /* Losses that count against max_dropped, and the findings that fail if it is exceeded. */
     struct interner dropped;
-    struct interner accepted; /* the ordinals of all late events that may be missing, in the budget or not */
+    struct interner accepted; /* all late events that may be missing, in the budget or not */
     LIST(size_t) budgeted;
     struct interner
         watermark_events; /* the ordinals of the events that moved the watermark past late records */
@@ -30,7 +32,10 @@ MUST_USE bool records_survey(struct explainer *explainer, struct error *error);
 /* Gathers the records of wrong cells that are not yet explained, as far as a memory limit allows. */
 MUST_USE bool records_gather(struct explainer *explainer, struct error *error);
 
-/* Whether any event of this kind counts in a right cell. */
-MUST_USE bool records_find_kind(struct explainer *explainer, uint32_t kind, bool *found, struct error *error);
+/* `suspects` has a flag for each trait. Clears those that an event in a right cell has. */
+MUST_USE bool records_clear_counted_traits(struct explainer *explainer, bool *suspects, struct error *error);
+
+/* Once every cell has its findings: a failure that early retries could account for becomes a doubt. */
+void early_retries_excuse(struct explainer *explainer);
 
 #endif

@@ -1,6 +1,7 @@
 #include "explain/explainer.h"
 
 #include "compare/cell_walk.h"
+#include "compare/late_on_purpose.h"
 #include "explain/late_context.h"
 
 enum {
@@ -15,12 +16,15 @@ struct record_scan {
     bool (*preview)(struct record_scan *scan, unsigned roles, struct error *error);
     bool only_wrong_groups;
     struct cell_walk walk;
-    uint64_t skews;       /* a bit for each clock_skew among the drill's faults */
-    int64_t skewed_to_ms; /* the greatest time that they have given an event so far */
+    struct late_on_purpose on_purpose;
+    bool uses_traits;
+    bool repeats_time;                 /* of the entry at hand */
+    LIST(uint32_t) right_by_partition; /* how many events of right cells have come */
+    uint32_t right_in_all;
     int64_t last_judged;
     struct buffer text;
-    uint32_t kind;
-    bool found;
+    bool *suspects;
+    size_t suspects_left;
 };
 
 static unsigned base_role(const struct ledger_entry *entry)
@@ -40,17 +44,31 @@ static unsigned base_role(const struct ledger_entry *entry)
     return entry->passes ? ROLE_COUNTED | by_dedup_role[entry->dedup_role] : ROLE_FILTERED;
 }
 
-/* The mark alone is not enough. A fault that holds a whole partition back makes no event late within it, and
- * a pipeline that waits for that partition loses nothing. A marked record that no fault touched is a
- * straggler, a script's `late: true`, or behind a forward skew. */
 static unsigned delay_roles(const struct record_scan *scan, const struct ledger_entry *entry)
 {
-    int64_t allowed_ms = GREATER(scan->walk.comparison->metric->lateness.allowed_ms, 1);
-    bool in_order = watermark_partition_ms(&scan->walk.watermark, entry) < entry->time_ms + allowed_ms;
-    bool behind_skew = scan->walk.met.greatest_ms <= scan->skewed_to_ms;
-    bool on_purpose =
-        (entry->marks & MARK_LATE_ON_PURPOSE) != 0 && (!in_order || behind_skew || entry->faults == 0);
-    return (in_order ? ROLE_IN_ORDER : 0U) | (on_purpose ? ROLE_ON_PURPOSE : 0U);
+    const struct arrival arrival = {entry->marks, entry->faults, entry->time_ms,
+                                    watermark_partition_ms(&scan->walk.watermark, entry),
+                                    scan->walk.met.greatest_ms};
+    return (arrival_is_in_order(&arrival, scan->on_purpose.metric) ? ROLE_IN_ORDER : 0U) |
+           (late_on_purpose_holds(&scan->on_purpose, &arrival) ? ROLE_ON_PURPOSE : 0U);
+}
+
+static uint32_t *right_on_partition(struct record_scan *scan)
+{
+    size_t partition = (size_t)scan->walk.entry->partition;
+    while (scan->right_by_partition.count <= partition) {
+        LIST_PUSH(scan->right_by_partition, 0);
+    }
+    return &scan->right_by_partition.items[partition];
+}
+
+/* An event with duplicates counts even if its own offset was skipped, so it shows nothing. */
+static void count_right_event(struct record_scan *scan, unsigned role)
+{
+    if (scan->uses_traits && (role & (ROLE_COUNTED | ROLE_HAS_DUPLICATES)) == ROLE_COUNTED) {
+        ++*right_on_partition(scan);
+        scan->right_in_all++;
+    }
 }
 
 static bool visit_entry(void *context, struct cell_walk *walk, struct error *error)
@@ -60,36 +78,40 @@ static bool visit_entry(void *context, struct cell_walk *walk, struct error *err
     const struct ledger_entry *entry = walk->entry;
     unsigned role = base_role(entry);
     role |= role != 0 ? delay_roles(scan, entry) : 0U;
-    if ((entry->faults & scan->skews) != 0) {
-        scan->skewed_to_ms = GREATER(scan->skewed_to_ms, entry->time_ms);
-    }
+    late_on_purpose_note(&scan->on_purpose, entry->faults, entry->time_ms);
+    scan->repeats_time = scan->uses_traits && traits_note_time(&scan->explainer->traits, entry);
     if (scan->preview != NULL && !scan->preview(scan, role, error)) {
         return false;
     }
     if (scan->visit == NULL ||
         (scan->only_wrong_groups && !wrong_groups_holds(&scan->explainer->wrong_groups, entry->group))) {
+        count_right_event(scan, role);
         return true;
     }
+    bool is_right = false;
+    bool is_wrong = false;
     for (size_t i = 0; role != 0 && i < walk->window_count; i++) {
         uint32_t cell = cell_walk_cell(walk, i);
-        if (cell != INTERNER_ABSENT && cell_is_judged(&comparison->cells.items[cell]) &&
-            !scan->visit(scan, cell, role | cell_walk_lateness(walk, i), error)) {
+        if (cell == INTERNER_ABSENT || !cell_is_judged(&comparison->cells.items[cell])) {
+            continue;
+        }
+        *(comparison->cells.items[cell].state == CELL_RIGHT ? &is_right : &is_wrong) = true;
+        if (!scan->visit(scan, cell, role | cell_walk_lateness(walk, i), error)) {
             return false;
         }
     }
+    count_right_event(scan, is_right && !is_wrong ? role : 0);
     return true;
 }
 
 static bool walk_cells(struct record_scan *scan, struct error *error)
 {
     const struct comparison *comparison = scan->explainer->comparison;
-    const struct analysis *analysis = comparison->analysis;
     scan->walk = (struct cell_walk){comparison, visit_entry, scan};
-    scan->skewed_to_ms = TIME_NONE;
-    for (size_t i = 0; i < LESSER(analysis->facts->faults.count, FAULTS_MAX); i++) {
-        scan->skews |= (uint64_t)(strcmp(analysis->facts->faults.items[i].kind, "clock_skew") == 0) << i;
-    }
+    scan->on_purpose = late_on_purpose_begin(comparison->analysis->facts, comparison->metric);
     bool ok = cell_walk_run(&scan->walk, error);
+    traits_forget_times(&scan->explainer->traits);
+    free(scan->right_by_partition.items);
     buffer_free(&scan->text);
     return ok;
 }
@@ -123,30 +145,6 @@ bool records_survey(struct explainer *explainer, struct error *error)
                          error);
     odds_settle(&explainer->odds);
     return ok;
-}
-
-/* Writes the kind that a field gives an event, as people would say it. False if it gives none. */
-static bool write_kind(struct buffer *text, const struct input *input, const struct metric *metric,
-                       const struct event *event, int index)
-{
-    const struct field *field = &input->fields[index];
-    for (size_t i = 0; i < metric->group_by.count; i++) {
-        if (metric->group_by.items[i] == index) {
-            return false;
-        }
-    }
-    text->length = 0;
-    if (index == input->id || field->type == FIELD_TIMESTAMP) {
-        return false;
-    }
-    if (event->numbers[index].units < 0) {
-        buffer_printf(text, "%s < 0", field->path);
-    } else if (value_is_null(&event->values[index])) {
-        buffer_printf(text, "%s = null", field->path);
-    } else if (field->type != FIELD_DECIMAL) {
-        buffer_printf(text, "%s = %.*s", field->path, SPAN_SHORT(event->values[index].text));
-    }
-    return text->length > 0;
 }
 
 static void pack_filtered_fields(struct buffer *out, const struct input *input, const struct event *event,
@@ -191,12 +189,9 @@ static void add_record_details(struct record_scan *scan, struct cell_record *gat
     pack_filtered_fields(text, input, event, &input->where);
     pack_filtered_fields(text, input, event, &comparison->metric->where);
     gathered->filter_kind = (uint32_t)span_hash(buffer_span(text));
-    memset(gathered->kinds, 0xff, sizeof gathered->kinds);
-    for (int field = 0, count = 0; field < (int)input->field_count && count < KINDS_MAX; field++) {
-        if (write_kind(text, input, comparison->metric, event, field)) {
-            gathered->kinds[count++] = interner_add(&scan->explainer->kinds, buffer_span(text));
-        }
-    }
+    traits_list(&scan->explainer->traits,
+                &(struct trait_source){comparison->metric, record, event, scan->repeats_time},
+                gathered->traits);
 }
 
 static bool make_cell_record(struct record_scan *scan, unsigned roles, struct cell_record *gathered,
@@ -218,6 +213,7 @@ static bool make_cell_record(struct record_scan *scan, unsigned roles, struct ce
         .values = arena_copy(&comparison->arena, entry->values, comparison->metric->measure_count,
                              sizeof *entry->values),
         .lane = watermark_lane(&scan->walk.watermark, entry),
+        .right_before = {[BY_PARTITION] = *right_on_partition(scan), [BY_ARRIVAL] = scan->right_in_all},
         .watermark_ms = scan->walk.met.greatest_ms,
         .moved_by = scan->walk.met.moved_by,
     };
@@ -273,42 +269,50 @@ bool records_gather(struct explainer *explainer, struct error *error)
     /* Corrections lie all over the packet, so to fetch them is to expand all of it. That is left until it is
      * known to matter, unless they must claim side records in arrival order with the others. */
     if (comparison->analysis->late.records > 0 || comparison->analysis->dead_letters.records > 0) {
-        return walk_cells(&(struct record_scan){explainer, collect, collect_correction}, error) &&
+        return walk_cells(&(struct record_scan){explainer, collect, collect_correction, .uses_traits = true},
+                          error) &&
                late_context_apply(explainer, error);
     }
     return walk_cells(&(struct record_scan){explainer, collect,
-                                            .only_wrong_groups = explainer->wrong_groups.holds != NULL},
+                                            .only_wrong_groups = explainer->wrong_groups.holds != NULL,
+                                            .uses_traits = true},
                       error) &&
            (!late_context_needs_corrections(explainer) ||
             walk_cells(&(struct record_scan){explainer, .preview = collect_correction}, error)) &&
            late_context_apply(explainer, error);
 }
 
-static bool look_for_kind(struct record_scan *scan, uint32_t cell, unsigned roles, struct error *error)
+static bool clear_traits(struct record_scan *scan, uint32_t cell, unsigned roles, struct error *error)
 {
-
     const struct comparison *comparison = scan->explainer->comparison;
-    const struct input *input = comparison->metric->input;
     struct record record;
     struct event event;
-    if (scan->found || (roles & ROLE_COUNTED) == 0 || comparison->cells.items[cell].state != CELL_RIGHT) {
+    uint32_t traits[TRAITS_MAX];
+    if (scan->suspects_left == 0 || (roles & ROLE_COUNTED) == 0 ||
+        comparison->cells.items[cell].state != CELL_RIGHT) {
         return true;
     }
     if (!cell_walk_fetch(&scan->walk, &record, &event, error)) {
         return false;
     }
-    for (int field = 0; field < (int)input->field_count; field++) {
-        scan->found |=
-            write_kind(&scan->text, input, comparison->metric, &event, field) &&
-            span_equal(buffer_span(&scan->text), interner_key(&scan->explainer->kinds, scan->kind));
+    traits_list(
+        &scan->explainer->traits,
+        &(struct trait_source){comparison->metric, &record, &event, scan->repeats_time, .only_known = true},
+        traits);
+    for (size_t i = 0; traits[i] != INTERNER_ABSENT; i++) {
+        scan->suspects_left -= scan->suspects[traits[i]];
+        scan->suspects[traits[i]] = false;
     }
     return true;
 }
 
-bool records_find_kind(struct explainer *explainer, uint32_t kind, bool *found, struct error *error)
+bool records_clear_counted_traits(struct explainer *explainer, bool *suspects, struct error *error)
 {
-    struct record_scan scan = {explainer, look_for_kind, .kind = kind};
-    bool ok = walk_cells(&scan, error);
-    *found = scan.found;
-    return ok;
+    struct record_scan scan = {explainer, clear_traits, .uses_traits = true};
+    scan.suspects = suspects;
+    for (uint32_t trait = 0; trait < interner_count(&explainer->traits.texts); trait++) {
+        /* A range has been held against the counted events already. */
+        scan.suspects_left += suspects[trait] && trait_class_of(&explainer->traits, trait) != TRAIT_RANGE;
+    }
+    return scan.suspects_left == 0 || walk_cells(&scan, error);
 }

@@ -61,7 +61,7 @@ static long double common_step(const struct decimal *values, size_t count)
 
 /* The greatest density of a normal curve with the values' spread, in steps. The quartiles give the spread,
  * since a few huge amounts would make the common ones look rarer than they are. */
-static double density(const struct odds *odds, size_t measure)
+static double density(struct odds *odds, size_t measure)
 {
     LIST(struct decimal) values = {0};
     for (size_t at = measure; at < odds->sample.count; at += odds->metric->measure_count) {
@@ -79,6 +79,7 @@ static double density(const struct odds *odds, size_t measure)
         long double step = values.count >= 8
                                ? common_step(values.items, values.count)
                                : powl(10, -GREATER(values.items[0].scale, values.items[1].scale));
+        odds->width = odds->width > 0 ? odds->width : (double)spread * 2.5;
         chance = spread > 0 ? (double)(step / (spread * 2.5L)) : 1;
     }
     free(values.items);
@@ -133,4 +134,9 @@ void odds_free(struct odds *odds)
 double odds_of_match(const struct odds *odds, size_t events)
 {
     return odds->single >= 1 || events == 0 ? 1 : odds->single / sqrt((double)events);
+}
+
+double odds_of_near_match(const struct odds *odds, size_t events, double slack)
+{
+    return odds_of_match(odds, events) + (odds->width > 0 ? 2 * slack / odds->width : 0);
 }

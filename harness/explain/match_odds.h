@@ -13,6 +13,7 @@ struct odds {
     LIST(struct decimal) sample; /* rows of a value for each measure */
     int64_t seen;
     int64_t stride;
+    double width;  /* of the range over which sums of one event mostly lie; 0 if unknown */
     double single; /* the chance for one event; set by odds_settle */
 };
 
@@ -22,6 +23,9 @@ void odds_free(struct odds *odds);
 
 /* The chance that one set of this many events, with the right count, also has the right sums. */
 double odds_of_match(const struct odds *odds, size_t events);
+
+/* The same, if a sum may be off by this much. */
+double odds_of_near_match(const struct odds *odds, size_t events, double slack);
 
 static inline bool odds_measure_is_sum(const struct measure *measure)
 {

@@ -41,7 +41,7 @@ struct subset_search {
     bool cut_short;
 };
 
-static int find_measure(const struct metric *metric, enum measure_kind kind)
+int search_find_measure(const struct metric *metric, enum measure_kind kind)
 {
     for (size_t i = 0; i < metric->measure_count; i++) {
         if (metric->measures[i].kind == kind) {
@@ -98,7 +98,7 @@ bool search_set_target(struct wrong_cell *cell, struct target *target)
 {
     const struct metric *metric = cell->metric;
     *target =
-        (struct target){find_measure(metric, MEASURE_COUNT), find_measure(metric, MEASURE_SUM),
+        (struct target){search_find_measure(metric, MEASURE_COUNT), search_find_measure(metric, MEASURE_SUM),
                         .amounts = arena_new(&cell->arena, cell->record_count, sizeof *target->amounts)};
     if (target->count_measure >= 0) {
         struct decimal count = cell->published[target->count_measure];
@@ -108,7 +108,7 @@ bool search_set_target(struct wrong_cell *cell, struct target *target)
         }
         target->count = (int64_t)count.units - cell->totals[target->count_measure].count;
         target->sum_measure =
-            target->sum_measure >= 0 ? target->sum_measure : find_measure(metric, MEASURE_AVG);
+            target->sum_measure >= 0 ? target->sum_measure : search_find_measure(metric, MEASURE_AVG);
     }
     bool possible = true;
     if (target->sum_measure >= 0 && !set_target_sum(cell, target, &possible)) {
@@ -278,6 +278,7 @@ static void set_odds(const struct subset_search *search, struct moves moves, str
         fit->set += move->sign > 0 ? hash : 0 - hash;
         telling += search->target->amounts[move->record] != 0;
     }
+    fit->is_counted = search->target->count_measure >= 0;
     fit->chance = fmin(1, odds_of_match(&search->cell->explainer->odds, telling) *
                               (double)(2 * search->target->slack + 1));
 }

@@ -26,10 +26,11 @@ struct target {
 struct fit {
     const struct family *families[2]; /* the second is NULL for a single cause */
     struct moves parts[2];
-    uint64_t set;  /* equal for fits that move the same events by the same amounts */
-    double space;  /* the hypotheses that were tried with the same count */
-    double chance; /* of one of them matching */
-    bool crowded;  /* its family has more fits than were kept */
+    uint64_t set;    /* equal for fits that move the same events by the same amounts */
+    double space;    /* the hypotheses that were tried with the same count */
+    double chance;   /* of one of them matching */
+    bool is_counted; /* the metric has a count, which vouches for the number of events */
+    bool crowded;    /* its family has more fits than were kept */
 };
 
 struct fits {
@@ -37,6 +38,9 @@ struct fits {
     size_t count;
     size_t capacity;
 };
+
+/* The first measure of this kind, or -1. */
+int search_find_measure(const struct metric *metric, enum measure_kind kind);
 
 /* False if no set of events could make the difference, as when it has more decimals than they do. */
 bool search_set_target(struct wrong_cell *cell, struct target *target);

@@ -2,10 +2,6 @@
 
 #include "explain/cause.h"
 
-enum {
-    SUBSET_MOVES_MAX = 24
-};
-
 void wrong_cell_open(struct wrong_cell *cell, struct explainer *explainer, uint32_t index)
 {
     struct comparison *comparison = explainer->comparison;
@@ -18,7 +14,7 @@ void wrong_cell_open(struct wrong_cell *cell, struct explainer *explainer, uint3
 
 void wrong_cell_propose(struct wrong_cell *cell)
 {
-    for (const struct cause *const *cause = causes; *cause != NULL; cause++) {
+    for (const struct cause *const *cause = causes; cell->published != NULL && *cause != NULL; cause++) {
         if ((*cause)->counted_roles != 0) {
             wrong_cell_offer_surplus(cell, *cause, (*cause)->counted_roles);
         }
@@ -85,7 +81,8 @@ void wrong_cell_offer(struct wrong_cell *cell, struct family family)
     for (size_t i = 0; i < cell->families.count; i++) {
         const struct family *other = &cell->families.items[i];
         if (other->cause == family.cause && other->shape == family.shape && other->split == family.split &&
-            other->proof == family.proof && other->rule == family.rule && other->moves.count == count &&
+            other->proof == family.proof && other->is_confirmed == family.is_confirmed &&
+            other->rule == family.rule && other->moves.count == count &&
             memcmp(other->moves.items, moves, count * sizeof *moves) == 0) {
             return;
         }
@@ -167,7 +164,11 @@ struct finding *wrong_cell_conclude(struct wrong_cell *cell, const struct cause 
     }
     finding.event_ids.items =
         arena_new(&analysis->arena, LESSER(moves.count, cell->record_count), sizeof *finding.event_ids.items);
-    for (size_t i = 0; i < cell->record_count; i++) {
+    for (size_t i = 0; moves.count > 0 && i < cell->record_count; i++) {
+        struct cell_record *record = &cell->compared->records[i];
+        record->finding = named[i] ? (uint32_t)analysis->findings.count + 1 : record->finding;
+        record->roles =
+            record->finding == 0 ? record->roles | ROLE_CLEARED : record->roles & ~(unsigned)ROLE_CLEARED;
         if (named[i] && interner_add(&names, span_of(cell->records[i].name)) == finding.event_ids.count) {
             finding.event_ids.items[finding.event_ids.count++] = cell->records[i].name;
         }

@@ -13,7 +13,7 @@
 
 struct move {
     uint32_t record;
-    int sign; /* +1 or -1 */
+    int sign; /* +1 or -1; more where a record is counted many times */
     /* A record that moves the other way with it, as an old version replaces a new one; or NO_PARTNER. */
     uint32_t partner;
     uint32_t lane;
@@ -42,16 +42,18 @@ enum split {
 };
 
 enum {
-    HEAD_MOVES = 20
+    HEAD_MOVES = 20,
+    SUBSET_MOVES_MAX = 24 /* a larger family of subsets is not searched */
 };
 
 struct family {
     const struct cause *cause;
     enum hypothesis_shape shape;
     enum split split;
-    bool is_unusual; /* not how the cause usually acts, so a fit must be far less likely by luck */
-    bool proof;      /* the pipeline's own records name these events */
-    unsigned rule;   /* for SHAPE_ALL: the roles that pick the moves, so that other cells can confirm it */
+    bool is_unusual;   /* not how the cause usually acts, so a fit must be far less likely by luck */
+    bool proof;        /* the pipeline's own records name these events */
+    bool is_confirmed; /* other cells show that it holds */
+    unsigned rule;     /* for SHAPE_ALL: the roles that pick the moves, so that other cells can confirm it */
     struct moves moves;
 };
 

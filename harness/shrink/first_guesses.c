@@ -1,5 +1,6 @@
 #include "shrink/first_guesses.h"
 
+#include "compare/late_on_purpose.h"
 #include "events/filter.h"
 #include "spec/scenario.h"
 
@@ -63,8 +64,7 @@ struct guesser {
     size_t position;
     LIST(struct latest_record) latest; /* for each partition */
     int64_t greatest_ms;
-    uint64_t skews; /* bit N: the Nth fault is a clock skew */
-    int64_t skewed_to_ms;
+    struct late_on_purpose on_purpose;
     bool has_companion;
     size_t unusual_counts[FAULTS_MAX + 1];
 };
@@ -165,22 +165,19 @@ static void note_latest(struct guesser *guesser, size_t partition, const struct 
     }
 }
 
-/* The judge does not take a fault's mark at its word: a pause makes no event late within its partition,
- * though a format 1 packet marks all that it held. It does believe a script's `late: true`, which would then
- * excuse the very loss that is being shrunk. Call this after note_latest. */
+/* The judge believes a script's `late: true`, so a mark that it did not believe would excuse the very loss
+ * that is being shrunk. Call this after note_latest. */
 static void note_lateness(struct guesser *guesser, const struct record *record, const struct event *event)
 {
-    const struct metric *metric = guesser->finding->metric;
-    bool is_excused = record->faults == 0 || metric == NULL || event->class != EVENT_ACCEPTED;
-    if (!is_excused) {
-        if ((record->faults & guesser->skews) != 0) {
-            guesser->skewed_to_ms = GREATER(guesser->skewed_to_ms, event->time_ms);
-        }
+    bool is_late = (record->marks & MARK_LATE_ON_PURPOSE) != 0;
+    if (guesser->finding->metric != NULL && event->class == EVENT_ACCEPTED) {
         int64_t partition_ms = guesser->latest.items[GREATER(record->partition, 0)].time_ms;
-        is_excused = partition_ms >= event->time_ms + GREATER(metric->lateness.allowed_ms, 1) ||
-                     guesser->greatest_ms <= guesser->skewed_to_ms;
+        late_on_purpose_note(&guesser->on_purpose, record->faults, event->time_ms);
+        is_late = late_on_purpose_holds(&guesser->on_purpose,
+                                        &(struct arrival){record->marks, record->faults, event->time_ms,
+                                                          partition_ms, guesser->greatest_ms});
     }
-    if (is_excused && (record->marks & MARK_LATE_ON_PURPOSE) != 0) {
+    if (is_late) {
         guesser->guesses->by_record[guesser->position] |= 1U << LATE_ON_PURPOSE_BIT;
     }
 }
@@ -227,16 +224,13 @@ bool first_guesses_take(struct first_guesses *guesses, const struct recorded_ste
 {
     *guesses =
         (struct first_guesses){memory_new((size_t)recorded_steps->sends, 1), (size_t)recorded_steps->sends};
-    struct guesser guesser = {guesses,
-                              recorded_steps,
-                              .contract = contract,
-                              .finding = finding,
-                              .greatest_ms = TIME_NONE,
-                              .skewed_to_ms = TIME_NONE};
-    const struct facts *facts = packet_facts(recorded_steps->packet);
-    for (size_t i = 0; i < LESSER(facts->faults.count, FAULTS_MAX); i++) {
-        guesser.skews |= (uint64_t)(strcmp(facts->faults.items[i].kind, "clock_skew") == 0) << i;
-    }
+    struct guesser guesser = {
+        guesses,
+        recorded_steps,
+        .contract = contract,
+        .finding = finding,
+        .greatest_ms = TIME_NONE,
+        .on_purpose = late_on_purpose_begin(packet_facts(recorded_steps->packet), finding->metric)};
     for (size_t i = 0; i < finding->event_ids.count; i++) {
         (void)interner_add(&guesser.names, span_of(finding->event_ids.items[i]));
     }

@@ -77,7 +77,7 @@ def test_windows_are_repaired_once_and_recorded(paritydrill, packet):
     ((at, *record),) = sql(paritydrill, "select * from paritydrill_restatements")
     assert began - 1 <= datetime.fromisoformat(at).timestamp() <= datetime.now().timestamp()
     report = reconcile(paritydrill, VERSIONED).expect(PASS).report
-    assert "events_lost" in record.pop(4)
+    assert "events_missing" in record.pop(4)
     assert json.loads(record.pop(3)) == REPAIRED_WINDOWS
     assert record == ["takings", "takings", "4", "finance's on-call", report["snapshot"]["sha256"], 1, 4]
 
@@ -101,7 +101,7 @@ def test_the_history_gets_the_restatement_once(paritydrill, packet):
         2,
         "finance",
     ]
-    assert "events_lost" in record["cause"]
+    assert "events_missing" in record["cause"]
     assert record["target"] == f"takings in {paritydrill.folder}/rows.db"
 
 

@@ -95,7 +95,7 @@ def test_the_script_repairs_once(paritydrill, database, columns):
         1,
         4,
     ]
-    assert "events_lost" in record["cause"]
+    assert "events_missing" in record["cause"]
 
 
 def test_killed_halfway_a_reader_sees_the_old_rows(paritydrill, database):

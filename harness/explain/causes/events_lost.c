@@ -1,10 +1,15 @@
 #include "explain/causes/offset_runs.h"
+#include "explain/offset_order.h"
+
+static bool explain_together(struct explainer *explainer, struct error *error)
+{
+    (void)error;
+    offset_order_mark_runs(explainer, -1);
+    return true;
+}
 
 static void propose(struct wrong_cell *cell)
 {
-    wrong_cell_offer(
-        cell, (struct family){&cause_events_lost, SHAPE_ALL, .proof = true,
-                              .moves = wrong_cell_select(cell, -1, ROLE_COUNTED, ROLE_DEAD_LETTERED, 0)});
     wrong_cell_offer(cell, (struct family){&cause_events_lost, SHAPE_ALL, .rule = ROLE_FORGOTTEN,
                                            .moves = wrong_cell_select(cell, -1, ROLE_FORGOTTEN, 0, 0)});
     offset_runs_offer(cell, &cause_events_lost, -1);
@@ -12,9 +17,7 @@ static void propose(struct wrong_cell *cell)
 
 static void describe(struct wrong_cell *cell, struct moves moves, struct finding *finding)
 {
-    if (finding->evidence == EVIDENCE_PROVEN) {
-        finding->detail = "well-formed events went to the dead-letter topic";
-    } else if (wrong_cell_count(cell, moves, ROLE_FORGOTTEN) == moves.count) {
+    if (wrong_cell_count(cell, moves, ROLE_FORGOTTEN) == moves.count) {
         finding->detail = "duplicates that came after dedup.within were removed, but the contract counts "
                           "them as new events";
         finding->remedy =
@@ -31,6 +34,7 @@ const struct cause cause_events_lost = {
               "record just before these offsets.",
     .is_loss = true,
     .restart_symptom = SYMPTOM_LOST,
+    .explain_together = explain_together,
     .propose = propose,
     .describe = describe,
 };

@@ -40,6 +40,9 @@ static void propose(struct wrong_cell *cell)
         wrong_cell_offer(cell, (struct family){self, SHAPE_SUFFIX, SPLIT_TOGETHER, .moves = moves});
         wrong_cell_offer(cell, (struct family){self, SHAPE_ALL, SPLIT_SUBSETS, .is_unusual = moves.count > 8,
                                                .moves = moves});
+        if (moves.count > SUBSET_MOVES_MAX) {
+            wrong_cell_offer(cell, (struct family){self, SHAPE_RUN, .moves = moves});
+        }
     }
     struct moves droppable = select_late(cell, ROLE_DROPPABLE);
     if (watermark_mixes_partitions(&cell->comparison->watermark) && droppable.count > 8) {
@@ -78,9 +81,13 @@ static void charge_budget(struct wrong_cell *cell, struct moves moves, int64_t c
     }
     for (size_t i = 0; i < moves.count; i++) {
         const struct cell_record *record = moved_record(cell, moves, i);
-        (void)interner_add(&explainer->accepted, INTERNER_KEY(record->ordinal));
+        /* A correction that moves an event leaves two cells wrong, and is one late event. */
+        uint64_t event = (record->roles & (ROLE_CORRECTS | ROLE_RETRACTED_LATE)) != 0
+                             ? record->identity
+                             : (uint64_t)record->ordinal;
+        (void)interner_add(&explainer->accepted, INTERNER_KEY(event));
         if (cost > 0 && (record->roles & ROLE_ON_PURPOSE) == 0) {
-            (void)interner_add(&explainer->dropped, INTERNER_KEY(record->ordinal));
+            (void)interner_add(&explainer->dropped, INTERNER_KEY(event));
             cost--;
         }
     }

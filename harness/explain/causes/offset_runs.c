@@ -19,6 +19,9 @@ static void offer_runs(struct wrong_cell *cell, const struct cause *cause, struc
 
 void offset_runs_offer(struct wrong_cell *cell, const struct cause *cause, int sign)
 {
+    wrong_cell_offer(cell,
+                     (struct family){cause, SHAPE_ALL, .is_confirmed = true,
+                                     .moves = wrong_cell_select(cell, sign, ROLE_COUNTED, ROLE_IN_RUN, 0)});
     offer_runs(cell, cause, wrong_cell_select(cell, sign, ROLE_COUNTED, 0, 0));
     if (sign < 0) {
         /* An event that is skipped still counts if a duplicate of it gets through. */

@@ -11,6 +11,12 @@
     ROW(cause_wrong_clock) \
     ROW(cause_window_end_mismatch) \
     ROW(cause_float_rounding) \
+    ROW(cause_integer_overflow) \
+    ROW(cause_null_as_zero) \
+    ROW(cause_value_altered) \
+    ROW(cause_approximate) \
+    ROW(cause_wrong_group) \
+    ROW(cause_wrong_window) \
     ROW(cause_window_reopened) \
     ROW(cause_split_row) \
     ROW(cause_repeated_row) \
@@ -23,6 +29,7 @@
     ROW(cause_malformed_counted) \
     ROW(cause_aborted_counted) \
     ROW(cause_filter_mismatch) \
+    ROW(cause_fan_out) \
     ROW(cause_events_lost) \
     ROW(cause_events_reprocessed) \
     ROW(cause_events_missing) \

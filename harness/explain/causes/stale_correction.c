@@ -31,7 +31,8 @@ static void propose(struct wrong_cell *cell)
 {
     const struct cause *self = &cause_stale_correction;
     struct moves swaps = select_swaps(cell);
-    wrong_cell_offer(cell, (struct family){self, SHAPE_ALL, .moves = swaps});
+    wrong_cell_offer(
+        cell, (struct family){self, SHAPE_ALL, .rule = ROLE_SUPERSEDED | ROLE_CORRECTS, .moves = swaps});
     wrong_cell_offer(cell, (struct family){self, SHAPE_RUN, .moves = swaps});
     wrong_cell_offer(
         cell, (struct family){self, SHAPE_ALL, SPLIT_SUBSETS, .is_unusual = swaps.count > 8, .moves = swaps});
@@ -39,12 +40,13 @@ static void propose(struct wrong_cell *cell)
 }
 
 /* Where corrections that came in time were not applied either, lateness is not why the late ones were not. */
-static void review(struct explainer *explainer, size_t first_finding)
+static bool review(struct explainer *explainer, struct error *error)
 {
+    (void)error;
     const struct cause *self = &cause_stale_correction;
     struct findings *findings = &explainer->comparison->analysis->findings;
     size_t timely = 0;
-    for (size_t i = first_finding; i < findings->count; i++) {
+    for (size_t i = explainer->first_finding; i < findings->count; i++) {
         timely += findings->items[i].cause == self->name && findings->items[i].evidence == EVIDENCE_EXACT;
     }
     for (size_t i = 0; timely >= PATTERN_CELLS_MIN && i < explainer->late_corrections.count; i++) {
@@ -53,6 +55,7 @@ static void review(struct explainer *explainer, size_t first_finding)
         finding->remedy = self->remedy;
         finding->detail = self->summary;
     }
+    return true;
 }
 
 const struct cause cause_stale_correction = {

@@ -63,6 +63,10 @@ static bool try_shift(struct explainer *explainer, int64_t start_ms, int64_t shi
                      "each row holds the events of %s %s than its label says, as when a local time is taken "
                      "for UTC or the reverse",
                      calendar_duration_text(arena, llabs(shift_ms)), shift_ms > 0 ? "later" : "earlier");
+    if (shift_ms == 12 * HOUR_MS) {
+        alternative.detail =
+            arena_printf(arena, "%s, or the hour is written on a 12-hour clock", alternative.detail);
+    }
     if (grid_floor(grid, start_ms) != start_ms) {
         alternative.grid = grid_through(grid, start_ms);
         int64_t offset_ms = -alternative.grid.offset_ms;
@@ -90,6 +94,48 @@ static uint32_t pick_row(const struct comparison *comparison)
     return row;
 }
 
+/* The zone's other offset within a year of the time; its own if the clocks do not change. */
+static int64_t other_offset(const struct zone *zone, int64_t time_ms)
+{
+    struct zone_period period = zone_period_at(zone, time_ms);
+    int64_t other_ms = period.start_ms > time_ms - 366 * DAY_MS ? period.start_ms - 1
+                       : period.end_ms < time_ms + 366 * DAY_MS ? period.end_ms
+                                                                : time_ms;
+    return zone_period_at(zone, other_ms).offset_ms;
+}
+
+/* A fixed offset is right for half the year, so the shift of one row does not hold for the others. */
+static bool try_daylight_saving(struct explainer *explainer, struct window window, struct error *error)
+{
+    struct arena *arena = &explainer->comparison->analysis->arena;
+    const struct grid *grid = &explainer->comparison->metric->grid;
+    const int64_t offsets_ms[] = {other_offset(grid->zone, window.start_ms),
+                                  zone_period_at(grid->zone, window.start_ms).offset_ms};
+    bool ok = true;
+    for (size_t i = 0; ok && offsets_ms[0] != offsets_ms[1] && i < COUNT_OF(offsets_ms); i++) {
+        const struct zone *fixed = zone_fixed(arena, offsets_ms[i]);
+        struct alternative moved = {*grid, .tries = 4, .least_percent = 70};
+        moved.detail = arena_printf(arena,
+                                    "the rows fit windows cut at %s all year, but the clocks of %s change "
+                                    "for daylight saving",
+                                    zone_name(fixed), zone_name(grid->zone));
+        struct alternative labelled = moved;
+        moved.grid.zone = labelled.clock = fixed;
+        ok = alternative_try(explainer, &cause_zone_mismatch, &moved, error) &&
+             alternative_try(explainer, &cause_zone_mismatch, &labelled, error);
+    }
+    int64_t excess_ms = llabs(window.end_ms - window.start_ms - grid->size_ms);
+    return ok &&
+           (excess_ms == 0 || grid->size_months > 0 ||
+            alternative_try(
+                explainer, &cause_zone_mismatch,
+                &(struct alternative){
+                    *grid, .bounds = BOUNDS_FIXED_LENGTH, .least_percent = 70,
+                    .detail = "the rows fit windows of a fixed length, but one in which the clocks change "
+                              "for daylight saving is longer or shorter"},
+                error));
+}
+
 static bool explain_metric(struct explainer *explainer, struct error *error)
 {
     const struct comparison *comparison = explainer->comparison;
@@ -100,7 +146,8 @@ static bool explain_metric(struct explainer *explainer, struct error *error)
     struct shift_probe *probe = memory_new(1, sizeof *probe);
     probe->metric = comparison->metric;
     probe->cell = comparison->expected.cells.items[row];
-    bool ok = wrong_groups_walk(&explainer->wrong_groups, add_entry, probe, error);
+    bool ok = try_daylight_saving(explainer, probe->cell.window, error) &&
+              wrong_groups_walk(&explainer->wrong_groups, add_entry, probe, error);
     for (int i = probe->cell.events > 0, trials = 0; ok && i < SHIFT_COUNT && trials < FULL_TRIALS_MAX; i++) {
         if (!comparison->cells.items[row].explained &&
             fits(probe, i, comparison_published(comparison, row))) {

@@ -32,16 +32,6 @@ void cell_values_json(struct buffer *out, const struct metric *metric, const str
     buffer_add_char(out, '}');
 }
 
-void cell_group_text(struct buffer *out, const struct metric *metric, struct span group)
-{
-    struct unpacker in = unpacker_of(group);
-    for (size_t i = 0; group.data != NULL && i < metric->group_by.count; i++) {
-        struct span value = unpack_span(&in);
-        buffer_printf(out, "%s%s=", i > 0 ? " " : "", metric->input->fields[metric->group_by.items[i]].path);
-        text_add_printable(out, value.data != NULL ? value : span_of("(null)"));
-    }
-}
-
 void cell_finding_text(struct buffer *out, const struct finding *finding)
 {
     bool has_window = finding->cell.window.start_ms != TIME_NONE;

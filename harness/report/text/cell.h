@@ -10,9 +10,6 @@ void cell_group_json(struct buffer *out, const struct metric *metric, struct spa
 /* {"receipts":"31"}; null for NULL. */
 void cell_values_json(struct buffer *out, const struct metric *metric, const struct decimal *values);
 
-/* "store=s-07 channel=app", on one line and with no control characters. */
-void cell_group_text(struct buffer *out, const struct metric *metric, struct span group);
-
 /* "2026-03-01T04:00:00Z store=s-07: receipts 29, not 31", with the measures that differ. Requires a finding
  * about one cell. */
 void cell_finding_text(struct buffer *out, const struct finding *finding);

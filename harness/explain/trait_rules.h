@@ -1,0 +1,15 @@
+/* Explains cells by what their events have in common (traits.h). The events that were counted rightly are the
+ * counter-evidence: a trait that one of them has explains nothing. */
+#ifndef EXPLAIN_TRAIT_RULES_H
+#define EXPLAIN_TRAIT_RULES_H
+
+#include "explain/cause.h"
+
+/* Concludes the cells that fit "every event with this trait was left out" (a `sign` of -1), or "was counted
+ * N times" (+1), if such a rule holds across the metric. */
+MUST_USE bool trait_rules_explain(struct explainer *explainer, int sign, struct error *error);
+
+/* If the events that cells lack are the greatest or least of all, gives those a trait (trait_ranges.c). */
+MUST_USE bool trait_ranges_find(struct explainer *explainer, struct error *error);
+
+#endif
