@@ -11,6 +11,7 @@
 #include "capture/provenance.h"
 #include "capture/topic_capture.h"
 #include "capture/topic_range.h"
+#include "events/input_merge.h"
 #include "poll/poller.h"
 
 enum {
@@ -22,17 +23,16 @@ struct capture {
     struct capture_job job;
     struct topics topics;
     struct topic_capture *parts; /* by topic; with no partitions for one that is not read */
-    struct position *committed;  /* the pipeline's group's, if it is known */
 };
 
 static size_t first_topic(const struct capture_request *request)
 {
-    return request->read_events ? TOPIC_INPUT : TOPIC_INPUT + 1;
+    return request->read_events ? 0 : request->setup->contract->input_count;
 }
 
 static size_t end_topic(const struct capture_request *request, const struct topics *topics)
 {
-    return request->read_results ? topics->count : TOPIC_INPUT + 1;
+    return request->read_results ? topics->count : topics->input_count;
 }
 
 bool capture_check(const struct capture_request *request, struct error *error)
@@ -48,14 +48,16 @@ bool capture_check(const struct capture_request *request, struct error *error)
 static void choose_times(struct capture *capture)
 {
     const struct contract *contract = capture->request->setup->contract;
-    const struct dedup *dedup = &contract->input->dedup;
-    /* Whether a record is a duplicate depends on the record before it, and on whether that was one itself. */
-    int64_t dedup_before_ms = 2 * dedup->within_ms;
-    bool any_later_may_replace = dedup->by.count > 0 && dedup->keep != KEEP_FIRST && dedup->within_ms == 0;
     capture->job.from_ms = INT64_MAX;
     capture->job.beyond_ms = TIME_NONE;
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
+        const struct dedup *dedup = &metric->input->dedup;
+        /* Whether a record is a duplicate depends on the record before it, and on whether that was one
+         * itself. */
+        int64_t dedup_before_ms = 2 * dedup->within_ms;
+        bool any_later_may_replace =
+            dedup->by.count > 0 && dedup->keep != KEEP_FIRST && dedup->within_ms == 0;
         struct time_range windows = capture->request->windows[i];
         int64_t limit_ms = lateness_limit_ms(&metric->lateness);
         int64_t before_ms = metric->grid.size_ms + metric->lateness.allowed_ms + dedup_before_ms;
@@ -70,20 +72,23 @@ static void choose_times(struct capture *capture)
 
 static bool read_committed(struct capture *capture, struct error *error)
 {
-    const struct topic_capture *input = &capture->parts[TOPIC_INPUT];
-    if (capture->topics.group != NULL) {
-        return topic_capture_ask(input, OFFSETS_COMMITTED, 0, &capture->committed, error);
-    }
-    capture->committed = arena_new(&capture->job.arena, input->count, sizeof *capture->committed);
-    for (size_t i = 0; i < input->count; i++) {
-        capture->committed[i].offset = OFFSET_NONE;
+    for (struct topic_capture *input = capture->parts; input < capture->parts + capture->topics.input_count;
+         input++) {
+        input->committed = arena_new(&capture->job.arena, input->count, sizeof *input->committed);
+        for (size_t i = 0; i < input->count; i++) {
+            input->committed[i].offset = OFFSET_NONE;
+        }
+        if (capture->topics.group != NULL &&
+            !topic_capture_ask(input, OFFSETS_COMMITTED, 0, &input->committed, error)) {
+            return false;
+        }
     }
     return true;
 }
 
 static bool await_settling(struct capture *capture, struct error *error)
 {
-    const struct topic_capture *input = &capture->parts[TOPIC_INPUT];
+    size_t input_count = capture->topics.input_count;
     int64_t settle_ms = capture->request->setup->pipeline->settle_ms;
     int64_t until_ms = clock_steady_ms() + settle_ms;
     if (!read_committed(capture, error)) {
@@ -91,10 +96,12 @@ static bool await_settling(struct capture *capture, struct error *error)
     }
     /* A table does not tell how recent its rows are. */
     bool settled = poller_count_tables(capture->request->setup) == 0;
-    for (size_t i = 0; i < input->count; i++) {
-        settled &= GREATER(capture->committed[i].offset, 0) >= input->unsettled[i].offset;
+    for (const struct topic_capture *input = capture->parts; input < capture->parts + input_count; input++) {
+        for (size_t i = 0; i < input->count; i++) {
+            settled &= GREATER(input->committed[i].offset, 0) >= input->unsettled[i].offset;
+        }
     }
-    for (size_t i = TOPIC_INPUT + 1; settled && i < capture->topics.count; i++) {
+    for (size_t i = input_count; settled && i < capture->topics.count; i++) {
         struct position *recent = NULL;
         if (!topic_capture_ask(&capture->parts[i], OFFSETS_AT_TIME, clock_wall_ms() - settle_ms, &recent,
                                error)) {
@@ -110,37 +117,45 @@ static bool await_settling(struct capture *capture, struct error *error)
     return clock_check(error);
 }
 
+static bool take_ends(struct capture *capture, size_t first, size_t end, struct error *error)
+{
+    bool ok = true;
+    for (size_t i = first; ok && i < end; i++) {
+        ok = topic_capture_take_ends(&capture->parts[i], error);
+    }
+    return ok;
+}
+
 static bool find_ends(struct capture *capture, struct error *error)
 {
     const struct capture_request *request = capture->request;
-    struct topic_capture *input = &capture->parts[TOPIC_INPUT];
+    size_t input_count = capture->topics.input_count;
     bool races = request->read_events && request->read_results && !request->complete;
     capture->job.read_at_ms = clock_wall_ms();
-    if (!topic_capture_ask(input, OFFSETS_STABLE, 0, &input->unsettled, error) ||
-        (races && !await_settling(capture, error)) || !read_committed(capture, error)) {
-        return false;
-    }
-    for (size_t i = TOPIC_INPUT + 1; i < capture->topics.count; i++) {
-        if (!topic_capture_take_ends(&capture->parts[i], error)) {
+    for (struct topic_capture *input = capture->parts; input < capture->parts + input_count; input++) {
+        if (!topic_capture_ask(input, OFFSETS_STABLE, 0, &input->unsettled, error)) {
             return false;
         }
+    }
+    if ((races && !await_settling(capture, error)) || !read_committed(capture, error) ||
+        !take_ends(capture, input_count, capture->topics.count, error)) {
+        return false;
     }
     if (request->read_results && !poller_read_once(request->setup, capture->job.writer, error)) {
         return settings_redact_error(capture->job.settings, error);
     }
-    return topic_capture_take_ends(input, error);
+    return take_ends(capture, 0, input_count, error);
 }
 
 /* With no limit to deduplication, only the whole topic proves that an event has no earlier duplicate. But a
  * duplicate that has the event's time is in the same window, and so is read. */
-static bool may_miss_originals(const struct capture *capture)
+static bool may_miss_originals(const struct topic_capture *input)
 {
-    const struct contract *contract = capture->request->setup->contract;
-    const struct topic_capture *input = &capture->parts[TOPIC_INPUT];
-    bool may_miss = capture->job.from_ms > 0 && contract->input->dedup.by.count > 0 &&
-                    contract->input->dedup.within_ms == 0 && contract->input->dedup.keep != KEEP_LAST;
-    for (size_t i = 0; i < contract->input->dedup.by.count; i++) {
-        may_miss &= contract->input->dedup.by.items[i] != contract->input->time;
+    const struct dedup *dedup = &input->input->dedup;
+    bool may_miss =
+        input->job->from_ms > 0 && dedup->by.count > 0 && dedup->within_ms == 0 && dedup->keep != KEEP_LAST;
+    for (size_t i = 0; i < dedup->by.count; i++) {
+        may_miss &= dedup->by.items[i] != input->input->time;
     }
     bool skipped = false;
     for (size_t i = 0; i < input->count; i++) {
@@ -149,36 +164,63 @@ static bool may_miss_originals(const struct capture *capture)
     return may_miss && skipped;
 }
 
+static void record_input(const struct topic_capture *input)
+{
+    struct capture_job *job = input->job;
+    if (may_miss_originals(input)) {
+        const char *note =
+            arena_printf(&job->arena,
+                         "events before %s were not read, so a duplicate of one of them that has a later "
+                         "event time counts as new; set %s.dedup.within to read further back",
+                         calendar_text(&job->arena, job->from_ms), input->input->yaml_path);
+        packet_add_notes(job->writer, clock_wall_ms(), span_of(note));
+    }
+    for (size_t i = 0; i < input->count; i++) {
+        int64_t start = input->starts[i].offset;
+        int64_t committed = job->setup->pipeline->commits_offsets ? input->committed[i].offset : OFFSET_NONE;
+        packet_set_partition(job->writer,
+                             &(struct partition_fact){(int64_t)i, start, input->ends[i].offset, committed,
+                                                      start == 0, (int64_t)input->input->index});
+    }
+}
+
 static void record_facts(struct capture *capture)
 {
     struct capture_job *job = &capture->job;
-    const struct topic_capture *input = &capture->parts[TOPIC_INPUT];
     packet_set_integer(job->writer, META_READ_AT, job->read_at_ms);
     if (job->from_ms > 0) {
         packet_set_integer(job->writer, META_READ_FROM, job->from_ms);
     }
-    if (may_miss_originals(capture)) {
-        const char *note =
-            arena_printf(&job->arena,
-                         "events before %s were not read, so a duplicate of one of them that has a later "
-                         "event time counts as new; set events.dedup.within to read further back",
-                         calendar_text(&job->arena, job->from_ms));
-        packet_add_notes(job->writer, clock_wall_ms(), span_of(note));
+    LIST(struct position) committed = {0};
+    for (const struct topic_capture *input = capture->parts;
+         input < capture->parts + capture->topics.input_count; input++) {
+        record_input(input);
+        for (size_t i = 0; i < input->count; i++) {
+            if (input->committed[i].offset >= 0) {
+                LIST_PUSH(committed, input->committed[i]);
+            }
+        }
     }
-    bool has_offsets = false;
-    for (size_t i = 0; i < input->count; i++) {
-        int64_t start = input->starts[i].offset;
-        int64_t committed =
-            job->setup->pipeline->commits_offsets ? capture->committed[i].offset : OFFSET_NONE;
-        packet_set_partition(job->writer, &(struct partition_fact){(int64_t)i, start, input->ends[i].offset,
-                                                                   committed, start == 0});
-        has_offsets |= capture->committed[i].offset >= 0;
-    }
-    if (has_offsets) {
+    if (committed.count > 0) {
         const char *offsets =
-            provenance_offsets(&job->arena, &capture->topics, capture->committed, input->count);
+            provenance_offsets(&job->arena, &capture->topics, committed.items, committed.count);
         packet_add_checkpoint(job->writer, &(struct checkpoint_fact){clock_wall_ms(), "end", offsets});
     }
+    free(committed.items);
+}
+
+static bool read_inputs(struct capture *capture, struct error *error)
+{
+    const struct setup *setup = capture->job.setup;
+    struct input_merge *merge =
+        input_merge_new(setup, packet_add_inputs(capture->job.writer, setup->pipeline->input_topics));
+    bool ok = true;
+    for (size_t i = 0; ok && i < capture->topics.input_count; i++) {
+        ok = topic_capture_read(&capture->parts[i], input_merge_sink(merge, i), error);
+    }
+    ok = ok && input_merge_drain(merge, error);
+    input_merge_free(merge);
+    return ok;
 }
 
 static bool find_topics(struct capture *capture, struct cluster *cluster, struct error *error)
@@ -197,7 +239,8 @@ static bool find_topics(struct capture *capture, struct cluster *cluster, struct
     capture->parts = arena_new(&capture->job.arena, topics->count, sizeof *capture->parts);
     for (size_t i = 0; i < topics->count; i++) {
         capture->parts[i] =
-            (struct topic_capture){&capture->job, &topics->items[i], (size_t)topics->items[i].partitions};
+            (struct topic_capture){&capture->job, &topics->items[i], (size_t)topics->items[i].partitions,
+                                   i < topics->input_count ? &capture->job.setup->contract->inputs[i] : NULL};
     }
     return true;
 }
@@ -210,10 +253,13 @@ bool capture_run(const struct capture_request *request, struct cluster *cluster,
     topics_name(&capture.topics, request->setup, false);
     choose_times(&capture);
     provenance_record(writer, cluster);
-    bool ok =
-        capture_check(request, error) && find_topics(&capture, cluster, error) && find_ends(&capture, error);
-    for (size_t i = 0; ok && i < capture.topics.count; i++) {
-        ok = capture.parts[i].count == 0 || topic_capture_read(&capture.parts[i], error);
+    bool ok = capture_check(request, error) && find_topics(&capture, cluster, error) &&
+              find_ends(&capture, error) && (!request->read_events || read_inputs(&capture, error));
+    for (size_t i = capture.topics.input_count; ok && i < capture.topics.count; i++) {
+        const struct topic *topic = &capture.topics.items[i];
+        ok = capture.parts[i].count == 0 ||
+             topic_capture_read(&capture.parts[i], packet_add_stream(writer, topic->stream, topic->name),
+                                error);
     }
     if (ok) {
         record_facts(&capture);

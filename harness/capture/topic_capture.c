@@ -46,8 +46,11 @@ static bool seek(const struct topic_capture *capture, int64_t time_ms, struct po
 static void record_gap(const struct topic_capture *capture, enum gap_kind kind, size_t partition,
                        int64_t time_ms)
 {
-    gap_record(capture->job->writer, capture->topic->stream,
-               (struct gap_fact){kind, (int32_t)partition, time_ms});
+    struct capture_job *job = capture->job;
+    const char *stream = capture->input != NULL && capture->input->is_one_of_several
+                             ? arena_printf(&job->arena, STREAM_OF_INPUT "%s", capture->input->name)
+                             : capture->topic->stream;
+    gap_record(job->writer, stream, (struct gap_fact){kind, (int32_t)partition, time_ms});
 }
 
 struct tail_scan {
@@ -78,7 +81,7 @@ static bool lower_ends(struct topic_capture *capture, struct error *error)
     struct tail_scan scan = {job};
     struct position *starts = NULL;
     if (!seek(capture, job->beyond_ms, &starts, error) ||
-        !event_decoder_new(&scan.decoder, job->setup->contract->input, error)) {
+        !event_decoder_new(&scan.decoder, capture->input, error)) {
         return false;
     }
     scan.wanted_ends = arena_copy(&job->arena, starts, capture->count, sizeof *starts);
@@ -188,21 +191,35 @@ static void record_removals(const struct topic_capture *capture, const struct ga
     }
 }
 
+static bool take_aborted(void *context, const struct record *record, struct error *error)
+{
+    const struct topic_capture *capture = context;
+    struct record own = *record;
+    own.input = (uint32_t)capture->input->index;
+    return capture->job->aborted.take(capture->job->aborted.context, &own, error);
+}
+
 static struct record_sink open_aborted(void *context)
 {
     struct topic_capture *capture = context;
-    return packet_add_stream(capture->job->writer, STREAM_ABORTED, capture->topic->name);
+    if (capture->job->aborted.take == NULL) {
+        capture->job->aborted = packet_add_stream(capture->job->writer, STREAM_ABORTED, capture->topic->name);
+    }
+    return (struct record_sink){take_aborted, capture};
 }
 
-bool topic_capture_read(struct topic_capture *capture, struct error *error)
+bool topic_capture_read(struct topic_capture *capture, struct record_sink sink, struct error *error)
 {
     struct capture_job *job = capture->job;
-    bool is_input = capture->unsettled != NULL;
+    bool is_input = capture->input != NULL;
     struct position *oldest = NULL;
     struct cleanup cleanup;
     find_cleanup(capture, &cleanup);
     if (is_input && cleanup.retention_ms != INT64_MAX) {
-        packet_set_integer(job->writer, META_READ_EXPIRED, job->read_at_ms - cleanup.retention_ms);
+        const char *name = capture->input->is_one_of_several
+                               ? arena_printf(&job->arena, META_READ_EXPIRED ".%s", capture->input->name)
+                               : META_READ_EXPIRED;
+        packet_set_integer(job->writer, name, job->read_at_ms - cleanup.retention_ms);
     }
     if (!record_open_transactions(capture, error) ||
         (is_input && job->beyond_ms != INT64_MAX && !lower_ends(capture, error)) ||
@@ -212,13 +229,12 @@ bool topic_capture_read(struct topic_capture *capture, struct error *error)
     }
     struct gap_finder *finder =
         gap_finder_new(capture->starts, capture->count, cleanup.compaction, job->read_at_ms);
-    struct record_sink stream = packet_add_stream(job->writer, capture->topic->stream, capture->topic->name);
     bool ok = topic_range_read(&(struct topic_range){.starts = capture->starts,
                                                      .ends = capture->ends,
                                                      .unsettled = capture->unsettled,
                                                      .count = capture->count,
                                                      .resources = job->setup->resources,
-                                                     .sink = gap_finder_sink(finder, stream),
+                                                     .sink = gap_finder_sink(finder, sink),
                                                      .open_aborted = is_input ? open_aborted : NULL,
                                                      .context = capture},
                                job->settings, error);

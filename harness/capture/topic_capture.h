@@ -15,6 +15,7 @@ struct capture_job {
     int64_t
         beyond_ms; /* input that is later in both Kafka and event time is not wanted; INT64_MAX for none */
     int64_t read_at_ms;
+    struct record_sink aborted; /* of all inputs; zeroed until one has such records */
     struct arena arena;
 };
 
@@ -23,9 +24,11 @@ struct topic_capture {
     struct capture_job *job;
     const struct topic *topic;
     size_t count;
+    const struct input *input; /* NULL for any other topic */
     struct position *starts, *ends;
     struct position *high_watermarks; /* taken before the ends, so past them only if a transaction is open */
-    struct position *unsettled;       /* set for the input alone: records from here on get MARK_UNSETTLED */
+    struct position *unsettled;       /* of an input: records from here on get MARK_UNSETTLED */
+    struct position *committed;       /* of an input: the offsets of the pipeline's group */
 };
 
 /* `time_ms` is for OFFSETS_AT_TIME. The answer is in the job's arena. */
@@ -35,7 +38,7 @@ MUST_USE bool topic_capture_ask(const struct topic_capture *capture, enum offset
 /* Fixes where the reading will end: at what is committed by now. */
 MUST_USE bool topic_capture_take_ends(struct topic_capture *capture, struct error *error);
 
-/* Sets the starts, and lowers the ends of the input to what is wanted. */
-MUST_USE bool topic_capture_read(struct topic_capture *capture, struct error *error);
+/* Sets the starts, and lowers the ends of an input to what is wanted. */
+MUST_USE bool topic_capture_read(struct topic_capture *capture, struct record_sink sink, struct error *error);
 
 #endif

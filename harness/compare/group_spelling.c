@@ -66,10 +66,10 @@ const char *group_spelling_check(struct group_spelling *spelling, struct span gr
                                : NULL;
         if (type != NULL) {
             mistake = arena_printf(&comparison->analysis->arena,
-                                   "%s is '%.*s', where the events have %s. Under events.fields in the "
+                                   "%s is '%.*s', where the events have %s. Under %s.fields in the "
                                    "contract, add `%s: %s` if these are one group, or `%s: string` if not",
-                                   field->path, SPAN_SHORT(value), buffer_text(&usual), field->path, type,
-                                   field->path);
+                                   field->path, SPAN_SHORT(value), buffer_text(&usual),
+                                   comparison->metric->input->yaml_path, field->path, type, field->path);
         }
     }
     buffer_free(&usual);

@@ -1,7 +1,4 @@
-/* Files of events, one for each of a contract's inputs, as one stream in arrival order.
- *
- * Each file keeps its own order. Between files, records go by Kafka timestamp if all have one, and else by
- * event time; of two at the same time, that of the input listed first comes first. */
+/* Files of events, one for each of a contract's inputs, as one stream in arrival order. */
 #ifndef EVENTS_EVENT_FILES_H
 #define EVENTS_EVENT_FILES_H
 

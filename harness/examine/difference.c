@@ -63,6 +63,10 @@ static void put_run(struct value_pairs *pairs, int side, const struct judgement 
         put(pairs, side, names[i], facts_text(analysis->facts, names[i]));
     }
     put(pairs, side, "events", arena_printf(&pairs->arena, "%lld", (long long)analysis->ledger->input_count));
+    for (size_t i = 0; analysis->contract->input_count > 1 && i < analysis->contract->input_count; i++) {
+        put(pairs, side, arena_printf(&pairs->arena, "events of %s", analysis->contract->inputs[i].name),
+            arena_printf(&pairs->arena, "%lld", (long long)analysis->ledger->inputs[i].records));
+    }
     put(pairs, side, "snapshot", analysis->snapshot_sha256);
 }
 

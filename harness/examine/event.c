@@ -24,13 +24,13 @@ struct event_search {
     struct listing *listing;
     const char *wanted;
     const struct findings *findings;
-    struct event_decoder *decoder;
+    struct event_decoders decoders;
     bool gathers;
 
     int64_t ordinal;
     struct interner names, keys, ordinals;
     LIST(struct found_record) records;
-    struct buffer name, place, key;
+    struct buffer name, place, key; /* the first and last begin with the prefix of their input */
     struct arena arena;
 };
 
@@ -38,39 +38,48 @@ static void keep_record(struct event_search *search, const struct record *record
 {
     struct arena *arena = &search->arena;
     bool aborted = search->ordinal >= search->analysis->ledger->input_count;
-    struct found_record found = {search->ordinal, *record, arena_text(arena, buffer_span(&search->name)),
-                                 aborted ? "aborted" : trace_class_names[event->class],
-                                 .time_ms = event->time_ms};
-    const struct wire *wire = &search->analysis->contract->input->wire;
+    struct found_record found = {
+        search->ordinal, *record,
+        arena_text(arena, span_after(buffer_span(&search->name), strlen(event->input->prefix))),
+        aborted ? "aborted" : trace_class_names[event->class], .time_ms = event->time_ms};
+    const struct wire *wire = &event->input->wire;
     found.record.key = arena_span(arena, frame_show(wire, record, PART_KEY, &search->place));
     found.record.value = arena_span(arena, frame_show(wire, record, PART_VALUE, &search->place));
     if (event->class >= EVENT_MALFORMED) {
         search->place.length = 0;
-        event_write_problem(&search->place, search->analysis->contract->input, event);
+        event_write_problem(&search->place, event->input, event);
         found.problem = arena_text(arena, buffer_span(&search->place));
     }
     (void)interner_add(&search->ordinals, INTERNER_KEY(search->ordinal));
     LIST_PUSH(search->records, found);
 }
 
+/* With the prefix of its input, or without. */
+static bool is_wanted(const struct event_search *search, const struct input *input, struct span name)
+{
+    return span_is(name, search->wanted) || span_is(span_after(name, strlen(input->prefix)), search->wanted);
+}
+
 static bool take_record(void *context, const struct record *record, struct error *error)
 {
     struct event_search *search = context;
-    const struct contract *contract = search->analysis->contract;
     struct event event;
-    if (!event_decode(search->decoder, record, &event, error)) {
+    if (!event_decoders_decode(&search->decoders, record, &event, error)) {
         return false;
     }
+    const struct input *input = event.input;
     search->name.length = search->place.length = search->key.length = 0;
-    event_write_name(&search->name, contract->input, &event, record);
-    record_write_place(&search->place, record);
-    if (event.class == EVENT_ACCEPTED && event_has_dedup_key(contract->input, &event)) {
-        event_pack_fields(&search->key, contract->input, &event, &contract->input->dedup.by);
+    buffer_add_text(&search->name, input->prefix);
+    event_write_name(&search->name, input, &event, record);
+    event_write_place(&search->place, input, record);
+    if (event.class == EVENT_ACCEPTED && event_has_dedup_key(input, &event)) {
+        buffer_add_text(&search->key, input->prefix);
+        event_pack_fields(&search->key, input, &event, &input->dedup.by);
     }
     struct span name = buffer_span(&search->name);
     struct span key = buffer_span(&search->key);
     if (!search->gathers &&
-        (span_is(name, search->wanted) || span_is(buffer_span(&search->place), search->wanted))) {
+        (is_wanted(search, input, name) || is_wanted(search, input, buffer_span(&search->place)))) {
         (void)interner_add(&search->names, name);
         (void)interner_add(&search->keys, key);
     } else if (search->gathers &&
@@ -122,6 +131,7 @@ static void write_records(struct event_search *search)
             }
         }
         listing_text(listing, "event_id", found->name);
+        examine_input(listing, search->analysis->contract, found->record.input);
         trace_list_place(listing, &found->record);
         listing_text(listing, "class", found->class_name);
         listing_time(listing, "event_time", found->time_ms);
@@ -179,7 +189,10 @@ static void write_findings(struct event_search *search)
         for (size_t j = 0; !names && j < findings->items[i].event_ids.count; j++) {
             const char *name = findings->items[i].event_ids.items[j];
             for (size_t k = 0; k < search->records.count; k++) {
-                names |= strcmp(name, search->records.items[k].name) == 0;
+                const struct found_record *found = &search->records.items[k];
+                const struct metric *metric = findings->items[i].metric;
+                names |= strcmp(name, found->name) == 0 && (metric == NULL || metric->query != NULL ||
+                                                            metric->input->index == found->record.input);
             }
         }
         if (names) {
@@ -196,20 +209,20 @@ static void write_findings(struct event_search *search)
 bool examine_event(struct listing *listing, const struct judgement *judgement, const char *name,
                    struct error *error)
 {
-    struct event_search search = {judgement->analysis, listing, name, &judgement->findings};
-    bool ok = event_decoder_new(&search.decoder, search.analysis->contract->input, error) &&
-              read_records(&search, false, error) &&
+    struct event_search search = {
+        judgement->analysis, listing, name, &judgement->findings, {judgement->analysis->contract}};
+    bool ok = read_records(&search, false, error) &&
               (interner_count(&search.names) > 0 ||
                error_set(error, "%s holds no event '%s'; give an ID, or a place such as 0:412 or line:7",
                          packet_path(search.analysis->packet), name)) &&
               read_records(&search, true, error) &&
-              ledger_walk(search.analysis->ledger, 0, take_class, &search, error);
+              ledger_walk_records(search.analysis->ledger, take_class, &search, error);
     if (ok) {
         write_records(&search);
         ok = write_cells(&search, error);
         write_findings(&search);
     }
-    event_decoder_free(search.decoder);
+    event_decoders_release(&search.decoders);
     interner_free(&search.names);
     interner_free(&search.keys);
     interner_free(&search.ordinals);

@@ -30,4 +30,7 @@ void examine_finding(struct listing *listing, const struct finding *finding);
 bool examine_difference(struct listing *listing, const struct judgement *a, const struct judgement *b,
                         size_t rows_shown);
 
+/* The column `input`, if the contract has several. The index is a packet's, and so may be out of range. */
+void examine_input(struct listing *listing, const struct contract *contract, int64_t index);
+
 #endif

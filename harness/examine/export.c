@@ -15,10 +15,12 @@ struct exporter {
     struct buffer out;
     struct listing listing;
     /* For records. */
-    const char *topic;
+    const struct input *input; /* whose fields are the columns; may be NULL */
+    bool is_filtered;          /* to the records of that input */
+    const char *topics[INPUTS_MAX];
     struct event_decoder *decoder;
     struct buffer shown;
-    int64_t count;
+    int64_t counts[INPUTS_MAX];
     /* For cells in CSV: the names of every chosen metric's groups and measures. */
     struct interner columns;
 };
@@ -65,9 +67,9 @@ static bool write_kcat_line(void *context, const struct record *record, struct e
     bool placed = record->partition != PARTITION_NONE;
     bool timed = record->timestamp_ms != TIME_NONE;
     buffer_add_char(out, '{');
-    json_put_text(out, "topic", export->topic);
+    json_put_text(out, "topic", export->topics[record->input]);
     json_put_integer(out, "partition", placed ? record->partition : 0);
-    json_put_integer(out, "offset", placed ? record->offset : export->count);
+    json_put_integer(out, "offset", placed ? record->offset : export->counts[record->input]);
     json_put_text(out, "tstype", timed ? "create" : "unknown");
     json_put_integer(out, "ts", timed ? record->timestamp_ms : -1);
     json_put_integer(out, "broker", -1);
@@ -84,7 +86,7 @@ static bool write_kcat_line(void *context, const struct record *record, struct e
     json_put(out, "payload");
     json_write_bytes(out, record->value);
     buffer_add_text(out, "}\n");
-    export->count++;
+    export->counts[record->input]++;
     return flush(export, FLUSH_BYTES, error);
 }
 
@@ -100,43 +102,62 @@ static bool write_event_row(void *context, const struct record *record, struct e
                     record->partition != PARTITION_NONE ? decimal_of(record->partition) : DECIMAL_NULL);
     listing_integer(listing, NULL, record->offset);
     listing_time(listing, NULL, record->timestamp_ms);
-    listing_span(listing, NULL, frame_show(&export->contract->input->wire, record, PART_KEY, &export->shown));
-    for (size_t i = 0; i < export->contract->input->field_count; i++) {
+    listing_span(listing, NULL, frame_show(&export->input->wire, record, PART_KEY, &export->shown));
+    for (size_t i = 0; i < export->input->field_count; i++) {
         bool absent = event.values == NULL || value_is_null(&event.values[i]);
         listing_span(listing, NULL, absent ? (struct span){0} : event.values[i].text);
     }
     struct buffer problem = {0};
     if (event.class >= EVENT_MALFORMED) {
-        event_write_problem(&problem, export->contract->input, &event);
+        event_write_problem(&problem, export->input, &event);
     }
     listing_span(listing, NULL, (struct span){problem.data, problem.length});
     buffer_free(&problem);
-    listing_span(listing, NULL,
-                 frame_show(&export->contract->input->wire, record, PART_VALUE, &export->shown));
+    listing_span(listing, NULL, frame_show(&export->input->wire, record, PART_VALUE, &export->shown));
     listing_end_row(listing);
     return flush(export, FLUSH_BYTES, error);
 }
 
-bool export_records(struct packet *packet, const struct contract *contract, const char *stream,
-                    struct export_sink sink, struct error *error)
+static bool write_record(void *context, const struct record *record, struct error *error)
 {
-    const struct stream_fact *fact = facts_stream(packet_facts(packet), stream);
+    const struct exporter *export = context;
+    return (export->is_filtered && record->input != export->input->index) ||
+           (export->sink.csv ? write_event_row : write_kcat_line)(context, record, error);
+}
+
+bool export_records(struct packet *packet, const struct contract *contract, const struct input *input,
+                    const char *stream, struct export_sink sink, struct error *error)
+{
+    const struct facts *facts = packet_facts(packet);
+    const struct stream_fact *fact = facts_stream(facts, stream);
     if (fact == NULL) {
         return error_set(error, "%s did not record the stream '%s'", packet_path(packet), stream);
     }
+    if (!packet_check_inputs(packet, contract, error)) {
+        return false;
+    }
     struct exporter export;
     begin(&export, sink, contract);
-    export.topic = facts_text(packet_facts(packet), META_CLUSTER) != NULL ? fact->source : stream;
+    bool holds_inputs = strcmp(stream, STREAM_INPUT) == 0;
+    export.input = input;
+    export.is_filtered = holds_inputs && input != NULL;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        const struct input *own = &contract->inputs[i];
+        export.topics[i] = facts_text(facts, META_CLUSTER) != NULL
+                               ? (holds_inputs ? facts_input(facts, own->name) : fact)->source
+                           : holds_inputs && own->is_one_of_several ? own->name
+                                                                    : stream;
+    }
     if (sink.csv) {
         add_headings(&export, "kafka_partition,kafka_offset,kafka_time,kafka_key");
-        for (size_t i = 0; i < contract->input->field_count; i++) {
-            listing_text(&export.listing, NULL, contract->input->fields[i].path);
+        for (size_t i = 0; i < input->field_count; i++) {
+            listing_text(&export.listing, NULL, input->fields[i].path);
         }
         add_headings(&export, "record_problem,record_payload");
         listing_end_row(&export.listing);
     }
-    struct record_sink rows = {sink.csv ? write_event_row : write_kcat_line, &export};
-    bool ok = (!sink.csv || event_decoder_new(&export.decoder, contract->input, error)) &&
+    struct record_sink rows = {write_record, &export};
+    bool ok = (!sink.csv || event_decoder_new(&export.decoder, input, error)) &&
               packet_read(packet, stream, rows, error);
     return finish(&export, ok, error);
 }

@@ -10,9 +10,11 @@ struct export_sink {
     bool (*write)(struct span text, struct error *error);
 };
 
-/* JSON Lines are those of `kcat -J`. CSV has a column for each of the contract's fields. */
-MUST_USE bool export_records(struct packet *packet, const struct contract *contract, const char *stream,
-                             struct export_sink sink, struct error *error);
+/* JSON Lines are those of `kcat -J`. CSV has a column for each field of the input, which it needs. Of
+ * STREAM_INPUT only that input's records are given, or with NULL all. */
+MUST_USE bool export_records(struct packet *packet, const struct contract *contract,
+                             const struct input *input, const char *stream, struct export_sink sink,
+                             struct error *error);
 
 /* The expected figures, or the current published rows. `metric` is -1 for all. */
 MUST_USE bool export_cells(const struct analysis *analysis, int metric, bool observed,

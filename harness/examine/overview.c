@@ -46,14 +46,17 @@ static int64_t position_of(const struct facts *facts, const char *kind, size_t f
     return -1;
 }
 
-static void add_faults(struct overview_timeline *timeline, const struct facts *facts)
+static void add_faults(struct overview_timeline *timeline, const struct analysis *analysis)
 {
+    const struct facts *facts = analysis->facts;
     struct arena *arena = &timeline->arena;
     for (size_t i = 0; i < facts->faults.count; i++) {
         const struct fault_fact *fault = &facts->faults.items[i];
-        const char *where = fault->partition >= 0
-                                ? arena_printf(arena, " on partition %lld", (long long)fault->partition)
-                                : "";
+        const char *where =
+            fault->partition >= 0 && (uint64_t)fault->input < analysis->contract->input_count
+                ? arena_printf(arena, " on partition %s%lld", analysis->contract->inputs[fault->input].prefix,
+                               (long long)fault->partition)
+                : "";
         add_moment(timeline, fault->began_ms, position_of(facts, "fault_begin", i),
                    arena_printf(arena, "%s begins%s", fault->kind, where));
         add_moment(timeline, fault->ended_ms, position_of(facts, "fault_end", i),
@@ -93,7 +96,7 @@ static void write_timeline(struct listing *listing, const struct analysis *analy
     const struct facts *facts = analysis->facts;
     struct overview_timeline timeline = {0};
     add_moment(&timeline, facts_integer(facts, META_STARTED, 0), -1, "started");
-    add_faults(&timeline, facts);
+    add_faults(&timeline, analysis);
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         add_results(&timeline, analysis->comparisons.items[i]);
     }
@@ -153,8 +156,17 @@ static void write_identity(struct listing *listing, const struct judgement *judg
     listing_close(listing);
 }
 
-static void write_sources(struct listing *listing, const struct facts *facts)
+void examine_input(struct listing *listing, const struct contract *contract, int64_t index)
 {
+    if (contract->input_count > 1) {
+        listing_text(listing, "input",
+                     (uint64_t)index < contract->input_count ? contract->inputs[index].name : NULL);
+    }
+}
+
+static void write_sources(struct listing *listing, const struct analysis *analysis)
+{
+    const struct facts *facts = analysis->facts;
     listing_open(listing, "streams", "Streams");
     for (size_t i = 0; i < facts->streams.count; i++) {
         listing_text(listing, "stream", facts->streams.items[i].name);
@@ -166,6 +178,7 @@ static void write_sources(struct listing *listing, const struct facts *facts)
     listing_open(listing, "partitions", "Snapshot");
     for (size_t i = 0; i < facts->partitions.count; i++) {
         const struct partition_fact *partition = &facts->partitions.items[i];
+        examine_input(listing, analysis->contract, partition->input);
         listing_integer(listing, "partition", partition->partition);
         listing_integer(listing, "start_offset", partition->start_offset);
         listing_integer(listing, "end_offset", partition->end_offset);
@@ -242,7 +255,7 @@ static void write_verdicts(struct listing *listing, const struct judgement *judg
 void examine_overview(struct listing *listing, const struct judgement *judgement)
 {
     write_identity(listing, judgement);
-    write_sources(listing, judgement->analysis->facts);
+    write_sources(listing, judgement->analysis);
     write_timeline(listing, judgement->analysis);
     write_checkpoints(listing, judgement->analysis->facts);
     write_verdicts(listing, judgement);

@@ -14,6 +14,9 @@ static const char *describe_computation(const struct metric *metric, struct aren
         buffer_printf(&text, i == 0 ? " by %s" : " and %s",
                       metric->input->fields[metric->group_by.items[i]].path);
     }
+    if (metric->query == NULL && metric->input->is_one_of_several) {
+        buffer_printf(&text, " from %s", metric->input->name);
+    }
     if (!grid_has_windows(&metric->grid)) {
         buffer_add_text(&text, metric->query != NULL ? "the rows of a query" : ", as running totals");
         return buffer_move_text(&text, arena);

@@ -65,8 +65,10 @@ const char *packet_copy_check(const struct judgement *original, const struct jud
 {
     const struct ledger *before = original->analysis->ledger;
     const struct ledger *after = copy->analysis->ledger;
-    if (memcmp(before->classes, after->classes, sizeof before->classes) != 0) {
-        return "it has different counts of accepted, filtered, duplicate or malformed events";
+    for (size_t i = 0; i < before->contract->input_count; i++) {
+        if (memcmp(before->inputs[i].classes, after->inputs[i].classes, sizeof before->classes) != 0) {
+            return "it has different counts of accepted, filtered, duplicate or malformed events";
+        }
     }
     if (!same_cells(original->analysis, copy->analysis)) {
         return "it has different counts of right, wrong or unjudged cells";

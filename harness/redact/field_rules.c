@@ -39,19 +39,21 @@ static void note_filter(struct field_uses *uses, const struct filter *filter, in
     }
 }
 
-static struct field_uses find_uses(const struct contract *contract, int field)
+static struct field_uses find_own_uses(const struct contract *contract, const struct input *input, int field)
 {
-    struct field_uses uses = {.identifies = field == contract->input->id || field == contract->input->key ||
-                                            lists(&contract->input->dedup.by, field),
-                              .computes =
-                                  field == contract->input->time || field == contract->input->dedup.rank,
-                              .tests = field == contract->input->schema};
-    note_filter(&uses, &contract->input->where, field);
-    for (size_t i = 0; i < contract->input->lookup_count; i++) {
-        uses.identifies |= contract->input->lookups[i].on == field;
+    struct field_uses uses = {.identifies =
+                                  field == input->id || field == input->key || lists(&input->dedup.by, field),
+                              .computes = field == input->time || field == input->dedup.rank,
+                              .tests = field == input->schema};
+    note_filter(&uses, &input->where, field);
+    for (size_t i = 0; i < input->lookup_count; i++) {
+        uses.identifies |= input->lookups[i].on == field;
     }
     for (size_t m = 0; m < contract->metric_count; m++) {
         const struct metric *metric = &contract->metrics[m];
+        if (metric->input != input) {
+            continue;
+        }
         uses.identifies |= lists(&metric->group_by, field);
         note_filter(&uses, &metric->where, field);
         for (size_t i = 0; i < metric->measure_count; i++) {
@@ -66,9 +68,39 @@ static struct field_uses find_uses(const struct contract *contract, int field)
     return uses;
 }
 
-bool rules_identifies(const struct contract *contract, int field)
+static const char *last_name(const char *path)
 {
-    return find_uses(contract, field).identifies;
+    const char *dot = strrchr(path, '.');
+    return dot != NULL ? dot + 1 : path;
+}
+
+static bool refers_to(const struct field *field, const struct input *input, int other)
+{
+    return field->refers.node != NULL && field->refers.input == input->index && field->refers.field == other;
+}
+
+/* A pipeline may join on a field that refers to another, or has the name of one that identifies something.
+ * Both then get pseudonyms, and equal values get equal ones. */
+static struct field_uses find_uses(const struct contract *contract, const struct input *input, int field)
+{
+    const struct field *own = &input->fields[field];
+    struct field_uses uses = find_own_uses(contract, input, field);
+    uses.identifies |= own->refers.node != NULL;
+    for (const struct input *other = contract->inputs; other < contract->inputs + contract->input_count;
+         other++) {
+        for (int i = 0; i < (int)other->field_count; i++) {
+            uses.identifies |=
+                refers_to(&other->fields[i], input, field) ||
+                (other != input && strcmp(last_name(other->fields[i].path), last_name(own->path)) == 0 &&
+                 find_own_uses(contract, other, i).identifies);
+        }
+    }
+    return uses;
+}
+
+bool rules_identifies(const struct contract *contract, const struct input *input, int field)
+{
+    return find_uses(contract, input, field).identifies;
 }
 
 static struct rule rule_at(const char *path, enum place otherwise)
@@ -86,10 +118,11 @@ static struct rule rule_at(const char *path, enum place otherwise)
     return (struct rule){otherwise, path};
 }
 
-struct rule rules_of_field(const struct contract *contract, int field, enum redaction redaction)
+struct rule rules_of_field(const struct contract *contract, const struct input *input, int field,
+                           enum redaction redaction)
 {
-    const struct field *declared = &contract->input->fields[field];
-    struct field_uses uses = find_uses(contract, field);
+    const struct field *declared = &input->fields[field];
+    struct field_uses uses = find_uses(contract, input, field);
     bool is_time = declared->type == FIELD_TIMESTAMP;
     bool is_unused = !uses.identifies && !uses.computes && !uses.tests;
     struct rule rule = rule_at(declared->path, PLACE_VALUE);
@@ -106,11 +139,12 @@ struct rule rules_of_field(const struct contract *contract, int field, enum reda
     return rule;
 }
 
-void rules_for_events(struct rules *rules, const struct contract *contract, enum redaction redaction)
+void rules_for_events(struct rules *rules, const struct contract *contract, const struct input *input,
+                      enum redaction redaction)
 {
-    for (int i = 0; i < (int)contract->input->field_count; i++) {
-        if (contract->input->fields[i].lookup < 0) {
-            LIST_PUSH(rules->list, rules_of_field(contract, i, redaction));
+    for (int i = 0; i < (int)input->field_count; i++) {
+        if (input->fields[i].lookup < 0) {
+            LIST_PUSH(rules->list, rules_of_field(contract, input, i, redaction));
         }
     }
 }
@@ -138,7 +172,7 @@ void rules_for_rows(struct rules *rules, const struct contract *contract, const 
         add_column(rules, "isDdl", word);
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        struct rule group = rules_of_field(contract, metric->group_by.items[i], redaction);
+        struct rule group = rules_of_field(contract, metric->input, metric->group_by.items[i], redaction);
         const char *name = metric->input->fields[metric->group_by.items[i]].path;
         const char *last_dot = strrchr(name, '.');
         add_column(rules, layout->group_paths[i] != NULL ? layout->group_paths[i] : name, group);
@@ -170,6 +204,18 @@ void rules_for_rows(struct rules *rules, const struct contract *contract, const 
     add_column(rules, "metric", word);
     add_column(rules, "__deleted", word);
     add_column(rules, "__op", word);
+}
+
+void rules_keep_shared(struct rules *rules, const struct rules *others)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < rules->list.count; i++) {
+        struct rule rule = rules->list.items[i];
+        const struct rule *other = rules_find(others, rule.place, span_of(rule.path));
+        rules->list.items[kept] = rule;
+        kept += other != NULL && other->treatment == rule.treatment;
+    }
+    rules->list.count = kept;
 }
 
 void rules_free(struct rules *rules)

@@ -43,12 +43,17 @@ struct rules {
 };
 
 /* Whether the field names an event or a group, or is counted as distinct. */
-bool rules_identifies(const struct contract *contract, int field);
-struct rule rules_of_field(const struct contract *contract, int field, enum redaction redaction);
+bool rules_identifies(const struct contract *contract, const struct input *input, int field);
+struct rule rules_of_field(const struct contract *contract, const struct input *input, int field,
+                           enum redaction redaction);
 
-void rules_for_events(struct rules *rules, const struct contract *contract, enum redaction redaction);
+void rules_for_events(struct rules *rules, const struct contract *contract, const struct input *input,
+                      enum redaction redaction);
 void rules_for_rows(struct rules *rules, const struct contract *contract, const struct metric *metric,
                     const struct layout *layout, const struct engine *engine, enum redaction redaction);
+
+/* Leaves only the rules that treat a field as one of the others does. */
+void rules_keep_shared(struct rules *rules, const struct rules *others);
 void rules_free(struct rules *rules);
 
 /* The path may begin with the members of an envelope, such as payload.after. NULL if no rule names it. */

@@ -3,34 +3,39 @@
 #include "redact/redactor.h"
 #include "wire/json/scan.h"
 
-static void visit_list(int field, const struct literal_list *list, bool is_hint, literal_visitor *visit,
-                       void *context)
+static void visit_list(const struct input *input, int field, const struct literal_list *list, bool is_hint,
+                       literal_visitor *visit, void *context)
 {
     for (size_t i = 0; i < list->count; i++) {
-        visit(context, field, &list->items[i], is_hint);
+        visit(context, input, field, &list->items[i], is_hint);
     }
 }
 
-static void visit_filter(const struct filter *filter, literal_visitor *visit, void *context)
+static void visit_filter(const struct input *input, const struct filter *filter, literal_visitor *visit,
+                         void *context)
 {
     for (size_t i = 0; i < filter->count; i++) {
-        visit_list(filter->items[i].field, &filter->items[i].any_of, false, visit, context);
-        visit_list(filter->items[i].field, &filter->items[i].none_of, false, visit, context);
+        visit_list(input, filter->items[i].field, &filter->items[i].any_of, false, visit, context);
+        visit_list(input, filter->items[i].field, &filter->items[i].none_of, false, visit, context);
     }
 }
 
 void redactor_visit_literals(const struct contract *contract, literal_visitor *visit, void *context)
 {
-    visit_list(contract->input->schema, &contract->input->accepted_schemas, false, visit, context);
-    visit_filter(&contract->input->where, visit, context);
-    for (size_t m = 0; m < contract->metric_count; m++) {
-        visit_filter(&contract->metrics[m].where, visit, context);
-        for (size_t i = 0; i < contract->metrics[m].measure_count; i++) {
-            visit_filter(&contract->metrics[m].measures[i].where, visit, context);
+    for (const struct input *input = contract->inputs; input < contract->inputs + contract->input_count;
+         input++) {
+        visit_list(input, input->schema, &input->accepted_schemas, false, visit, context);
+        visit_filter(input, &input->where, visit, context);
+        for (size_t i = 0; i < input->field_count; i++) {
+            visit_list(input, (int)i, &input->fields[i].values, true, visit, context);
         }
     }
-    for (size_t i = 0; i < contract->input->field_count; i++) {
-        visit_list((int)i, &contract->input->fields[i].values, true, visit, context);
+    for (const struct metric *metric = contract->metrics; metric < contract->metrics + contract->metric_count;
+         metric++) {
+        visit_filter(metric->input, &metric->where, visit, context);
+        for (size_t i = 0; i < metric->measure_count; i++) {
+            visit_filter(metric->input, &metric->measures[i].where, visit, context);
+        }
     }
 }
 
@@ -40,15 +45,16 @@ struct kept_literals {
     bool keeps_filters;
 };
 
-static void keep_literal(void *context, int field, const struct literal *literal, bool is_hint)
+static void keep_literal(void *context, const struct input *input, int field, const struct literal *literal,
+                         bool is_hint)
 {
     struct kept_literals *kept = context;
     struct redactor *redactor = kept->redactor;
     const struct contract *contract = redactor->setup->contract;
-    bool is_wanted = kept->keeps_filters || field == contract->input->schema;
-    if (!is_hint && (kept->keeps_contract || (is_wanted && !rules_identifies(contract, field)))) {
+    bool is_wanted = kept->keeps_filters || field == input->schema;
+    if (!is_hint && (kept->keeps_contract || (is_wanted && !rules_identifies(contract, input, field)))) {
         pseudonyms_keep(&redactor->pseudonyms, literal->text);
-        redactor->keeps_filter_values[field] |= kept->keeps_filters;
+        redactor->keeps_filter_values[input->index][field] |= kept->keeps_filters;
     }
 }
 
@@ -58,10 +64,11 @@ void redactor_keep_filters(struct redactor *redactor)
                             &(struct kept_literals){redactor, .keeps_filters = true});
 }
 
-static bool keep_lookup_keys(struct redactor *redactor, const struct lookup *lookup, struct error *error)
+static bool keep_lookup_keys(struct redactor *redactor, const struct input *input,
+                             const struct lookup *lookup, struct error *error)
 {
     struct lookup_table *table = NULL;
-    if (!lookup_table_load(&table, redactor->setup->contract->input, lookup, error)) {
+    if (!lookup_table_load(&table, input, lookup, error)) {
         return false;
     }
     for (size_t row = 0; row < lookup_table_count(table); row++) {
@@ -102,13 +109,16 @@ bool redactor_begin(struct redactor *redactor, const struct setup *setup, enum r
                     bool keeps_contract, struct error *error)
 {
     const struct contract *contract = setup->contract;
-    *redactor = (struct redactor){setup, redaction};
-    bool ok = pseudonyms_begin(&redactor->pseudonyms, error) &&
-              event_decoder_new(&redactor->decoder, contract->input, error);
-    for (size_t i = 0; ok && keeps_contract && i < contract->input->lookup_count; i++) {
-        ok = keep_lookup_keys(redactor, &contract->input->lookups[i], error);
+    *redactor = (struct redactor){setup, redaction, .decoders.contract = contract};
+    bool ok =
+        pseudonyms_begin(&redactor->pseudonyms, error) && event_decoders_open(&redactor->decoders, error);
+    for (const struct input *input = contract->inputs; input < contract->inputs + contract->input_count;
+         input++) {
+        for (size_t i = 0; ok && keeps_contract && i < input->lookup_count; i++) {
+            ok = keep_lookup_keys(redactor, input, &input->lookups[i], error);
+        }
+        rules_for_events(&redactor->events[input->index], contract, input, redaction);
     }
-    rules_for_events(&redactor->events, contract, redaction);
     redactor_visit_literals(contract, keep_literal, &(struct kept_literals){redactor, keeps_contract});
     pseudonyms_keep(&redactor->pseudonyms, span_of("true"));
     pseudonyms_keep(&redactor->pseudonyms, span_of("false"));
@@ -122,8 +132,11 @@ bool redactor_begin(struct redactor *redactor, const struct setup *setup, enum r
 void redactor_free(struct redactor *redactor)
 {
     pseudonyms_free(&redactor->pseudonyms);
-    rules_free(&redactor->events);
-    event_decoder_free(redactor->decoder);
+    for (size_t i = 0; i < INPUTS_MAX; i++) {
+        rules_free(&redactor->events[i]);
+    }
+    event_decoders_release(&redactor->decoders);
+    free(redactor->malformed_inputs.items);
     interner_free(&redactor->malformed);
     buffer_free(&redactor->key);
     buffer_free(&redactor->value);
@@ -131,17 +144,24 @@ void redactor_free(struct redactor *redactor)
     *redactor = (struct redactor){0};
 }
 
-void redactor_list_figures(const struct redactor *redactor, struct buffer *out)
+static void list_figures(const struct redactor *redactor, const struct input *input, struct buffer *out)
 {
     const struct contract *contract = redactor->setup->contract;
-    for (int i = 0; i < (int)contract->input->field_count; i++) {
-        if (rules_of_field(contract, i, redactor->redaction).treatment == TREAT_FIGURE) {
+    for (int i = 0; i < (int)input->field_count; i++) {
+        if (rules_of_field(contract, input, i, redactor->redaction).treatment == TREAT_FIGURE) {
             buffer_separate(out, ", ");
-            buffer_add_text(out, contract->input->fields[i].path);
-        } else if (redactor->keeps_filter_values[i]) {
+            buffer_printf(out, "%s%s", input->prefix, input->fields[i].path);
+        } else if (redactor->keeps_filter_values[input->index][i]) {
             buffer_separate(out, ", ");
-            buffer_printf(out, "%s where a filter names its value", contract->input->fields[i].path);
+            buffer_printf(out, "%s%s where a filter names its value", input->prefix, input->fields[i].path);
         }
+    }
+}
+
+void redactor_list_figures(const struct redactor *redactor, struct buffer *out)
+{
+    for (size_t i = 0; i < redactor->setup->contract->input_count; i++) {
+        list_figures(redactor, &redactor->setup->contract->inputs[i], out);
     }
     if (redactor->keeps_extra_columns) {
         buffer_add_text(out, "; under pseudonyms, the other columns of changelog rows");

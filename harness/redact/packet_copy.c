@@ -98,6 +98,10 @@ static bool classify(struct stream_copy *copy, const char *stream)
     struct span name = span_of(stream);
     const char *colon = strchr(stream, ':');
     int metric = colon != NULL ? contract_find_metric(setup->contract, span_of(colon + 1)) : -1;
+    if (span_starts(name, STREAM_OF_INPUT)) {
+        copy->kind = OF_EVENTS;
+        return true;
+    }
     if (metric < 0) {
         copy->kind =
             span_is(name, STREAM_LATE) || span_is(name, STREAM_DEAD_LETTER) ? OF_SIDE_RECORDS : OF_EVENTS;
@@ -171,7 +175,11 @@ bool packet_copy_write(const char *path, const struct judgement *original, struc
     struct setup *setup = NULL;
     struct packet_writer *writer = NULL;
     redactor_keep_symbols(redactor, attachments);
-    pseudonyms_keep(&redactor->pseudonyms, span_of(input != NULL ? input->source : NULL));
+    for (size_t i = 0; input != NULL && i < redactor->setup->contract->input_count; i++) {
+        pseudonyms_keep(&redactor->pseudonyms,
+                        span_of(facts_input(facts, redactor->setup->contract->inputs[i].name)->source));
+        pseudonyms_keep(&redactor->pseudonyms, span_of(redactor->setup->pipeline->input_topics[i]));
+    }
     bool ok =
         setup_copy_load(&setup, redactor, attachments, error) &&
         packet_writer_new(&writer, path, kind != NULL ? kind : "reconcile", original->name, setup, error) &&

@@ -94,6 +94,51 @@ static bool is_malformed(const struct redactor *redactor, struct span value)
     return interner_find(&redactor->malformed, INTERNER_KEY(hash)) != INTERNER_ABSENT;
 }
 
+/* How well a side record fits the input that it is set to. */
+static size_t measure_fit(struct redactor *redactor, const struct record *record)
+{
+    uint64_t hash = span_hash(record->value);
+    uint32_t malformed = interner_find(&redactor->malformed, INTERNER_KEY(hash));
+    struct event event;
+    struct error ignored;
+    if (malformed != INTERNER_ABSENT) {
+        return redactor->malformed_inputs.items[malformed] == record->input;
+    }
+    if (!event_decoders_decode(&redactor->decoders, record, &event, &ignored)) {
+        return 0;
+    }
+    size_t fields = 0;
+    for (size_t i = 0; i < event.input->field_count; i++) {
+        fields += event.values[i].kind != VALUE_ABSENT;
+    }
+    return event.class == EVENT_ACCEPTED ? SIZE_MAX : fields;
+}
+
+/* A side record does not say which input it is of. Where several fit it equally, it keeps only what they all
+ * treat alike. The caller frees the rules. */
+static struct stream_format find_side_format(struct redactor *redactor, struct record record,
+                                             struct rules *rules)
+{
+    const struct contract *contract = redactor->setup->contract;
+    struct stream_format stream = {redactor, rules};
+    size_t best = 0;
+    for (record.input = 0; record.input < contract->input_count; record.input++) {
+        const struct rules *own = &redactor->events[record.input];
+        size_t fit = measure_fit(redactor, &record);
+        if (record.input == 0 || fit > best) {
+            best = fit;
+            stream.wire = &contract->inputs[record.input].wire;
+            rules->list.count = 0;
+            for (size_t i = 0; i < own->list.count; i++) {
+                LIST_PUSH(rules->list, own->list.items[i]);
+            }
+        } else if (fit == best) {
+            rules_keep_shared(rules, own);
+        }
+    }
+    return stream;
+}
+
 static bool ends_with(struct span name, const char *word)
 {
     return name.length >= strlen(word) && span_is_folded(span_after(name, name.length - strlen(word)), word);
@@ -116,24 +161,26 @@ static void add_value(const struct stream_format *stream, struct buffer *out, co
 static bool rewrite_envelope_member(void *context, struct buffer *out, struct span name,
                                     const struct value *member)
 {
-    struct stream_format inner = *(const struct stream_format *)context;
-    inner.is_side = false;
+    const struct stream_format *outer = context;
     if (member->kind == VALUE_NULL || member->text.length == 0 ||
-        is_location(inner.redactor, name, member->text)) {
+        is_location(outer->redactor, name, member->text)) {
         json_write_value(out, member);
         return true;
     }
     struct buffer decoded = {0};
     struct buffer event = {0};
-    bool carries = is_malformed(inner.redactor, member->text) ||
-                   (span_starts(member->text, "{") && !rules_reach_below(inner.rules, PLACE_VALUE, name)) ||
+    bool carries = is_malformed(outer->redactor, member->text) ||
+                   (span_starts(member->text, "{") && !rules_reach_below(outer->rules, PLACE_VALUE, name)) ||
                    (span_starts(member->text, "{") && span_is(name, "payload"));
     bool is_base64 =
         !carries && text_add_unbase64(&decoded, member->text) &&
-        (is_malformed(inner.redactor, buffer_span(&decoded)) || span_starts(buffer_span(&decoded), "{\""));
+        (is_malformed(outer->redactor, buffer_span(&decoded)) || span_starts(buffer_span(&decoded), "{\""));
     if (carries || is_base64) {
-        add_value(&inner, &event,
-                  &(struct record){.value = is_base64 ? buffer_span(&decoded) : member->text});
+        struct record record = {.value = is_base64 ? buffer_span(&decoded) : member->text};
+        struct rules rules = {0};
+        struct stream_format inner = find_side_format(outer->redactor, record, &rules);
+        add_value(&inner, &event, &record);
+        rules_free(&rules);
         decoded.length = 0;
         if (is_base64 || !text_is_utf8(buffer_span(&event))) {
             text_add_base64(&decoded, buffer_span(&event));
@@ -208,31 +255,38 @@ static void finish(const struct stream_format *stream, struct record *record)
     rewrite_headers(stream, record);
 }
 
-static void rewrite_event(struct redactor *redactor, struct record *record, bool is_side)
+static void rewrite_event(const struct stream_format *stream, struct record *record)
 {
-    const struct stream_format stream = {redactor, &redactor->events, &redactor->setup->contract->input->wire,
-                                         is_side};
+    struct redactor *redactor = stream->redactor;
     redactor->key.length = redactor->value.length = 0;
-    add_key(&stream, &redactor->key, record);
-    add_value(&stream, &redactor->value, record);
-    finish(&stream, record);
+    add_key(stream, &redactor->key, record);
+    add_value(stream, &redactor->value, record);
+    finish(stream, record);
 }
 
 void redactor_event(struct redactor *redactor, struct record *record)
 {
     struct event event;
     struct error counts_as_malformed;
-    if (!event_decode(redactor->decoder, record, &event, &counts_as_malformed) ||
+    if (!event_decoders_decode(&redactor->decoders, record, &event, &counts_as_malformed) ||
         event.class >= EVENT_MALFORMED) {
         uint64_t hash = span_hash(record->value);
-        (void)interner_add(&redactor->malformed, INTERNER_KEY(hash));
+        if (interner_add(&redactor->malformed, INTERNER_KEY(hash)) == redactor->malformed_inputs.count) {
+            LIST_PUSH(redactor->malformed_inputs, record->input);
+        }
     }
-    rewrite_event(redactor, record, false);
+    rewrite_event(&(struct stream_format){redactor, &redactor->events[record->input],
+                                          &redactor->setup->contract->inputs[record->input].wire},
+                  record);
 }
 
 void redactor_side_record(struct redactor *redactor, struct record *record)
 {
-    rewrite_event(redactor, record, true);
+    struct rules rules = {0};
+    struct stream_format stream = find_side_format(redactor, *record, &rules);
+    stream.is_side = true;
+    rewrite_event(&stream, record);
+    rules_free(&rules);
 }
 
 void redactor_row(struct redactor *redactor, const struct rules *rules, const struct layout *layout,
@@ -273,8 +327,8 @@ void redactor_add_group(struct redactor *redactor, struct buffer *out, const str
 {
     struct unpacker in = unpacker_of(group);
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        struct rule rule =
-            rules_of_field(redactor->setup->contract, metric->group_by.items[i], redactor->redaction);
+        struct rule rule = rules_of_field(redactor->setup->contract, metric->input, metric->group_by.items[i],
+                                          redactor->redaction);
         struct value value = {VALUE_STRING, unpack_span(&in)};
         pack_span(out, value.text.data != NULL ? rules_apply(&rule, &redactor->pseudonyms, &value).text
                                                : value.text);

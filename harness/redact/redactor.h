@@ -3,7 +3,7 @@
 #ifndef REDACT_REDACTOR_H
 #define REDACT_REDACTOR_H
 
-#include "events/event.h"
+#include "events/decoders.h"
 #include "redact/field_rules.h"
 #include "spec/setup.h"
 
@@ -11,11 +11,12 @@ struct redactor {
     const struct setup *setup;
     enum redaction redaction;
     struct pseudonyms pseudonyms;
-    struct rules events;
-    struct event_decoder *decoder;
-    struct interner malformed; /* the hashes of such values, by which their dead letters are known */
+    struct rules events[INPUTS_MAX];
+    struct event_decoders decoders;
+    struct interner malformed;       /* the hashes of such values, by which their dead letters are known */
+    LIST(uint32_t) malformed_inputs; /* the input of each */
     struct buffer key, value, headers;
-    bool keeps_filter_values[FIELDS_MAX];
+    bool keeps_filter_values[INPUTS_MAX][FIELDS_MAX];
     bool keeps_extra_columns; /* of changelog rows, under pseudonyms: one may be the primary key */
 };
 
@@ -45,7 +46,8 @@ void redactor_add_group(struct redactor *redactor, struct buffer *out, const str
                         struct span group);
 
 /* Calls `visit` for each value that the contract compares a field with, or lists for the generator. */
-typedef void literal_visitor(void *context, int field, const struct literal *literal, bool is_hint);
+typedef void literal_visitor(void *context, const struct input *input, int field,
+                             const struct literal *literal, bool is_hint);
 void redactor_visit_literals(const struct contract *contract, literal_visitor *visit, void *context);
 
 /* For people: the fields whose values stay, such as "ts, amount". */

@@ -8,6 +8,7 @@ struct yaml_edits {
     struct interner places; /* of the values to replace, by the address of their text */
     LIST(struct span) replacements;
     struct attachments attachments;
+    size_t lookup_count;
     struct arena arena;
 };
 
@@ -18,20 +19,23 @@ static void replace(struct yaml_edits *edits, const char *text, struct span repl
     }
 }
 
-static struct value redact_field(struct redactor *redactor, int field, struct value value)
+static struct value redact_field(struct redactor *redactor, const struct input *input, int field,
+                                 struct value value)
 {
-    struct rule rule = rules_of_field(redactor->setup->contract, field, redactor->redaction);
+    struct rule rule = rules_of_field(redactor->setup->contract, input, field, redactor->redaction);
     return value_is_null(&value) ? value : rules_apply(&rule, &redactor->pseudonyms, &value);
 }
 
-static void replace_literal(void *context, int field, const struct literal *literal, bool is_hint)
+static void replace_literal(void *context, const struct input *input, int field,
+                            const struct literal *literal, bool is_hint)
 {
     (void)is_hint;
     struct yaml_edits *edits = context;
     bool is_number = !literal->quoted && !decimal_is_null(literal->number);
     if (literal->text.data != NULL) {
-        struct value value = redact_field(
-            edits->redactor, field, (struct value){is_number ? VALUE_NUMBER : VALUE_STRING, literal->text});
+        struct value value =
+            redact_field(edits->redactor, input, field,
+                         (struct value){is_number ? VALUE_NUMBER : VALUE_STRING, literal->text});
         replace(edits, literal->text.data, value.kind != VALUE_ABSENT ? value.text : span_of("null"));
     }
 }
@@ -44,29 +48,29 @@ static void put_cell(struct buffer *rows, const char *name, struct value value)
 }
 
 /* As JSON Lines, with only the columns that are used. */
-static bool replace_lookup(struct yaml_edits *edits, size_t index, struct error *error)
+static bool replace_lookup(struct yaml_edits *edits, const struct input *input, size_t index,
+                           struct error *error)
 {
     struct redactor *redactor = edits->redactor;
-    const struct contract *contract = redactor->setup->contract;
-    const struct lookup *lookup = &contract->input->lookups[index];
+    const struct lookup *lookup = &input->lookups[index];
     struct lookup_table *table = NULL;
-    if (!lookup_table_load(&table, contract->input, lookup, error)) {
+    if (!lookup_table_load(&table, input, lookup, error)) {
         return false;
     }
     struct buffer rows = {0};
     for (size_t row = 0; row < lookup_table_count(table); row++) {
         buffer_add_char(&rows, '{');
-        put_cell(
-            &rows, lookup->key,
-            redact_field(redactor, lookup->on, (struct value){VALUE_STRING, lookup_table_key(table, row)}));
+        put_cell(&rows, lookup->key,
+                 redact_field(redactor, input, lookup->on,
+                              (struct value){VALUE_STRING, lookup_table_key(table, row)}));
         for (size_t i = 0; i < lookup->fields.count; i++) {
             int field = lookup->fields.items[i];
-            put_cell(&rows, contract->input->fields[field].path,
-                     redact_field(redactor, field, *lookup_table_value(table, row, i)));
+            put_cell(&rows, input->fields[field].path,
+                     redact_field(redactor, input, field, *lookup_table_value(table, row, i)));
         }
         buffer_add_text(&rows, "}\n");
     }
-    const char *file = arena_printf(&edits->arena, "lookup-%zu.jsonl", index + 1);
+    const char *file = arena_printf(&edits->arena, "lookup-%zu.jsonl", ++edits->lookup_count);
     attachments_put(&edits->attachments, arena_printf(&edits->arena, "lookup:%s", file), buffer_span(&rows));
     replace(edits, lookup->file, span_of(file));
     buffer_free(&rows);
@@ -103,6 +107,10 @@ static void remove_samples(struct node *root, enum document document)
     (void)node_remove(root, "description");
     (void)node_remove(root, "owner");
     (void)node_remove(node_find(root, "events"), "example");
+    const struct node *inputs = node_find(root, "inputs");
+    for (struct node *input = inputs != NULL ? inputs->first : NULL; input != NULL; input = input->next) {
+        (void)node_remove(input, "example");
+    }
     for (struct node *alert = document == DOCUMENT_CONTRACT && alerts != NULL ? alerts->first : NULL;
          alert != NULL; alert = alert->next) {
         (void)node_remove(alert, "owner");
@@ -139,8 +147,10 @@ bool setup_copy_load(struct setup **out, struct redactor *redactor, const struct
     }
     redactor_visit_literals(setup->contract, replace_literal, &edits);
     bool ok = true;
-    for (size_t i = 0; ok && i < setup->contract->input->lookup_count; i++) {
-        ok = replace_lookup(&edits, i, error);
+    for (size_t i = 0; i < setup->contract->input_count; i++) {
+        for (size_t j = 0; ok && j < setup->contract->inputs[i].lookup_count; j++) {
+            ok = replace_lookup(&edits, &setup->contract->inputs[i], j, error);
+        }
     }
     for (enum document document = 0; ok && document < DOCUMENT_COUNT; document++) {
         if (setup->roots[document] != NULL) {

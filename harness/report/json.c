@@ -74,13 +74,24 @@ static void write_checks(struct buffer *out, const struct judgement *judgement)
     buffer_add_char(out, ']');
 }
 
+static void close_event_counts(struct buffer *out, int64_t records, const int64_t *classes)
+{
+    json_put_integer(out, "read", records);
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        json_put_integer(out, report_class_names[i], classes[i]);
+    }
+    buffer_add_char(out, '}');
+}
+
 static void write_counts(struct buffer *out, const struct judgement *judgement)
 {
     const struct ledger *ledger = judgement->analysis->ledger;
     json_open(out, "events", '{');
-    json_put_integer(out, "read", ledger->input_count);
-    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
-        json_put_integer(out, report_class_names[i], ledger->classes[i]);
+    close_event_counts(out, ledger->input_count, ledger->classes);
+    json_open(out, "inputs", '{');
+    for (size_t i = 0; i < ledger->contract->input_count; i++) {
+        json_open(out, ledger->contract->inputs[i].name, '{');
+        close_event_counts(out, ledger->inputs[i].records, ledger->inputs[i].classes);
     }
     buffer_add_char(out, '}');
     json_put_text(out, "truth", judgement->analysis->lacks_events ? "baseline" : "events");

@@ -190,24 +190,34 @@ static void write_checks(struct terminal_page *page, const struct judgement *jud
     }
 }
 
-static void write_events(struct terminal_page *page, const struct analysis *analysis)
+static void add_event_counts(struct buffer *line, int64_t records, const int64_t *classes)
 {
     static const char *const class_names[EVENT_CLASS_COUNT] = {"accepted", "filtered", "duplicates",
                                                                "malformed", "of a rejected schema"};
+    buffer_printf(line, "%lld read:", (long long)records);
+    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
+        if (i == 0 || classes[i] > 0) {
+            buffer_printf(line, "%s %lld %s", i > 0 ? "," : "", (long long)classes[i], class_names[i]);
+        }
+    }
+}
+
+static void write_events(struct terminal_page *page, const struct analysis *analysis)
+{
     const struct ledger *ledger = analysis->ledger;
     if (analysis->lacks_events) {
         buffer_add_text(&page->line, "\nevents  not read: the baseline gives the expected figures");
         end_line(page, 2);
         return;
     }
-    buffer_printf(&page->line, "\nevents  %lld read:", (long long)ledger->input_count);
-    for (size_t i = 0; i < EVENT_CLASS_COUNT; i++) {
-        if (i == 0 || ledger->classes[i] > 0) {
-            buffer_printf(&page->line, "%s %lld %s", i > 0 ? "," : "", (long long)ledger->classes[i],
-                          class_names[i]);
-        }
-    }
+    buffer_add_text(&page->line, "\nevents  ");
+    add_event_counts(&page->line, ledger->input_count, ledger->classes);
     end_line(page, 2);
+    for (size_t i = 0; analysis->contract->input_count > 1 && i < analysis->contract->input_count; i++) {
+        buffer_printf(&page->line, "%s: ", analysis->contract->inputs[i].name);
+        add_event_counts(&page->line, ledger->inputs[i].records, ledger->inputs[i].classes);
+        end_line(page, 10);
+    }
     /* A drill sends its bad records on purpose. */
     for (size_t i = 0;
          analysis->facts->faults.count == 0 && i < ledger->bad_records.count && i <= BAD_RECORDS_SHOWN; i++) {

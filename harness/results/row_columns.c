@@ -3,7 +3,7 @@
 void row_request_columns(struct dump_request *request, const struct contract *contract,
                          const struct metric *metric, const struct layout *layout)
 {
-    request->cache = contract->input->wire.cache;
+    request->cache = contract->inputs[0].wire.cache;
     const char *const times[] = {layout->time_path, "window_start", "window_end"};
     for (size_t i = layout->time_path == NULL; grid_has_windows(&metric->grid) && i < COUNT_OF(times); i++) {
         LIST_PUSH(request->columns, (struct column){times[i], FIELD_TIMESTAMP, &layout->time_format});

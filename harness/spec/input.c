@@ -174,6 +174,8 @@ bool input_read(struct input *input, const char *name, size_t index, const struc
     *input = (struct input){
         .name = name,
         .index = index,
+        .yaml_path =
+            strcmp(key->name, "inputs") == 0 ? arena_printf(reader->arena, "inputs.%s", name) : key->name,
         .prefix = "",
         .fields = arena_new(reader->arena, FIELDS_MAX, sizeof *input->fields),
         .wire.cache = reader->attachments->cache,

@@ -112,7 +112,8 @@ enum on_malformed {
 
 struct input {
     const char *name;
-    size_t index; /* among the contract's; a record's `input` */
+    size_t index;          /* among the contract's; a record's `input` */
+    const char *yaml_path; /* for messages: "events" or "inputs.NAME" */
     bool is_one_of_several;
     const char *prefix; /* before the name of a partition or a place: "NAME/" among several inputs, else "" */
     struct field *fields;

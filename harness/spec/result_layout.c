@@ -194,7 +194,7 @@ struct layout *layouts_new(struct arena *arena, const struct contract *contract,
     struct layout *layouts = arena_new(arena, contract->metric_count, sizeof *layouts);
     for (size_t i = 0; i < contract->metric_count; i++) {
         layouts[i] = defaults;
-        layouts[i].wire.cache = contract->input->wire.cache;
+        layouts[i].wire.cache = contract->inputs[0].wire.cache;
         layouts[i].time_format.style = TIME_AUTO;
         layouts[i].polling = (struct polling){.every_ms = POLL_EVERY_MS, .timeout_ms = MINUTE_MS};
         layouts[i].group_paths = arena_new(arena, contract->metrics[i].group_by.count, sizeof(const char *));

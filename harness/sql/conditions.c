@@ -3,7 +3,7 @@
 static const char *compare(struct sql_script *script, int field, const char *relation,
                            const struct literal *literal)
 {
-    enum field_type type = script->contract->input->fields[field].type;
+    enum field_type type = script->input->fields[field].type;
     const char *as_text = SQL(script, "%s %s %s", script_column(script, field, "text"), relation,
                               script_text(script, literal->text));
     if (decimal_is_null(literal->number) || type == FIELD_STRING || type == FIELD_BOOLEAN ||

@@ -35,14 +35,13 @@ static bool write_access(struct sql_script *script, const char *template, const 
 
 static bool select_fields(struct sql_script *script, struct error *error)
 {
-    const struct contract *contract = script->contract;
     const struct dialect *dialect = script->dialect;
     const char *columns = "*";
-    for (int i = 0; i < (int)contract->input->field_count; i++) {
-        const char *path = contract->input->fields[i].path;
+    for (int i = 0; i < (int)script->input->field_count; i++) {
+        const char *path = script->input->fields[i].path;
         const char *text = "CAST(kafka_ms AS STRING)";
         const char *kind = "'BIGINT'";
-        if (contract->input->fields[i].lookup >= 0) {
+        if (script->input->fields[i].lookup >= 0) {
             continue;
         }
         if (strcmp(path, "@timestamp") != 0 &&
@@ -68,7 +67,7 @@ static int places_of(const struct sql_script *script, const struct field *field)
 /* A cast would round. So a fraction is no integer, and a decimal that is too fine stops the query. */
 static const char *read_number(struct sql_script *script, int index)
 {
-    const struct field *field = &script->contract->input->fields[index];
+    const struct field *field = &script->input->fields[index];
     const char *text = script_column(script, index, "text");
     int places = places_of(script, field);
     const char *too_fine =
@@ -88,7 +87,7 @@ static const char *read_number(struct sql_script *script, int index)
 
 static const char *write_name(struct sql_script *script, int index)
 {
-    const struct field *field = &script->contract->input->fields[index];
+    const struct field *field = &script->input->fields[index];
     const char *text = script_column(script, index, "text");
     const char *number =
         script_trim(script, script_column(script, index, "number"), places_of(script, field));
@@ -106,8 +105,8 @@ static void type_fields(struct sql_script *script, int lookup)
 {
     const char *numbers = "*";
     const char *names = "*";
-    for (int i = 0; i < (int)script->contract->input->field_count; i++) {
-        const struct field *field = &script->contract->input->fields[i];
+    for (int i = 0; i < (int)script->input->field_count; i++) {
+        const struct field *field = &script->input->fields[i];
         if (field->lookup != lookup) {
             continue;
         }
@@ -130,7 +129,7 @@ static void write_lookup_row(struct sql_script *script, struct buffer *out, cons
 {
     struct span key = lookup_table_key(table, row);
     int64_t time_ms = 0;
-    if (script->contract->input->fields[lookup->on].type == FIELD_TIMESTAMP &&
+    if (script->input->fields[lookup->on].type == FIELD_TIMESTAMP &&
         timestamp_parse(&(struct time_format){TIME_ISO8601}, key, &time_ms)) {
         key = span_of(SQL(script, "%lld", (long long)time_ms));
     }
@@ -146,9 +145,9 @@ static void write_lookup_row(struct sql_script *script, struct buffer *out, cons
 
 static bool join_lookup(struct sql_script *script, int index, struct error *error)
 {
-    const struct lookup *lookup = &script->contract->input->lookups[index];
+    const struct lookup *lookup = &script->input->lookups[index];
     struct lookup_table *table = NULL;
-    if (!lookup_table_load(&table, script->contract->input, lookup, error)) {
+    if (!lookup_table_load(&table, script->input, lookup, error)) {
         return false;
     }
     struct buffer join = {0};
@@ -172,38 +171,37 @@ static bool join_lookup(struct sql_script *script, int index, struct error *erro
 
 static const char *write_soundness(struct sql_script *script)
 {
-    const struct contract *contract = script->contract;
     const char *all = SQL(script, "document IS NOT NULL AND %s IS NOT NULL",
-                          script_column(script, contract->input->time, "number"));
-    if (contract->input->id != FIELD_NONE) {
+                          script_column(script, script->input->time, "number"));
+    if (script->input->id != FIELD_NONE) {
         all = script_and(script, all,
                          SQL(script, "%s IS NOT NULL AND NOT %s",
-                             script_column(script, contract->input->id, "text"),
+                             script_column(script, script->input->id, "text"),
                              script_fill(script, script->dialect->is_nested,
-                                         script_column(script, contract->input->id, "kind"), NULL)));
+                                         script_column(script, script->input->id, "kind"), NULL)));
     }
-    for (int i = 0; i < (int)contract->input->field_count; i++) {
-        enum field_type type = contract->input->fields[i].type;
+    for (int i = 0; i < (int)script->input->field_count; i++) {
+        enum field_type type = script->input->fields[i].type;
         const char *text = script_column(script, i, "text");
         const char *fits =
             type == FIELD_STRING
                 ? script_fill(script, script->dialect->is_string, script_column(script, i, "kind"), NULL)
             : type == FIELD_BOOLEAN ? SQL(script, "%s IN ('true', 'false')", text)
                                     : SQL(script, "%s IS NOT NULL", script_column(script, i, "number"));
-        if (contract->input->fields[i].lookup < 0 && type != FIELD_ANY) {
+        if (script->input->fields[i].lookup < 0 && type != FIELD_ANY) {
             all = script_and(script, all, SQL(script, "(%s IS NULL OR %s)", text, fits));
         }
     }
-    return contract->input->schema == FIELD_NONE
+    return script->input->schema == FIELD_NONE
                ? all
                : script_and(
                      script, all,
-                     conditions_listed(script, contract->input->schema, &contract->input->accepted_schemas));
+                     conditions_listed(script, script->input->schema, &script->input->accepted_schemas));
 }
 
 static void remove_copies(struct sql_script *script)
 {
-    const struct dedup *dedup = &script->contract->input->dedup;
+    const struct dedup *dedup = &script->input->dedup;
     struct buffer key = {0};
     for (size_t i = 0; i < dedup->by.count; i++) {
         buffer_separate(&key, ", ");
@@ -224,28 +222,30 @@ static void remove_copies(struct sql_script *script)
 
 bool events_write_views(struct sql_script *script, struct error *error)
 {
-    const struct contract *contract = script->contract;
-    script_open_view(script, "paritydrill_records", "records");
+    script_open_view(script, script_view(script, "paritydrill_records"), script_view(script, "records"));
     if (!select_fields(script, error)) {
         return false;
     }
     type_fields(script, -1);
-    for (int i = 0; i < (int)contract->input->lookup_count; i++) {
+    for (int i = 0; i < (int)script->input->lookup_count; i++) {
         if (!join_lookup(script, i, error)) {
             return false;
         }
     }
     script_step(script, SQL(script, "*, coalesce(%s, false) AS sound", write_soundness(script)), "");
     script_close_view(script, script->dialect->fence, "");
-    buffer_add_text(script->out, "\nCREATE OR REPLACE TEMPORARY VIEW paritydrill_rejected AS\n"
-                                 "SELECT arrival, value FROM paritydrill_records WHERE NOT sound;\n");
-    script_open_view(script, "paritydrill_events", "paritydrill_records");
-    if (contract->input->dedup.by.count > 0) {
+    buffer_printf(script->out,
+                  "\nCREATE OR REPLACE TEMPORARY VIEW %s AS\n"
+                  "SELECT arrival, value FROM %s WHERE NOT sound;\n",
+                  script_view(script, "paritydrill_rejected"), script_view(script, "paritydrill_records"));
+    script_open_view(script, script_view(script, "paritydrill_events"),
+                     script_view(script, "paritydrill_records"));
+    if (script->input->dedup.by.count > 0) {
         remove_copies(script);
     }
     script_close_view(script, "*",
                       SQL(script, "WHERE %s AND %s",
-                          contract->input->dedup.by.count > 0 ? "place = 1" : "sound",
-                          conditions_of(script, &contract->input->where)));
+                          script->input->dedup.by.count > 0 ? "place = 1" : "sound",
+                          conditions_of(script, &script->input->where)));
     return true;
 }

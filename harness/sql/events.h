@@ -4,8 +4,8 @@
 
 #include "sql/script.h"
 
-/* Writes the views paritydrill_events and paritydrill_rejected, over `records`. Fails on a field that SQL
- * cannot reach. */
+/* Writes the input's views paritydrill_events and paritydrill_rejected, over `records`. Fails on a field that
+ * SQL cannot reach. */
 MUST_USE bool events_write_views(struct sql_script *script, struct error *error);
 
 #endif

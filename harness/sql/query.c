@@ -26,7 +26,7 @@ static struct operand write_expression(struct sql_script *script, const struct e
             stack[depth++] = (struct operand){script_number(script, term->constant), 0,
                                               decimal_trim(term->constant).scale > 0};
         } else if (term->operation == 'n') {
-            bool is_decimal = script->contract->input->fields[term->name].type == FIELD_DECIMAL;
+            bool is_decimal = script->input->fields[term->name].type == FIELD_DECIMAL;
             stack[depth++] =
                 (struct operand){script_column(script, term->name, "number"), is_decimal, is_decimal};
         } else if (depth >= 2) {
@@ -47,6 +47,7 @@ static int choose_places(struct sql_script *script)
     int factors = 1;
     for (size_t i = 0; i < script->contract->metric_count; i++) {
         const struct metric *metric = &script->contract->metrics[i];
+        script->input = metric->input;
         for (size_t j = 0; j < metric->measure_count; j++) {
             int own = write_expression(script, &metric->measures[j].expression).factors;
             factors = GREATER(factors, own);
@@ -92,12 +93,13 @@ static void write_metric(struct sql_script *script, const struct query_request *
     struct time_range windows = request->windows[metric - contract->metrics];
     const char *view = dialect_name(script->dialect, &script->arena, metric->name);
     script_open_view(script, view,
-                     SQL(script, "paritydrill_events WHERE %s", conditions_of(script, &metric->where)));
+                     SQL(script, "%s WHERE %s", script_view(script, "paritydrill_events"),
+                         conditions_of(script, &metric->where)));
     const char *columns = name_column(script, NULL, script_text(script, span_of(metric->name)),
                                       layout_own_column(metric, "_metric"));
     if (grid_has_windows(&metric->grid)) {
         windows_place(script, &metric->grid,
-                      metric->clock == CLOCK_EVENT ? script_column(script, contract->input->time, "number")
+                      metric->clock == CLOCK_EVENT ? script_column(script, script->input->time, "number")
                                                    : "kafka_ms",
                       windows.since_ms, windows.until_ms);
         columns =
@@ -112,11 +114,11 @@ static void write_metric(struct sql_script *script, const struct query_request *
         int field = metric->group_by.items[i];
         const char *name = script_column(script, field, "name");
         keys = SQL(script, "%s, %s", keys, name);
-        if (contract->input->fields[field].type == FIELD_TIMESTAMP) {
+        if (script->input->fields[field].type == FIELD_TIMESTAMP) {
             name = script_fill(script, script->dialect->time_text, SQL(script, "CAST(%s AS BIGINT)", name),
                                NULL);
         }
-        columns = name_column(script, columns, name, contract->input->fields[field].path);
+        columns = name_column(script, columns, name, script->input->fields[field].path);
     }
     for (size_t i = 0; i < metric->measure_count; i++) {
         columns = name_column(script, columns, write_measure(script, &metric->measures[i]),
@@ -137,34 +139,68 @@ static void write_metric(struct sql_script *script, const struct query_request *
                               script_text(script, span_of(SQL(script, "%s.jsonl", metric->name)))));
 }
 
-static bool check(const struct query_request *request, struct error *error)
+static bool check(const struct input *input, const char *events, struct error *error)
 {
-    const struct contract *contract = request->contract;
-    bool needs_kafka_time = contract->input->uses_kafka_time;
-    for (size_t i = 0; i < contract->input->field_count; i++) {
-        needs_kafka_time |= strcmp(contract->input->fields[i].path, "@timestamp") == 0;
+    bool needs_kafka_time = input->uses_kafka_time;
+    for (size_t i = 0; i < input->field_count; i++) {
+        needs_kafka_time |= strcmp(input->fields[i].path, "@timestamp") == 0;
     }
-    if (contract->input->dedup.within_ms > 0) {
+    if (input->dedup.within_ms > 0) {
         return error_set(error,
                          "SQL cannot say dedup.within, which follows the events one by one; to remember "
-                         "every ID, add --set events.dedup.within=null");
+                         "every ID, add --set %s.dedup.within=null",
+                         input->yaml_path);
     }
-    if (wire_has_schemas(&contract->input->wire)) {
+    if (wire_has_schemas(&input->wire)) {
         return error_set(error,
                          "the SQL reads JSON, and this contract's events are %s; give the engine the "
                          "events as JSON, with a contract for that",
-                         wire_title(&contract->input->wire));
+                         wire_title(&input->wire));
     }
-    return !needs_kafka_time || request->events == NULL ||
+    return !needs_kafka_time || events == NULL ||
            error_set(error,
                      "the contract uses the Kafka timestamp, which JSON Lines lack; leave out --events, "
                      "and give the view `records` a column kafka_ms");
 }
 
+static bool write_events(struct sql_script *script, const char *path, struct error *error)
+{
+    if (path != NULL) {
+        buffer_printf(script->out, "\nCREATE OR REPLACE TEMPORARY VIEW %s AS\n%s;\n",
+                      script_view(script, "records"),
+                      script_fill(script, script->dialect->read_file, script_text(script, span_of(path)),
+                                  dialect_name(script->dialect, &script->arena, path)));
+    }
+    return check(script->input, path, error) && events_write_views(script, error);
+}
+
+/* An input that no built-in metric reads gets no views. */
+static bool write_input(struct sql_script *script, const struct query_request *request, struct error *error)
+{
+    bool has_views = false;
+    for (size_t i = 0; i < request->contract->metric_count; i++) {
+        const struct metric *metric = &request->contract->metrics[i];
+        if (metric->query != NULL || metric->input != script->input) {
+            continue;
+        }
+        if (!has_views && !write_events(script, request->events[script->input->index], error)) {
+            return script->input->is_one_of_several && error_prefix(error, "%s", script->input->yaml_path);
+        }
+        has_views = true;
+        write_metric(script, request, metric);
+    }
+    return true;
+}
+
 bool query_write(struct buffer *out, const struct query_request *request, struct error *error)
 {
-    if (!check(request, error)) {
-        return false;
+    size_t built_in = 0;
+    for (size_t i = 0; i < request->contract->metric_count; i++) {
+        built_in += request->contract->metrics[i].query == NULL;
+    }
+    if (built_in == 0) {
+        return error_set(
+            error, "--sql writes the metrics that have windows and measures, and this contract has none");
     }
     const struct dialect *dialect = request->dialect;
     struct sql_script script = {dialect, request->contract, out};
@@ -175,14 +211,13 @@ bool query_write(struct buffer *out, const struct query_request *request, struct
         "-- text, and `arrival`, anything that sorts in order of arrival. It writes METRIC.jsonl for each\n"
         "-- metric. The view paritydrill_rejected holds the records that do not fit the contract.\n%s",
         dialect->settings);
-    if (request->events != NULL) {
-        buffer_printf(out, "\nCREATE OR REPLACE TEMPORARY VIEW records AS\n%s;\n",
-                      script_fill(&script, dialect->read_file, script_text(&script, span_of(request->events)),
-                                  dialect_name(dialect, &script.arena, request->events)));
+    if (request->contract->input_count > 1) {
+        buffer_add_text(out, "-- Each input has its own such views, whose names end in _INPUT.\n");
     }
-    bool ok = events_write_views(&script, error);
-    for (size_t i = 0; ok && i < request->contract->metric_count; i++) {
-        write_metric(&script, request, &request->contract->metrics[i]);
+    bool ok = true;
+    for (size_t i = 0; ok && i < request->contract->input_count; i++) {
+        script.input = &request->contract->inputs[i];
+        ok = write_input(&script, request, error);
     }
     arena_free(&script.arena);
     return ok;

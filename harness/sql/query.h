@@ -8,7 +8,8 @@
 struct query_request {
     const struct dialect *dialect;
     const struct contract *contract;
-    const char *events; /* the engine's path to JSON Lines; NULL if the user defines the view `records` */
+    const char *const
+        *events; /* by input: the engine's path to JSON Lines; NULL if the user defines the view `records` */
     const struct time_range *windows; /* by metric; TIME_NONE and INT64_MAX for no limit */
 };
 

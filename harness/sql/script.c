@@ -5,6 +5,11 @@
 /* About 100 days. A join on equal buckets is a hash join, where one on ranges alone tries every pair. */
 #define BUCKET_MS (INT64_C(1) << 33)
 
+const char *script_view(struct sql_script *script, const char *kind)
+{
+    return script->input->is_one_of_several ? SQL(script, "%s_%s", kind, script->input->name) : kind;
+}
+
 void script_open_view(struct sql_script *script, const char *name, const char *source)
 {
     script->steps = 0;
@@ -29,7 +34,7 @@ void script_close_view(struct sql_script *script, const char *columns, const cha
 const char *script_column(struct sql_script *script, int field, const char *part)
 {
     char word[32] = "";
-    const char *path = script->contract->input->fields[field].path;
+    const char *path = script->input->fields[field].path;
     for (size_t i = 0; path[i] != '\0' && i + 1 < sizeof word; i++) {
         word[i] = isalnum((unsigned char)path[i]) ? path[i] : '_';
     }

@@ -14,13 +14,17 @@ struct sql_script {
     const struct dialect *dialect;
     const struct contract *contract;
     struct buffer *out;
-    int places; /* after the point, in every decimal field */
-    int steps;  /* of the open view */
+    int places;                /* after the point, in every decimal field */
+    int steps;                 /* of the open view */
+    const struct input *input; /* whose views are being written */
     struct arena arena;
 };
 
 /* Formats into the script's arena. */
 #define SQL(script, ...) arena_printf(&(script)->arena, __VA_ARGS__)
+
+/* The name of the input's own view of this kind: "records", or among several inputs "records_orders". */
+const char *script_view(struct sql_script *script, const char *kind);
 
 void script_open_view(struct sql_script *script, const char *name, const char *source);
 

@@ -129,7 +129,7 @@ static const char *write_local(struct sql_script *script, const struct form *for
 /* The offset by which a local time is read: for a repeated or a skipped one, that before the change. */
 static const char *join_zone(struct sql_script *script, int field)
 {
-    const struct zone *zone = script->contract->input->fields[field].format.zone;
+    const struct zone *zone = script->input->fields[field].format.zone;
     LIST(struct stretch) stretches = {0};
     struct zone_period period = zone_period_at(zone, SQL_FIRST_MS);
     LIST_PUSH(stretches, (struct stretch){TIME_FIRST_MS - DAY_MS, TIME_LAST_MS + DAY_MS, {period.offset_ms}});
@@ -154,7 +154,7 @@ static const char *read_text_time(struct sql_script *script, int field)
 {
     static const char *const names[PART_COUNT] = {"year",   "month",    "day",  "hour",  "minute",
                                                   "second", "fraction", "half", "offset"};
-    struct form form = form_of(&script->contract->input->fields[field].format);
+    struct form form = form_of(&script->input->fields[field].format);
     const char *expression = script_text(script, buffer_span(&form.expression));
     buffer_free(&form.expression);
     const char *parts[PART_COUNT];
@@ -191,12 +191,12 @@ static const char *read_epoch(struct sql_script *script, int field)
     return SQL(script,
                "CASE WHEN %s\n      THEN TRY_CAST(floor(TRY_CAST(%s AS DECIMAL(30, 9)) * %s) AS BIGINT) END",
                script_fill(script, script->dialect->matches, text, SQL_NUMBER), text,
-               factors[script->contract->input->fields[field].format.style]);
+               factors[script->input->fields[field].format.style]);
 }
 
 void times_read(struct sql_script *script, int field)
 {
-    const char *time = timestamp_is_number(&script->contract->input->fields[field].format)
+    const char *time = timestamp_is_number(&script->input->fields[field].format)
                            ? read_epoch(script, field)
                            : read_text_time(script, field);
     const char *instant = script_column(script, field, "instant");

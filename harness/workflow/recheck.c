@@ -30,11 +30,14 @@ static void copy_facts(const struct packet *packet, struct packet_writer *writer
 
 static bool copy_snapshot(struct packet *packet, struct packet_writer *writer, struct error *error)
 {
-    static const char *const names[] = {STREAM_INPUT, STREAM_ABORTED, STREAM_LATE};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        const struct stream_fact *stream = facts_stream(packet_facts(packet), names[i]);
-        if (stream != NULL &&
-            !packet_read(packet, names[i], packet_add_stream(writer, names[i], stream->source), error)) {
+    const struct facts *facts = packet_facts(packet);
+    for (size_t i = 0; i < facts->streams.count; i++) {
+        const struct stream_fact *stream = &facts->streams.items[i];
+        struct span name = span_of(stream->name);
+        bool holds_events = span_is(name, STREAM_INPUT) || span_starts(name, STREAM_OF_INPUT) ||
+                            span_is(name, STREAM_ABORTED) || span_is(name, STREAM_LATE);
+        if (holds_events && !packet_read(packet, stream->name,
+                                         packet_add_stream(writer, stream->name, stream->source), error)) {
             return false;
         }
     }

@@ -93,9 +93,9 @@ class Live:
         producer.begin_transaction()
         return producer
 
-    def end_transaction(self, producer: Producer, topic: str) -> None:
-        """Commits, and waits for the markers, which the broker writes afterwards."""
-        producer.commit_transaction(60)
+    def end_transaction(self, producer: Producer, topic: str, aborts: bool = False) -> None:
+        """Commits or aborts, and waits for the markers, which the broker writes afterwards."""
+        (producer.abort_transaction if aborts else producer.commit_transaction)(60)
         asked = [TopicPartition(topic, partition) for partition in range(len(STORES))]
 
         def ends(isolation: IsolationLevel) -> list[int]:

@@ -122,7 +122,7 @@ static bool print_sql(struct invocation *invocation, const struct contract *cont
         return error_set(error, "--sql takes no --sample; give that to reconcile");
     }
     struct buffer out = {0};
-    const struct query_request request = {&dialects[dialect], contract, paths[0], selection->windows};
+    const struct query_request request = {&dialects[dialect], contract, paths, selection->windows};
     bool ok = query_write(&out, &request, error) && console_print(buffer_span(&out), error);
     buffer_free(&out);
     return ok;

@@ -17,8 +17,25 @@ enum export_part {
 static const struct flag flags[] = {
     {"--format", "jsonl|csv", "JSON Lines (the default), or CSV that is safe to open in a spreadsheet"},
     {"--metric", "NAME", "only this metric's cells or findings"},
+    {"--input", "NAME",
+     "of several inputs: the one whose events are printed, or whose fields are the columns"},
     {0},
 };
+
+static bool choose_input(const struct input **input, struct invocation *invocation,
+                         const struct contract *contract, bool is_needed, struct error *error)
+{
+    const char *name = invocation_text(invocation, "--input");
+    int index = name != NULL                 ? contract_find_input(contract, span_of(name))
+                : contract->input_count == 1 ? 0
+                                             : -1;
+    *input = index >= 0 ? &contract->inputs[index] : NULL;
+    return index >= 0 || (name == NULL && !is_needed) ||
+           error_set(error, "%s one of the contract's inputs: %s",
+                     name != NULL ? "--input must name"
+                                  : "CSV has the columns of one input, so give --input with",
+                     contract_input_names(contract, &invocation->arena));
+}
 
 /* Records need no judging, which is most of the work. */
 static bool print_records(struct invocation *invocation, struct judged_packet *judged, enum export_part part,
@@ -28,15 +45,20 @@ static bool print_records(struct invocation *invocation, struct judged_packet *j
     if (invocation_has(invocation, "--metric")) {
         return error_set(error, "--metric is for expected, observed and findings");
     }
+    const struct input *input = NULL;
     return judged_packet_load(judged, &invocation->workflow, invocation->operands.items[0],
                               DEFINITIONS_REPLACED, error) &&
-           export_records(judged->packet, judged->setup->contract, streams[part], sink, error);
+           choose_input(&input, invocation, judged->setup->contract, sink.csv, error) &&
+           export_records(judged->packet, judged->setup->contract, input, streams[part], sink, error);
 }
 
 static bool print_verdict(struct invocation *invocation, struct judged_packet *judged, enum export_part part,
                           struct export_sink sink, struct error *error)
 {
     int metric = -1;
+    if (invocation_has(invocation, "--input")) {
+        return error_set(error, "--input is for events, late and dead-letters");
+    }
     if (!judged_packet_open(judged, &invocation->workflow, invocation->operands.items[0], error) ||
         !judged_packet_choose_metric(judged, invocation_text(invocation, "--metric"), &metric, error)) {
         return false;

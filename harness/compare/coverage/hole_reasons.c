@@ -299,6 +299,29 @@ static void add_ends(struct comparison *comparison)
     }
 }
 
+/* An export that failed, or a topic whose records have all expired, is no evidence against the rows. */
+static void add_empty_input(struct comparison *comparison)
+{
+    struct coverage *coverage = comparison->coverage;
+    const struct input *input = comparison->metric->input;
+    if (coverage->is_drilled || comparison->analysis->lacks_events || comparison->row_count == 0) {
+        return;
+    }
+    LIST_PUSH(coverage->reasons,
+              (struct hole_reason){
+                  HOLE_NO_EVENTS,
+                  {TIME_NONE, INT64_MAX},
+                  EXCUSES_DIFFERENCE,
+                  STOPS_ANY_CELL,
+                  .lacks_events = true,
+                  .waived = coverage->complete,
+                  .detail = input->is_one_of_several
+                                ? TEXT("there are rows, and the input %s has no events", input->name)
+                                : "there are rows, and the input has no events",
+                  .remedy = "Check the export, or the topic's name and retention. If there were no events, "
+                            "add --complete."});
+}
+
 bool hole_reasons_find_in_input(struct comparison *comparison, struct error *error)
 {
     struct coverage *coverage = comparison->coverage;
@@ -307,6 +330,7 @@ bool hole_reasons_find_in_input(struct comparison *comparison, struct error *err
         add_unreadable(comparison);
     }
     if (coverage->timeline.progress.count == 0) {
+        add_empty_input(comparison);
         return true;
     }
     bool has_windows = grid_has_windows(&comparison->metric->grid);

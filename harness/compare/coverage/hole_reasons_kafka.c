@@ -279,7 +279,8 @@ static bool add_results_start(struct comparison *comparison, struct error *error
         reason.detail = TEXT("some events are dated %s, as times in another unit would be, and have no rows",
                              TIME(first_ms));
         reason.remedy =
-            "Check whether the producers have changed the unit of time from that of events.time.format.";
+            TEXT("Check whether the producers have changed the unit of time from that of %s.time.format.",
+                 comparison->metric->input->yaml_path);
     }
     if (until_ms >= grid_first(grid, first_ms)) {
         LIST_PUSH(coverage->reasons, reason);
