@@ -26,7 +26,7 @@ Events = dict[tuple[int, int], Any]
 def build(pipeline: str) -> Path:
     """`pipeline` is a file under fixtures/, such as "quix/naive"."""
     path = ROOT / "fixtures" / f"{pipeline}.yaml"
-    subprocess.run(["../launch.sh", "--build"], cwd=path.parent, check=True)
+    subprocess.run([ROOT / "fixtures/launch.sh", "--build"], cwd=path.parent, check=True)
     return path
 
 
