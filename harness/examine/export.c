@@ -1,5 +1,7 @@
 #include "examine/export.h"
 
+#include <assert.h>
+
 #include "compare/cell_view.h"
 #include "examine/examine.h"
 #include "wire/json/write.h"
@@ -149,6 +151,7 @@ bool export_records(struct packet *packet, const struct contract *contract, cons
                                                                     : stream;
     }
     if (sink.csv) {
+        assert(input != NULL);
         add_headings(&export, "kafka_partition,kafka_offset,kafka_time,kafka_key");
         for (size_t i = 0; i < input->field_count; i++) {
             listing_text(&export.listing, NULL, input->fields[i].path);

@@ -74,7 +74,7 @@ def test_a_page_names_every_key_and_its_examples_are_valid(
     assert len(keys) > 30
     assert keys - set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text)))) == set()
 
-    [contract] = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/contract.md").read_text(), re.DOTALL)
+    contract, *_ = re.findall(r"```yaml\n(.*?)```", (ROOT / "docs/contract.md").read_text(), re.DOTALL)
     paritydrill.write("contract.yaml", contract)
     for example in re.findall(r"```yaml\n(.*?)```", text, re.DOTALL):
         paritydrill("validate", paritydrill.write("example.yaml", example)).expect(PASS)
