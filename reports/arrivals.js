@@ -2,7 +2,7 @@
 // [place in arrival order, event time, how far behind the watermark, lateness], then for one that a finding
 // names [ID, cause, whether the evidence is sure].
 
-const isDropped = (point) => point[5] === "late_dropped" || point[5] === "events_lost";
+const isDropped = (point) => ["late_dropped", "events_lost", "events_missing"].includes(point[5]);
 
 function arrivalsChart(metric, byDelay) {
   const { onTime, late, named, clocks } = metric.plot;

@@ -25,9 +25,8 @@ enum record_role {
     ROLE_FORGOTTEN = 1 << 15,      /* a duplicate that counts, as it came after dedup.within */
     ROLE_IN_ORDER = 1 << 16,       /* it trails its own partition by less than the allowed lateness */
     /* What the explanation has found so far. */
-    ROLE_IN_RUN = 1 << 24,   /* of offsets, which makes the whole difference of several cells */
-    ROLE_ENDS_RUN = 1 << 25, /* its first or last */
-    ROLE_CLEARED = 1 << 26,  /* the cell's findings name other events, and not this one */
+    ROLE_IN_RUN = 1 << 24,  /* of offsets, which makes the whole difference of several cells */
+    ROLE_CLEARED = 1 << 25, /* the cell's findings name other events, and not this one */
 };
 
 enum {

@@ -9,7 +9,9 @@ static const double UNUSUAL_LUCK_MAX = 1e-4;
 /* A row that counts one event too few nearly always lacks one event, and every event is tried. If one alone
  * has the amount, and amounts seldom repeat, only two faults in one cell could make it the wrong one. */
 static const double ONE_ABSENT_LUCK_MAX = 0.3;
-static const double ONE_ABSENT_CHANCE_MAX = 1e-3;
+/* One too many may also come from outside the snapshot. */
+static const double ONE_EXTRA_LUCK_MAX = 0.01;
+static const double ONE_EVENT_CHANCE_MAX = 1e-3;
 /* An unusual fit that would probably have fitted anyway is not even a candidate. */
 static const double CANDIDATE_LUCK_MAX = 0.3;
 /* A fit from a search this many times larger does not compete, if luck explains it. */
@@ -25,14 +27,22 @@ static bool is_unusual_fit(const struct fit *fit)
     return fit->families[1] != NULL || fit->families[0]->is_unusual;
 }
 
-static bool is_unlikely(const struct fit *fit)
+static double luck_limit(const struct fit *fit)
 {
     const struct move *first = fit->parts[0].items;
-    bool is_one_absent = fit->parts[0].count == 1 && first->sign < 0 && first->partner == NO_PARTNER &&
-                         fit->is_counted && fit->chance <= ONE_ABSENT_CHANCE_MAX;
-    return !fit->crowded && luck(fit) <= (is_unusual_fit(fit) ? UNUSUAL_LUCK_MAX
-                                          : is_one_absent     ? ONE_ABSENT_LUCK_MAX
-                                                              : USUAL_LUCK_MAX);
+    if (is_unusual_fit(fit)) {
+        return UNUSUAL_LUCK_MAX;
+    }
+    if (fit->parts[0].count > 1 || first->partner != NO_PARTNER || !fit->is_counted ||
+        fit->chance > ONE_EVENT_CHANCE_MAX) {
+        return USUAL_LUCK_MAX;
+    }
+    return first->sign < 0 ? ONE_ABSENT_LUCK_MAX : ONE_EXTRA_LUCK_MAX;
+}
+
+static bool is_unlikely(const struct fit *fit)
+{
+    return !fit->crowded && luck(fit) <= luck_limit(fit);
 }
 
 static bool is_candidate(const struct fit *fit)
@@ -193,9 +203,25 @@ const struct fit *confidence_most_specific(const struct cell_search *search, con
     return first;
 }
 
+static bool has_equal_version(const struct wrong_cell *cell, uint32_t index)
+{
+    const struct cell_record *own = &cell->records[index];
+    for (const struct cell_record *other = cell->records; other < cell->records + cell->record_count;
+         other++) {
+        bool is_equal = other != own && other->identity == own->identity;
+        for (size_t i = 0; is_equal && i < cell->metric->measure_count; i++) {
+            is_equal = decimal_same(other->values[i], own->values[i]);
+        }
+        if (is_equal) {
+            return true;
+        }
+    }
+    return false;
+}
+
 /* A run that begins or ends with an event which a more specific cause could claim may be two faults side by
  * side. */
-static bool has_doubtful_edge(const struct wrong_cell *cell, const struct fit *fit, bool is_in_run)
+static bool has_doubtful_edge(const struct wrong_cell *cell, const struct fit *fit)
 {
     for (size_t part = 0; part < 2 && fit->families[part] != NULL; part++) {
         const struct family *family = fit->families[part];
@@ -203,14 +229,14 @@ static bool has_doubtful_edge(const struct wrong_cell *cell, const struct fit *f
         for (size_t i = 0; !family->proof && i < moves.count; i++) {
             const struct move *move = &moves.items[i];
             unsigned roles = cell->records[move->record].roles;
-            bool edge = is_in_run ? (roles & ROLE_ENDS_RUN) != 0
-                                  : i == 0 || i + 1 == moves.count || move[-1].lane != move->lane ||
-                                        move[1].lane != move->lane;
-            bool claimed = move->sign < 0
-                               ? family->cause->allowed_cost == NULL && move->partner == NO_PARTNER &&
-                                     (roles & ROLE_PAST_ALLOWED) != 0
-                               : (roles & ROLE_HAS_DUPLICATES) != 0;
-            if (edge && claimed) {
+            bool edge =
+                i == 0 || i + 1 == moves.count || move[-1].lane != move->lane || move[1].lane != move->lane;
+            bool claimed =
+                edge && (move->sign < 0
+                             ? family->cause->allowed_cost == NULL && move->partner == NO_PARTNER &&
+                                   (roles & ROLE_PAST_ALLOWED) != 0
+                             : (roles & ROLE_HAS_DUPLICATES) != 0 && has_equal_version(cell, move->record));
+            if (claimed) {
                 return true;
             }
         }
@@ -228,8 +254,7 @@ const struct fit *confidence_confident_fit(const struct cell_search *search)
     }
     for (const struct fit *fit = search->fits.items; fit < end; fit++) {
         if (fit->families[0]->is_confirmed && fit->families[1] == NULL) {
-            const struct fit *specific = confidence_most_specific(search, fit);
-            return has_doubtful_edge(&search->cell, specific, true) ? NULL : specific;
+            return confidence_most_specific(search, fit);
         }
     }
     const struct fit *best = smallest_unlikely(search);
@@ -244,7 +269,7 @@ const struct fit *confidence_confident_fit(const struct cell_search *search)
         }
     }
     best = confidence_most_specific(search, best);
-    return !search->knows_cause && has_doubtful_edge(&search->cell, best, false) ? NULL : best;
+    return !search->knows_cause && has_doubtful_edge(&search->cell, best) ? NULL : best;
 }
 
 static void conclude_part(struct wrong_cell *cell, const struct cause *cause, struct moves named,

@@ -204,8 +204,7 @@ void offset_order_mark_runs(struct explainer *explainer, int sign)
             is_sure &= !search.needs[run->events[j].cell].is_ambiguous;
         }
         for (size_t j = 0; is_sure && j < run->count; j++) {
-            run->events[j].record->roles |=
-                ROLE_IN_RUN | (j == 0 || j + 1 == run->count ? ROLE_ENDS_RUN : 0U);
+            run->events[j].record->roles |= ROLE_IN_RUN;
         }
     }
     free(search.found.items);

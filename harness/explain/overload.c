@@ -5,6 +5,7 @@
 #include "compare/cell_view.h"
 #include "compare/cell_walk.h"
 #include "explain/cause.h"
+#include "traffic/fault.h"
 
 /* Estimates from a sample may be this far off, all together. */
 static const double SAMPLE_BIAS_MAX = 0.1;
@@ -33,8 +34,8 @@ struct assessment {
 
 static bool overloads(const struct fault_fact *fault)
 {
-    return fault->hits > 0 &&
-           (strcmp(fault->kind, "traffic_spike") == 0 || strcmp(fault->kind, "hot_key") == 0);
+    const struct fault_kind *kind = fault_kind_named(span_of(fault->kind));
+    return fault->hits > 0 && kind != NULL && kind->overloads;
 }
 
 static bool widen_spans(void *context, const struct record *record, struct error *error)

@@ -134,9 +134,10 @@ static void conclude(struct explainer *explainer, uint32_t trait, int change, en
 {
     const struct comparison *comparison = explainer->comparison;
     enum trait_class class = trait_class_of(&explainer->traits, trait);
-    const struct cause *cause = change > 0                                        ? &cause_fan_out
-                                : class == TRAIT_FORM || class == TRAIT_PARTITION ? &cause_events_missing
-                                                                                  : &cause_filter_mismatch;
+    bool is_filter = class == TRAIT_EDGE_VALUE || class == TRAIT_VALUE || class == TRAIT_RANGE;
+    const struct cause *cause = change > 0   ? &cause_fan_out
+                                : !is_filter ? &cause_events_missing
+                                             : &cause_filter_mismatch;
     for (uint32_t index = 0; index < comparison->cells.count; index++) {
         if (!cell_awaits_cause(&comparison->cells.items[index]) || comparison->cells.items[index].repeated) {
             continue;

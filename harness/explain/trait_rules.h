@@ -12,4 +12,15 @@ MUST_USE bool trait_rules_explain(struct explainer *explainer, int sign, struct 
 /* If the events that cells lack are the greatest or least of all, gives those a trait (trait_ranges.c). */
 MUST_USE bool trait_ranges_find(struct explainer *explainer, struct error *error);
 
+/* What the events that findings name as absent have, and no counted event has. Each may be NULL. */
+struct shared_traits {
+    const char *by_all;  /* "A, or B" */
+    const char *by_some; /* one spelling of a time */
+};
+
+/* In a run of offsets, events share ordinary values by chance, so those count only if `is_scattered`
+ * (shared_traits.c). */
+MUST_USE bool shared_traits_find(struct explainer *explainer, bool is_scattered, struct shared_traits *shared,
+                                 struct error *error);
+
 #endif

@@ -76,12 +76,15 @@ static void list_trait(struct trait_list *list, enum trait_class class, const ch
 
 static void list_time_spelling(struct trait_list *list, const char *path, const struct value *value)
 {
-    struct buffer *text = begin_trait(list->traits, TRAIT_FORM);
+    struct buffer *text = begin_trait(list->traits, TRAIT_TIME_SPELLING);
     const char *quote = value->kind == VALUE_STRING ? "\"" : "";
     buffer_printf(text, "%s written like %s", path, quote);
+    /* An offset of zero is read rightly by code that ignores offsets, so it is a spelling of its own. */
+    static const char UTC[] = "+00:00";
+    size_t masked = value->text.length - (span_contains(value->text, span_of(UTC)) ? strlen(UTC) : 0);
     for (size_t i = 0; i < value->text.length; i++) {
-        buffer_add_char(text,
-                        (char)(isdigit((unsigned char)value->text.data[i]) ? '9' : value->text.data[i]));
+        char letter = value->text.data[i];
+        buffer_add_char(text, (char)(i < masked && isdigit((unsigned char)letter) ? '9' : letter));
     }
     buffer_add_text(text, quote);
     end_trait(list);

@@ -8,7 +8,8 @@
 /* Where two traits pick the same events, the earlier class is the one to report. */
 enum trait_class {
     TRAIT_EDGE_VALUE, /* negative, zero or null */
-    TRAIT_FORM,       /* how the record is written, or that it looks like an earlier one */
+    TRAIT_TIME_SPELLING,
+    TRAIT_FORM, /* how the record is written, or that it looks like an earlier one */
     TRAIT_GROUP,
     TRAIT_VALUE,
     TRAIT_RANGE,
@@ -55,7 +56,7 @@ static inline const char *trait_text(const struct traits *traits, uint32_t trait
 static inline bool trait_is_awkward(const struct traits *traits, uint32_t trait)
 {
     enum trait_class class = trait_class_of(traits, trait);
-    return class == TRAIT_EDGE_VALUE || class == TRAIT_FORM || class == TRAIT_RANGE;
+    return class <= TRAIT_FORM || class == TRAIT_RANGE;
 }
 
 static inline bool record_has_trait(const struct cell_record *record, uint32_t trait)

@@ -99,13 +99,17 @@ void wrong_cell_offer_surplus(struct wrong_cell *cell, const struct cause *cause
                                            .moves = moves});
 }
 
-static bool total_up(const struct wrong_cell *cell, const int *weights, size_t measure, struct total *total)
+static bool total_up(const struct wrong_cell *cell, const int *weights, size_t measure, bool fills_zeros,
+                     struct total *total)
 {
     enum measure_kind kind = cell->metric->measures[measure].kind;
     struct interner seen = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < cell->record_count; i++) {
         struct decimal value = cell->records[i].values[measure];
+        if (fills_zeros && decimal_is_null(value) && (cell->records[i].roles & ROLE_MALFORMED) != 0) {
+            value = decimal_of(0);
+        }
         for (int n = 0; ok && n < weights[i] && !decimal_is_null(value); n++) {
             size_t known = interner_count(&seen);
             ok =
@@ -134,9 +138,13 @@ bool wrong_cell_reproduces(struct wrong_cell *cell, struct moves moves, const st
         same &= weights[i] >= 0;
     }
     for (size_t i = 0; same && i < cell->metric->measure_count; i++) {
-        struct total total = {0};
-        same = total_up(cell, weights, i, &total) &&
-               total_compare(&total, &cell->metric->measures[i], figures[i]) != DIFFERS;
+        same = false;
+        /* A pipeline that counts a malformed record may take what it cannot read for null, or for 0. */
+        for (int zeros = 0; !same && zeros <= ((cell->compared->roles & ROLE_MALFORMED) != 0); zeros++) {
+            struct total total = {0};
+            same = total_up(cell, weights, i, zeros, &total) &&
+                   total_compare(&total, &cell->metric->measures[i], figures[i]) != DIFFERS;
+        }
     }
     cell->explainer->work_left -= (int64_t)cell->record_count;
     free(weights);

@@ -8,7 +8,9 @@
 enum {
     KEYS_PER_PARTITION = 3,
     SILENT_ONE_IN = 3,
-    REDRAWS_MAX = 8
+    REDRAWS_MAX = 8,
+    /* Fewer amounts cannot tell events apart, and taking them in turn would only make sums alike. */
+    TELLING_AMOUNTS_MIN = 1000
 };
 
 /* The share of events whose fields without hints are drawn with no regard to the filters. */
@@ -112,9 +114,29 @@ static bool is_silent(const struct field_draw *draw, int field, uint64_t index, 
     return random_mix(hash + period) % SILENT_ONE_IN == 0;
 }
 
+/* A shuffle of [0, size) that needs no table: a bijection on the next power of two, repeated until it lands
+ * inside. It is not linear, so that two runs of places seldom have one sum. */
+static uint64_t shuffle(uint64_t place, uint64_t size, uint64_t key)
+{
+    int bits = 64 - __builtin_clzll(size - 1);
+    uint64_t mask = UINT64_MAX >> (64 - bits);
+    do {
+        for (uint64_t round = 1; round <= 3; round++) {
+            place = (place * 0x9e3779b97f4a7c15U + random_mix(key + round)) & mask;
+            place ^= place >> (bits / 2);
+        }
+    } while (place >= size);
+    return place;
+}
+
 uint64_t field_draw_index(struct field_draw *draw, int field, uint64_t size, int64_t time_ms)
 {
     uint64_t index = random_below(&draw->random, size);
+    /* No amount comes again until the hints allow no other, so that a sum shows which event it lacks. */
+    if (size >= TELLING_AMOUNTS_MIN && draw->input->fields[field].type == FIELD_DECIMAL &&
+        field_draw_values(draw, field)->kind == FIELD_VALUES_RANGE && !names_things(draw, field)) {
+        return shuffle(draw->serial % size, size, (uint64_t)field << 8);
+    }
     for (int i = 0; draw->rest_ms > 0 && i < REDRAWS_MAX && names_things(draw, field) &&
                     is_silent(draw, field, index, time_ms);
          i++) {

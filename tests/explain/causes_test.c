@@ -91,6 +91,12 @@ static const struct judge_case cases[] = {
      "fail; found: events_lost exact s0"},
     {"events_missing: no retry minutes after the start", "s0-119", "* -s20", "file",
      "fail; found: events_lost exact s20"},
+    {"events_missing: a run, where other rows count events from nowhere", "s0-119",
+     "* -s40-43 x0-1,at=1300,step=600", "complete",
+     "fail; causes: events_missing, unexplained; "
+     "/findings/0/detail has moved the watermark"},
+    {"events_missing: a run that holds all events of one spelling", "s0-119 ~s40-44/2,shift=0.5", "* -s40-45",
+     "complete", "fail; causes: events_missing; /findings/0/detail has no event with at written like"},
     {"events_missing: not a run of offsets", "s0-9", "* -s2-3", "complete; tills=1",
      "fail; found: events_lost exact s2 s3"},
 
@@ -184,6 +190,10 @@ static const struct judge_case cases[] = {
      "fail; found: malformed_counted exact s8"},
     {"malformed_counted: a field of the wrong type", "s0-119 ~s8,revision=x", "*", "complete",
      "fail; found: malformed_counted exact s8"},
+    {"malformed_counted: an amount that is taken for 0", "x,amount=10 y,amount=20 z,amount=n/a",
+     "@0:a,n=3,total=30,mean=10.00",
+     "complete; metric.measures={n: count, total: {sum: amount}, mean: {avg: amount}}",
+     "fail; causes: malformed_counted"},
     {"malformed_counted: not if the amount is another", "s0-119 ~s8,schema=9", "* ~s8,amount=0.07",
      "complete", "fail; found: unexplained none"},
 

@@ -127,7 +127,7 @@ static void hints_are_followed(void **state)
     assert_int_equal(interner_count(&kinds), 2);
     assert_int_not_equal(interner_find(&kinds, span_of("ping")), INTERNER_ABSENT);
     assert_int_equal(interner_count(&shops), 7);
-    assert_in_range(interner_count(&amounts), 1900, 2000);
+    assert_int_equal(interner_count(&amounts), 2000);
     interner_free(&kinds);
     interner_free(&shops);
     interner_free(&amounts);

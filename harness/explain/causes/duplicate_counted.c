@@ -65,6 +65,14 @@ static bool explain_together(struct explainer *explainer, struct error *error)
     return true;
 }
 
+/* A pipeline may count every duplicate and still apply corrections. */
+static void propose(struct wrong_cell *cell)
+{
+    if (cell->metric->input->dedup.keep != KEEP_FIRST) {
+        wrong_cell_offer_surplus(cell, &cause_duplicate_counted, ROLE_DUPLICATE);
+    }
+}
+
 const struct cause cause_duplicate_counted = {
     .name = "duplicate_counted",
     .title = "duplicate events were counted",
@@ -73,5 +81,6 @@ const struct cause cause_duplicate_counted = {
     .names_duplicates = true,
     .restart_symptom = SYMPTOM_DUPLICATES,
     .explain_together = explain_together,
+    .propose = propose,
     .counted_roles = ROLE_DUPLICATE | ROLE_SUPERSEDED,
 };

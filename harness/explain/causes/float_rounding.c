@@ -49,11 +49,17 @@ static bool is_single_precision(const struct comparison *comparison, uint32_t ce
     for (size_t i = 0; i < comparison->metric->measure_count; i++) {
         const struct measure *measure = &comparison->metric->measures[i];
         struct decimal published = compared->current->values[i];
+        /* The amounts may be floats too, or only their sum. */
         float sum = 0;
+        float sum_of_doubles = 0;
         for (uint32_t j = 0; j < compared->record_count; j++) {
             const struct cell_record *record = &compared->records[j];
-            sum += (record->roles & ROLE_COUNTED) != 0 ? (float)figure_or_zero(record->values[i]) : 0;
+            double amount =
+                (record->roles & ROLE_COUNTED) != 0 ? (double)figure_or_zero(record->values[i]) : 0;
+            sum += (float)amount;
+            sum_of_doubles = (float)((double)sum_of_doubles + amount);
         }
+        sum = (float)figure_or_zero(published) == sum_of_doubles ? sum_of_doubles : sum;
         const struct total *total = &cell_table_totals(&comparison->expected, cell)[i];
         /* A figure that is the exact one but for a digit or two may be the same float, and yet no rounding.
          */

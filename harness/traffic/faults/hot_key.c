@@ -173,4 +173,5 @@ const struct fault_kind fault_hot_key = {
     .release = release,
     .is_drawn = true,
     .draw = draw_options,
+    .overloads = true,
 };

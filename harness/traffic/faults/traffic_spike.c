@@ -78,4 +78,5 @@ const struct fault_kind fault_traffic_spike = {
     .release = release,
     .is_drawn = true,
     .draw = draw_options,
+    .overloads = true,
 };
