@@ -5,7 +5,8 @@
 #include "compare/cell_walk.h"
 #include "explain/subset_search.h"
 
-/* One event alone is the greatest by chance too often, unless it is this many times the next. */
+/* A few absent events may be the greatest by chance. That must be unlikely, or they must stand far apart. */
+static const double LUCK_MAX = 1e-4;
 static const long double OUTLIER_RATIO = 10;
 
 enum range_side {
@@ -132,6 +133,16 @@ static void mark_records(struct explainer *explainer, const struct range *range)
     }
 }
 
+static double luck_of(const struct explainer *explainer, const struct range *range)
+{
+    int64_t all_absent = GREATER(range->absent, explainer->comparison->states[CELL_WRONG]);
+    double luck = RANGE_SIDE_COUNT;
+    for (int64_t i = 0; i < range->absent && i < explainer->judged_events; i++) {
+        luck *= (double)(all_absent - i) / (double)(explainer->judged_events - i);
+    }
+    return luck;
+}
+
 bool trait_ranges_find(struct explainer *explainer, struct error *error)
 {
     const struct comparison *comparison = explainer->comparison;
@@ -155,7 +166,8 @@ bool trait_ranges_find(struct explainer *explainer, struct error *error)
         return false;
     }
     if (!best.is_refuted && isfinite(best.greatest_counted) &&
-        (best.absent > 1 || best.least_absent > OUTLIER_RATIO * fabsl(best.greatest_counted))) {
+        (luck_of(explainer, &best) <= LUCK_MAX ||
+         best.least_absent > OUTLIER_RATIO * fabsl(best.greatest_counted))) {
         mark_records(explainer, &best);
     }
     return true;

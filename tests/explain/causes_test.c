@@ -4,6 +4,7 @@
 
 /* x belongs to the first window, and comes when the clock stands at 687: 57 s past the allowed lateness. */
 #define WITH_LATE_X "s0-34 x,at=590,amount=1234.56 s35-119"
+#define THREE_GREATEST "~s8,amount=9500.25 ~s45,amount=9700.75 ~s71,amount=9900.33"
 
 static const struct judge_case cases[] = {
     {"late_dropped: with the event that moved the watermark", "s0-30 x,at=590,amount=1234.56 s31-119", "* -x",
@@ -95,8 +96,9 @@ static const struct judge_case cases[] = {
      "* -s40-43 x0-1,at=1300,step=600", "complete",
      "fail; causes: events_missing, unexplained; "
      "/findings/0/detail has moved the watermark"},
-    {"events_missing: a run that holds all events of one spelling", "s0-119 ~s40-44/2,shift=0.5", "* -s40-45",
-     "complete", "fail; causes: events_missing; /findings/0/detail has no event with at written like"},
+    {"events_missing: a run that holds all events of one spelling",
+     "s0-119 ~s40-42,at=2026-05-04T01:13:30+01:00", "* -s40-45", "complete",
+     "fail; causes: events_missing; /findings/0/detail has no event with at written like"},
     {"events_missing: not a run of offsets", "s0-9", "* -s2-3", "complete; tills=1",
      "fail; found: events_lost exact s2 s3"},
 
@@ -210,13 +212,12 @@ static const struct judge_case cases[] = {
      "complete; tills=1",
      "fail; found: filter_mismatch exact s3-29/13, filter_mismatch exact s42 s55, "
      "filter_mismatch exact s68 s81, filter_mismatch exact s94 s107; /findings/0/detail has kind = refund"},
-    {"filter_mismatch: amounts above a limit", "s0-119 ~s8,amount=9500.25 ~s45,amount=9700.75", "* -s8 -s45",
-     "complete",
-     "fail; found: filter_mismatch exact s8, filter_mismatch exact s45; "
-     "/findings/0/detail has amount >= 9500.25"},
-    {"filter_mismatch: not if a greater amount was counted",
-     "s0-119 ~s8,amount=9500.25 ~s45,amount=9700.75 ~s70,amount=9600.50", "* -s8 -s45", "complete",
-     "fail; causes: events_missing"},
+    {"filter_mismatch: amounts above a limit", "s0-119 " THREE_GREATEST, "* -s8 -s45 -s71", "complete",
+     "fail; causes: filter_mismatch; /findings/0/evidence: exact; /findings/0/detail has amount >= 9500.25"},
+    {"filter_mismatch: not if a greater amount was counted", "s0-119 ~s100,amount=9600.50 " THREE_GREATEST,
+     "* -s8 -s45 -s71", "complete", "fail; causes: events_missing"},
+    {"filter_mismatch: two of three may be the greatest by chance", "s0-119 " THREE_GREATEST,
+     "* -s45 -s71 -s100", "complete", "fail; causes: events_missing"},
     {"filter_mismatch: not if others of the kind were counted", "s0-119 ~s3-119/13,kind=refund", "* -s42",
      "complete; tills=1", "fail; found: events_lost exact s42"},
 
