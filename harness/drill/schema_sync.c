@@ -121,6 +121,11 @@ static bool obtain(struct schema_sync *registry, const struct synced_part *synce
 {
     const struct schema *schema = mapping->cached->schema;
     if (synced->is_ours) {
+        /* What is referred to can be deleted only after what refers to it. */
+        for (size_t i = schema->file_count; i > 1; i--) {
+            LIST_PUSH(registry->to_delete,
+                      registry_import_subject(&registry->arena, synced->subject, &schema->files[i - 2]));
+        }
         return registry_register(registry->client, synced->subject, schema, &mapping->registered, error);
     }
     return registry_look_up(registry->client, synced->subject, schema, &mapping->registered, error) &&
@@ -209,7 +214,8 @@ bool schema_sync_begin(struct schema_sync *registry, const struct topics *topics
     return ok;
 }
 
-static void convert(struct frame *frame, const struct schema_mapping *mapping, enum framing framing)
+static void convert(struct frame *frame, const struct schema_mapping *mapping,
+                    const struct synced_part *synced)
 {
     const struct cached_schema *cached = mapping->cached;
     if (cached->schema == NULL) {
@@ -220,9 +226,19 @@ static void convert(struct frame *frame, const struct schema_mapping *mapping, e
         return;
     }
     bool wants_guid = frame->schema_id.length == SCHEMA_ID_GUID_BYTES;
-    if (cached->is_local) {
-        wants_guid = frame->in_header = framing == FRAMING_HEADER;
-        frame->body = cached->schema->format->body_for_registry(cached->schema, frame->body);
+    const struct wire *wire = &synced->input->wire;
+    const struct schema *schema = cached->schema;
+    /* A record that was read as the contract's own message is sent as that. */
+    if (schema->names_message &&
+        frame_choose_message(frame, wire_part(wire, synced->part), &schema) == MESSAGE_FOUND) {
+        frame->indexes = schema->message_indexes;
+    }
+    if (cached->is_local &&
+        span_equal(schema_id_span(&cached->schema_id), schema_id_span(&frame->schema_id))) {
+        wants_guid = frame->in_header = wire->framing == FRAMING_HEADER;
+        if (schema->format->body_for_registry != NULL) {
+            frame->body = schema->format->body_for_registry(schema, frame->body);
+        }
     }
     frame->schema_id =
         wants_guid && mapping->registered.guid.length > 0 ? mapping->registered.guid : mapping->registered.id;
@@ -240,7 +256,7 @@ bool schema_sync_retag(struct schema_sync *registry, struct record *record, stru
         if (!find_mapping(registry, synced, &frame.schema_id, &mapping, error)) {
             return false;
         }
-        convert(&frame, mapping, synced->input->wire.framing);
+        convert(&frame, mapping, synced);
         frame_replace(record, part, &frame, &synced->bytes, &synced->headers);
     }
     return true;

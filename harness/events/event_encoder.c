@@ -6,9 +6,10 @@
 #include "wire/field_reader.h"
 #include "wire/json/write.h"
 
-const char *const damage_names[] = {
-    "truncated",      "not_json",    "invalid_utf8",      "empty", "tombstone", "missing_field", "wrong_type",
-    "unknown_schema", "wrong_magic", "unknown_schema_id", NULL};
+const char *const damage_names[] = {"truncated",   "not_json",          "invalid_utf8",  "empty",
+                                    "tombstone",   "missing_field",     "wrong_type",    "unknown_schema",
+                                    "wrong_magic", "unknown_schema_id", "bad_wire_type", "bad_message_index",
+                                    NULL};
 
 /* A JSON object with holes: each piece is fixed text, then a field's value. */
 struct piece {
@@ -26,6 +27,7 @@ struct template
 struct placed_field {
     struct span path;
     int field;
+    bool is_in_number; /* as a currency is in an amount of money */
 };
 
 struct event_encoder {
@@ -41,6 +43,24 @@ struct field_paths {
     struct placed_field *fields;
     size_t count;
 };
+
+/* A number has no members, so what is in one is written beside it, with a dot in its name. */
+static bool is_flat(const struct placed_field *placed)
+{
+    return placed->is_in_number && memchr(placed->path.data, '.', placed->path.length) ==
+                                       memrchr(placed->path.data, '.', placed->path.length);
+}
+
+static bool is_in_number(const struct input *input, const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    for (size_t i = 0; dot != NULL && input->wire.value.format != NULL && i < input->field_count; i++) {
+        if (field_is_numeric(&input->fields[i]) && span_is(span_between(path, dot), input->fields[i].path)) {
+            return true;
+        }
+    }
+    return false;
+}
 
 /* Uses up the paths that begin with this member. Gives what is left of those that go further; `own` is the
  * field that the member itself holds, or FIELD_NONE. */
@@ -58,9 +78,9 @@ static struct field_paths take_member(struct field_paths placement, struct span 
         if (placed->path.length == name.length) {
             *own = placed->field;
             placed->path.data = NULL;
-        } else if (placed->path.data[name.length] == '.') {
-            nested.fields[nested.count++] =
-                (struct placed_field){span_after(placed->path, name.length + 1), placed->field};
+        } else if (placed->path.data[name.length] == '.' && !is_flat(placed)) {
+            nested.fields[nested.count++] = (struct placed_field){span_after(placed->path, name.length + 1),
+                                                                  placed->field, placed->is_in_number};
             placed->path.data = NULL;
         }
     }
@@ -106,7 +126,8 @@ static void lay_out(struct template *template, struct arena *arena, struct field
         if (path.data != NULL) {
             buffer_add_text(&template->out, comma);
             comma = ",";
-            lay_out_member(template, arena, placement, span_split(&path, '.'), NULL);
+            lay_out_member(template, arena, placement,
+                           is_flat(&placement.fields[i]) ? path : span_split(&path, '.'), NULL);
         }
     }
     buffer_add_char(&template->out, '}');
@@ -123,7 +144,7 @@ static void build_template(struct event_encoder *encoder, struct template *templ
         if (span_starts(path, prefix)) {
             fields[count++] = (struct placed_field){span_after(path, strlen(prefix)), (int)i};
         } else if (takes_bare_paths && path.data[0] != '@' && input->fields[i].lookup < 0) {
-            fields[count++] = (struct placed_field){path, (int)i};
+            fields[count++] = (struct placed_field){path, (int)i, is_in_number(input, path.data)};
         }
     }
     if (count > 0 || takes_bare_paths) {
@@ -299,6 +320,32 @@ static bool damage_frame(const struct input *input, enum damage damage, struct r
     return true;
 }
 
+/* The kinds that a format with tags has its own way of. */
+static bool damage_tagged(const struct input *input, enum damage damage, struct record *record,
+                          struct buffer *out)
+{
+    struct frame frame;
+    const struct schema *schema = frame_open(&input->wire, record, PART_VALUE, &frame);
+    if (schema == NULL || schema->format->damage == NULL) {
+        return false;
+    }
+    if (damage == DAMAGE_BAD_MESSAGE_INDEX) {
+        if (frame.schema_id.length == 0 || frame.in_header) {
+            return false;
+        }
+        frame.indexes = span_of("\x02\x01"); /* one index, of -1 */
+        frame_replace(record, PART_VALUE, &frame, out, NULL);
+        return true;
+    }
+    buffer_add(out, span_between(record->value.data, frame.body.data));
+    bool ok = schema->format->damage(out, schema, frame.body,
+                                     damage == DAMAGE_TRUNCATED      ? BODY_CUT_IN_A_FIELD
+                                     : damage == DAMAGE_INVALID_UTF8 ? BODY_WITH_BAD_UTF8
+                                                                     : BODY_WITH_BAD_WIRE_TYPE);
+    record->value = ok ? buffer_span(out) : record->value;
+    return ok;
+}
+
 bool event_damage(const struct input *input, const struct event *event, enum damage damage,
                   struct record *record, struct buffer *out)
 {
@@ -309,6 +356,10 @@ bool event_damage(const struct input *input, const struct event *event, enum dam
     const char *quote = has_schema ? NULL : memchr(record->value.data, '"', record->value.length);
     size_t kept = has_schema ? LESSER(record->value.length, SCHEMA_ID_NUMBER_BYTES) : 0;
     out->length = 0;
+    if (damage >= DAMAGE_BAD_WIRE_TYPE || (has_schema && field_reader_format(event->field_reader)->has_tags &&
+                                           (damage == DAMAGE_TRUNCATED || damage == DAMAGE_INVALID_UTF8))) {
+        return damage_tagged(input, damage, record, out);
+    }
     switch (damage) {
     case DAMAGE_TRUNCATED:
         buffer_add(out, (struct span){record->value.data, GREATER(record->value.length * 2 / 3, kept)});

@@ -31,15 +31,18 @@ enum damage {
     DAMAGE_MISSING_FIELD,
     DAMAGE_WRONG_TYPE,
     DAMAGE_UNKNOWN_SCHEMA,
-    DAMAGE_WRONG_MAGIC, /* from here on, only for a record with a schema ID */
+    DAMAGE_WRONG_MAGIC, /* these two only for a record with a schema ID */
     DAMAGE_UNKNOWN_SCHEMA_ID,
+    DAMAGE_BAD_WIRE_TYPE, /* from here on, only for Protobuf */
+    DAMAGE_BAD_MESSAGE_INDEX,
     DAMAGE_COUNT,
 };
 
 /* The kinds that suit the contract's format are those below this. */
 static inline unsigned damage_count(const struct input *input)
 {
-    return input->wire.value.format != NULL ? DAMAGE_COUNT : DAMAGE_WRONG_MAGIC;
+    const struct wire_format *format = input->wire.value.format;
+    return format == NULL ? DAMAGE_WRONG_MAGIC : format->has_tags ? DAMAGE_COUNT : DAMAGE_BAD_WIRE_TYPE;
 }
 
 extern const char *const damage_names[];

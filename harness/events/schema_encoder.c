@@ -11,13 +11,20 @@ void schema_encoder_free(struct schema_encoder *encoder)
     arena_free(&encoder->scratch);
 }
 
-static bool write_part(struct schema_encoder *encoder, const struct cached_schema *schema, const char *path,
-                       const struct value *value, struct buffer *out)
+static void begin_part(const struct schema_encoder *encoder, const struct cached_schema *schema,
+                       struct buffer *out)
 {
     out->length = 0;
     if (encoder->writer.input->wire.framing != FRAMING_NONE) {
         buffer_add(out, schema_id_span(&schema->schema_id));
+        buffer_add(out, schema->schema->message_indexes);
     }
+}
+
+static bool write_part(struct schema_encoder *encoder, const struct cached_schema *schema, const char *path,
+                       const struct value *value, struct buffer *out)
+{
+    begin_part(encoder, schema, out);
     return schema->schema->format->write(&encoder->writer, out, schema->schema, span_of(path), value);
 }
 
@@ -69,13 +76,10 @@ const char *schema_encoder_write(struct schema_encoder *encoder, const struct in
     return NULL;
 }
 
-static bool read_as_json(struct schema_encoder *encoder, const struct cached_schema *writer,
-                         const struct record *record)
+static bool read_as_json(struct schema_encoder *encoder, const struct schema *writer, struct span body)
 {
     encoder->json.length = 0;
-    return writer != NULL &&
-           writer->schema->format->to_json(&encoder->json, writer->schema,
-                                           span_after(record->value, SCHEMA_ID_NUMBER_BYTES)) == NULL;
+    return writer->format->to_json(&encoder->json, writer, body) == NULL;
 }
 
 /* JSON gives a logical time as ISO 8601, and the contract may want it otherwise. */
@@ -111,15 +115,18 @@ const char *schema_encoder_convert(struct schema_encoder *encoder, const struct 
                                    struct record *record)
 {
     const struct wire *wire = &input->wire;
-    const struct cached_schema *writer = frame_prefix_schema(&input->wire, record);
-    bool is_from_container = writer != NULL && writer->is_local;
+    struct frame frame;
+    const struct cached_schema *writer = frame_find(record, PART_VALUE, &frame) && !frame.in_header
+                                             ? schema_cache_peek(wire->cache, &frame.schema_id)
+                                             : NULL;
+    bool is_from_container = writer != NULL && writer->schema != NULL && writer->is_local;
     bool stays =
         is_from_container && wire->value.format == writer->schema->format && wire->framing != FRAMING_NONE;
     if ((!is_from_container && !wire_has_schemas(wire)) || (stays && wire->key.format == NULL)) {
         return NULL;
     }
     struct record plain = *record;
-    if (is_from_container && read_as_json(encoder, writer, record)) {
+    if (is_from_container && read_as_json(encoder, writer->schema, frame.body)) {
         plain.value = buffer_span(&encoder->json);
         if (wire->value.format == NULL) {
             reformat_times(encoder, input, &plain);
@@ -136,19 +143,26 @@ const char *schema_encoder_convert(struct schema_encoder *encoder, const struct 
 }
 
 bool schema_encoder_rewrite(struct schema_encoder *encoder, const struct input *input,
-                            const struct cached_schema *schema, int64_t time_ms, struct record *record)
+                            const struct cached_schema *schema, struct span additions, int64_t time_ms,
+                            struct record *record)
 {
-    if (!read_as_json(encoder, frame_prefix_schema(&input->wire, record), record)) {
-        return false;
-    }
-    struct value event = {VALUE_OBJECT, buffer_span(&encoder->json)};
+    const struct wire_format *format = schema->schema->format;
+    struct frame frame;
+    const struct schema *older = frame_open(&input->wire, record, PART_VALUE, &frame);
     encoder->writer.input = input;
     encoder->writer.invents = true;
     encoder->writer.noise = span_hash(record->value);
     encoder->writer.time_ms = time_ms;
-    if (event.text.data[0] != '{' || !write_part(encoder, schema, "", &event, &encoder->value)) {
-        return false;
+    bool ok = older != NULL && older->format == format;
+    if (ok && format->write_newer != NULL) {
+        begin_part(encoder, schema, &encoder->value);
+        ok = format->write_newer(&encoder->writer, &encoder->value, schema->schema, older, frame.body,
+                                 &(struct value){VALUE_OBJECT, additions});
+    } else if (ok) {
+        ok = read_as_json(encoder, older, frame.body) && encoder->json.data[0] == '{' &&
+             write_part(encoder, schema, "", &(struct value){VALUE_OBJECT, buffer_span(&encoder->json)},
+                        &encoder->value);
     }
-    record->value = buffer_span(&encoder->value);
-    return true;
+    record->value = ok ? buffer_span(&encoder->value) : record->value;
+    return ok;
 }

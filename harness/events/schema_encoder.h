@@ -27,10 +27,11 @@ const char *schema_encoder_write(struct schema_encoder *encoder, const struct in
 const char *schema_encoder_convert(struct schema_encoder *encoder, const struct input *input,
                                    struct record *record);
 
-/* Writes the value of a record that has a schema ID again, under another schema. Fields keep their values by
- * name or alias; new ones get their defaults, or are made up. False if the record is unreadable. */
+/* Writes the value of a record again, under another schema. Fields keep their values: by number where they
+ * have tags, else by name or alias. A new one gets its default or its member of `additions`, a JSON object,
+ * or is made up. False if the record is unreadable. */
 MUST_USE bool schema_encoder_rewrite(struct schema_encoder *encoder, const struct input *input,
-                                     const struct cached_schema *schema, int64_t time_ms,
-                                     struct record *record);
+                                     const struct cached_schema *schema, struct span additions,
+                                     int64_t time_ms, struct record *record);
 
 #endif

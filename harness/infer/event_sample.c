@@ -73,19 +73,24 @@ static bool convert_to_json(struct event_sample *sample, struct record *record, 
     for (enum record_part part = 0; sample->wire.cache != NULL && part < PART_COUNT; part++) {
         struct frame frame;
         const struct cached_schema *cached = NULL;
-        if (!frame_find(record, part, &frame) || span_starts(frame.body, "{\"")) {
+        bool is_framed = frame_find(record, part, &frame);
+        struct span bytes = is_framed ? frame.body : record_part(record, part);
+        if (span_starts(bytes, "{\"") || (!is_framed && (record->partition == PARTITION_NONE ||
+                                                         !frame_is_bare(&sample->wire, part, bytes)))) {
             continue;
         }
-        if (!frame_resolve(sample->wire.cache, &sample->wire, part, &frame.schema_id, &cached, error)) {
+        if (is_framed &&
+            !frame_resolve(sample->wire.cache, &sample->wire, part, &frame.schema_id, &cached, error)) {
             return error_prefix(error, "the sample cannot be read");
         }
         if (cached != NULL && cached->foreign != NULL) {
             return error_set(error, "the sample is %s, which is not supported", cached->foreign);
         }
         struct span text = frame_show(&sample->wire, record, part, &sample->decoded[part]);
-        if (cached != NULL && text.data != record_part(record, part).data) {
-            sample->schemas[part] = cached;
+        if (text.data != record_part(record, part).data) {
+            sample->schemas[part] = frame_open(&sample->wire, record, part, &frame);
             sample->is_in_header = frame.in_header;
+            sample->is_bare = !is_framed;
         } else if (cached != NULL) {
             text = span_of("");
         }
@@ -102,8 +107,8 @@ static bool convert_to_json(struct event_sample *sample, struct record *record, 
 static bool take_record(void *context, const struct record *given, struct error *error)
 {
     struct event_sample *sample = context;
-    struct record *record =
-        &(struct record){.key = given->key, .value = given->value, .headers = given->headers};
+    struct record *record = &(struct record){given->partition, .key = given->key, .value = given->value,
+                                             .headers = given->headers};
     struct value *values = NULL;
     const char *problem = NULL;
     if (sample->records >= EVENT_SAMPLE_RECORDS_MAX) {
@@ -113,8 +118,7 @@ static bool take_record(void *context, const struct record *given, struct error 
         return false;
     }
     if (field_reader_read(sample->field_reader, record, &values, &problem) == FIELDS_FAILED) {
-        return error_set(error, "the sample cannot be read: %s; for Avro, pass --registry or --avsc",
-                         problem);
+        return error_set(error, "the sample cannot be read: %s; pass --registry, --avsc or --proto", problem);
     }
     const struct value root = *field_reader_root(sample->field_reader);
     if (problem != NULL || root.kind != VALUE_OBJECT) {

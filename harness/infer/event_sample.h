@@ -26,9 +26,9 @@ struct sample_column {
 
 /* Zero it to begin with. To read a format with a schema, set the wire. */
 struct event_sample {
-    struct wire wire;                                /* a part may be JSON, whatever its format here */
-    const struct cached_schema *schemas[PART_COUNT]; /* of the last key and value that had one */
-    bool is_in_header;                               /* that value's tag */
+    struct wire wire;                         /* a part may be JSON, whatever its format here */
+    const struct schema *schemas[PART_COUNT]; /* of the last key and value that had one */
+    bool is_in_header, is_bare;               /* where that value named its schema, if at all */
     bool is_invented;
     struct buffer decoded[PART_COUNT];
     LIST(struct sample_column) columns;

@@ -56,6 +56,7 @@ bool schema_sample_fill(struct event_sample *sample, const struct cached_schema 
         json.length = bytes.length = 0;
         suggest(&json, schema->format, schema->root, i, writer.time_ms, 1, &has_id);
         buffer_add(&bytes, schema_id_span(&cached->schema_id));
+        buffer_add(&bytes, schema->message_indexes);
         ok = (schema->format->write(&writer, &bytes, schema, span_of(""),
                                     &(struct value){VALUE_OBJECT, buffer_span(&json)}) ||
               error_set(error, "%s", writer.problem)) &&

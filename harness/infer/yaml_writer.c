@@ -11,8 +11,6 @@ enum {
     VALUES_LISTED_MAX = 24
 };
 
-const char *const composed_schemas[PART_COUNT] = {"key.avsc", "events.avsc"};
-
 static bool is_word(struct span text)
 {
     bool plain = text.length > 0 && isalpha((unsigned char)text.data[0]);
@@ -167,6 +165,11 @@ static void write_time(struct buffer *out, const struct sample_column *field)
     write_between(out, "", timestamp_format_name(&field->format), "}\n");
 }
 
+const char *yaml_writer_schema_name(struct arena *arena, const struct schema *schema, enum record_part part)
+{
+    return arena_printf(arena, "%s.%s", part == PART_KEY ? "key" : "events", schema->format->file_ending);
+}
+
 void yaml_writer_schema(struct buffer *out, const struct schema *schema)
 {
     json_object *root = NULL;
@@ -181,19 +184,36 @@ void yaml_writer_schema(struct buffer *out, const struct schema *schema)
     (void)json_object_put(root);
 }
 
+static void write_schema_keys(struct buffer *out, const struct schema *schema, enum record_part part)
+{
+    struct arena arena = {0};
+    const char *prefix = part == PART_KEY ? "key_" : "";
+    buffer_printf(out, "  %s%s: %s\n", prefix, schema->format->schema_key,
+                  yaml_writer_schema_name(&arena, schema, part));
+    if (schema->format->choose_message != NULL) {
+        buffer_printf(out, "  %smessage: %s\n", prefix, schema->name);
+    }
+    arena_free(&arena);
+}
+
 static void write_wire(struct buffer *out, const struct draft *draft)
 {
     const struct event_sample *events = draft->events;
     if (events->schemas[PART_VALUE] != NULL) {
-        const struct wire_format *format = events->schemas[PART_VALUE]->schema->format;
-        buffer_printf(out,
-                      "  # Events are %s. Generated ones take this schema, and what is not named below is "
-                      "made up.\n  %s: %s\n",
-                      format->title, format->schema_key, composed_schemas[PART_VALUE]);
+        buffer_printf(
+            out,
+            "  # Events are %s. Generated ones take this schema, and what is not named below is made up.\n",
+            events->schemas[PART_VALUE]->format->title);
+        write_schema_keys(out, events->schemas[PART_VALUE], PART_VALUE);
     }
     if (events->schemas[PART_KEY] != NULL) {
-        buffer_printf(out, "  key_%s: %s\n", events->schemas[PART_KEY]->schema->format->schema_key,
-                      composed_schemas[PART_KEY]);
+        write_schema_keys(out, events->schemas[PART_KEY], PART_KEY);
+    }
+    if (events->is_bare) {
+        buffer_add_text(out, "  framing: none\n");
+    } else if (events->is_invented && events->schemas[PART_VALUE]->format->has_tags) {
+        buffer_add_text(
+            out, "  # framing: none  # if the pipeline reads bare messages, with no schema registry\n");
     }
     if (events->is_in_header) {
         buffer_add_text(out, "  framing: header\n");
@@ -310,10 +330,10 @@ void yaml_writer_contract(struct buffer *out, const struct draft *draft)
     arena_free(&scratch);
 }
 
-static void write_format(struct buffer *out, const char *key, const struct cached_schema *cached)
+static void write_format(struct buffer *out, const char *key, const struct schema *schema)
 {
-    if (cached != NULL) {
-        buffer_printf(out, "%s: %s\n", key, cached->schema->format->name);
+    if (schema != NULL) {
+        buffer_printf(out, "%s: %s\n", key, schema->format->name);
     }
 }
 

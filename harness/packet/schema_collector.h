@@ -10,6 +10,7 @@ struct schema_collector {
     struct collected_wire {
         struct wire wire;
         const char *prefix;
+        bool may_be_bare;
         bool lacks_model[PART_COUNT];
     } wires[INPUTS_MAX]; /* by `record.input` */
     size_t wire_count;

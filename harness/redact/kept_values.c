@@ -79,30 +79,20 @@ static bool keep_lookup_keys(struct redactor *redactor, const struct input *inpu
 }
 
 /* An enum can hold nothing else, and its schema is kept. */
-static void keep_symbols(struct pseudonyms *pseudonyms, const struct value *schema, bool are_symbols,
-                         struct arena *scratch)
+static void keep_symbol(void *pseudonyms, struct span symbol)
 {
-    struct json_items items = json_items_of(schema);
-    struct value item;
-    for (struct span name = {0}; json_items_next(&items, &name, &item, scratch);) {
-        if (are_symbols && item.kind == VALUE_STRING) {
-            pseudonyms_keep(pseudonyms, item.text);
-        }
-        keep_symbols(pseudonyms, &item, schema->kind == VALUE_OBJECT && span_is(name, "symbols"), scratch);
-    }
+    pseudonyms_keep(pseudonyms, symbol);
 }
 
 void redactor_keep_symbols(struct redactor *redactor, const struct attachments *attachments)
 {
-    struct arena scratch = {0};
     for (uint32_t i = 0; i < attachments->contents.count; i++) {
-        struct value schema;
-        if (!span_starts(interner_key(&attachments->names, i), "lookup:") &&
-            json_parse(attachments->contents.items[i], 0, &schema, &scratch) == NULL) {
-            keep_symbols(&redactor->pseudonyms, &schema, false, &scratch);
+        bool is_lookup = span_starts(interner_key(&attachments->names, i), "lookup:");
+        for (size_t j = 0; !is_lookup && wire_formats[j] != NULL; j++) {
+            wire_formats[j]->visit_symbols(attachments->contents.items[i], keep_symbol,
+                                           &redactor->pseudonyms);
         }
     }
-    arena_free(&scratch);
 }
 
 bool redactor_begin(struct redactor *redactor, const struct setup *setup, enum redaction redaction,

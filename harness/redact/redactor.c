@@ -54,25 +54,18 @@ static bool add_structured(const struct stream_format *stream, const struct payl
                            struct buffer *out, const struct record *record, enum record_part part)
 {
     struct span bytes = record_part(record, part);
-    const struct encoding *encoding = wire_part(stream->wire, part);
-    bool is_bare = encoding->format != NULL && stream->wire->framing == FRAMING_NONE;
     struct frame frame;
+    const struct schema *schema = frame_open(stream->wire, record, part, &frame);
     size_t start = out->length;
-    if (frame_find(record, part, &frame)) {
-        const struct cached_schema *cached = schema_cache_peek(stream->wire->cache, &frame.schema_id);
-        cached = cached != NULL && (cached->is_local || !is_bare) ? cached : NULL;
-        buffer_add(out, span_between(bytes.data, frame.body.data));
-        if (cached != NULL && cached->schema != NULL
-                ? payload_rewrite_body(payload, out, cached->schema, frame.body)
-                : !is_bare && span_starts(frame.body, "{") &&
-                      payload_rewrite_json(payload, out, frame.body)) {
-            return true;
-        }
-        out->length = start;
-    }
-    if (is_bare && payload_rewrite_body(payload, out, encoding->schema->schema, bytes)) {
+    buffer_add(out, span_between(bytes.data, frame.body.data));
+    if (schema != NULL
+            ? payload_rewrite_body(payload, out, frame_reading_schema(wire_part(stream->wire, part), schema),
+                                   frame.body)
+            : frame.schema_id.length > 0 && span_starts(frame.body, "{") &&
+                  payload_rewrite_json(payload, out, frame.body)) {
         return true;
     }
+    out->length = start;
     /* A plain key of digits is text, and may begin with a zero. */
     return (part == PART_VALUE || span_starts(bytes, "{") || span_starts(bytes, "\"")) &&
            payload_rewrite_json(payload, out, bytes);
@@ -229,8 +222,7 @@ static void rewrite_headers(const struct stream_format *stream, struct record *r
         struct span name = unpack_span(&in);
         struct span value = unpack_span(&in);
         name = name.data != NULL ? name : span_of("");
-        bool is_schema_id = (span_is(name, "__key_schema_id") || span_is(name, "__value_schema_id")) &&
-                            (value.length == SCHEMA_ID_NUMBER_BYTES || value.length == SCHEMA_ID_GUID_BYTES);
+        bool is_schema_id = frame_is_header(name, value);
         if (is_schema_id || (stream->is_side && is_location(redactor, name, value))) {
             record_add_header(&redactor->headers, name, value);
             continue;

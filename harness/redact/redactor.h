@@ -30,7 +30,7 @@ void redactor_free(struct redactor *redactor);
 /* Before the first record: the values in filters are kept, unless their field is an ID, a key or a group. */
 void redactor_keep_filters(struct redactor *redactor);
 
-/* Before the first record: the symbols of the enums in these Avro schemas are kept. */
+/* Before the first record: the symbols of the enums in these schemas are kept. */
 void redactor_keep_symbols(struct redactor *redactor, const struct attachments *attachments);
 
 /* In these three, the record then points into the redactor, until the next call. */

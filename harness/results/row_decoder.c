@@ -40,8 +40,8 @@ static void set_wires(struct row_decoder *decoder)
     struct wire wire = decoder->layout->wire;
     if (decoder->layout->mode == MODE_CHANGELOG) {
         (void)field_reader_add(decoder->envelope, "@value");
-        field_reader_set_wire(decoder->envelope,
-                              &(struct wire){wire.cache, .value = wire.value, wire.framing});
+        field_reader_set_wire(decoder->envelope, &(struct wire){wire.cache, .value = wire.value, wire.framing,
+                                                                wire.states_framing});
         wire.value = (struct encoding){0};
     }
     field_reader_set_wire(decoder->field_reader, &wire);

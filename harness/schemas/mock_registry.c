@@ -61,6 +61,7 @@ static enum MHD_Result answer(void *context, struct MHD_Connection *connection, 
     struct arena arena = {0};
     struct mock_store_request request = make_request(method, url, &arena);
     request.body = buffer_span(body);
+    request.format = MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, "format");
     struct mock_store_reply reply = mock_store_answer(server->store, &request);
     struct span text = json_tree_write(reply.body);
     struct MHD_Response *response =

@@ -12,6 +12,9 @@ enum {
     KEPT_BYTES_MAX = 256 << 20
 };
 
+/* The value of `format` that asks for Protobuf as a descriptor, and where a request keeps that form. */
+static const char SERIALIZED[] = "serialized";
+
 enum refusal {
     NO_SUCH_PATH = 40400,
     NO_SUBJECT = 40401,
@@ -100,7 +103,7 @@ static const struct stored *find_schema_id(const struct mock_store *store, const
     return NULL;
 }
 
-static json_object *describe(const struct stored *stored)
+static json_object *describe(const struct stored *stored, const char *format)
 {
     static const char *const echoed[] = {"schema", "schemaType", "references"};
     json_object *body = json_object_new_object();
@@ -114,13 +117,19 @@ static json_object *describe(const struct stored *stored)
                                          json_object_get(json_tree_member(stored->given, echoed[i])));
         }
     }
+    if (span_is(span_of(format), SERIALIZED) && json_tree_member(stored->given, SERIALIZED) != NULL) {
+        (void)json_object_object_add(body, "schema",
+                                     json_object_get(json_tree_member(stored->given, SERIALIZED)));
+    }
     return body;
 }
 
-static struct mock_store_reply give_version(const struct mock_store *store, const char *name, size_t version)
+static struct mock_store_reply give_version(const struct mock_store *store,
+                                            const struct mock_store_request *request, size_t version)
 {
-    json_object *body =
-        describe(&store->stored.items[find_subject(store, name)->versions.items[version - 1]]);
+    const char *name = request->segments[1];
+    json_object *body = describe(&store->stored.items[find_subject(store, name)->versions.items[version - 1]],
+                                 request->format);
     (void)json_object_object_add(body, "subject", json_object_new_string(name));
     (void)json_object_object_add(body, "version", json_object_new_int64((int64_t)version));
     return give(body);
@@ -142,7 +151,7 @@ static bool identify(const struct mock_store *store, json_object *given, struct 
         return true;
     }
     size_t count = json_tree_count(references);
-    struct span *texts = arena_new(arena, count + 1, sizeof *texts);
+    struct schema_file *files = arena_new(arena, count + 1, sizeof *files);
     for (size_t i = 0; i < count; i++) {
         json_object *item = json_object_array_get_idx(references, i);
         const struct subject *subject = find_subject(store, json_tree_text(item, "subject"));
@@ -150,13 +159,19 @@ static bool identify(const struct mock_store *store, json_object *given, struct 
         if (subject == NULL || version == 0) {
             return error_set(error, "reference %zu is not registered", i + 1);
         }
-        texts[i] = store->stored.items[subject->versions.items[version - 1]].whole;
+        files[i] = (struct schema_file){json_tree_text(item, "name"),
+                                        store->stored.items[subject->versions.items[version - 1]].whole};
     }
     struct schema *schema = NULL;
-    if (!format->parse_schema(&schema, span_of(text), texts, count, error)) {
+    if (!format->parse_schema(&schema, &(struct schema_source){span_of(text), NULL, files, count, true},
+                              error)) {
         return false;
     }
     *whole = arena_span(arena, schema->text);
+    if (schema->file_count > 0) {
+        (void)json_object_object_add(given, SERIALIZED,
+                                     json_object_new_string(schema->files[schema->file_count - 1].text.data));
+    }
     schema_free(schema);
     return true;
 }
@@ -215,14 +230,14 @@ static struct mock_store_reply post_schema(struct mock_store *store, const struc
     if (!json_tree_parse(&given, request->body, &error) || !identify(store, given, &whole, &arena, &error)) {
         reply = refuse(BAD_SCHEMA, error.message);
     } else if (find_version_of(store, name, whole) > 0) {
-        reply = give_version(store, name, find_version_of(store, name, whole));
+        reply = give_version(store, request, find_version_of(store, name, whole));
     } else if (request->count == 2) {
         reply = find_subject(store, name) != NULL ? refuse(NO_SCHEMA, "Schema not found")
                                                   : refuse(NO_SUBJECT, "Subject not found");
     } else if (store->kept_bytes > KEPT_BYTES_MAX) {
         reply = refuse(FULL, "The registry holds its limit of 256 MiB");
     } else {
-        reply = give_version(store, name, add_version(store, name, whole, given));
+        reply = give_version(store, request, add_version(store, name, whole, given));
     }
     (void)json_object_put(given);
     arena_free(&arena);
@@ -234,7 +249,7 @@ static struct mock_store_reply get_schema(struct mock_store *store, const struct
     struct schema_id schema_id;
     const struct stored *stored =
         schema_id_parse(span_of(request->segments[2]), &schema_id) ? find_schema_id(store, &schema_id) : NULL;
-    return stored != NULL ? give(describe(stored)) : refuse(NO_SCHEMA, "Schema not found");
+    return stored != NULL ? give(describe(stored, request->format)) : refuse(NO_SCHEMA, "Schema not found");
 }
 
 static struct mock_store_reply list_subjects(struct mock_store *store,
@@ -275,7 +290,7 @@ static struct mock_store_reply get_version(struct mock_store *store, const struc
         span_is(text, "latest") || span_to_integer(text, &number) ? find_version(subject, number) : 0;
     return subject == NULL ? refuse(NO_SUBJECT, "Subject not found")
            : version == 0  ? refuse(NO_VERSION, "Version not found")
-                           : give_version(store, request->segments[1], version);
+                           : give_version(store, request, version);
 }
 
 static struct mock_store_reply get_config(struct mock_store *store, const struct mock_store_request *request)

@@ -14,6 +14,7 @@ struct mock_store_request {
     const char *segments[MOCK_STORE_SEGMENTS_MAX]; /* of the path, unescaped */
     size_t count;
     struct span body;
+    const char *format; /* of the query; may be NULL */
 };
 
 struct mock_store_reply {

@@ -12,9 +12,9 @@ enum {
 
 /* The references of a schema, and theirs in turn, each once. */
 struct schema_references {
-    struct interner wanted; /* "VERSION SUBJECT" */
-    LIST(struct span) texts;
-    const char *context; /* the schema's own, which holds for a reference that names none */
+    struct interner wanted;         /* "VERSION SUBJECT" */
+    LIST(struct schema_file) files; /* the schema's own, then one for each that is wanted */
+    const char *context;            /* the schema's own, which holds for a reference that names none */
     struct arena arena;
 };
 
@@ -34,19 +34,22 @@ static void want_references(struct schema_references *references, json_object *r
         const char *name = arena_printf(
             &references->arena, "%" PRId64 " %s%s", json_tree_integer(item, "version", -1),
             context_of(subject).length > 0 ? "" : references->context, subject != NULL ? subject : "");
-        (void)interner_add(&references->wanted, span_of(name));
+        if (interner_add(&references->wanted, span_of(name)) + 1 == references->files.count) {
+            LIST_PUSH(references->files, (struct schema_file){arena_text(
+                                             &references->arena, span_of(json_tree_text(item, "name")))});
+        }
     }
 }
 
-static bool take_text(struct registry_http *client, struct schema_references *references, json_object *reply,
-                      struct error *error)
+static bool take_text(struct registry_http *client, struct schema_references *references, size_t index,
+                      json_object *reply, struct error *error)
 {
     const char *text = json_tree_text(reply, "schema");
     if (text == NULL) {
         return error_environment(error, "the schema registry at %s gave a reply with no schema in it",
                                  registry_http_url(client));
     }
-    LIST_PUSH(references->texts, arena_span(&references->arena, span_of(text)));
+    references->files.items[index].text = arena_span(&references->arena, span_of(text));
     want_references(references, reply);
     return interner_count(&references->wanted) <= REFERENCES_MAX ||
            error_set(error, "a schema has more than the limit of %d references", REFERENCES_MAX);
@@ -64,6 +67,12 @@ static void read_schema_ids(json_object *reply, struct registered_schema *regist
     }
 }
 
+static const char *with_query(struct arena *arena, const char *path, const char *query)
+{
+    return query != NULL ? arena_printf(arena, "%s%c%s", path, strchr(path, '?') != NULL ? '&' : '?', query)
+                         : path;
+}
+
 /* `owner` is the subject that the schema is expected under, or NULL. */
 static bool fetch(struct registry_http *client, const char *subject, const char *path, const char *owner,
                   struct registered_schema *registered, struct error *error)
@@ -77,9 +86,7 @@ static bool fetch(struct registry_http *client, const char *subject, const char 
     const char *type = json_tree_text(reply, "schemaType");
     const struct wire_format *format = wire_format_of_registry_type(type);
     if (format == NULL) {
-        registered->foreign = span_is(span_of(type), "PROTOBUF") ? "Protobuf"
-                              : span_is(span_of(type), "JSON")   ? "JSON Schema"
-                                                                 : "an unknown format";
+        registered->foreign = span_is(span_of(type), "JSON") ? "JSON Schema" : "an unknown format";
     }
     if (reply == NULL || format == NULL) {
         return true;
@@ -88,19 +95,30 @@ static bool fetch(struct registry_http *client, const char *subject, const char 
     struct schema_references references = {0};
     owner = json_tree_text(reply, "subject") != NULL ? json_tree_text(reply, "subject") : owner;
     references.context = arena_text(&references.arena, context_of(owner));
-    bool ok = take_text(client, &references, reply, error);
+    LIST_PUSH(references.files, (struct schema_file){0});
+    const char *query = format->registry_query;
+    bool ok =
+        (query == NULL ||
+         registry_http_call(
+             client, (struct registry_http_call){"GET", subject, with_query(&references.arena, path, query)},
+             &reply, error)) &&
+        take_text(client, &references, 0, reply, error);
     for (uint32_t i = 0; ok && i < interner_count(&references.wanted); i++) {
         struct span name = interner_key(&references.wanted, i);
         struct span version = span_split(&name, ' ');
         const char *tail = arena_printf(&references.arena, "/versions/%.*s?deleted=true", SPAN_ARGS(version));
-        ok = registry_http_call(client, (struct registry_http_call){"GET", name.data, tail}, &reply, error) &&
-             take_text(client, &references, reply, error);
+        ok = registry_http_call(
+                 client,
+                 (struct registry_http_call){"GET", name.data, with_query(&references.arena, tail, query)},
+                 &reply, error) &&
+             take_text(client, &references, i + 1, reply, error);
     }
-    ok = ok && (format->parse_schema(&registered->schema, references.texts.items[0],
-                                     references.texts.items + 1, references.texts.count - 1, error) ||
+    const struct schema_file *files = references.files.items;
+    const struct schema_source source = {files[0].text, NULL, files + 1, references.files.count - 1, true};
+    ok = ok && (format->parse_schema(&registered->schema, &source, error) ||
                 error_prefix(error, "the registry's schema at %s%s", subject != NULL ? subject : "", path));
     interner_free(&references.wanted);
-    free(references.texts.items);
+    free(references.files.items);
     arena_free(&references.arena);
     return ok;
 }
@@ -176,20 +194,80 @@ bool registry_look_up(struct registry_http *client, const char *subject, const s
     return ok;
 }
 
+const char *registry_import_subject(struct arena *arena, const char *subject, const struct schema_file *file)
+{
+    return arena_printf(arena, "%s-%s", subject, file->name);
+}
+
+/* `registered` has the reference to each file that has been registered, by its name. */
+static json_object *describe_file(const struct wire_format *format, const struct schema_file *file,
+                                  json_object *registered)
+{
+    json_object *request = json_object_new_object();
+    json_object *references = json_object_new_array();
+    (void)json_object_object_add(request, "schema", json_object_new_string(file->text.data));
+    if (format != wire_format_of_registry_type(NULL)) {
+        (void)json_object_object_add(request, "schemaType", json_object_new_string(format->registry_type));
+    }
+    for (size_t i = 0; i < file->import_count; i++) {
+        if (json_tree_member(registered, file->imports[i]) != NULL) {
+            (void)json_object_array_add(references,
+                                        json_object_get(json_tree_member(registered, file->imports[i])));
+        }
+    }
+    if (json_tree_count(references) > 0) {
+        (void)json_object_object_add(request, "references", json_object_get(references));
+    }
+    (void)json_object_put(references);
+    return request;
+}
+
+static bool post(struct registry_http *client, const char *subject, const char *path, json_object *request,
+                 json_object **reply, struct error *error)
+{
+    return registry_http_call(
+        client, (struct registry_http_call){"POST", subject, path, json_tree_write(request).data}, reply,
+        error);
+}
+
+/* A reference needs the version, which only a look-up gives. */
+static bool register_import(struct registry_http *client, const char *subject,
+                            const struct wire_format *format, const struct schema_file *file,
+                            json_object *registered, struct error *error)
+{
+    json_object *request = describe_file(format, file, registered);
+    json_object *reply = NULL;
+    bool ok = post(client, subject, "/versions", request, &reply, error) &&
+              post(client, subject, "", request, &reply, error);
+    json_object *reference = json_object_new_object();
+    (void)json_object_object_add(reference, "name", json_object_new_string(file->name));
+    (void)json_object_object_add(reference, "subject", json_object_new_string(subject));
+    (void)json_object_object_add(reference, "version",
+                                 json_object_new_int64(ok ? json_tree_integer(reply, "version", -1) : -1));
+    (void)json_object_object_add(registered, file->name, reference);
+    (void)json_object_put(request);
+    return ok;
+}
+
 bool registry_register(struct registry_http *client, const char *subject, const struct schema *schema,
                        struct registered_schema *registered, struct error *error)
 {
-    json_object *request = json_object_new_object();
+    struct arena arena = {0};
+    json_object *imports = json_object_new_object();
     json_object *reply = NULL;
-    (void)json_object_object_add(request, "schema", json_object_new_string(schema->text.data));
-    if (schema->format != wire_format_of_registry_type(NULL)) {
-        (void)json_object_object_add(request, "schemaType",
-                                     json_object_new_string(schema->format->registry_type));
+    bool ok = true;
+    for (size_t i = 0; ok && i + 1 < schema->file_count; i++) {
+        ok = register_import(client, registry_import_subject(&arena, subject, &schema->files[i]),
+                             schema->format, &schema->files[i], imports, error);
     }
-    bool ok = registry_http_call(
-        client, (struct registry_http_call){"POST", subject, "/versions", json_tree_write(request).data},
-        &reply, error);
+    json_object *request = describe_file(schema->format,
+                                         schema->file_count > 0 ? &schema->files[schema->file_count - 1]
+                                                                : &(struct schema_file){NULL, schema->text},
+                                         imports);
+    ok = ok && post(client, subject, "/versions", request, &reply, error);
     (void)json_object_put(request);
+    (void)json_object_put(imports);
+    arena_free(&arena);
     *registered = (struct registered_schema){0};
     if (ok) {
         read_schema_ids(reply, registered);

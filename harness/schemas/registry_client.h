@@ -9,7 +9,7 @@
 /* A schema as a registry holds it. Both are NULL if it holds none. */
 struct registered_schema {
     struct schema *schema;     /* the caller's to free */
-    const char *foreign;       /* "Protobuf", "JSON Schema" or "an unknown format", in static memory */
+    const char *foreign;       /* "JSON Schema" or "an unknown format", in static memory */
     struct schema_id id, guid; /* each is none unless the registry gave it */
 };
 
@@ -25,7 +25,11 @@ MUST_USE bool registry_fetch_version(struct registry_http *client, const char *s
 MUST_USE bool registry_look_up(struct registry_http *client, const char *subject, const struct schema *schema,
                                struct registered_schema *registered, struct error *error);
 
-/* Sets the tags. */
+/* Where a file that a schema imports is registered. It is named after the schema's subject, so that it is as
+ * much ours as that is. */
+const char *registry_import_subject(struct arena *arena, const char *subject, const struct schema_file *file);
+
+/* Registers the schema, after its imports, and sets its ID and GUID. */
 MUST_USE bool registry_register(struct registry_http *client, const char *subject,
                                 const struct schema *schema, struct registered_schema *registered,
                                 struct error *error);

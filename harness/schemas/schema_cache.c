@@ -4,6 +4,7 @@
 
 #include "base/interner.h"
 #include "schemas/registry_client.h"
+#include "wire/format.h"
 
 enum {
     LOCAL_ID_FIRST = 0x60000000,
@@ -12,6 +13,7 @@ enum {
 };
 
 static const char NO_SCHEMA[] = "unknown";
+/* Packets of format 1 may name the first. */
 static const char *const foreign_formats[] = {"Protobuf", "JSON Schema", "an unknown format"};
 
 struct cache_entry {
@@ -141,7 +143,7 @@ static bool assume(struct schema_cache *cache, const struct schema_id *schema_id
     if (source == NULL) {
         return error_set(error,
                          "it is written with the schema %s, and there is nowhere to find that; give "
-                         "`registry` or `avsc`, or set " REGISTRY_VARIABLE,
+                         "`registry`, or its file as `avsc` or `proto`, or set " REGISTRY_VARIABLE,
                          text);
     }
     if (source->stands_for != NULL) {
@@ -217,6 +219,10 @@ bool schema_cache_find(struct schema_cache *cache, const struct schema_id *schem
 {
     (void)pthread_mutex_lock(&cache->lock);
     struct cache_entry *entry = peek(cache, schema_id);
+    if (entry == NULL && assumed != NULL && assumed->schema->format->has_tags && cache->client == NULL &&
+        !cache->whole && !schema_id_is_unknown(schema_id)) {
+        entry = peek(cache, &assumed->schema_id);
+    }
     if (entry == NULL && !cache->failed) {
         cache->failed = !acquire(cache, schema_id, subject, assumed, &entry, &cache->failure);
     } else if (entry != NULL && entry->is_fetched) {

@@ -42,7 +42,8 @@ const struct cached_schema *schema_cache_peek(struct schema_cache *cache, const 
 
 /* The subject, which may be NULL, tells the registry in which context to look. An ID that is one schema for
  * one subject and another for another is refused. With no registry, `assumed` (which may be NULL) is taken
- * for the first ID that comes with it. */
+ * for the first ID that comes with it. If its format has
+ * tags, it is itself the answer for every ID. */
 MUST_USE bool schema_cache_find(struct schema_cache *cache, const struct schema_id *schema_id,
                                 const char *subject, const struct cached_schema *assumed,
                                 const struct cached_schema **out, struct error *error);

@@ -23,6 +23,11 @@ struct schema_id schema_id_of_number(uint32_t id);
 /* Requires an ID of that form. */
 uint32_t schema_id_number(const struct schema_id *schema_id);
 
+static inline bool schema_id_is_unknown(const struct schema_id *schema_id)
+{
+    return schema_id->length == SCHEMA_ID_NUMBER_BYTES && schema_id_number(schema_id) == SCHEMA_ID_UNKNOWN;
+}
+
 /* A decimal ID, or a GUID with dashes. */
 void schema_id_write(const struct schema_id *schema_id, char text[SCHEMA_ID_TEXT_SIZE]);
 bool schema_id_parse(struct span text, struct schema_id *schema_id);

@@ -144,6 +144,7 @@ static const char *const malformed_names[] = {"skip", "dead_letter", NULL};
         {"key_" schema_key, read_schema_file, INPUT(wire.key), "the same for a key in " title},
 
 const struct key input_keys[] = {
+    WIRE_MESSAGE_KEYS(INPUT(wire)) /* these choose from the schema files */
     WIRE_FORMATS(SCHEMA_FILE_KEYS) /* first, so that `format` overrides what they imply */
     {"format", read_format, INPUT(wire.value.format), "how a record's value is written",
      .choices = wire_format_names},
@@ -178,7 +179,7 @@ bool input_read(struct input *input, const char *name, size_t index, const struc
             strcmp(key->name, "inputs") == 0 ? arena_printf(reader->arena, "inputs.%s", name) : key->name,
         .prefix = "",
         .fields = arena_new(reader->arena, FIELDS_MAX, sizeof *input->fields),
-        .wire.cache = reader->attachments->cache,
+        .wire = {reader->attachments->cache, .holds_events = true},
         .id = FIELD_NONE,
         .time = FIELD_NONE,
         .key = FIELD_NONE,

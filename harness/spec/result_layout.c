@@ -170,7 +170,8 @@ const struct key layout_keys[] = {
      "a command that prints the rows as CSV or JSON, in place of a topic", .is_command = true},
     {"poll", read_mapping, 0, "how the query or the command is repeated", .keys = poll_keys},
     {"mode", read_choice, LAYOUT(mode), "how rows for one cell relate", .choices = mode_names},
-    WIRE_FORMATS(SCHEMA_FILE_KEYS) /* first, so that the next two override what they imply */
+    WIRE_MESSAGE_KEYS(LAYOUT(wire)) /* these choose from the schema files */
+    WIRE_FORMATS(SCHEMA_FILE_KEYS)  /* first, so that the next two override what they imply */
     {"key_format", read_key_format, 0, "how the key is encoded, and whether it ends with the window",
      .choices = key_format_names},
     {"value_format", read_value_format, 0, "how the value is encoded", .choices = value_format_names},

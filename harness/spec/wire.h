@@ -10,6 +10,8 @@
 #define WIRE_FILE_PREFIX "avsc:"
 #define WIRE_KEY_MODEL "model:key"
 #define WIRE_VALUE_MODEL "model:value"
+#define WIRE_BARE_MODEL                                                                                      \
+    "model:bare" /* attached where the events are bare, though `framing` does not say so */
 
 /* Where we put the schema ID of a record that we write. A reader takes it from either place, unless there is
  * none.
@@ -29,12 +31,15 @@ struct encoding {
     const struct cached_schema *schema; /* from a file; may be NULL */
     const struct cached_schema *model;  /* for generated events: that, a subject's latest, or NULL */
     const char *subject;                /* whose context its IDs belong to; NULL if that is not known */
+    const char *message;                /* the full name of its Protobuf message; may be NULL */
 };
 
 struct wire {
     struct schema_cache *cache; /* the setup's one */
     struct encoding key, value;
     enum framing framing;
+    bool states_framing; /* if not, a format with tags is read bare too */
+    bool holds_events;
 };
 
 static inline bool wire_has_schemas(const struct wire *wire)
@@ -54,10 +59,23 @@ static inline bool wire_needs_registry(const struct wire *wire)
     return wire_has_schemas(wire) && wire->framing != FRAMING_NONE;
 }
 
+/* Rows of a key table. They must come before those of the schema files. */
+#define WIRE_MESSAGE_KEYS(wire_offset)                                                                       \
+    {"message", read_text, (wire_offset) + offsetof(struct wire, value.message),                             \
+     "the full name of the Protobuf message"},                                                               \
+        {"key_message", read_text, (wire_offset) + offsetof(struct wire, key.message),                       \
+         "the same for a key"},
+
 key_reader read_format;        /* const struct wire_format *; NULL if the choice names none */
 key_reader read_schema_file;   /* struct encoding: a file, or a list of it and those that it refers to */
 key_reader read_registry;      /* const char * */
 key_reader read_schemas_by_id; /* struct encoding, for its format alone: they go in the schema cache */
+
+/* The attachment `entry`. If there is none yet, it is the schema file at `path`, compiled if the format needs
+ * that. */
+MUST_USE bool wire_attach_file(struct attachments *attachments, const struct wire_format *format,
+                               const char *entry, const char *path, struct span *content,
+                               struct error *error);
 
 /* The subject of a topic's "key" or "value", given the value's own; NULL if both names are. */
 const char *wire_subject(const char *named, const char *topic, const char *part, struct arena *arena);
@@ -71,6 +89,6 @@ MUST_USE bool wire_find_models(struct wire *wire, struct attachments *attachment
                                const char *subject, const char *topic, struct error *error);
 
 /* Refuses keys that do not go together. */
-MUST_USE bool wire_check(const struct wire *wire, const struct node *node, struct error *error);
+MUST_USE bool wire_check(struct wire *wire, const struct node *node, struct error *error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "wire/connect.h"
 
 #include "base/text.h"
-#include "wire/avro/logical_text.h"
+#include "wire/binary_number.h"
 
 struct value connect_field_schema(const struct value *schema, struct span name, struct arena *scratch)
 {
@@ -39,7 +39,7 @@ void connect_read_decimal(struct value *value, int scale, struct arena *scratch)
     struct buffer bytes = {0};
     struct buffer text = {0};
     if (value->kind == VALUE_STRING && text_add_unbase64(&bytes, value->text) &&
-        avro_text_of_decimal(&text, buffer_span(&bytes), scale)) {
+        binary_number_write_decimal(&text, buffer_span(&bytes), scale)) {
         value->kind = VALUE_NUMBER;
         value->text = arena_span(scratch, buffer_span(&text));
     }

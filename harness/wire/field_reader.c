@@ -204,8 +204,7 @@ static const char *name_foreign_format(struct span bytes)
 {
     bool protobuf = bytes.length > FRAME_BYTES + 1 && bytes.data[FRAME_BYTES] == 0 &&
                     (bytes.data[FRAME_BYTES + 1] & 0xf8) == 0x08;
-    return protobuf ? "it looks like schema-registry Protobuf, which is not supported (if it is Avro, "
-                      "declare that format)"
+    return protobuf ? "it looks like schema-registry Protobuf, and the format is not declared as protobuf"
                     : "it looks like schema-registry Avro, and the format is not declared as avro";
 }
 

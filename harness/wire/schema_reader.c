@@ -2,12 +2,18 @@
 
 #include "base/interner.h"
 #include "wire/foreign_frame.h"
+#include "wire/json/scan.h"
+#include "wire/value_writer.h"
 
 struct writer_schema {
     struct schema_id schema_id;
     const struct cached_schema *cached; /* NULL if the bytes are no ID */
-    const void *plan;
     const char *problem;
+};
+
+struct reading_plan {
+    const struct schema *writer;
+    const void *plan;
 };
 
 struct schema_reader {
@@ -20,10 +26,14 @@ struct schema_reader {
     struct interner schema_ids;
     LIST(struct writer_schema) writers;
     size_t latest;
-    struct writer_schema bare;
+    struct interner planned; /* the addresses of writers' schemas */
+    LIST(const void *) plans;
+    struct reading_plan latest_plan;
+    struct input times; /* the slots as fields, for the writer */
+    struct value_writer writer;
     const struct wire_format *format; /* of the last body */
     struct buffer scratch;            /* holds a converted body, or a problem */
-    struct arena arena;
+    struct arena arena, record_arena;
 };
 
 struct schema_reader *schema_reader_new(const struct wire *wire, enum record_part part, bool folds_case,
@@ -46,6 +56,10 @@ void schema_reader_free(struct schema_reader *reader)
     free(reader->slots.items);
     free(reader->writers.items);
     interner_free(&reader->schema_ids);
+    interner_free(&reader->planned);
+    free((void *)reader->plans.items);
+    value_writer_free(&reader->writer);
+    arena_free(&reader->record_arena);
     arena_free(&reader->arena);
     free(reader);
 }
@@ -82,16 +96,30 @@ static bool prepare(struct schema_reader *reader, struct writer_schema *writer, 
         return true;
     }
     const struct wire_format *format = cached->schema->format;
-    if (!cached->is_local && format != encoding->format) {
-        return error_set(error, "its schema, %s, is %s, and the format is %s", schema_id, format->title,
-                         encoding->format->name);
-    }
+    return cached->is_local || format == encoding->format ||
+           error_set(error, "its schema, %s, is %s, and the format is %s", schema_id, format->title,
+                     encoding->format->name);
+}
+
+static bool find_plan(struct schema_reader *reader, const struct schema *writer, struct error *error)
+{
+    const struct encoding *encoding = wire_part(&reader->wire, reader->part);
     const struct schema *own = encoding->schema != NULL ? encoding->schema->schema : NULL;
-    writer->plan =
-        format->plan_reading(cached->schema, own != NULL && own->format == format ? own : NULL,
-                             reader->slots.items, reader->slots.count, reader->folds_case, &reader->arena);
-    return writer->plan != NULL ||
-           error_set(error, "its schema, %s, has too many ways to reach the fields", schema_id);
+    uintptr_t address = (uintptr_t)writer;
+    if (interner_find(&reader->planned, INTERNER_KEY(address)) == INTERNER_ABSENT) {
+        const struct reading_request request = {frame_reading_schema(encoding, writer),
+                                                own != NULL && own->format == writer->format ? own : NULL,
+                                                reader->slots.items, reader->slots.count, reader->folds_case};
+        const void *plan = writer->format->plan_reading(&request, &reader->arena, error);
+        if (plan == NULL) {
+            struct error reason = *error;
+            return error_set(error, "its schema, %s, %s", writer->name, reason.message);
+        }
+        LIST_PUSH(reader->plans, plan);
+    }
+    reader->latest_plan = (struct reading_plan){
+        writer, reader->plans.items[interner_add(&reader->planned, INTERNER_KEY(address))]};
+    return true;
 }
 
 static bool find_writer(struct schema_reader *reader, const struct schema_id *schema_id,
@@ -129,15 +157,77 @@ static void clear(struct schema_reader *reader)
     }
 }
 
-static const char *run(struct schema_reader *reader, const struct writer_schema *writer, struct span body,
-                       bool framed)
+static enum body_outcome read_body(struct schema_reader *reader, const struct schema *schema,
+                                   struct span body, const char **problem, struct error *error)
+{
+    if (schema != reader->latest_plan.writer && !find_plan(reader, schema, error)) {
+        return BODY_FAILED;
+    }
+    reader->format = schema->format;
+    clear(reader);
+    *problem = schema->format->read_fields(reader->latest_plan.plan, body, &reader->record_arena);
+    return *problem == NULL ? BODY_READ : BODY_MALFORMED;
+}
+
+static enum body_outcome read_framed(struct schema_reader *reader, const struct writer_schema *writer,
+                                     struct frame *frame, const char **problem, struct error *error)
 {
     const struct schema *schema = writer->cached->schema;
-    reader->format = schema->format;
-    if (framed && !writer->cached->is_local) {
-        body = schema->format->body_from_registry(schema, body, &reader->scratch);
+    if (schema == NULL) {
+        *problem = writer->problem;
+        return BODY_MALFORMED;
     }
-    return schema->format->read_fields(writer->plan, body);
+    enum message_choice choice = frame_choose_message(frame, wire_part(&reader->wire, reader->part), &schema);
+    if (choice == MESSAGE_AMBIGUOUS) {
+        error_write(
+            error, ERROR_INPUT,
+            "its message indexes name %s as Python's serializer counts, and another message as Java's does; "
+            "say which it is with `message`",
+            schema->name);
+        return BODY_FAILED;
+    }
+    if (choice != MESSAGE_FOUND) {
+        *problem = choice == MESSAGE_UNKNOWN ? "its message indexes name no message of its schema"
+                                             : "its message indexes are cut short, or not valid";
+        return BODY_MALFORMED;
+    }
+    bool converts = !writer->cached->is_local && schema->format->body_from_registry != NULL;
+    return read_body(reader, schema,
+                     converts ? schema->format->body_from_registry(schema, frame->body, &reader->scratch)
+                              : frame->body,
+                     problem, error);
+}
+
+/* A tool that prints such a format as JSON leaves out the defaults too, and may change the case of names.
+ * Read as JSON, a zero would be null. So the event is first written as the body that it was. */
+static enum body_outcome read_printed(struct schema_reader *reader, const struct record *record,
+                                      const char **problem, struct error *error)
+{
+    const struct encoding *encoding = wire_part(&reader->wire, reader->part);
+    struct value event;
+    if (!reader->wire.holds_events || reader->part != PART_VALUE || encoding->format == NULL ||
+        !encoding->format->has_tags || encoding->schema == NULL || (record->marks & MARK_MISALIGNED) != 0 ||
+        json_parse(record->value, 0, &event, &reader->record_arena) != NULL || event.kind != VALUE_OBJECT) {
+        return BODY_IS_JSON;
+    }
+    if (reader->writer.input == NULL) {
+        reader->times.fields = arena_new(&reader->arena, reader->slots.count, sizeof *reader->times.fields);
+        for (const struct field_slot *slot = reader->slots.items;
+             slot < reader->slots.items + reader->slots.count; slot++) {
+            if (slot->request.type == FIELD_TIMESTAMP && slot->path.data != NULL) {
+                reader->times.fields[reader->times.field_count++] =
+                    (struct field){slot->path.data, FIELD_TIMESTAMP, .format = *slot->request.format};
+            }
+        }
+        reader->writer.input = &reader->times;
+    }
+    reader->scratch.length = 0;
+    if (!encoding->format->write(&reader->writer, &reader->scratch, encoding->schema->schema, span_of(""),
+                                 &event)) {
+        *problem = reader->writer.problem;
+        return BODY_MALFORMED;
+    }
+    return read_body(reader, encoding->schema->schema, buffer_span(&reader->scratch), problem, error);
 }
 
 static const char *describe_unframed(struct schema_reader *reader, struct span bytes)
@@ -149,7 +239,7 @@ static const char *describe_unframed(struct schema_reader *reader, struct span b
     out->length = 0;
     if (bytes.data[0] == '{') {
         buffer_printf(out, "it is JSON, and the format is %s", reader->format->name);
-    } else if (bytes.data[0] == 0) {
+    } else if (bytes.data[0] == 0 || bytes.data[0] == 1) {
         buffer_printf(out, "the %s is cut short", reader->format->title);
     } else {
         buffer_printf(out, "it does not begin with the magic byte 0 of framed %s", reader->format->title);
@@ -169,36 +259,30 @@ enum body_outcome schema_reader_read(struct schema_reader *reader, const struct 
     struct span bytes = record_part(record, reader->part);
     const struct writer_schema *writer = NULL;
     struct frame frame;
-    bool ok =
-        !frame_find(record, reader->part, &frame) || find_writer(reader, &frame.schema_id, &writer, error);
-    bool framed = writer != NULL && writer->cached != NULL;
-    /* A plain file holds what a tool has already decoded. */
-    if (ok && !framed && (encoding->format == NULL || record->partition == PARTITION_NONE)) {
-        return BODY_IS_JSON;
-    }
-    if (ok && !framed && reader->wire.framing == FRAMING_NONE && bytes.data != NULL) {
-        reader->bare.cached = encoding->schema;
-        ok = reader->bare.plan != NULL || prepare(reader, &reader->bare, error);
-        writer = &reader->bare;
-    }
+    enum body_outcome outcome = BODY_MALFORMED;
     reader->format = encoding->format;
-    clear(reader);
-    *root = (struct value){0};
-    if (!ok) {
-        *problem = error->message;
-        return BODY_FAILED;
+    arena_reset(&reader->record_arena);
+    if (frame_find(record, reader->part, &frame) && !find_writer(reader, &frame.schema_id, &writer, error)) {
+        outcome = BODY_FAILED;
+    } else if (writer != NULL && writer->cached != NULL) {
+        outcome = read_framed(reader, writer, &frame, problem, error);
+    } else if (encoding->format == NULL || record->partition == PARTITION_NONE) {
+        /* A plain file holds what a tool has already decoded. */
+        outcome = read_printed(reader, record, problem, error);
+    } else if (frame_is_bare(&reader->wire, reader->part, bytes)) {
+        outcome = read_body(reader, encoding->schema->schema, bytes, problem, error);
+    } else {
+        *problem = describe_unframed(reader, bytes);
     }
-    *problem = writer == NULL || writer->cached == NULL ? describe_unframed(reader, bytes)
-               : writer->problem != NULL                ? writer->problem
-                                         : run(reader, writer, framed ? frame.body : bytes, framed);
-    if (*problem != NULL) {
+    if (outcome == BODY_MALFORMED && !foreign_frame_check(record, reader->part, error)) {
+        outcome = BODY_FAILED;
+    }
+    if (outcome == BODY_READ) {
+        *root = (struct value){VALUE_OBJECT, span_of("{}")};
+    } else if (outcome != BODY_IS_JSON) {
+        *problem = outcome == BODY_FAILED ? error->message : *problem;
+        *root = (struct value){0};
         clear(reader);
-        if (foreign_frame_check(record, reader->part, error)) {
-            return BODY_MALFORMED;
-        }
-        *problem = error->message;
-        return BODY_FAILED;
     }
-    *root = (struct value){VALUE_OBJECT, span_of("{}")};
-    return BODY_READ;
+    return outcome;
 }

@@ -12,7 +12,7 @@
 #include "schemas/schema_cache.h"
 #include "workflow/clusters.h"
 
-/* The Avro schemas come first, by part, and only where the events have them. */
+/* The schemas come first, by part, and only where the events have them. */
 enum {
     FILE_CONTRACT = PART_COUNT,
     FILE_PIPELINE,
@@ -22,23 +22,32 @@ enum {
 struct new_file {
     const char *path;
     struct buffer text;
+    const char *name; /* of a schema, as the contract has it */
 };
 
-static bool read_schema_files(struct text_list paths, struct attachments *attachments, struct encoding *given,
-                              struct error *error)
+static bool read_schema_files(struct schema **out, const struct init_request *request, const char *message,
+                              struct attachments *attachments, struct error *error)
 {
-    struct span *texts = arena_new(&attachments->arena, paths.count, sizeof *texts);
-    struct schema *schema = NULL;
+    struct text_list paths = request->schema_paths;
+    struct schema_file *files = arena_new(&attachments->arena, paths.count, sizeof *files);
     for (size_t i = 0; i < paths.count; i++) {
-        if (!attachments_file(attachments, paths.items[i], paths.items[i], &texts[i], error)) {
+        if (!wire_attach_file(attachments, request->format, paths.items[i], paths.items[i], &files[i].text,
+                              error)) {
             return false;
         }
     }
-    if (!wire_format_avro.parse_schema(&schema, texts[0], texts + 1, paths.count - 1, error)) {
-        return error_prefix(error, "%s is not a valid Avro schema", paths.items[0]);
-    }
-    given->schema = schema_cache_put(attachments->cache, NULL, schema);
-    return true;
+    return request->format->parse_schema(
+               out, &(struct schema_source){files[0].text, message, files + 1, paths.count - 1}, error) ||
+           error_prefix(error, "%s is not a valid %s schema", paths.items[0], request->format->title);
+}
+
+static bool read_subject(struct schema **out, const char *subject, const char *message,
+                         struct schema_cache *cache, struct error *error)
+{
+    const struct cached_schema *latest = NULL;
+    return schema_cache_find_latest(cache, subject, &latest, error) &&
+           (schema_for_message(out, latest->schema, message, error) ||
+            error_prefix(error, "the subject %s", subject));
 }
 
 /* Opens the schema cache, with the registry if there is one. `given` gets the schema that the request names.
@@ -55,15 +64,25 @@ static bool read_schemas(const struct init_request *request, struct attachments 
         (url != NULL && !registry_http_check_url(url, error))) {
         return false;
     }
-    if (subject != NULL && (url == NULL || paths.count > 0)) {
-        return error_set(error, "--subject needs --registry, and takes the place of --avsc");
+    if (subject != NULL && url == NULL) {
+        return error_set(error, "--subject needs --registry");
     }
     if (url != NULL) {
         schema_cache_set_registry(attachments->cache, url);
     }
-    *given = (struct encoding){url != NULL || paths.count > 0 ? &wire_format_avro : NULL};
-    return subject != NULL ? schema_cache_find_latest(attachments->cache, subject, &given->schema, error)
-                           : paths.count == 0 || read_schema_files(paths, attachments, given, error);
+    *given = (struct encoding){url != NULL ? request->format : NULL, .message = request->message};
+    if (subject == NULL && paths.count == 0) {
+        return true;
+    }
+    struct schema *schema = NULL;
+    const char *message = request->message != NULL ? request->message : "";
+    if (!(subject != NULL ? read_subject(&schema, subject, message, attachments->cache, error)
+                          : read_schema_files(&schema, request, message, attachments, error))) {
+        return false;
+    }
+    given->format = schema->format;
+    given->schema = schema_cache_put(attachments->cache, NULL, schema);
+    return true;
 }
 
 static bool sample_topic(struct workflow *workflow, const char *topic, struct event_sample *sample,
@@ -124,9 +143,11 @@ static bool check_valid(struct new_file *files, struct error *error)
     struct setup *setup = NULL;
     struct attachments attachments = {0};
     for (size_t part = 0; part < PART_COUNT; part++) {
-        attachments_put(&attachments,
-                        arena_printf(&attachments.arena, WIRE_FILE_PREFIX "%s", composed_schemas[part]),
-                        buffer_span(&files[part].text));
+        if (files[part].name != NULL) {
+            attachments_put(&attachments,
+                            arena_printf(&attachments.arena, WIRE_FILE_PREFIX "%s", files[part].name),
+                            buffer_span(&files[part].text));
+        }
     }
     struct setup_request request = {
         .attachments = &attachments,
@@ -146,7 +167,7 @@ static bool create(struct new_file *file, struct error *error)
     if (stream == NULL) {
         return error_environment(error, "cannot create %s: %s", file->path, strerror(errno));
     }
-    bool ok = fputs(buffer_text(&file->text), stream) >= 0;
+    bool ok = fwrite(file->text.data, 1, file->text.length, stream) == file->text.length;
     if (fclose(stream) != 0 || !ok) {
         ok = error_environment(error, "cannot write %s: %s", file->path, strerror(errno));
         (void)remove(file->path);
@@ -191,9 +212,7 @@ bool init_run(struct init_result *result, struct workflow *workflow, const struc
 {
     struct arena *arena = &workflow->arena;
     const char *folder = workflow->out != NULL ? workflow->out : ".";
-    struct new_file files[FILE_COUNT] = {{file_join(arena, folder, composed_schemas[PART_KEY])},
-                                         {file_join(arena, folder, composed_schemas[PART_VALUE])},
-                                         {file_join(arena, folder, COMPOSED_CONTRACT)},
+    struct new_file files[FILE_COUNT] = {[FILE_CONTRACT] = {file_join(arena, folder, COMPOSED_CONTRACT)},
                                          {file_join(arena, folder, COMPOSED_PIPELINE)}};
     struct new_file *contract = &files[FILE_CONTRACT];
     struct new_file *pipeline = &files[FILE_PIPELINE];
@@ -209,9 +228,11 @@ bool init_run(struct init_result *result, struct workflow *workflow, const struc
         yaml_writer_contract(&contract->text, &draft);
         yaml_writer_pipeline(&pipeline->text, &draft);
     }
-    for (size_t part = 0; ok && part < PART_COUNT; part++) {
+    for (enum record_part part = 0; ok && part < PART_COUNT; part++) {
         if (events.schemas[part] != NULL) {
-            yaml_writer_schema(&files[part].text, events.schemas[part]->schema);
+            files[part].name = yaml_writer_schema_name(arena, events.schemas[part], part);
+            files[part].path = file_join(arena, folder, files[part].name);
+            yaml_writer_schema(&files[part].text, events.schemas[part]);
         }
     }
     ok = ok && check_valid(files, error) && file_make_folder(folder, error) &&

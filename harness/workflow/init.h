@@ -13,9 +13,11 @@ struct sample_source {
 struct init_request {
     struct draft_options options;
     struct sample_source events, results;
-    /* The events' Avro schema, from files or the registry. It must be given if there is no sample of them. */
+    /* The events' schema, from files or the registry. It must be given if there is no sample of them. */
     struct text_list schema_paths;
+    const struct wire_format *format; /* of those files */
     const char *subject;
+    const char *message; /* of a Protobuf schema; may be NULL */
 };
 
 struct init_result {

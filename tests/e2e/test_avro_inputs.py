@@ -266,7 +266,6 @@ def test_what_is_not_avro_is_refused_by_name(paritydrill: Product, registry: Reg
     dump = dump_of(b"\0" + number.to_bytes(4, "big") + b"\0\x08\x01")
     assert "Protobuf" in batch(paritydrill, dump, format="avro", registry=registry.url).expect(USAGE).stderr
     assert "Protobuf" in batch(paritydrill, dump).expect(USAGE).stderr
-    assert "Protobuf is not supported" in batch(paritydrill, dump, format="protobuf").expect(USAGE).stderr
     with_login = registry.url.replace("//", f"//drill:{PASSWORD}@")
     refused = batch(paritydrill, dump, format="avro", registry=with_login).expect(USAGE).stderr
     assert "may not hold credentials" in refused

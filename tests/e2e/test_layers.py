@@ -50,6 +50,8 @@ def may_include(folder: str, header: str) -> bool:
         return folder != "base"
     if header.startswith("wire/avro/"):
         return folder in {"wire", "dumps"}
+    if header.startswith("wire/protobuf/"):
+        return folder == "wire"
     return other == folder or HEIGHTS.get(other, len(LAYERS)) < HEIGHTS[folder]
 
 

@@ -15,8 +15,10 @@ static const struct flag flags[] = {
     {"--window", "DURATION", "the size of a window"},
     ENCODING_FLAG,
     {"--avsc", "FILE", "the events' Avro schema, then any that it refers to", .repeats = true},
-    {"--registry", "URL", "the schema registry of an Avro sample"},
-    {"--subject", "NAME", "take the events' Avro schema from this subject of the registry"},
+    {"--proto", "FILE", "the events' Protobuf schema: a .proto file or a descriptor set"},
+    {"--message", "NAME", "the full name of their Protobuf message, if the schema has several"},
+    {"--registry", "URL", "the schema registry of an Avro or Protobuf sample"},
+    {"--subject", "NAME", "take the events' schema from this subject of the registry"},
     {0},
 };
 
@@ -28,10 +30,14 @@ static bool read_options(struct invocation *invocation, struct draft_options *op
                                       .time = invocation_text(invocation, "--time"),
                                       .group_by = invocation_texts(invocation, "--group-by")};
     int samples = invocation_has(invocation, "--events") + invocation_has(invocation, "--topic");
-    if (samples > 1 ||
-        (samples == 0 && !invocation_has(invocation, "--avsc") && !invocation_has(invocation, "--subject"))) {
+    int schemas = invocation_has(invocation, "--avsc") + invocation_has(invocation, "--proto") +
+                  invocation_has(invocation, "--subject");
+    if (schemas > 1) {
+        return error_set(error, "give only one of --avsc, --proto and --subject");
+    }
+    if (samples > 1 || samples + schemas == 0) {
         return error_set(error, "give a sample of events, with either --events FILE or --topic NAME, or "
-                                "their Avro schema with --avsc or --subject");
+                                "their schema with --avsc, --proto or --subject");
     }
     if (invocation_has(invocation, "--results") && invocation_has(invocation, "--results-topic")) {
         return error_set(error, "give --results or --results-topic, not both");
@@ -55,10 +61,13 @@ static bool read_options(struct invocation *invocation, struct draft_options *op
 static bool run(struct invocation *invocation, struct error *error)
 {
     struct init_result result;
+    bool is_protobuf = invocation_has(invocation, "--proto");
     struct init_request request = {
         .events = {invocation_text(invocation, "--events"), invocation_text(invocation, "--topic")},
         .results = {invocation_text(invocation, "--results"), invocation_text(invocation, "--results-topic")},
-        .schema_paths = invocation_texts(invocation, "--avsc"),
+        .format = is_protobuf ? &wire_format_protobuf : &wire_format_avro,
+        .schema_paths = invocation_texts(invocation, is_protobuf ? "--proto" : "--avsc"),
+        .message = invocation_text(invocation, "--message"),
         .subject = invocation_text(invocation, "--subject")};
     return read_options(invocation, &request.options, error) &&
            init_run(&result, &invocation->workflow, &request, error) &&
@@ -72,7 +81,7 @@ static bool run(struct invocation *invocation, struct error *error)
 
 const struct command command_init = {
     .name = "init",
-    .operands = "(--events FILE | --topic NAME | --avsc FILE)",
+    .operands = "(--events FILE | --topic NAME | --avsc FILE | --proto FILE)",
     .summary = "Write a first contract and pipeline file, from a sample of your events.",
     .examples = "paritydrill init --events events.jsonl --results rows.csv --out drill\n"
                 "paritydrill init --topic orders --bootstrap kafka:9092 --engine flink-sql --window 5m\n"

@@ -25,8 +25,9 @@ struct schema_change {
     struct buffer bytes;
     struct arena scratch;
     LIST(struct json_pair) members;
-    struct encoding given;                   /* by a schema file */
-    const struct cached_schema *old, *newer; /* the last writer's schema that was met, and what it became */
+    struct encoding given;             /* by a schema file */
+    const struct schema *old;          /* the last writer's schema that was met */
+    const struct cached_schema *newer; /* what it became */
     struct schema_encoder encoder;
 };
 
@@ -66,6 +67,8 @@ static bool read_schema(struct reader *reader, const struct node *node, const st
     struct schema_change *change = target;
     const struct setup *setup = change->fault.plan->setup;
     struct attachments attachments = {.sealed = setup->attachments.sealed, .cache = setup->attachments.cache};
+    const struct cached_schema *model = choose_input(&change->fault)->wire.value.model;
+    change->given.message = model != NULL ? model->schema->name : NULL;
     struct reader inner = *reader;
     inner.attachments = &attachments;
     bool ok =
@@ -152,7 +155,7 @@ static const char *fit(struct fault *fault)
 {
     struct schema_change *change = (struct schema_change *)fault;
     const struct wire *wire = &choose_input(fault)->wire;
-    if (wire->value.format != NULL && wire->framing == FRAMING_NONE) {
+    if (wire->value.format != NULL && !wire->value.format->has_tags && wire->framing == FRAMING_NONE) {
         return "with framing: none a record cannot name another schema";
     }
     fault->irreversible = change->remove.count > 0 || change->rename != NULL || change->given.schema != NULL;
@@ -254,25 +257,27 @@ static bool rewrite_under_new_schema(struct schema_change *change, struct step *
                                      struct error *error)
 {
     const struct input *input = change->fault.from->input;
-    const struct cached_schema *old = frame_prefix_schema(&input->wire, &send->record);
+    struct frame frame;
+    const struct schema *old = frame_open(&input->wire, &send->record, PART_VALUE, &frame);
+    old = frame.in_header ? NULL : old;
     if (change->given.schema != NULL) {
         change->newer = change->given.schema;
     } else if (old != NULL && old != change->old) {
         struct schema *schema = NULL;
         struct evolution evolution = {buffer_span(&change->addition), new_name, change};
         /* A second change adds nothing by default, since the first has added that field. */
-        if (change->add == NULL && has_field(old->schema, "added_by_producer")) {
+        if (change->add == NULL && has_field(old, "added_by_producer")) {
             evolution.additions = span_of("{}");
         }
-        if (!old->schema->format->evolve_schema(&schema, old->schema, &evolution, error)) {
-            return error_prefix(error, "schema_change cannot make a new %s schema",
-                                old->schema->format->title);
+        if (!old->format->evolve_schema(&schema, old, &evolution, error)) {
+            return error_prefix(error, "schema_change cannot make a new %s schema", old->format->title);
         }
         change->old = old;
         change->newer = schema_cache_put(input->wire.cache, NULL, schema);
     }
-    *rewritten = old != NULL && schema_encoder_rewrite(&change->encoder, input, change->newer,
-                                                       send->event_time_ms, &send->record);
+    *rewritten = old != NULL &&
+                 schema_encoder_rewrite(&change->encoder, input, change->newer,
+                                        buffer_span(&change->addition), send->event_time_ms, &send->record);
     return true;
 }
 

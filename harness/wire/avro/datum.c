@@ -1,7 +1,10 @@
 #include "wire/avro/datum.h"
 
+#include <endian.h>
+
 #include "base/text.h"
 #include "wire/avro/logical_text.h"
+#include "wire/binary_number.h"
 #include "wire/json/write.h"
 
 enum {
@@ -229,7 +232,8 @@ static inline bool read_scalar(struct avro_cursor *in, const struct avro_type *t
         if (!take(in, type->kind == AVRO_FLOAT ? sizeof(float) : sizeof(double), &bytes)) {
             return false;
         }
-        kind = avro_text_of_real(text, bytes);
+        memcpy(&number, bytes.data, bytes.length);
+        kind = binary_number_write_real(text, le64toh((uint64_t)number), type->kind == AVRO_FLOAT);
         break;
     default:
         if (!(type->kind == AVRO_FIXED ? take(in, type->size, &bytes) : read_bytes(in, &bytes))) {

@@ -3,6 +3,7 @@
 #include "base/pack.h"
 #include "wire/avro/projection.h"
 #include "wire/avro/write.h"
+#include "wire/json/scan.h"
 
 static bool field_at(const void *type, size_t index, struct schema_field *out)
 {
@@ -18,6 +19,59 @@ static bool field_at(const void *type, size_t index, struct schema_field *out)
                                      ? SCHEMA_FIELD_LONG
                                      : SCHEMA_FIELD_OTHER};
     return true;
+}
+
+static bool parse_schema(struct schema **out, const struct schema_source *source, struct error *error)
+{
+    struct span *texts = memory_new(source->reference_count + 1, sizeof *texts);
+    for (size_t i = 0; i < source->reference_count; i++) {
+        texts[i] = source->references[i].text;
+    }
+    bool ok = avro_schema_parse(out, source->text, texts, source->reference_count, error);
+    free(texts);
+    return ok;
+}
+
+static void visit_members(const struct value *container, bool are_symbols,
+                          void (*visit)(void *context, struct span symbol), void *context,
+                          struct arena *scratch)
+{
+    struct json_items items = json_items_of(container);
+    struct value item;
+    for (struct span name = {0}; json_items_next(&items, &name, &item, scratch);) {
+        if (are_symbols && item.kind == VALUE_STRING) {
+            visit(context, item.text);
+        }
+        visit_members(&item, container->kind == VALUE_OBJECT && span_is(name, "symbols"), visit, context,
+                      scratch);
+    }
+}
+
+static void visit_symbols(struct span text, void (*visit)(void *context, struct span symbol), void *context)
+{
+    struct arena scratch = {0};
+    struct value schema;
+    if (json_parse(text, 0, &schema, &scratch) == NULL) {
+        visit_members(&schema, false, visit, context, &scratch);
+    }
+    arena_free(&scratch);
+}
+
+static const void *plan_reading(const struct reading_request *request, struct arena *arena,
+                                struct error *error)
+{
+    const void *plan = avro_plan_compile(request->writer, request->reader, request->slots,
+                                         request->slot_count, request->folds_case, arena);
+    if (plan == NULL) {
+        error_write(error, ERROR_INPUT, "has too many ways to reach the fields");
+    }
+    return plan;
+}
+
+static const char *read_fields(const void *plan, struct span body, struct arena *scratch)
+{
+    (void)scratch;
+    return avro_plan_run(plan, body);
 }
 
 static const char *to_json(struct buffer *out, const struct schema *schema, struct span body)
@@ -44,11 +98,8 @@ static bool replace_field(struct buffer *out, struct span bytes, const struct fi
         (uintptr_t)slot->bytes.data + slot->bytes.length > (uintptr_t)bytes.data + bytes.length) {
         return false;
     }
-    struct field field = {slot->path.data, slot->request.type};
-    if (slot->request.format != NULL) {
-        field.format = *slot->request.format;
-    }
-    struct value_writer writer = {.input = &(struct input){.fields = &field, .field_count = 1}};
+    struct value_writer writer = {.time_format =
+                                      slot->request.type == FIELD_TIMESTAMP ? slot->request.format : NULL};
     buffer_add(out, span_between(bytes.data, slot->bytes.data));
     bool ok = avro_write(&writer, out, slot->type, slot->path, replacement);
     value_writer_free(&writer);
@@ -86,16 +137,18 @@ const struct wire_format wire_format_avro = {
     .name = "avro",
     .title = "Avro",
     .schema_key = "avsc",
+    .file_ending = "avsc",
     .registry_type = "AVRO",
     /* No Avro number is this long. */
     .unreadable_prefix = "\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff",
-    .parse_schema = avro_schema_parse,
+    .parse_schema = parse_schema,
+    .visit_symbols = visit_symbols,
     .same_schema = avro_schema_same,
     .evolve_schema = avro_evolve,
     .field_at = field_at,
     .hint_field = avro_hint_field,
-    .plan_reading = avro_plan_compile,
-    .read_fields = avro_plan_run,
+    .plan_reading = plan_reading,
+    .read_fields = read_fields,
     .to_json = to_json,
     .may_hold_local_time = may_hold_local_time,
     .write = write_body,

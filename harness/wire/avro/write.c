@@ -1,12 +1,9 @@
 #include "wire/avro/write.h"
 
 #include "base/pack.h"
-#include "base/random.h"
 #include "wire/json/scan.h"
 
 enum {
-    VALUES_FREE = 1 << 18,
-    VALUES_PER_BYTE = 16,
     LAVISH_DEPTH = 4 /* deeper than this, what is invented is as small as can be */
 };
 
@@ -17,18 +14,7 @@ static bool write_value(struct value_writer *writer, struct buffer *out, const s
 
 static bool refuse(struct value_writer *writer, const struct avro_type *type, const struct value *value)
 {
-    struct span path = writer->path.length > 0 ? buffer_span(&writer->path) : span_of("the record");
-    writer->problem =
-        value->kind == VALUE_ABSENT
-            ? arena_printf(&writer->scratch, "%.*s is missing", SPAN_SHORT(path))
-            : arena_printf(&writer->scratch, "%.*s is %.*s, which does not fit the Avro type %.160s",
-                           SPAN_SHORT(path), SPAN_SHORT(value->text), type->name);
-    return false;
-}
-
-static uint64_t draw(struct value_writer *writer)
-{
-    return random_mix(writer->noise + span_hash(buffer_span(&writer->path)) + (uint64_t)writer->budget);
+    return value_writer_refuse(writer, "Avro", type->name, value);
 }
 
 static bool write_default(struct value_writer *writer, struct buffer *out, const struct avro_member *field)
@@ -185,7 +171,7 @@ static bool write_value(struct value_writer *writer, struct buffer *out, const s
                         const struct value *value)
 {
     if (--writer->budget < 0 || writer->depth >= AVRO_DEPTH_MAX) {
-        writer->problem = "the schema has no value within the limits of size and depth";
+        writer->problem = VALUE_WRITER_PAST_LIMITS;
         return false;
     }
     if (type->kind == AVRO_UNION) {
@@ -197,9 +183,7 @@ static bool write_value(struct value_writer *writer, struct buffer *out, const s
             return true;
         }
         if (writer->invents) {
-            /* Equal values get equal stand-ins. */
-            avro_invent_scalar(writer, out, type,
-                               value_is_null(value) ? draw(writer) : span_hash(value->text));
+            avro_invent_scalar(writer, out, type, value_writer_draw(writer, value));
         }
         return writer->invents || refuse(writer, type, value);
     }
@@ -213,19 +197,11 @@ static bool write_value(struct value_writer *writer, struct buffer *out, const s
     return ok;
 }
 
-static void begin(struct value_writer *writer, struct span path, size_t length)
-{
-    arena_reset(&writer->scratch);
-    writer->path.length = 0;
-    buffer_add(&writer->path, path);
-    writer->budget = VALUES_FREE + VALUES_PER_BYTE * (int64_t)length;
-}
-
 bool avro_write(struct value_writer *writer, struct buffer *out, const struct avro_type *type,
                 struct span path, const struct value *value)
 {
     size_t start = out->length;
-    begin(writer, path, value->text.length);
+    value_writer_begin(writer, path, value->text.length);
     bool ok = write_value(writer, out, type, value);
     out->length = ok ? out->length : start;
     return ok;
@@ -234,7 +210,7 @@ bool avro_write(struct value_writer *writer, struct buffer *out, const struct av
 bool avro_write_default(struct buffer *out, const struct avro_member *field)
 {
     struct value_writer writer = {0};
-    begin(&writer, field->name, field->fallback.length);
+    value_writer_begin(&writer, field->name, field->fallback.length);
     bool ok = write_default(&writer, out, field);
     value_writer_free(&writer);
     return ok;

@@ -6,6 +6,7 @@
 #include "base/random.h"
 #include "wire/avro/logical_text.h"
 #include "wire/avro/write.h"
+#include "wire/binary_number.h"
 
 enum {
     INVENTED_VALUES = 1000,
@@ -13,57 +14,27 @@ enum {
     UUID_TEXT_BYTES = 36
 };
 
-static const struct time_format *format_at(const struct value_writer *writer)
-{
-    for (size_t i = 0; writer->input != NULL && i < writer->input->field_count; i++) {
-        const struct field *field = &writer->input->fields[i];
-        struct span path = span_of(field->path);
-        path = span_after(path, span_starts(path, "@value.") ? strlen("@value.") : 0);
-        if (field->type == FIELD_TIMESTAMP && span_equal(path, buffer_span(&writer->path))) {
-            return &field->format;
-        }
-    }
-    return NULL;
-}
-
 static bool units_of_time(const struct avro_type *type, int64_t time_ms, int64_t *units)
 {
     *units = calendar_floor(time_ms, DAY_MS) / DAY_MS;
     return type->logical == AVRO_DATE || !__builtin_mul_overflow(time_ms, avro_units_per_ms(type), units);
 }
 
-/* The digits of ISO 8601 text that come after its milliseconds, in the type's units. */
-static int64_t units_past_ms(const struct avro_type *type, struct span text)
-{
-    int64_t rest = 0;
-    (void)span_split(&text, '.');
-    size_t digits = 0;
-    while (digits < text.length && isdigit((unsigned char)text.data[digits])) {
-        digits++;
-    }
-    for (size_t i = 3; i < (size_t)type->scale; i++) {
-        rest = rest * 10 + (i < digits ? text.data[i] - '0' : 0);
-    }
-    return rest;
-}
-
 static bool read_time(const struct value_writer *writer, const struct avro_type *type,
                       const struct value *value, int64_t *units)
 {
-    const struct time_format *format = format_at(writer);
+    const struct time_format *format = value_writer_time_format(writer);
     int64_t time_ms = 0;
     if (format == NULL && value->kind == VALUE_NUMBER) {
         return span_to_integer(value->text, units);
     }
-    const struct zone *zone = format != NULL ? format->zone : NULL;
-    if (!(format != NULL && timestamp_parse(format, value->text, &time_ms)) &&
-        !timestamp_parse(&(struct time_format){.zone = zone}, value->text, &time_ms)) {
+    if (!value_writer_read_time(writer, value->text, &time_ms)) {
         return false;
     }
+    const struct zone *zone = format != NULL ? format->zone : NULL;
     time_ms += type->logical == AVRO_TIMESTAMP ? 0 : zone_period_at(zone, time_ms).offset_ms;
     return units_of_time(type, time_ms, units) &&
-           (value->kind == VALUE_NUMBER ||
-            !__builtin_add_overflow(*units, units_past_ms(type, value->text), units));
+           !__builtin_add_overflow(*units, value_writer_past_ms(value, type->scale), units);
 }
 
 static bool write_integer(const struct value_writer *writer, struct buffer *out, const struct avro_type *type,
@@ -97,11 +68,7 @@ static bool write_integer(const struct value_writer *writer, struct buffer *out,
 
 static void add_real(struct buffer *out, const struct avro_type *type, double wide, float narrow)
 {
-    uint64_t bits = 0;
-    uint32_t narrow_bits = 0;
-    memcpy(&bits, &wide, sizeof bits);
-    memcpy(&narrow_bits, &narrow, sizeof narrow_bits);
-    bits = type->kind == AVRO_FLOAT ? narrow_bits : bits;
+    uint64_t bits = binary_number_real_bits(wide, narrow, type->kind == AVRO_FLOAT);
     for (size_t i = 0; i < (type->kind == AVRO_FLOAT ? sizeof narrow : sizeof wide); i++, bits >>= 8) {
         buffer_add_char(out, (char)bits);
     }
@@ -135,18 +102,13 @@ static bool add_bytes(struct buffer *out, const struct avro_type *type, struct s
 
 static bool add_units(struct buffer *out, const struct avro_type *type, int128 units)
 {
-    size_t length = 1;
-    while (length < sizeof units && units >> (8 * length - 1) != (units < 0 ? -1 : 0)) {
-        length++;
-    }
+    size_t length = binary_number_length(units);
     if (type->kind != AVRO_FIXED) {
         pack_signed(out, (int64_t)length);
     } else if (length > type->size) {
         return false;
     }
-    for (size_t i = type->kind == AVRO_FIXED ? type->size : length; i > 0; i--) {
-        buffer_add_char(out, (char)(i > length ? (units < 0 ? -1 : 0) : units >> (8 * (i - 1))));
-    }
+    binary_number_add_integer(out, units, type->kind == AVRO_FIXED ? type->size : length);
     return true;
 }
 

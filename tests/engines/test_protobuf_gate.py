@@ -1,0 +1,14 @@
+"""The whole gate, on a job that reads and writes Protobuf with Confluent's serializers."""
+
+from product import PASS, Product
+from protobuf_drills import confluent_job
+
+
+def test_a_job_on_confluents_serializers_passes_the_gate(paritydrill: Product, kafka: str) -> None:
+    pipeline = confluent_job(paritydrill, "prefixes")
+    # It closes no window, so it counts every late event.
+    metric = pipeline["contract"]["metrics"][0]
+    pipeline["contract"]["metrics"] = [{**metric, "lateness": {"allowed": "5m", "policy": "update"}}]
+    paritydrill.write("job.yaml", pipeline)
+    outcome = paritydrill.judge("run", "--pipeline", "job.yaml", "--bootstrap", kafka, timeout=1800)
+    outcome.expect(PASS)
