@@ -30,6 +30,13 @@ static const char *invent_suffix(struct topics *topics, size_t index)
     return index == topics_late(topics) ? "late" : "dead-letter";
 }
 
+static struct topic results_topic(struct arena *arena, const char *metric, const struct layout *layout)
+{
+    return (struct topic){layout->topic, arena_printf(arena, STREAM_RESULTS "%s", metric),
+                          arena_printf(arena, "results.%s.topic", metric),
+                          .polled = layout_is_polled(layout)};
+}
+
 void topics_name(struct topics *topics, const struct setup *setup, bool invent)
 {
     const struct pipeline *pipeline = setup->pipeline;
@@ -39,7 +46,7 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
                               .pipeline_is_attached = pipeline_is_attached(pipeline)};
     struct arena *arena = &topics->arena;
     size_t first_results = topics_first_results(topics);
-    topics->count = first_results + contract->metric_count;
+    topics->count = first_results + contract->metric_count + setup->undrilled_count;
     topics->items = arena_new(arena, topics->count, sizeof *topics->items);
     for (size_t i = 0; i < contract->input_count; i++) {
         const struct input *input = &contract->inputs[i];
@@ -52,11 +59,12 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
         (struct topic){pipeline->dead_letter_topic, STREAM_DEAD_LETTER, "topics.dead_letter"};
     topics->items[topics_late(topics)] = (struct topic){pipeline->late_topic, STREAM_LATE, "topics.late"};
     for (size_t i = 0; i < contract->metric_count; i++) {
-        const char *metric = contract->metrics[i].name;
         topics->items[first_results + i] =
-            (struct topic){pipeline->results[i].topic, arena_printf(arena, STREAM_RESULTS "%s", metric),
-                           arena_printf(arena, "results.%s.topic", metric),
-                           .polled = layout_is_polled(&pipeline->results[i])};
+            results_topic(arena, contract->metrics[i].name, &pipeline->results[i]);
+    }
+    for (size_t i = 0; i < setup->undrilled_count; i++) {
+        topics->items[first_results + contract->metric_count + i] =
+            results_topic(arena, setup->undrilled[i].name, &setup->undrilled[i].layout);
     }
     if (!invent) {
         return;

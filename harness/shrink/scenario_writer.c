@@ -252,6 +252,11 @@ static bool write_head(struct buffer *out, const struct scenario_writer *writer,
     trial_script_add_text(out, span_of(writer->description));
     /* The closing events must not be given the IDs of the script's own. */
     buffer_printf(out, "\nseed: %" PRId64 "\n", replay_closing_seed(scenario));
+    for (size_t i = 0; writer->setup->undrilled_count > 0 && i < writer->setup->contract->metric_count; i++) {
+        buffer_add_text(out, i == 0 ? "only_metrics:\n  - " : "  - ");
+        trial_script_add_text(out, span_of(writer->setup->contract->metrics[i].name));
+        buffer_add_char(out, '\n');
+    }
     if (!write_faults(out, writer, script, error)) {
         return false;
     }

@@ -155,8 +155,22 @@ void commands_restore(struct commands *commands, struct node *root, const struct
 
 struct learning {
     struct commands *commands;
+    const struct commands *earlier;
     char salt[DIGEST_TEXT_SIZE];
 };
+
+/* The reference that stands for the text, under this salt unless that is NULL; or NULL. */
+static const char *find_text(const struct commands *commands, struct span text, const char *salt)
+{
+    for (size_t i = 0; commands != NULL && i < commands->known.count; i++) {
+        const struct shell_command *known = &commands->known.items[i];
+        if (span_is(text, known->text) &&
+            (salt == NULL || strncmp(known->reference + sizeof PREFIX, salt, SALT_DIGITS) == 0)) {
+            return known->reference;
+        }
+    }
+    return NULL;
+}
 
 static void learn(void *context, const struct node *value, const struct key *key, const char *path)
 {
@@ -166,19 +180,17 @@ static void learn(void *context, const struct node *value, const struct key *key
     if (!key->is_command || commands_is_reference(value->text)) {
         return;
     }
-    const char *reference = NULL;
-    for (size_t i = 0; reference == NULL && i < commands->known.count; i++) {
-        reference =
-            span_is(value->text, commands->known.items[i].text) ? commands->known.items[i].reference : NULL;
-    }
+    const char *reference = find_text(commands, value->text, NULL);
+    reference = reference != NULL ? reference : find_text(learning->earlier, value->text, learning->salt);
     (void)remember(commands, key_of(value, key->name), value->text.data,
                    reference != NULL ? reference
                                      : make_reference(&commands->arena, learning->salt, value->text));
 }
 
-void commands_learn(struct commands *commands, const struct node *root, const char *salt)
+void commands_learn(struct commands *commands, const struct node *root, const char *salt,
+                    const struct commands *earlier)
 {
-    struct learning learning = {commands};
+    struct learning learning = {commands, earlier};
     digest_of(span_of(salt), learning.salt);
     commands_visit(root, "", learn, &learning);
 }

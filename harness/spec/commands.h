@@ -39,8 +39,9 @@ void commands_visit(const struct node *root, const char *path, commands_visitor 
 void commands_restore(struct commands *commands, struct node *root, const struct commands *earlier,
                       struct text_list files);
 
-/* After a tree is read: learns its commands. */
-void commands_learn(struct commands *commands, const struct node *root, const char *salt);
+/* After a tree is read: learns its commands. One that `earlier` (or NULL) knows is not hashed again. */
+void commands_learn(struct commands *commands, const struct node *root, const char *salt,
+                    const struct commands *earlier);
 
 /* Writes a tree as YAML, with references in place of the commands and of their copies by an anchor. */
 void commands_write_hidden(struct buffer *out, const struct commands *commands, const struct node *root);

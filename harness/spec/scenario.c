@@ -196,6 +196,7 @@ const struct key scenario_keys[] = {
     {"scenario", read_name, SCENARIO(name), "the scenario's name, and its output folder's"},
     {"description", read_text, SCENARIO(description), "what it tries, in words"},
     {"not_in_gate", read_text, SCENARIO(not_in_gate), "of a stock scenario: why the gate leaves it out"},
+    {"only_metrics", read_elsewhere, 0, "the only metrics to drill and judge: a name, or a list"},
     {"pipeline", read_elsewhere, 0, "the pipeline file: a path, or the mapping itself"},
     {"commands_from", read_texts, SCENARIO(commands_from),
      "the files that hold the commands which `shrink` left out of this one"},

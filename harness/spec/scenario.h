@@ -59,7 +59,6 @@ struct scenario {
     const char *name;
     const char *description;
     const char *not_in_gate;        /* why the gate leaves it out, or NULL */
-    struct text_list metrics;       /* the only ones that it drills; empty for all */
     struct text_list commands_from; /* spec/setup follows these */
     int64_t seed;
     struct traffic traffic;

@@ -5,6 +5,7 @@
 #include "base/file.h"
 #include "schemas/registry_http.h"
 #include "schemas/schema_cache.h"
+#include "spec/metric_choice.h"
 
 const char *const document_names[DOCUMENT_COUNT] = {"scenario", "pipeline", "contract"};
 
@@ -204,7 +205,8 @@ static bool hide_commands(struct setup_loader *loader)
     struct setup *setup = loader->setup;
     const struct node *missing = NULL;
     for (enum document document = loader->first; document < DOCUMENT_COUNT; document++) {
-        commands_learn(&setup->commands, loader->roots[document], setup->contract->name);
+        commands_learn(&setup->commands, loader->roots[document], setup->contract->name,
+                       loader->request->commands);
         if (!loader->request->untrusted && loader->request->sources[document].text == NULL) {
             commands_visit(loader->roots[document], "", note_reference, &missing);
         }
@@ -277,7 +279,9 @@ static bool read_documents(struct setup_loader *loader)
             copy_expectation(setup);
         }
         setup->scenario = arena_new(reader.arena, 1, sizeof *setup->scenario);
-        if (!scenario_read(setup->scenario, contract, setup->pipeline, roots[DOCUMENT_SCENARIO], &reader)) {
+        if (!metric_choice_apply(setup, contract, node_find(roots[DOCUMENT_SCENARIO], "only_metrics"),
+                                 &reader) ||
+            !scenario_read(setup->scenario, contract, setup->pipeline, roots[DOCUMENT_SCENARIO], &reader)) {
             return false;
         }
         if (setup->scenario->name == NULL) {

@@ -36,10 +36,19 @@ struct setup_request {
     struct resources resources;
 };
 
+/* One that the scenario's `only_metrics` leaves out. The pipeline still publishes it. */
+struct undrilled_metric {
+    const char *name;
+    bool is_first; /* in the contract as written */
+    struct layout layout;
+};
+
 struct setup {
     const struct contract *contract;
     struct pipeline *pipeline; /* NULL if loading began at the contract */
     struct scenario *scenario; /* NULL unless loading began at the scenario */
+    struct undrilled_metric *undrilled;
+    size_t undrilled_count;
     /* As resolved, each without its reference to the next; or NULL. The texts have their commands hidden. */
     struct node *roots[DOCUMENT_COUNT];
     const char *texts[DOCUMENT_COUNT];

@@ -293,7 +293,7 @@ void inferred_lags_take_result(struct inferred_lags *lags, size_t metric, const 
 {
     struct error ignored;
     lags->current_metric = metric;
-    if (lags->metrics[metric].rows != NULL) {
+    if (metric < lags->contract->metric_count && lags->metrics[metric].rows != NULL) {
         (void)!row_decode(lags->metrics[metric].rows, record, take_row, lags, &ignored);
     }
 }

@@ -5,18 +5,28 @@
 #include "base/clock.h"
 #include "judge/expectation.h"
 #include "poll/poller.h"
+#include "wire/json/write.h"
 #include "workflow/on_fail.h"
 
 static struct text_list gather_overrides(struct workflow *workflow, int64_t seed)
 {
     struct text_list given = workflow->overrides;
-    struct text_list overrides = {arena_new(&workflow->arena, given.count + 1, sizeof *given.items),
+    struct text_list overrides = {arena_new(&workflow->arena, given.count + 2, sizeof *given.items),
                                   given.count};
     for (size_t i = 0; i < given.count; i++) {
         overrides.items[i] = given.items[i];
     }
     if (seed != SEED_OWN) {
         overrides.items[overrides.count++] = arena_printf(&workflow->arena, "seed=%" PRId64, seed);
+    }
+    if (workflow->metrics.count > 0) {
+        struct buffer list = {0};
+        buffer_add_text(&list, "only_metrics=[");
+        for (size_t i = 0; i < workflow->metrics.count; i++) {
+            json_put_text(&list, NULL, workflow->metrics.items[i]);
+        }
+        overrides.items[overrides.count++] = arena_printf(&workflow->arena, "%s]", buffer_text(&list));
+        buffer_free(&list);
     }
     return overrides;
 }
@@ -34,13 +44,14 @@ static bool make_plan(struct scenario_run *run, struct error *error)
 }
 
 bool scenario_run_load(struct scenario_run *run, struct workflow *workflow, struct found_scenario source,
-                       int64_t seed, struct error *error)
+                       int64_t seed, const struct scenario_run *earlier, struct error *error)
 {
     const struct setup_request request = {
         .sources[DOCUMENT_SCENARIO].path = source.path,
         .sources[DOCUMENT_PIPELINE].path = workflow->pipeline_path,
         .overrides = gather_overrides(workflow, seed),
         .encoding = workflow->encoding,
+        .commands = earlier != NULL ? &earlier->setup->commands : NULL,
     };
     *run = (struct scenario_run){source};
     if (!setup_load(&run->setup, &request, error) || !expectation_check(run->setup, error) ||
@@ -81,6 +92,9 @@ bool scenario_run_shares(const struct scenario_run *run)
                   acts_on_shared(pipeline->teardown_command);
     for (size_t i = 0; i < run->setup->contract->metric_count; i++) {
         shares |= is_shared(&pipeline->results[i]);
+    }
+    for (size_t i = 0; i < run->setup->undrilled_count; i++) {
+        shares |= is_shared(&run->setup->undrilled[i].layout);
     }
     return shares;
 }

@@ -18,9 +18,11 @@ struct scenario_run {
     struct drill_needs needs;
 };
 
-/* Finds every mistake that can be found with no cluster. Free the run even if this fails. */
+/* Finds every mistake that can be found with no cluster. Free the run even if this fails. `earlier` may be
+ * NULL; it saves hashing the same commands again. */
 MUST_USE bool scenario_run_load(struct scenario_run *run, struct workflow *workflow,
-                                struct found_scenario source, int64_t seed, struct error *error);
+                                struct found_scenario source, int64_t seed,
+                                const struct scenario_run *earlier, struct error *error);
 void scenario_run_free(struct scenario_run *run);
 
 /* Whether its pipeline file names something that another drill of that pipeline would use too. */

@@ -36,7 +36,8 @@ static bool load_scenarios(struct suite *suite, struct error *error)
     for (size_t i = 0; ok && i < found.count; i++) {
         LIST_PUSH(suite->scenarios, (struct scenario_run){0});
         struct scenario_run *run = &suite->scenarios.items[i];
-        ok = scenario_run_load(run, workflow, found.items[i], suite->request.seed, error) &&
+        ok = scenario_run_load(run, workflow, found.items[i], suite->request.seed, i > 0 ? run - 1 : NULL,
+                               error) &&
              check_seeds(suite, run, error) && (!workflow->is_gate || i > 0 || gate_check(run->setup, error));
     }
     free(found.items);
@@ -133,8 +134,8 @@ int64_t suite_seed_of(const struct suite *suite, size_t index)
 bool suite_load_run(struct scenario_run *run, const struct suite *suite, size_t index,
                     struct workflow *workflow, struct error *error)
 {
-    return scenario_run_load(run, workflow, suite_scenario_of(suite, index)->source,
-                             suite_seed_of(suite, index), error);
+    const struct scenario_run *first = suite_scenario_of(suite, index);
+    return scenario_run_load(run, workflow, first->source, suite_seed_of(suite, index), first, error);
 }
 
 bool suite_find_run(struct scenario_run **run, struct scenario_run *later, const struct suite *suite,

@@ -12,6 +12,8 @@ enum {
 
 static const struct flag run_flags[] = {
     {"--pipeline", "FILE", "the pipeline to drill, in place of each scenario's own"},
+    {"--metric", "NAME", "drill and judge only this metric, with traffic to suit its window",
+     .repeats = true},
     {"--seed", "N", "use this seed in place of each scenario's own"},
     {"--seeds", "N", "look for a failure: run each scenario with N seeds, counting up from its own"},
     {"--jobs", "N", "do up to N runs at once (default: 1; in the gate, as many as is safe)"},
@@ -41,6 +43,7 @@ static bool read_request(struct invocation *invocation, struct suite_request *re
         return error_set(error, "usage: paritydrill run --pipeline FILE, for the gate; or paritydrill run "
                                 "SCENARIO... [FLAGS]; see paritydrill run --help");
     }
+    invocation->workflow.metrics = invocation_texts(invocation, "--metric");
     *request = (struct suite_request){invocation->operands,
                                       SEED_OWN,
                                       .seeds = 1,

@@ -31,19 +31,25 @@ static void put_named(struct entries *entries, const char *prefix, const char *n
     buffer_free(&whole);
 }
 
-static void put_topics(struct entries *entries, const struct contract *contract, const struct topics *topics)
+static void put_topics(struct entries *entries, const struct setup *setup, const struct topics *topics)
 {
+    const struct contract *contract = setup->contract;
+    const struct topic *results = &topics->items[topics_first_results(topics)];
+    const struct topic *undrilled = results + contract->metric_count;
+    bool first_is_drilled = setup->undrilled_count == 0 || !setup->undrilled[0].is_first;
     put(entries, "INPUT_TOPIC", topics->items[0].name);
     for (size_t i = 0; i < contract->input_count; i++) {
         put_named(entries, "INPUT_TOPIC", contract->inputs[i].name, topics->items[i].name);
     }
     put(entries, "DEAD_LETTER_TOPIC", topics->items[topics_dead_letter(topics)].name);
     put(entries, "LATE_TOPIC", topics->items[topics_late(topics)].name);
-    put(entries, "RESULTS_TOPIC", topics->items[topics_first_results(topics)].name);
+    put(entries, "RESULTS_TOPIC", (first_is_drilled ? results : undrilled)->name);
     put(entries, "GROUP", topics->group);
     for (size_t i = 0; i < contract->metric_count; i++) {
-        put_named(entries, "RESULTS_TOPIC", contract->metrics[i].name,
-                  topics->items[topics_first_results(topics) + i].name);
+        put_named(entries, "RESULTS_TOPIC", contract->metrics[i].name, results[i].name);
+    }
+    for (size_t i = 0; i < setup->undrilled_count; i++) {
+        put_named(entries, "RESULTS_TOPIC", setup->undrilled[i].name, undrilled[i].name);
     }
 }
 
@@ -68,7 +74,7 @@ bool environment_make(const char *const **out, const struct setup *setup, const 
         put(&entries, "STATE_DIR", topics->state_folder);
         put(&entries, "CONTRACT", contract);
         put(&entries, "LIBRARY", attachments);
-        put_topics(&entries, setup->contract, topics);
+        put_topics(&entries, setup, topics);
         if (setup->pipeline->idle_timeout_ms > 0) {
             put(&entries, "IDLE_TIMEOUT_MS",
                 arena_printf(arena, "%" PRId64, setup->pipeline->idle_timeout_ms));
