@@ -25,6 +25,10 @@ function faultMarks(faults, end, numbered, toX, box) {
   });
 }
 
+function partitionName({ input, partition }) {
+  return input ? `${input}/${partition}` : String(partition);
+}
+
 function lagFigure(data, signal, span, partitions) {
   const lag = data.lags[signal];
   const [name, meaning] = LAGS[signal];
@@ -32,7 +36,8 @@ function lagFigure(data, signal, span, partitions) {
   const high = extent(lag.lines.flatMap(({ points }) => points.map((point) => point[1]))).high;
   const marks = (toSeconds, toY, box) => {
     const toX = (ms) => toSeconds(ms - span.low);
-    const line = ({ partition, points }) => {
+    const line = ({ points, ...source }) => {
+      const partition = partitionName(source);
       // A stretch with no samples is a gap, and not a line through it.
       const steps = points.slice(1).map((point, i) => point[0] - points[i][0]).sort((a, b) => a - b);
       const usual = steps[steps.length >> 1];
@@ -67,9 +72,9 @@ function timelineSection(data) {
   const lines = Object.values(data.lags).flatMap((lag) => lag.lines);
   const faultTimes = data.faults.flatMap(({ began, ended }) => [began, ended]).filter((ms) => ms !== null);
   const span = extent([...lines.flatMap(({ points }) => [points[0][0], points.at(-1)[0]]), ...faultTimes]);
-  const partitions = [...new Set(lines.map(({ partition }) => partition))].sort((a, b) => a - b);
-  const troubles = (data.report.troubles ?? []).map(({ partition, trouble, began, ended }) =>
-    [words(trouble), String(partition), clockTime(began), ended ? clockTime(ended) : absent("to the end")]);
+  const partitions = [...new Set(lines.map(partitionName))].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  const troubles = (data.report.troubles ?? []).map(({ trouble, began, ended, ...source }) =>
+    [words(trouble), partitionName(source), clockTime(began), ended ? clockTime(ended) : absent("to the end")]);
   if (lines.length === 0) {
     return section("timeline", "Timeline", "The four lags were not observed. Only a drill samples them.",
       data.faults.length > 0 && faultsTable(data, span.low));
@@ -98,8 +103,8 @@ function alertBlock(data, alert) {
         ["Look first", first.diagnose.length > 0 ? html("ol.notes", first.diagnose.map((step) => html("li", step))) : absent("no steps given")],
         ["Safe action", first.action ?? absent("none given")],
       ]),
-      table(["Fired (UTC)", "Cleared", ["Peak", "number"], ["Partition", "number"]], episodes.map(({ fired, cleared, peak, partition }) =>
-        [clockTime(fired), cleared ? clockTime(cleared) : absent("not yet"), value(peak), partition === null ? "" : String(partition)])),
+      table(["Fired (UTC)", "Cleared", ["Peak", "number"], ["Partition", "number"]], episodes.map(({ fired, cleared, peak, ...source }) =>
+        [clockTime(fired), cleared ? clockTime(cleared) : absent("not yet"), value(peak), source.partition === null ? "" : partitionName(source)])),
     ]);
 }
 

@@ -78,7 +78,8 @@ static bool read_committed(struct capture *capture, struct error *error)
         for (size_t i = 0; i < input->count; i++) {
             input->committed[i].offset = OFFSET_NONE;
         }
-        if (capture->topics.group != NULL &&
+        /* What the first job of a chain has taken may not have reached the results. */
+        if (capture->topics.group != NULL && capture->topics.chain_count == 0 &&
             !topic_capture_ask(input, OFFSETS_COMMITTED, 0, &input->committed, error)) {
             return false;
         }

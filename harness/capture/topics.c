@@ -37,6 +37,27 @@ static struct topic results_topic(struct arena *arena, const char *metric, const
                           .polled = layout_is_polled(layout)};
 }
 
+static void name_chain(struct topics *topics, const struct pipeline *pipeline)
+{
+    topics->chain = arena_new(&topics->arena, pipeline->chain_count, sizeof *topics->chain);
+    topics->chain_count = pipeline->chain_count;
+    for (size_t i = 0; i < pipeline->chain_count; i++) {
+        const struct chained_job *job = &pipeline->chain[i];
+        const char *invented = topics->prefix != NULL
+                                   ? arena_printf(&topics->arena, "%s-chain-%zu", topics->prefix, i + 1)
+                                   : NULL;
+        const struct topic topic = {job->topic != NULL ? job->topic : invented,
+                                    .key = arena_printf(&topics->arena, "chain.%s.topic", job->name),
+                                    .unique = job->topic == NULL && invented != NULL};
+        /* With a prefix of its own, no repartition topic of its is taken for the first job's. */
+        const char *prefix = job->group == NULL && invented != NULL ? invent_prefix(&topics->arena) : NULL;
+        topics->chain[i] = (struct topics){
+            arena_copy(&topics->arena, &topic, 1, sizeof topic),  1,
+            .group = prefix != NULL ? prefix : job->group,        .group_is_unique = prefix != NULL,
+            .pipeline_is_attached = topics->pipeline_is_attached, .prefix = prefix};
+    }
+}
+
 void topics_name(struct topics *topics, const struct setup *setup, bool invent)
 {
     const struct pipeline *pipeline = setup->pipeline;
@@ -67,6 +88,7 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
             results_topic(arena, setup->undrilled[i].name, &setup->undrilled[i].layout);
     }
     if (!invent) {
+        name_chain(topics, pipeline);
         return;
     }
     const char *prefix = invent_prefix(arena);
@@ -80,10 +102,14 @@ void topics_name(struct topics *topics, const struct setup *setup, bool invent)
     topics->prefix = prefix;
     topics->group_is_unique = topics->group == NULL;
     topics->group = topics->group_is_unique ? prefix : topics->group;
+    name_chain(topics, pipeline);
 }
 
 void topics_free(struct topics *topics)
 {
+    for (size_t i = 0; i < topics->chain_count; i++) {
+        topics_free(&topics->chain[i]);
+    }
     arena_free(&topics->arena);
     *topics = (struct topics){0};
 }

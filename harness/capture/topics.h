@@ -29,6 +29,8 @@ struct topics {
     size_t input_count;
     const char *group; /* NULL if it is not known */
     bool group_is_unique;
+    struct topics *chain; /* for each later job of a chain: its group, and its topic as the only item */
+    size_t chain_count;
     bool pipeline_is_attached; /* otherwise we start it, and so are responsible for what it writes */
     const char *prefix; /* of the names that we made up, which no other run has; NULL if there are none */
     const char *state_folder; /* the pipeline's, which is made and deleted with the topics */

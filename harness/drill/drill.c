@@ -84,19 +84,6 @@ bool drill_check(const struct drill_request *request, enum cluster_kind kind, st
     return ok;
 }
 
-static bool check_group_is_unused(const struct pipeline *pipeline, struct admin *admin, struct error *error)
-{
-    bool has_members = false;
-    return admin_group_has_members(admin, &has_members, error) &&
-           (!has_members ||
-            error_set(error,
-                      "the consumer group '%s' has members, so a pipeline that the drill starts would take "
-                      "their partitions and commit their offsets. Remove `group:` from the pipeline file and "
-                      "have the job use $PARITYDRILL_GROUP, or name an unused group. If its members were "
-                      "just killed, wait until their sessions time out (45s by default)",
-                      pipeline->group));
-}
-
 bool drill_check_topics(const struct drill_request *request, struct cluster *cluster, struct error *error)
 {
     const struct pipeline *pipeline = request->setup->pipeline;
@@ -113,7 +100,8 @@ bool drill_check_topics(const struct drill_request *request, struct cluster *clu
               topics_look_up(&topics, cluster, admin, error) &&
               topics_check_writable(&topics, &request->feed.intent, &request->permissions, error) &&
               (!pipeline_is_attached(pipeline) || topics_check_present(&topics, 0, topics.count, error)) &&
-              (!joins_named_group || check_group_is_unused(pipeline, admin, error));
+              (!joins_named_group || jobs_check_group(pipeline->group, admin, error)) &&
+              jobs_check_chain(&topics, &request->permissions, cluster, error);
     admin_free(admin);
     topics_free(&topics);
     return ok;

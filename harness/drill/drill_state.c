@@ -39,7 +39,8 @@ static bool open_topics(struct drill_state *drill, struct error *error)
            topics_look_up(topics, drill->cluster, drill->admin, error) &&
            (!attached || topics_check_present(topics, 0, topics->count, error)) &&
            topics_check_writable(topics, &request->feed.intent, &request->permissions, error) &&
-           topics_create(topics, &request->feed.intent, drill->cluster, drill->admin, error);
+           topics_create(topics, &request->feed.intent, drill->cluster, drill->admin, error) &&
+           jobs_open(drill->jobs, topics, &request->permissions, drill->cluster, drill->admin, error);
 }
 
 static bool prepare_to_send(struct drill_state *drill, struct error *error)
@@ -64,7 +65,6 @@ bool drill_state_open(struct drill_state *drill, const struct drill_request *req
     drill->pipeline = request->setup->pipeline;
     drill->cluster = cluster;
     drill->writer = writer;
-    drill->commits_exactly = drill->pipeline->is_reference;
     drill->doing = "starting the pipeline";
     drill->opened_ms = clock_steady_ms();
     if (request->show != NULL) {
@@ -74,11 +74,13 @@ bool drill_state_open(struct drill_state *drill, const struct drill_request *req
         !schema_sync_begin(drill->schema_sync, &drill->topics, error)) {
         return false;
     }
+    drill->jobs[0].commits_exactly = drill->pipeline->is_reference;
     int32_t counts[INPUTS_MAX] = {0};
     for (size_t i = 0; i < drill->topics.input_count; i++) {
         counts[i] = drill->topics.items[i].partitions;
     }
     drill->partitions = partition_index_of(counts);
+    drill->partitions.inputs = request->setup->contract->inputs;
     drill->committed = topics_positions(&drill->topics, 0, drill->topics.input_count, &drill->arena,
                                         &drill->input_partition_count);
     drill->input_partitions =
@@ -112,9 +114,11 @@ bool drill_state_close(struct drill_state *drill, struct error *error)
     pipeline_process_free(drill->process);
     producer_free(drill->producer);
     recorder_free(drill->recorder);
-    repartition_topics_free(drill->repartitions);
-    bool ok = drill->admin == NULL || topics_delete(&drill->topics, drill->cluster, drill->admin, error);
+    bool ok = jobs_close(drill->jobs, COUNT_OF(drill->jobs), drill->cluster, error);
     struct error later;
+    ok = (drill->admin == NULL ||
+          topics_delete(&drill->topics, drill->cluster, drill->admin, ok ? error : &later)) &&
+         ok;
     ok = (drill->schema_sync == NULL || schema_sync_end(drill->schema_sync, ok ? error : &later)) && ok;
     schema_sync_free(drill->schema_sync);
     admin_free(drill->admin);
@@ -124,12 +128,6 @@ bool drill_state_close(struct drill_state *drill, struct error *error)
     topics_free(&drill->topics);
     arena_free(&drill->arena);
     return ok;
-}
-
-const char *drill_state_name_partition(struct drill_state *drill, size_t index)
-{
-    struct partition_name name = partition_index_name(&drill->partitions, index);
-    return arena_printf(&drill->arena, "%s%d", drill->topics.items[name.input].prefix, (int)name.number);
 }
 
 bool drill_state_owns_inputs(const struct drill_state *drill)

@@ -3,10 +3,10 @@
 #define DRILL_DRILL_STATE_H
 
 #include "drill/drill.h"
+#include "drill/jobs.h"
 #include "drill/monitor.h"
 #include "drill/pipeline/process.h"
 #include "drill/recorder.h"
-#include "drill/repartition_topics.h"
 #include "drill/schema_sync.h"
 #include "drill/unread_bytes.h"
 
@@ -46,10 +46,8 @@ struct drill_state {
     struct input_partition *input_partitions;
     struct position *committed; /* the pipeline's group's, by partition */
     bool shows_offsets;         /* it has committed at some time */
-    bool commits_exactly;       /* it commits the next offset to read, and not the last one read */
     bool gave_up_on_offsets;
-    bool looked_for_repartitions;
-    struct repartition_topics *repartitions; /* NULL until they are sought, and if they cannot be followed */
+    struct drill_job jobs[1 + CHAIN_MAX];
 
     int64_t sent;
     int64_t sent_when_synced;
@@ -78,9 +76,6 @@ static inline size_t drill_state_partition_of(const struct drill_state *drill, c
 {
     return partition_index_find(&drill->partitions, record->input, record->partition);
 }
-
-/* "2", or among several inputs "orders/2". */
-const char *drill_state_name_partition(struct drill_state *drill, size_t index);
 
 /* Whether every input's topic was made by the drill, so that nobody else writes to it. */
 bool drill_state_owns_inputs(const struct drill_state *drill);

@@ -174,7 +174,7 @@ static void watch_pause(struct driver *driver, size_t index, const struct fault_
             &drill->arena,
             "other producers wrote %" PRId64
             " record%s to partition %s during the pause; pause one that only the drill writes to",
-            count, text_plural(count), drill_state_name_partition(drill, partition));
+            count, text_plural(count), partition_index_text(&drill->partitions, partition, &drill->arena));
     }
 }
 

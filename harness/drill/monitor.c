@@ -138,7 +138,8 @@ static const char *describe(struct drill_state *drill, const struct threshold_st
     return alarm->episode.partition < 0
                ? text
                : arena_printf(arena, "%s, worst on partition %s", text,
-                              drill_state_name_partition(drill, (size_t)alarm->episode.partition));
+                              partition_index_text(&drill->partitions, (size_t)alarm->episode.partition,
+                                                   &drill->arena));
 }
 
 static void announce(struct monitor *monitor, const struct alert *alert, const struct threshold_state *alarm)
@@ -153,7 +154,7 @@ static void announce(struct monitor *monitor, const struct alert *alert, const s
         monitor->alert_hook = alert_hook_new(pipeline_process_hooks(drill->process), monitor->command);
     }
     if (monitor->alert_hook != NULL) {
-        alert_hook_add(monitor->alert_hook, alert, alarm);
+        alert_hook_add(monitor->alert_hook, alert, alarm, &drill->partitions);
     }
 }
 
@@ -163,9 +164,10 @@ static void react(struct monitor *monitor)
     diagnosis_take(&monitor->diagnosis, &monitor->sample);
     while (monitor->troubles_told < monitor->diagnosis.periods.count) {
         const struct trouble_period *period = &monitor->diagnosis.periods.items[monitor->troubles_told++];
-        drill_state_announce(drill, NULL, "partition %s: %s",
-                             drill_state_name_partition(drill, (size_t)period->partition),
-                             trouble_names[period->trouble]);
+        drill_state_announce(
+            drill, NULL, "partition %s: %s",
+            partition_index_text(&drill->partitions, (size_t)period->partition, &drill->arena),
+            trouble_names[period->trouble]);
     }
     for (size_t i = 0; i < monitor->alarms.count; i++) {
         struct threshold_state *alarm = &monitor->alarms.items[i];

@@ -107,11 +107,11 @@ static bool has_taken_all(struct drill_state *drill, int64_t began_ms)
         return quiet_ms(drill) >= drill->pipeline->settle_ms;
     }
     if (find_lagging(drill, 0) < 0) {
-        drill->commits_exactly = true;
+        drill->jobs[0].commits_exactly = true;
         return true;
     }
     /* Some pipelines commit the offset that they read last, and so stay one short for ever. */
-    return !drill->commits_exactly && find_lagging(drill, 1) < 0 &&
+    return !drill->jobs[0].commits_exactly && find_lagging(drill, 1) < 0 &&
            quiet_ms(drill) >= drill->pipeline->settle_ms;
 }
 
@@ -140,11 +140,12 @@ static void give_up_on_input(struct drill_state *drill)
                          "the pipeline had committed only offset %" PRId64 " of %" PRId64 " on partition %s",
                          GREATER(drill->committed[partition].offset, 0),
                          drill->input_partitions[partition].sent_end,
-                         drill_state_name_partition(drill, (size_t)partition)));
+                         partition_index_text(&drill->partitions, (size_t)partition, &drill->arena)));
 }
 
 /* A user who may drill a pipeline need not be allowed to read its own topics. */
-static bool do_without_repartition_topics(struct drill_state *drill, struct error *error)
+static bool do_without_repartition_topics(struct drill_state *drill, struct drill_job *job,
+                                          struct error *error)
 {
     if (error->kind == ERROR_INTERRUPTED) {
         return false;
@@ -152,19 +153,19 @@ static bool do_without_repartition_topics(struct drill_state *drill, struct erro
     drill_state_note(
         drill,
         arena_printf(&drill->arena, "the drill did not wait for any repartition topic: %s", error->message));
-    repartition_topics_free(drill->repartitions);
-    drill->repartitions = NULL;
+    repartition_topics_free(job->repartitions);
+    job->repartitions = NULL;
     return true;
 }
 
-static bool find_repartition_topics(struct drill_state *drill, struct error *error)
+static bool find_repartition_topics(struct drill_state *drill, struct drill_job *job, struct error *error)
 {
-    drill->looked_for_repartitions = true;
-    if (!repartition_topics_new(&drill->repartitions, &drill->topics, cluster_settings(drill->cluster),
-                                drill->admin, error)) {
-        return do_without_repartition_topics(drill, error);
+    job->looked_for_repartitions = true;
+    if (!repartition_topics_new(&job->repartitions, job->topics, cluster_settings(drill->cluster), job->admin,
+                                error)) {
+        return do_without_repartition_topics(drill, job, error);
     }
-    struct text_list names = repartition_topics_names(drill->repartitions);
+    struct text_list names = repartition_topics_names(job->repartitions);
     if (names.count > 0 && drill->pipeline->scope == SCOPE_PARTITION) {
         drill_state_note(
             drill, arena_printf(&drill->arena,
@@ -175,44 +176,68 @@ static bool find_repartition_topics(struct drill_state *drill, struct error *err
     return true;
 }
 
-static bool await_marks(struct drill_state *drill, int64_t began_ms, struct error *error)
+/* Waits until the job has taken what these topics hold now. `has_failed` is set if it is they that fail. */
+static bool await_topics(struct drill_state *drill, struct drill_job *job, struct repartition_topics *topics,
+                         int64_t began_ms, bool *has_failed, struct error *error)
 {
-    while (!drill->halted) {
+    int64_t marked_ms = clock_steady_ms();
+    bool is_input = topics == job->input;
+    *has_failed = !repartition_topics_mark(topics, error);
+    while (!*has_failed && !drill->halted) {
         const struct position *lagging = NULL;
-        if (!repartition_topics_find_lagging(drill->repartitions, drill->commits_exactly ? 0 : 1, &lagging,
-                                             error)) {
-            return do_without_repartition_topics(drill, error);
-        }
-        if (lagging == NULL) {
+        /* Only a silence shows that a job commits the offset that it read last. */
+        bool may_be_short = !job->commits_exactly &&
+                            (!is_input || (repartition_topics_have_commits(topics) &&
+                                           clock_steady_ms() - marked_ms >= drill->pipeline->settle_ms));
+        *has_failed = !repartition_topics_find_lagging(topics, may_be_short, &lagging, error);
+        if (*has_failed || lagging == NULL) {
+            job->commits_exactly |= is_input && !may_be_short && repartition_topics_have_commits(topics);
             break;
         }
         drill->active_ms = clock_steady_ms();
         if (is_overdue(drill, began_ms)) {
-            give_up(drill,
-                    arena_printf(&drill->arena,
-                                 "the pipeline had not taken all of its own topic %s, partition %" PRId32,
-                                 lagging->topic, lagging->partition));
+            give_up(
+                drill,
+                is_input
+                    ? arena_printf(&drill->arena, "the group %s had not taken all of %s, partition %" PRId32,
+                                   job->topics->group, lagging->topic, lagging->partition)
+                    : arena_printf(&drill->arena,
+                                   "the pipeline had not taken all of its own topic %s, partition %" PRId32,
+                                   lagging->topic, lagging->partition));
         } else if (!poll_pipeline(drill, began_ms, error)) {
             return false;
         }
     }
-    return true;
+    return !*has_failed;
 }
 
 /* Each round takes the records one repartition topic further. Counting the rounds ends the wait even where
  * other traffic keeps the repartition topics filled. */
-static bool await_repartition_topics(struct drill_state *drill, int64_t began_ms, struct error *error)
+static bool await_repartition_topics(struct drill_state *drill, struct drill_job *job, int64_t began_ms,
+                                     struct error *error)
 {
-    if (drill->halted || !drill->shows_offsets || drill->pipeline->is_reference) {
+    bool has_begun = job->input != NULL ? repartition_topics_have_commits(job->input) : drill->shows_offsets;
+    if (drill->halted || !has_begun || drill->pipeline->is_reference) {
         return true;
     }
-    bool ok = drill->looked_for_repartitions || find_repartition_topics(drill, error);
+    bool ok = job->looked_for_repartitions || find_repartition_topics(drill, job, error);
     for (size_t round = 0;
-         ok && drill->repartitions != NULL && round < repartition_topics_names(drill->repartitions).count;
+         ok && job->repartitions != NULL && round < repartition_topics_names(job->repartitions).count;
          round++) {
-        ok = repartition_topics_mark(drill->repartitions, error)
-                 ? await_marks(drill, began_ms, error)
-                 : do_without_repartition_topics(drill, error);
+        bool has_failed = false;
+        ok = await_topics(drill, job, job->repartitions, began_ms, &has_failed, error) ||
+             (has_failed && do_without_repartition_topics(drill, job, error));
+    }
+    return ok;
+}
+
+static bool await_jobs(struct drill_state *drill, int64_t began_ms, struct error *error)
+{
+    bool ok = true;
+    for (struct drill_job *job = drill->jobs; ok && job <= drill->jobs + drill->topics.chain_count; job++) {
+        bool has_failed = false;
+        ok = (job->input == NULL || await_topics(drill, job, job->input, began_ms, &has_failed, error)) &&
+             await_repartition_topics(drill, job, began_ms, error);
     }
     return ok;
 }
@@ -248,7 +273,7 @@ static bool await_input(struct drill_state *drill, struct error *error)
         }
     }
     drill->sent_when_synced = drill->sent;
-    return drill->blockage != BLOCKAGE_NONE || await_repartition_topics(drill, began_ms, error);
+    return drill->blockage != BLOCKAGE_NONE || await_jobs(drill, began_ms, error);
 }
 
 bool pacing_sync(struct drill_state *drill, struct error *error)

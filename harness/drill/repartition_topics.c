@@ -66,17 +66,14 @@ static void on_end(void *context, const struct position *end)
     repartitions->read[index_of(repartitions, end->topic, end->partition)].offset = end->offset;
 }
 
-static bool list_partitions(struct repartition_topics *repartitions, const char *group, struct error *error)
+/* Those of the topics that are named for the group; of all, if it is NULL. */
+static void list_partitions(struct repartition_topics *repartitions, const struct topic_request *all,
+                            size_t all_count, const char *group)
 {
-    struct topic_request *all = NULL;
-    size_t all_count = 0;
-    if (!admin_list_topics(repartitions->admin, &repartitions->arena, &all, &all_count, error)) {
-        return false;
-    }
     LIST(struct position) positions = {0};
     repartitions->names.items = arena_new(&repartitions->arena, all_count, sizeof *repartitions->names.items);
     for (size_t i = 0; i < all_count; i++) {
-        if (repartition_topics_is_named_for(all[i].name, group)) {
+        if (group == NULL || repartition_topics_is_named_for(all[i].name, group)) {
             repartitions->names.items[repartitions->names.count++] = all[i].name;
             for (int32_t partition = 0; partition < all[i].partitions; partition++) {
                 LIST_PUSH(positions, (struct position){all[i].name, partition, 0});
@@ -91,7 +88,6 @@ static bool list_partitions(struct repartition_topics *repartitions, const char 
             arena_copy(&repartitions->arena, positions.items, positions.count, sizeof *positions.items);
     }
     free(positions.items);
-    return true;
 }
 
 static bool start_reading(struct repartition_topics *repartitions, const struct settings *settings,
@@ -113,19 +109,36 @@ static bool start_reading(struct repartition_topics *repartitions, const struct 
            consumer_assign(repartitions->consumer, repartitions->read, repartitions->count, error);
 }
 
-bool repartition_topics_new(struct repartition_topics **out, const struct topics *topics,
-                            const struct settings *settings, struct admin *admin, struct error *error)
+static bool open_topics(struct repartition_topics **out, const struct topics *topics, bool of_chain,
+                        const struct settings *settings, struct admin *admin, struct error *error)
 {
     struct repartition_topics *repartitions = memory_new(1, sizeof *repartitions);
+    struct topic_request *all = &(struct topic_request){topics->items[0].name, topics->items[0].partitions};
+    size_t count = 1;
     repartitions->admin = admin;
-    repartitions->surely_read = topics->group_is_unique;
-    if (!list_partitions(repartitions, topics->group, error) ||
-        (repartitions->count > 0 && !start_reading(repartitions, settings, error))) {
+    repartitions->surely_read = of_chain || topics->group_is_unique;
+    bool ok = of_chain || admin_list_topics(admin, &repartitions->arena, &all, &count, error);
+    if (ok) {
+        list_partitions(repartitions, all, count, of_chain ? NULL : topics->group);
+    }
+    if (!ok || (repartitions->count > 0 && !start_reading(repartitions, settings, error))) {
         repartition_topics_free(repartitions);
         return false;
     }
     *out = repartitions;
     return true;
+}
+
+bool repartition_topics_new(struct repartition_topics **out, const struct topics *topics,
+                            const struct settings *settings, struct admin *admin, struct error *error)
+{
+    return open_topics(out, topics, false, settings, admin, error);
+}
+
+bool repartition_topics_of_chain(struct repartition_topics **out, const struct topics *job,
+                                 const struct settings *settings, struct admin *admin, struct error *error)
+{
+    return open_topics(out, job, true, settings, admin, error);
 }
 
 void repartition_topics_free(struct repartition_topics *repartitions)
@@ -176,4 +189,13 @@ bool repartition_topics_find_lagging(struct repartition_topics *repartitions, in
         *lagging = has_all || !is_read_by_group(repartitions, mark->topic) ? NULL : mark;
     }
     return true;
+}
+
+bool repartition_topics_have_commits(const struct repartition_topics *repartitions)
+{
+    bool have = false;
+    for (size_t i = 0; i < repartitions->count; i++) {
+        have |= repartitions->committed[i].offset != OFFSET_NONE;
+    }
+    return have;
 }

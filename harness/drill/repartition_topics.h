@@ -20,6 +20,11 @@ bool repartition_topics_is_named_for(const char *topic, const char *group);
 MUST_USE bool repartition_topics_new(struct repartition_topics **out, const struct topics *topics,
                                      const struct settings *settings, struct admin *admin,
                                      struct error *error);
+
+/* The same for the one topic of a chain's later job, which is in every way like one. */
+MUST_USE bool repartition_topics_of_chain(struct repartition_topics **out, const struct topics *job,
+                                          const struct settings *settings, struct admin *admin,
+                                          struct error *error);
 void repartition_topics_free(struct repartition_topics *repartitions);
 
 struct text_list repartition_topics_names(const struct repartition_topics *repartitions);
@@ -30,5 +35,8 @@ MUST_USE bool repartition_topics_mark(struct repartition_topics *repartitions, s
 /* Gives a partition on which the group is more than `slack` records short of the mark, or NULL. */
 MUST_USE bool repartition_topics_find_lagging(struct repartition_topics *repartitions, int64_t slack,
                                               const struct position **lagging, struct error *error);
+
+/* Whether the group had any offset there, when it was last asked. */
+bool repartition_topics_have_commits(const struct repartition_topics *repartitions);
 
 #endif

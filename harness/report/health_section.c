@@ -15,6 +15,16 @@ void report_put_observed(struct buffer *out, const char *name, int64_t value)
     }
 }
 
+/* Its number, and among several inputs its input. The index is -1 for none. */
+static void put_partition(struct buffer *out, const struct partition_index *partitions, int32_t index)
+{
+    struct partition_name name = partition_index_name(partitions, (size_t)GREATER(index, 0));
+    report_put_observed(out, "partition", index >= 0 ? name.number : NOT_OBSERVED);
+    if (index >= 0 && partitions->inputs[name.input].is_one_of_several) {
+        json_put_text(out, "input", partitions->inputs[name.input].name);
+    }
+}
+
 /* A partition that was never sampled is absent, not zero. */
 static void write_lags(struct buffer *out, const struct health *health, struct arena *scratch)
 {
@@ -24,7 +34,7 @@ static void write_lags(struct buffer *out, const struct health *health, struct a
         for (size_t i = 0; i < health->lags[signal].count; i++) {
             const struct lag_series *series = &health->lags[signal].items[i];
             if (series->points.count > 0) {
-                json_open(out, arena_printf(scratch, "%zu", i), '{');
+                json_open(out, partition_index_text(&health->partitions, i, scratch), '{');
                 json_put_integer(out, "max", series->greatest);
                 json_put_integer(out, "last", series->points.items[series->points.count - 1].value);
                 json_put_boolean(out, "inferred", signal_is_inferred((enum signal)signal));
@@ -39,7 +49,7 @@ static void write_lags(struct buffer *out, const struct health *health, struct a
         const struct trouble_period *period = &health->troubles.items[i];
         json_open(out, NULL, '{');
         json_put_text(out, "trouble", trouble_names[period->trouble]);
-        json_put_integer(out, "partition", period->partition);
+        put_partition(out, &health->partitions, period->partition);
         json_put_time(out, "began", period->began_ms);
         json_put_time(out, "ended", period->ended_ms);
         buffer_add_char(out, '}');
@@ -47,7 +57,8 @@ static void write_lags(struct buffer *out, const struct health *health, struct a
     buffer_add_char(out, ']');
 }
 
-static void write_episode(struct buffer *out, const struct alert *alert, const struct episode *episode)
+static void write_episode(struct buffer *out, const struct health *health, const struct alert *alert,
+                          const struct episode *episode)
 {
     json_open(out, NULL, '{');
     json_put_text(out, "name", alert->name);
@@ -56,7 +67,7 @@ static void write_episode(struct buffer *out, const struct alert *alert, const s
     json_put_time(out, "fired", episode->fired_ms);
     json_put_time(out, "cleared", episode->cleared_ms);
     json_put_integer(out, "peak", episode->peak);
-    report_put_observed(out, "partition", episode->partition);
+    put_partition(out, &health->partitions, episode->partition);
     json_put_text(out, "owner", alert->owner);
     json_open(out, "diagnose", '[');
     for (size_t i = 0; i < alert->diagnose.count; i++) {
@@ -73,7 +84,7 @@ static void write_alerts(struct buffer *out, const struct health *health)
     for (size_t i = 0; i < health->alerts.count; i++) {
         const struct alert_result *result = &health->alerts.items[i];
         for (size_t j = 0; j < result->episodes.count; j++) {
-            write_episode(out, result->alert, &result->episodes.items[j]);
+            write_episode(out, health, result->alert, &result->episodes.items[j]);
         }
     }
     buffer_add_char(out, ']');
@@ -146,8 +157,9 @@ static void add_lags_text(struct buffer *out, const struct health *health, struc
         if (greatest < 0) {
             buffer_add_text(out, "not observed");
         } else {
-            buffer_printf(out, "up to %s, on partition %zu (%s)",
-                          signal_value_text(scratch, (enum signal)signal, greatest), worst,
+            buffer_printf(out, "up to %s, on partition %s (%s)",
+                          signal_value_text(scratch, (enum signal)signal, greatest),
+                          partition_index_text(&health->partitions, worst, scratch),
                           signal_is_inferred((enum signal)signal) ? "inferred" : "measured");
         }
     }
@@ -164,8 +176,9 @@ static void add_troubles_text(struct buffer *out, const struct health *health, s
 {
     for (size_t i = 0; i < health->troubles.count && i < TROUBLES_SHOWN; i++) {
         const struct trouble_period *period = &health->troubles.items[i];
-        buffer_printf(out, "\n%-8s%s on partition %d, %s", i == 0 ? "trouble" : "",
-                      trouble_names[period->trouble], period->partition,
+        buffer_printf(out, "\n%-8s%s on partition %s, %s", i == 0 ? "trouble" : "",
+                      trouble_names[period->trouble],
+                      partition_index_text(&health->partitions, (size_t)period->partition, scratch),
                       length_text(scratch, period->began_ms, period->ended_ms));
     }
     if (health->troubles.count > TROUBLES_SHOWN) {

@@ -7,6 +7,7 @@
 
 struct partition_index {
     size_t firsts[INPUTS_MAX + 1]; /* the index of each input's partition 0, and at last the count of all */
+    const struct input *inputs;    /* for their names; may be NULL if there is only one */
 };
 
 struct partition_name {
@@ -17,7 +18,7 @@ struct partition_name {
 /* From INPUTS_MAX counts, of which those past the last input are 0. */
 static inline struct partition_index partition_index_of(const int32_t *counts)
 {
-    struct partition_index index = {{0}};
+    struct partition_index index = {0};
     for (size_t i = 0; i < INPUTS_MAX; i++) {
         index.firsts[i + 1] = index.firsts[i] + (size_t)counts[i];
     }
@@ -47,6 +48,15 @@ static inline struct partition_name partition_index_name(const struct partition_
         input++;
     }
     return (struct partition_name){input, (int32_t)(at - index->firsts[input])};
+}
+
+/* "2", or among several inputs "orders/2". */
+static inline const char *partition_index_text(const struct partition_index *index, size_t at,
+                                               struct arena *arena)
+{
+    struct partition_name name = partition_index_name(index, at);
+    return arena_printf(arena, "%s%d", index->inputs != NULL ? index->inputs[name.input].prefix : "",
+                        (int)name.number);
 }
 
 #endif

@@ -113,6 +113,47 @@ static const struct key topic_keys[] = {
     {0},
 };
 
+static const struct key chain_keys[] = {
+    {"name", read_name, offsetof(struct chained_job, name), "the job's name, in its environment variables",
+     .required = true},
+    {"topic", read_name, offsetof(struct chained_job, topic),
+     "the topic that it reads; made for the run by default"},
+    {"group", read_text, offsetof(struct chained_job, group),
+     "its consumer group; made for the run by default"},
+    {0},
+};
+
+static bool read_chain(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct pipeline *pipeline = target;
+    if (!keys_expect(reader, node, NODE_LIST)) {
+        return false;
+    }
+    if (node->count > CHAIN_MAX) {
+        return node_error(node, reader->error, "more than the limit of %d jobs after the first", CHAIN_MAX);
+    }
+    for (const struct node *item = node->first; item != NULL; item = item->next) {
+        struct chained_job *job = &pipeline->chain[pipeline->chain_count++];
+        if (!keys_expect(reader, item, NODE_MAP) || !keys_read(reader, item, key->keys, job)) {
+            return false;
+        }
+        for (const struct chained_job *other = pipeline->chain; other < job; other++) {
+            if (span_is_folded(span_of(job->name), other->name)) {
+                return node_error(item, reader->error, "there are two jobs named %s", job->name);
+            }
+        }
+        if (pipeline->is_reference) {
+            return node_error(item, reader->error, "the built-in pipeline is one job, and has no chain");
+        }
+        if (pipeline_is_attached(pipeline) && (job->topic == NULL || job->group == NULL)) {
+            return node_error(item, reader->error,
+                              "the pipeline is already running, so name the `topic` and the `group` of %s",
+                              job->name);
+        }
+    }
+    return true;
+}
+
 /* spec/setup gives each scenario its part. */
 static bool check_expectations(struct reader *reader, const struct node *node, const struct key *key,
                                void *target)
@@ -175,6 +216,8 @@ const struct key pipeline_keys[] = {
     {"checkpoint", read_mapping, PIPELINE(checkpoint_command), "how to learn its latest checkpoint",
      .keys = hook_keys},
     {"group", read_text, PIPELINE(group), "its consumer group; made for the run by default"},
+    {"chain", read_chain, 0, "the jobs after the first, in order, which a drill waits for too",
+     .keys = chain_keys},
     {"registry", read_registry, PIPELINE(registry), "its schema registry's URL, in place of the contract's",
      .is_location = true},
     {"topics", read_mapping, 0, "its topics; made for the run by default", .keys = topic_keys},
@@ -236,6 +279,10 @@ bool pipeline_read(struct pipeline *pipeline, const struct contract *contract, c
     reader->context = (void *)contract;
     if (!keys_read(reader, root, pipeline_keys, pipeline)) {
         return false;
+    }
+    if (pipeline->chain_count > 0 && pipeline->scope != SCOPE_KEY &&
+        node_find(node_find(root, "watermark"), "scope") == NULL) {
+        pipeline->scope = SCOPE_MAX;
     }
     if ((pipeline->freeze_command == NULL) != (pipeline->thaw_command == NULL)) {
         return node_error(node_find(root, pipeline->freeze_command != NULL ? "freeze" : "thaw"),

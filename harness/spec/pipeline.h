@@ -119,6 +119,18 @@ struct readiness {
     int64_t timeout_ms;
 };
 
+enum {
+    CHAIN_MAX = 8
+};
+
+/* A job that reads what the one before it writes. The topic and the group are NULL unless the file names
+ * them. */
+struct chained_job {
+    const char *name;
+    const char *topic;
+    const char *group;
+};
+
 struct pipeline {
     const char *name;
     const char *folder; /* where its commands run */
@@ -142,6 +154,8 @@ struct pipeline {
     const char *version_command;
     const char *checkpoint_command;
     const char *group;
+    struct chained_job chain[CHAIN_MAX]; /* the jobs after the first, in order */
+    size_t chain_count;
     const char *registry;                 /* in place of the contract's */
     enum partitioner partitioner;         /* of the input's producers */
     const char *input_topics[INPUTS_MAX]; /* for each input; all are NULL if the file names none */

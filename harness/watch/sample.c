@@ -57,12 +57,12 @@ static bool is_of_partition(const struct lag_fact *fact)
            fact->input < INPUTS_MAX;
 }
 
-struct partition_index sample_index(const struct facts *facts)
+struct partition_index sample_index(const struct facts *facts, size_t input_count)
 {
     int32_t counts[INPUTS_MAX] = {0};
     for (size_t i = 0; i < facts->lags.count; i++) {
         const struct lag_fact *fact = &facts->lags.items[i];
-        if (is_of_partition(fact)) {
+        if (is_of_partition(fact) && (size_t)fact->input < input_count) {
             counts[fact->input] = GREATER(counts[fact->input], (int32_t)fact->partition + 1);
         }
     }
@@ -78,7 +78,8 @@ static void take_fact(struct sample *sample, const struct lag_fact *fact)
     int64_t value = fact->value < 0 ? NOT_OBSERVED : LESSER(fact->value, VALUE_MAX);
     if (signal >= LAG_COUNT && signal < SIGNAL_COUNT) {
         sample->counts[signal] = value;
-    } else if (is_of_partition(fact)) {
+    } else if (is_of_partition(fact) &&
+               partition_index_has(&sample->index, (uint32_t)fact->input, (int32_t)fact->partition)) {
         size_t at = partition_index_find(&sample->index, (uint32_t)fact->input, (int32_t)fact->partition);
         make_room(sample, at + 1);
         if (signal < LAG_COUNT) {
@@ -94,7 +95,6 @@ bool sample_read(struct sample *sample, const struct facts *facts, size_t *next)
     if (*next >= facts->lags.count) {
         return false;
     }
-    sample->index = *next == 0 ? sample_index(facts) : sample->index;
     int64_t at_ms = facts->lags.items[*next].at_ms;
     sample_reset(sample, LESSER(GREATER(at_ms, 0), TIME_LAST_MS), 0);
     while (*next < facts->lags.count && facts->lags.items[*next].at_ms == at_ms) {

@@ -36,9 +36,10 @@ void sample_write(const struct sample *sample, void (*add)(void *context, const 
                   void *context);
 
 /* The index of the partitions that a packet's lags are of. */
-struct partition_index sample_index(const struct facts *facts);
+struct partition_index sample_index(const struct facts *facts, size_t input_count);
 
-/* Reads the sample whose facts begin at *next, and moves *next past them. False at the end. */
+/* Reads the sample whose facts begin at *next, and moves *next past them. False at the end. Set its index
+ * first. */
 bool sample_read(struct sample *sample, const struct facts *facts, size_t *next);
 
 /* The group's offset, or NOT_OBSERVED. */

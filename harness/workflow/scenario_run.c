@@ -96,6 +96,9 @@ bool scenario_run_shares(const struct scenario_run *run)
     for (size_t i = 0; i < run->setup->undrilled_count; i++) {
         shares |= is_shared(&run->setup->undrilled[i].layout);
     }
+    for (size_t i = 0; i < pipeline->chain_count; i++) {
+        shares |= pipeline->chain[i].topic != NULL || pipeline->chain[i].group != NULL;
+    }
     return shares;
 }
 

@@ -56,6 +56,7 @@ void live_lags_tell(struct live_lags *view, const char *news, const struct alert
 
 static void remember(struct live_lags *view, const struct sample *sample)
 {
+    view->partitions = sample->index;
     for (size_t i = 0; i < sample->partitions.count; i++) {
         if (i == view->latest.count) {
             LIST_PUSH(view->latest, sample->partitions.items[i]);
@@ -102,7 +103,7 @@ static void write_table(const struct live_lags *view, const struct diagnosis *di
         }
         spare -= trouble == TROUBLE_NONE;
         shown++;
-        buffer_printf(out, "\n  %9zu", i);
+        buffer_printf(out, "\n  %9s", partition_index_text(&view->partitions, i, arena));
         for (size_t signal = 0; signal < LAG_COUNT; signal++) {
             buffer_printf(out, " %*s", signal_is_inferred((enum signal)signal) ? 12 : 10,
                           value_text(arena, signal, view->latest.items[i].lags[signal]));

@@ -14,6 +14,7 @@ struct live_lags {
     bool redraws;
     int64_t began_ms, shown_ms;
     size_t lines_drawn;
+    struct partition_index partitions;
     LIST(struct partition_sample) latest; /* a delay stands until the next is observed */
 };
 

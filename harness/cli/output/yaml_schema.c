@@ -47,6 +47,7 @@ static const struct irregular {
     {"metrics", "measures", SHAPE_NAMED | SHAPE_SHORT},
     {"sla", "correctness", SHAPE_SHORT},
     {"pipeline", "engine", SHAPE_ENGINES},
+    {"pipeline", "chain", SHAPE_LIST},
     {"pipeline", "expect", SHAPE_NAMED},
     {"pipeline", "results", SHAPE_NAMED},
     {"pipeline", "baseline", SHAPE_NAMED},

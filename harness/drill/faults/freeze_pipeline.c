@@ -95,7 +95,7 @@ static bool observe(struct injection *injection, struct error *error)
                 injection,
                 "the pipeline was not frozen: its group went on to offset %" PRId64
                 " of partition %s; give it `freeze:` and `thaw:` commands that reach the job",
-                drill->committed[i].offset, drill_state_name_partition(drill, i));
+                drill->committed[i].offset, partition_index_text(&drill->partitions, i, &drill->arena));
         }
     }
     return drill->pipeline->freeze_command == NULL || drill->outputs_seen == freeze->outputs ||

@@ -27,7 +27,8 @@ struct alert_hook *alert_hook_new(const struct hooks *hooks, const char *command
     return hook;
 }
 
-void alert_hook_add(struct alert_hook *hook, const struct alert *alert, const struct threshold_state *alarm)
+void alert_hook_add(struct alert_hook *hook, const struct alert *alert, const struct threshold_state *alarm,
+                    const struct partition_index *partitions)
 {
     struct arena *arena = &hook->arena;
     const struct episode *episode = &alarm->episode;
@@ -42,7 +43,9 @@ void alert_hook_add(struct alert_hook *hook, const struct alert *alert, const st
         {"_SIGNAL", signal_names[alert->when.signal]},
         {"_WHEN", threshold_text(arena, &alert->when)},
         {"_VALUE", arena_printf(arena, "%" PRId64, episode->peak)},
-        {"_PARTITION", episode->partition >= 0 ? arena_printf(arena, "%" PRId32, episode->partition) : NULL},
+        {"_PARTITION", episode->partition >= 0
+                           ? partition_index_text(partitions, (size_t)episode->partition, arena)
+                           : NULL},
         {"_OWNER", alert->owner},
         {"_DIAGNOSE", buffer_text(&steps)},
         {"_ACTION", alert->action},

@@ -14,7 +14,8 @@ struct alert_hook *alert_hook_new(const struct hooks *hooks, const char *command
 /* Waits for the commands that are still queued, unless a signal has come. */
 void alert_hook_free(struct alert_hook *hook);
 
-void alert_hook_add(struct alert_hook *hook, const struct alert *alert, const struct threshold_state *alarm);
+void alert_hook_add(struct alert_hook *hook, const struct alert *alert, const struct threshold_state *alarm,
+                    const struct partition_index *partitions);
 
 /* Starts the next command if the last has ended. */
 void alert_hook_serve(struct alert_hook *hook);

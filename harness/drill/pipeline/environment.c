@@ -74,6 +74,11 @@ bool environment_make(const char *const **out, const struct setup *setup, const 
         put(&entries, "STATE_DIR", topics->state_folder);
         put(&entries, "CONTRACT", contract);
         put(&entries, "LIBRARY", attachments);
+        for (size_t i = 0; i < topics->chain_count; i++) {
+            const char *job = setup->pipeline->chain[i].name;
+            put_named(&entries, "CHAIN_TOPIC", job, topics->chain[i].items[0].name);
+            put_named(&entries, "CHAIN_GROUP", job, topics->chain[i].group);
+        }
         put_topics(&entries, setup, topics);
         if (setup->pipeline->idle_timeout_ms > 0) {
             put(&entries, "IDLE_TIMEOUT_MS",

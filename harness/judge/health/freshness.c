@@ -156,8 +156,10 @@ static void note_age(struct freshness *freshness, struct freshness_scan *scan, s
     }
 }
 
-static void follow_answers(struct freshness *freshness, struct freshness_scan *scan, int64_t offset_ms)
+static void follow_answers(struct freshness *freshness, struct freshness_scan *scan,
+                           const struct health *health)
 {
+    size_t first = health->partitions.firsts[scan->comparison->metric->input->index];
     for (size_t partition = 0; partition < scan->partitions.count; partition++) {
         struct partition_answers *input = &scan->partitions.items[partition];
         int64_t reached_ms = TIME_NONE;
@@ -166,8 +168,8 @@ static void follow_answers(struct freshness *freshness, struct freshness_scan *s
             const struct answer *answer = &input->answers.items[i];
             int64_t until_ms = i + 1 < input->answers.count ? answer[1].at_ms : scan->traffic.end_ms;
             reached_ms = GREATER(reached_ms, answer->time_ms);
-            note_age(freshness, scan, partition, (struct window){answer->at_ms, until_ms},
-                     until_ms - offset_ms - reached_ms);
+            note_age(freshness, scan, first + partition, (struct window){answer->at_ms, until_ms},
+                     until_ms - health->clock_offset_ms - reached_ms);
         }
     }
 }
@@ -178,7 +180,9 @@ static void follow_watermarks(struct freshness *freshness, struct freshness_scan
     int64_t settle_ms = scan->comparison->analysis->pipeline->settle_ms;
     for (size_t partition = 0; partition < health->lags[SIGNAL_WATERMARK].count; partition++) {
         const struct lag_series *series = &health->lags[SIGNAL_WATERMARK].items[partition];
-        for (size_t i = 1; i < series->points.count; i++) {
+        uint32_t input = partition_index_name(&health->partitions, partition).input;
+        bool is_read = metric_reads(scan->comparison->metric, &health->partitions.inputs[input]);
+        for (size_t i = 1; is_read && i < series->points.count; i++) {
             const struct lag_point *point = &series->points.items[i];
             note_age(freshness, scan, partition, (struct window){point[-1].at_ms, point->at_ms},
                      point->value - settle_ms);
@@ -252,7 +256,7 @@ bool freshness_of(struct freshness *freshness, const struct comparison *comparis
     bool ok = packet_read(analysis->packet, STREAM_INPUT, (struct record_sink){note_arrival, &scan}, error) &&
               cell_walk_run(&(struct cell_walk){comparison, take_entry, &scan}, error);
     if (ok) {
-        follow_answers(freshness, &scan, health->clock_offset_ms);
+        follow_answers(freshness, &scan, health);
         follow_watermarks(freshness, &scan, health);
         time_restatements(freshness, &scan);
         freshness->watched_ms = GREATER(scan.traffic.end_ms - scan.traffic.start_ms, 0);

@@ -43,7 +43,9 @@ static void follow_alert(struct alert_result *result, const struct sample *sampl
 static void read_samples(struct health *health, const struct analysis *analysis)
 {
     struct diagnosis diagnosis = diagnosis_of(analysis->contract, analysis->pipeline, health->real_time);
-    struct sample sample = {0};
+    health->partitions = sample_index(analysis->facts, analysis->contract->input_count);
+    health->partitions.inputs = analysis->contract->inputs;
+    struct sample sample = {.index = health->partitions};
     for (size_t next = 0; sample_read(&sample, analysis->facts, &next);) {
         add_points(health, &sample);
         diagnosis_take(&diagnosis, &sample);

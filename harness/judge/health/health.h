@@ -77,6 +77,7 @@ struct sla_result {
 struct health {
     bool real_time;                          /* the traffic ran at 1x */
     int64_t clock_offset_ms;                 /* then, wall time less the traffic's event time */
+    struct partition_index partitions;       /* every partition here goes by it */
     LIST(struct lag_series) lags[LAG_COUNT]; /* by signal, then partition */
     LIST(struct trouble_period) troubles;
     LIST(struct alert_result) alerts; /* one for each of the contract's */

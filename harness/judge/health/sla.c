@@ -73,8 +73,10 @@ static void measure_freshness(struct sla_inputs *in)
         return;
     }
     observe_duration(in, result, freshness->oldest_ms);
-    result->detail = arena_printf(in->arena, "oldest on partition %d, at %s", freshness->oldest_partition,
-                                  calendar_text(in->arena, freshness->oldest_at_ms));
+    result->detail = arena_printf(
+        in->arena, "oldest on partition %s, at %s",
+        partition_index_text(&in->health->partitions, (size_t)freshness->oldest_partition, in->arena),
+        calendar_text(in->arena, freshness->oldest_at_ms));
     if (result->verdict == VERDICT_FAIL && freshness->surely_stale_ms == 0) {
         note_drill_was_late(in, result);
     }

@@ -8,11 +8,16 @@ enum {
 };
 
 /* Of each run of samples that share a point, the greatest is kept, so that no spike is lost. */
-static void write_series(struct buffer *out, const struct lag_series *series, size_t partition)
+static void write_series(struct buffer *out, const struct lag_series *series,
+                         const struct partition_index *partitions, size_t index)
 {
+    struct partition_name name = partition_index_name(partitions, index);
     size_t each = (series->points.count + POINTS_MAX - 1) / POINTS_MAX;
     json_open(out, NULL, '{');
-    json_put_integer(out, "partition", (int64_t)partition);
+    json_put_integer(out, "partition", name.number);
+    if (partitions->inputs[name.input].is_one_of_several) {
+        json_put_text(out, "input", partitions->inputs[name.input].name);
+    }
     json_open(out, "points", '[');
     for (size_t first = 0; first < series->points.count; first += each) {
         const struct lag_point *peak = &series->points.items[first];
@@ -55,7 +60,7 @@ static void write_lag(struct page *page, enum signal signal)
     json_open(out, "lines", '[');
     for (size_t i = 0; i < count; i++) {
         if (chosen[i]) {
-            write_series(out, &series[i], i);
+            write_series(out, &series[i], &page->judgement->health.partitions, i);
         }
     }
     buffer_add_text(out, "]}");

@@ -120,7 +120,7 @@ void prometheus_pack_gauges(struct buffer *out, const struct judgement *judgemen
             int64_t greatest = judgement->health.lags[lag].items[i].greatest;
             if (greatest != NOT_OBSERVED) {
                 pack_sample(out, (enum gauge)(GAUGE_FIRST_LAG + (int)lag),
-                            LABELS(arena_printf(&scratch, "%zu", i)),
+                            LABELS(partition_index_text(&judgement->health.partitions, i, &scratch)),
                             signal_is_duration(lag) ? seconds_of(greatest) : decimal_of(greatest));
             }
         }
