@@ -17,9 +17,15 @@ struct synced_part {
     enum record_part part;
     const char *subject;
     bool is_ours; /* to register under */
+    bool is_new;  /* as in struct own_subject; its imports' subjects go by it */
     struct interner schema_ids;
     LIST(struct schema_mapping) mappings;
     struct buffer bytes, headers;
+};
+
+struct own_subject {
+    const char *name;
+    bool is_new; /* otherwise it has soft-deleted versions from before, which are not ours to remove */
 };
 
 struct schema_sync {
@@ -28,7 +34,7 @@ struct schema_sync {
     struct mock_registry *server;                      /* NULL if the registry is the user's */
     struct registry_http *client;                      /* NULL if none is needed */
     struct synced_part parts[INPUTS_MAX * PART_COUNT]; /* by input, then by part */
-    LIST(const char *) to_delete;                      /* subjects */
+    LIST(struct own_subject) to_delete;
     struct arena arena;
 };
 
@@ -124,7 +130,9 @@ static bool obtain(struct schema_sync *registry, const struct synced_part *synce
         /* What is referred to can be deleted only after what refers to it. */
         for (size_t i = schema->file_count; i > 1; i--) {
             LIST_PUSH(registry->to_delete,
-                      registry_import_subject(&registry->arena, synced->subject, &schema->files[i - 2]));
+                      (struct own_subject){
+                          registry_import_subject(&registry->arena, synced->subject, &schema->files[i - 2]),
+                          synced->is_new});
         }
         return registry_register(registry->client, synced->subject, schema, &mapping->registered, error);
     }
@@ -162,15 +170,16 @@ static bool choose_subject(struct schema_sync *registry, const struct topic *inp
                            struct synced_part *synced, struct error *error)
 {
     enum record_part part = synced->part;
-    bool exists = false;
+    enum subject_state state = SUBJECT_ABSENT;
     synced->subject = arena_printf(&registry->arena, "%s-%s", input->name, part_names[part]);
     if (registry->server == NULL && input->owned && !input->unique &&
-        !registry_has_subject(registry->client, synced->subject, &exists, error)) {
+        !registry_find_subject(registry->client, synced->subject, &state, error)) {
         return false;
     }
-    synced->is_ours = registry->server != NULL || (input->owned && !exists);
+    synced->is_ours = registry->server != NULL || (input->owned && state != SUBJECT_PRESENT);
+    synced->is_new = state == SUBJECT_ABSENT;
     if (synced->is_ours && !input->unique) {
-        LIST_PUSH(registry->to_delete, synced->subject);
+        LIST_PUSH(registry->to_delete, (struct own_subject){synced->subject, synced->is_new});
     }
     if (!synced->is_ours) {
         synced->subject =
@@ -186,21 +195,32 @@ static bool begin_part(struct schema_sync *registry, const struct topics *topics
     *synced = (struct synced_part){&registry->fed->contract->inputs[input], part};
     const struct encoding *encoding = wire_part(&synced->input->wire, part);
     const struct schema_mapping *mapping = NULL;
-    return encoding->format == NULL || synced->input->wire.framing == FRAMING_NONE ||
-           (choose_subject(registry, &topics->items[input], synced, error) &&
-            (encoding->model == NULL ||
-             find_mapping(registry, synced, &encoding->model->schema_id, &mapping, error)));
+    if (encoding->format == NULL || synced->input->wire.framing == FRAMING_NONE) {
+        return true;
+    }
+    if (!choose_subject(registry, &topics->items[input], synced, error)) {
+        return false;
+    }
+    /* What is read back was written under this subject, whichever the contract names. */
+    struct wire *live = &registry->live.contract->inputs[input].wire;
+    (part == PART_KEY ? &live->key : &live->value)->subject = synced->subject;
+    return encoding->model == NULL ||
+           find_mapping(registry, synced, &encoding->model->schema_id, &mapping, error);
 }
 
 bool schema_sync_begin(struct schema_sync *registry, const struct topics *topics, struct error *error)
 {
     bool ok = true;
+    for (size_t i = 0; registry->client != NULL && i < registry->live.contract->metric_count; i++) {
+        wire_set_subjects(&registry->live.pipeline->results[i].wire, NULL,
+                          topics->items[topics_first_results(topics) + i].name, &registry->arena);
+    }
     for (enum record_part part = 0; ok && registry->client != NULL && part < PART_COUNT; part++) {
         for (size_t i = 0; i < topics->count; i++) {
             if (topics->items[i].unique) {
                 const char *subject =
                     arena_printf(&registry->arena, "%s-%s", topics->items[i].name, part_names[part]);
-                LIST_PUSH(registry->to_delete, subject);
+                LIST_PUSH(registry->to_delete, (struct own_subject){subject, true});
             }
         }
         for (size_t i = 0; ok && i < topics->input_count; i++) {
@@ -265,9 +285,10 @@ bool schema_sync_retag(struct schema_sync *registry, struct record *record, stru
 bool schema_sync_end(struct schema_sync *registry, struct error *error)
 {
     for (size_t i = 0; registry->server == NULL && i < registry->to_delete.count; i++) {
-        if (!registry_delete(registry->client, registry->to_delete.items[i], error)) {
+        const struct own_subject *subject = &registry->to_delete.items[i];
+        if (!registry_delete(registry->client, subject->name, subject->is_new, error)) {
             return error_prefix(error, "the subject %s may be left behind, with others of this run",
-                                registry->to_delete.items[i]);
+                                subject->name);
         }
     }
     return true;

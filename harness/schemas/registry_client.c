@@ -157,12 +157,14 @@ bool registry_fetch_version(struct registry_http *client, const char *subject, c
     return ok;
 }
 
-static bool list_versions(struct registry_http *client, const char *subject, json_object **reply,
-                          struct error *error)
+static bool list_versions(struct registry_http *client, const char *subject, bool with_deleted,
+                          json_object **reply, struct error *error)
 {
-    return registry_http_call(client,
-                              (struct registry_http_call){"GET", subject, "/versions", .may_be_absent = true},
-                              reply, error);
+    return registry_http_call(
+        client,
+        (struct registry_http_call){"GET", subject, with_deleted ? "/versions?deleted=true" : "/versions",
+                                    .may_be_absent = true},
+        reply, error);
 }
 
 /* The registry's own look-up compares texts, and would miss a version that has references or other comments.
@@ -171,7 +173,7 @@ bool registry_look_up(struct registry_http *client, const char *subject, const s
                       struct registered_schema *registered, struct error *error)
 {
     json_object *versions = NULL;
-    if (!list_versions(client, subject, &versions, error)) {
+    if (!list_versions(client, subject, false, &versions, error)) {
         return false;
     }
     (void)json_object_get(versions);
@@ -277,17 +279,27 @@ bool registry_register(struct registry_http *client, const char *subject, const 
                                     registry_http_url(client), subject));
 }
 
-bool registry_has_subject(struct registry_http *client, const char *subject, bool *has, struct error *error)
+bool registry_find_subject(struct registry_http *client, const char *subject, enum subject_state *state,
+                           struct error *error)
 {
     json_object *versions = NULL;
-    bool ok = list_versions(client, subject, &versions, error);
-    *has = ok && json_tree_count(versions) > 0;
+    if (!list_versions(client, subject, false, &versions, error)) {
+        return false;
+    }
+    if (json_tree_count(versions) > 0) {
+        *state = SUBJECT_PRESENT;
+        return true;
+    }
+    bool ok = list_versions(client, subject, true, &versions, error);
+    *state = ok && json_tree_count(versions) > 0 ? SUBJECT_SOFT_DELETED : SUBJECT_ABSENT;
     return ok;
 }
 
-bool registry_delete(struct registry_http *client, const char *subject, struct error *error)
+bool registry_delete(struct registry_http *client, const char *subject, bool permanently, struct error *error)
 {
     json_object *reply = NULL;
-    return registry_http_call(
-        client, (struct registry_http_call){"DELETE", subject, "", .may_be_absent = true}, &reply, error);
+    struct registry_http_call soft = {"DELETE", subject, "", .may_be_absent = true};
+    struct registry_http_call permanent = {"DELETE", subject, "?permanent=true", .may_be_absent = true};
+    return registry_http_call(client, soft, &reply, error) &&
+           (!permanently || registry_http_call(client, permanent, &reply, error));
 }

@@ -33,10 +33,19 @@ const char *registry_import_subject(struct arena *arena, const char *subject, co
 MUST_USE bool registry_register(struct registry_http *client, const char *subject,
                                 const struct schema *schema, struct registered_schema *registered,
                                 struct error *error);
-MUST_USE bool registry_has_subject(struct registry_http *client, const char *subject, bool *has,
-                                   struct error *error);
 
-/* A soft delete, so that the IDs stay readable. */
-MUST_USE bool registry_delete(struct registry_http *client, const char *subject, struct error *error);
+enum subject_state {
+    SUBJECT_ABSENT,
+    SUBJECT_SOFT_DELETED,
+    SUBJECT_PRESENT
+};
+
+MUST_USE bool registry_find_subject(struct registry_http *client, const char *subject,
+                                    enum subject_state *state, struct error *error);
+
+/* After a soft delete a subject's IDs stay readable, and its versions still count against a registry's
+ * limits. A permanent one also takes any version that was soft-deleted before. */
+MUST_USE bool registry_delete(struct registry_http *client, const char *subject, bool permanently,
+                              struct error *error);
 
 #endif
