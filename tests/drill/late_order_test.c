@@ -33,6 +33,8 @@ static const struct row {
      "window: {size: 1h, every: 30m}, lateness: {allowed: 10m, policy: drop}",
      "a11:20 b11:20 |a11:45 b11:45 a10:20 *a10:40"},
     {"under max one partition closes it", "max", HOURLY, "b10:20 a11:12 *b10:30 b10:31"},
+    {"to a query an event is late once its lateness has passed", "max",
+     "sql: select 1, lateness: {allowed: 10m}", "a10:00 |a10:30 b10:20 *b10:19:59.999 b10:10"},
     {"a clock for each partition sees one order", "partition", HOURLY, "a11:12 b11:13 a10:30"},
 };
 
@@ -42,9 +44,8 @@ static void check_row(void **state)
     struct arena arena = {0};
     struct setup *setup = setup_from_texts(
         NULL, arena_printf(&arena, "{command: job, watermark: {scope: %s}}", row->scope),
-        arena_printf(&arena,
-                     "{contract: c, events: {time: at}, metrics: [{name: m, measures: {n: count}, %s}]}",
-                     row->metric));
+        arena_printf(&arena, "{contract: c, events: {time: at}, metrics: [{name: m, %s%s}]}",
+                     strstr(row->metric, "sql") == NULL ? "measures: {n: count}, " : "", row->metric));
     struct late_order order = late_order_of(setup, 3, &arena);
     struct buffer found = {0};
     for (struct span rest = span_of(row->sends); rest.data != NULL;) {

@@ -27,6 +27,15 @@ static const struct row {
     {"the grid is the zone's",
      "window: {size: 1h, zone: Asia/Kolkata}, lateness: {allowed: 5m, policy: drop}", 0,
      "10:00 10:34 *10:35 11:05"},
+    {"a running total never closes", "window: none", 0, "10:00 12:00 23:00"},
+    {"a query may let go of an event its lateness after it", "sql: select 1, lateness: {allowed: 5m}", 0,
+     "10:00 10:05 *10:05:00.001 10:10 *10:11"},
+    {"and so sooner of one that is out of order", "sql: select 1, lateness: {allowed: 5m}", 0,
+     "10:00 *10:10 10:06 10:11 *10:12"},
+    {"but one that is late already holds nothing back", "sql: select 1, lateness: {allowed: 5m}", 0,
+     "10:00 *10:10 10:04 10:15 *10:16"},
+    {"with no lateness, four times in its timescale", "sql: select 1, timescale: 1h", 0,
+     "10:00 10:15 *10:16"},
 };
 
 static void check_row(void **state)
@@ -35,9 +44,8 @@ static void check_row(void **state)
     struct arena arena = {0};
     struct setup *setup = setup_from_texts(
         NULL, NULL,
-        arena_printf(&arena,
-                     "{contract: c, events: {time: at}, metrics: [{name: m, measures: {n: count}, %s}]}",
-                     row->metric));
+        arena_printf(&arena, "{contract: c, events: {time: at}, metrics: [{name: m, %s%s}]}",
+                     strstr(row->metric, "sql") == NULL ? "measures: {n: count}, " : "", row->metric));
     struct window_close window_close = window_close_of(setup->contract, row->early_ms);
     struct buffer found = {0};
     for (struct span rest = span_of(row->times); rest.data != NULL;) {
