@@ -8,7 +8,9 @@
  *     partition 0   a . b . c . d          . = a slice of the hold
  *     partition 1  x|            |y        | = a sync
  *
- * A hold lasts as long as the silence did, or until it has outlasted the idle timeout. */
+ * A hold lasts as long as the silence did, or until it has outlasted the idle timeout.
+ *
+ * Each input has a watermark of its own, unless a query reads them together. */
 #ifndef REPLAY_INFERRED_WAITS_H
 #define REPLAY_INFERRED_WAITS_H
 
@@ -22,7 +24,7 @@ struct inferred_waits *inferred_waits_new(const struct setup *setup);
 void inferred_waits_free(struct inferred_waits *waits);
 
 /* Each record in arrival order. Either time may be TIME_NONE. */
-void inferred_waits_add(struct inferred_waits *waits, int32_t partition, int64_t event_ms,
+void inferred_waits_add(struct inferred_waits *waits, uint32_t input, int32_t partition, int64_t event_ms,
                         int64_t arrival_ms);
 
 /* The syncs and waits in order, and how many holds they make. They last as long as the inferred waits. */

@@ -58,7 +58,7 @@ static bool make_send(struct recorded_steps *recorded, const struct record *reco
         return error_set(error, "its partition %" PRId32 " is past the limit of %d partitions",
                          record->partition, PARTITIONS_MAX);
     }
-    if (!event_decode(recorded->decoder, record, event, error)) {
+    if (!event_decoders_decode(&recorded->decoders, record, event, error)) {
         return false;
     }
     send->event_time_ms = event->time_ms;
@@ -71,11 +71,10 @@ static bool make_send(struct recorded_steps *recorded, const struct record *reco
             value_is_scalar(&event->values[key_field])) {
             send->record.key = event->values[key_field].text;
         }
-        const char *problem =
-            schema_encoder_convert(&recorded->encoder, recorded->setup->contract->input, &send->record);
+        const char *problem = schema_encoder_convert(&recorded->encoder, event->input, &send->record);
         if (problem != NULL && event->class != EVENT_MALFORMED) {
             return error_set(error, "its record %" PRId64 " cannot be sent as %s: %s", record->offset,
-                             wire_title(&recorded->setup->contract->input->wire), problem);
+                             wire_title(&event->input->wire), problem);
         }
     }
     return true;
@@ -108,9 +107,10 @@ static bool scan_record(void *context, const struct record *record, struct error
     recorded->sends++;
     recorded->has_closing |= closing;
     recorded->latest_ms = closing ? recorded->latest_ms : GREATER(recorded->latest_ms, event.time_ms);
-    recorded->partition_count = GREATER(recorded->partition_count, send.record.partition + 1);
+    int32_t *partitions = &recorded->partition_counts[record->input];
+    *partitions = GREATER(*partitions, send.record.partition + 1);
     if (scan->waits != NULL) {
-        inferred_waits_add(scan->waits, send.record.partition,
+        inferred_waits_add(scan->waits, record->input, send.record.partition,
                            event.class == EVENT_ACCEPTED ? event.time_ms : TIME_NONE,
                            arrival_ms(record, recorded->latest_ms));
     }
@@ -151,23 +151,35 @@ bool recorded_steps_open(struct recorded_steps *recorded, struct packet *packet,
 {
     const struct facts *facts = packet_facts(packet);
     *recorded =
-        (struct recorded_steps){packet, setup, .latest_ms = TIME_NONE,
+        (struct recorded_steps){packet,
+                                setup,
+                                {setup->contract},
+                                .latest_ms = TIME_NONE,
                                 .is_capture = span_is(span_of(facts_text(facts, META_KIND)), "reconcile")};
+    size_t input_count = setup->contract->input_count;
+    for (size_t i = 0; i < input_count; i++) {
+        recorded->partition_counts[i] = 1;
+    }
     for (size_t i = 0; i < facts->partitions.count; i++) {
-        int64_t partition = facts->partitions.items[i].partition;
-        if (partition >= recorded->partition_count && partition < PARTITIONS_MAX) {
-            recorded->partition_count = (int32_t)partition + 1;
+        const struct partition_fact *fact = &facts->partitions.items[i];
+        if ((uint64_t)fact->input < input_count &&
+            fact->partition >= recorded->partition_counts[fact->input] && fact->partition < PARTITIONS_MAX) {
+            recorded->partition_counts[fact->input] = (int32_t)fact->partition + 1;
         }
     }
-    return (event_decoder_new(&recorded->decoder, setup->contract->input, error) &&
-            (recorded->is_capture || take_recorded_steps(recorded, error)) && scan_input(recorded, error) &&
-            scan_aborted(recorded, error)) ||
-           error_prefix(error, "%s cannot be replayed", packet_path(packet));
+    if (!packet_check_inputs(packet, setup->contract, error)) {
+        return false;
+    }
+    bool ok = event_decoders_open(&recorded->decoders, error) &&
+              (recorded->is_capture || take_recorded_steps(recorded, error)) && scan_input(recorded, error) &&
+              scan_aborted(recorded, error);
+    recorded->partitions = partition_index_of(recorded->partition_counts);
+    return ok || error_prefix(error, "%s cannot be replayed", packet_path(packet));
 }
 
 void recorded_steps_close(struct recorded_steps *recorded)
 {
-    event_decoder_free(recorded->decoder);
+    event_decoders_release(&recorded->decoders);
     schema_encoder_free(&recorded->encoder);
     free(recorded->steps.items);
     free(recorded->added_restarts.items);
@@ -201,7 +213,7 @@ static bool play_aborted(struct player *player, struct step step, struct error *
     }
     step.record = send.record;
     step.event_time_ms = send.event_time_ms;
-    return (step.record.partition < player->recorded->partition_count ||
+    return (step.record.partition < player->recorded->partition_counts[record.input] ||
             error_set(error, "the packet has an aborted record on a partition that its input lacks")) &&
            player->sink.take(player->sink.context, &step, error);
 }

@@ -3,8 +3,10 @@
 #ifndef REPLAY_RECORDED_STEPS_H
 #define REPLAY_RECORDED_STEPS_H
 
+#include "events/decoders.h"
 #include "events/schema_encoder.h"
 #include "packet/packet.h"
+#include "spec/partition_index.h"
 #include "traffic/plan.h"
 
 /* A restart that the packet does not record. */
@@ -18,11 +20,12 @@ struct added_restart {
 struct recorded_steps {
     struct packet *packet;
     const struct setup *setup; /* of the pipeline that is to take the steps */
-    struct event_decoder *decoder;
+    struct event_decoders decoders;
     struct schema_encoder encoder;
     LIST(struct step_fact) steps;
     LIST(struct added_restart) added_restarts; /* by position */
-    int32_t partition_count;
+    int32_t partition_counts[INPUTS_MAX];      /* by input; at least 1 for each that there is */
+    struct partition_index partitions;
     int64_t sends;
     int64_t holds;     /* that were inferred */
     int64_t latest_ms; /* the greatest event time but for closing events; TIME_NONE if there is none */
@@ -37,6 +40,13 @@ struct recorded_steps {
 MUST_USE bool recorded_steps_open(struct recorded_steps *recorded, struct packet *packet,
                                   const struct setup *setup, struct error *error);
 void recorded_steps_close(struct recorded_steps *recorded);
+
+/* The index, among those of all inputs, of the partition that a record of the input stream is sent to. */
+static inline size_t recorded_steps_partition(const struct recorded_steps *recorded,
+                                              const struct record *record)
+{
+    return partition_index_find(&recorded->partitions, record->input, GREATER(record->partition, 0));
+}
 
 /* Once the pipeline has taken all before the position, it is ended and started again. A position gets one. */
 void recorded_steps_add_restart(struct recorded_steps *recorded, struct added_restart restart);

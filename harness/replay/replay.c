@@ -58,8 +58,7 @@ static bool play(void *context, struct step_sink sink, struct error *error)
     struct replay *replay = context;
     return replay->adds_closing
                ? replay_closing_play((struct step_source){play_recorded_steps, replay},
-                                     replay->recorded->setup,
-                                     (int32_t[INPUTS_MAX]){replay->recorded->partition_count}, sink, error)
+                                     replay->recorded->setup, replay->recorded->partition_counts, sink, error)
                : play_recorded_steps(replay, sink, error);
 }
 
@@ -100,7 +99,8 @@ static bool choose_shift(struct replay *replay, struct error *error)
         arena_free(&arena);
         return false;
     }
-    replay->rewriter = (struct rewriter){replay->recorded->setup, shift_ms, request->now_ms};
+    replay->rewriter = (struct rewriter){
+        replay->recorded->setup, shift_ms, request->now_ms, {replay->recorded->setup->contract}};
     return true;
 }
 
@@ -152,13 +152,15 @@ static struct fault_fact read_fault(void *context, size_t index)
 struct feed replay_feed(struct replay *replay)
 {
     /* Any record of a packet may be a poison, or dated where it moves a shared watermark. */
-    return (struct feed){.context = replay,
-                         .name = "replay",
-                         .run = play,
-                         .fault = read_fault,
-                         .fault_count = packet_facts(replay->recorded->packet)->faults.count,
-                         .intent = {{replay->recorded->partition_count}, .irreversible_fault = "replay"},
-                         .speed = replay->request.speed};
+    struct feed feed = {.context = replay,
+                        .name = "replay",
+                        .run = play,
+                        .fault = read_fault,
+                        .fault_count = packet_facts(replay->recorded->packet)->faults.count,
+                        .intent.irreversible_fault = "replay",
+                        .speed = replay->request.speed};
+    memcpy(feed.intent.partitions, replay->recorded->partition_counts, sizeof feed.intent.partitions);
+    return feed;
 }
 
 int64_t replay_shift_ms(const struct replay *replay)

@@ -6,7 +6,7 @@
 
 void rewriter_free(struct rewriter *rewriter)
 {
-    event_decoder_free(rewriter->decoder);
+    event_decoders_release(&rewriter->decoders);
     buffer_free(&rewriter->text);
     buffer_free(&rewriter->bytes);
 }
@@ -15,7 +15,10 @@ int64_t rewriter_unit_ms(const struct contract *contract)
 {
     int64_t unit_ms = 1;
     for (size_t i = 0; i < contract->metric_count; i++) {
-        int64_t step_ms = contract->metrics[i].grid.every_ms;
+        const struct metric *metric = &contract->metrics[i];
+        /* A query may have windows of its own, which its timescale stands for. */
+        int64_t step_ms =
+            metric->query != NULL || grid_has_windows(&metric->grid) ? metric->drill_grid.every_ms : 1;
         assert(step_ms > 0 && unit_ms > 0);
         int64_t divisor = unit_ms;
         for (int64_t rest = step_ms; rest != 0;) {
@@ -100,7 +103,7 @@ static bool write_iso(struct buffer *out, struct span text, int64_t shift_ms)
 /* A pipeline's bug may lie in how it reads an offset or a fraction, so a time keeps its format. */
 static bool write_shifted_time(struct rewriter *rewriter, const struct event *event, struct value *value)
 {
-    const struct input *input = rewriter->setup->contract->input;
+    const struct input *input = event->input;
     const struct field *field = &input->fields[input->time];
     const struct value *old = &event->values[input->time];
     int64_t wanted_ms = event->time_ms + rewriter->shift_ms;
@@ -119,15 +122,14 @@ static bool write_shifted_time(struct rewriter *rewriter, const struct event *ev
 
 static bool shift_field(struct rewriter *rewriter, struct record *record, struct error *error)
 {
-    const struct input *input = rewriter->setup->contract->input;
+    const struct input *input = &rewriter->setup->contract->inputs[record->input];
     const char *path = input->fields[input->time].path;
     struct event event;
     struct value value;
     if (strcmp(path, "@timestamp") == 0) {
         return true;
     }
-    if ((rewriter->decoder == NULL && !event_decoder_new(&rewriter->decoder, input, error)) ||
-        !event_decode(rewriter->decoder, record, &event, error)) {
+    if (!event_decoders_decode(&rewriter->decoders, record, &event, error)) {
         return false;
     }
     if (!write_shifted_time(rewriter, &event, &value)) {

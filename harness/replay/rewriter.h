@@ -2,15 +2,15 @@
 #ifndef REPLAY_REWRITER_H
 #define REPLAY_REWRITER_H
 
-#include "events/event.h"
+#include "events/decoders.h"
 #include "traffic/plan.h"
 
-/* Zero it, and set the first three. */
+/* Zero it, and set the first three and the decoders' contract. */
 struct rewriter {
     const struct setup *setup;
     int64_t shift_ms; /* added to event time */
     int64_t now_ms;   /* wall time */
-    struct event_decoder *decoder;
+    struct event_decoders decoders;
     int64_t checked_from_ms, checked_to_ms; /* times whose windows are known to move whole */
     struct buffer text;
     struct buffer bytes;

@@ -58,8 +58,11 @@ struct guesser {
     size_t wait_count;
     const struct contract *contract;
     const struct finding *finding;
-    struct event_decoder *decoder;
+    struct event_decoders decoders;
     struct interner names; /* the finding's events */
+    /* Of a query's finding: the values that may join an event to its row, and when its first event was. */
+    struct interner join_values;
+    int64_t named_ms;
     struct buffer scratch;
     size_t position;
     LIST(struct latest_record) latest; /* for each partition */
@@ -104,7 +107,7 @@ static bool is_in_group(struct guesser *guesser, const struct event *event)
 {
     const struct finding *finding = guesser->finding;
     guesser->scratch.length = 0;
-    event_pack_fields(&guesser->scratch, guesser->contract->input, event, &finding->metric->group_by);
+    event_pack_fields(&guesser->scratch, event->input, event, &finding->metric->group_by);
     return finding->cell.group.data != NULL &&
            span_equal(buffer_span(&guesser->scratch), finding->cell.group);
 }
@@ -130,12 +133,80 @@ static void pick_for_window(struct guesser *guesser, const struct record *record
     }
 }
 
+static bool is_read(const struct guesser *guesser, const struct event *event)
+{
+    return guesser->finding->metric == NULL || metric_reads(guesser->finding->metric, event->input);
+}
+
+/* Its place among the finding's events, or INTERNER_ABSENT. */
+static uint32_t find_name(struct guesser *guesser, const struct record *record, const struct event *event)
+{
+    guesser->scratch.length = 0;
+    event_write_name(&guesser->scratch, event->input, event, record);
+    return is_read(guesser, event) ? interner_find(&guesser->names, buffer_span(&guesser->scratch))
+                                   : INTERNER_ABSENT;
+}
+
+static bool note_join_values(void *context, const struct record *record, struct error *error)
+{
+    struct guesser *guesser = context;
+    struct event event;
+    if (!event_decoders_decode(&guesser->decoders, record, &event, error)) {
+        return false;
+    }
+    const struct input *input = event.input;
+    if (find_name(guesser, record, &event) != 0) {
+        return true;
+    }
+    guesser->named_ms = guesser->named_ms == TIME_NONE ? event.time_ms : guesser->named_ms;
+    for (int i = 0; i < (int)input->field_count; i++) {
+        if ((i == input->id || i == input->key || input->fields[i].refers.node != NULL) &&
+            value_is_scalar(&event.values[i])) {
+            (void)interner_add(&guesser->join_values, event.values[i].text);
+        }
+    }
+    return true;
+}
+
+static bool find_join_values(struct guesser *guesser, struct error *error)
+{
+    for (struct unpacker in = unpacker_of(guesser->finding->cell.group); unpacker_more(&in);) {
+        struct span value = unpack_span(&in);
+        if (value.data != NULL) {
+            (void)interner_add(&guesser->join_values, value);
+        }
+    }
+    return interner_count(&guesser->names) == 0 ||
+           packet_read(guesser->recorded_steps->packet, STREAM_INPUT,
+                       (struct record_sink){note_join_values, guesser}, error);
+}
+
+/* Nothing says which events a query's row is made of. The likely ones share a value with it or with its first
+ * event, and the next are near that event in time. */
+static void pick_for_row(struct guesser *guesser, const struct event *event)
+{
+    bool shares_value = false;
+    for (size_t i = 0; i < event->input->field_count; i++) {
+        shares_value |= value_is_scalar(&event->values[i]) &&
+                        interner_find(&guesser->join_values, event->values[i].text) != INTERNER_ABSENT;
+    }
+    if (shares_value) {
+        pick(guesser, guesser->position, GUESS_CELL);
+    }
+    if (shares_value ||
+        (guesser->named_ms != TIME_NONE && event->time_ms != TIME_NONE &&
+         llabs(event->time_ms - guesser->named_ms) <= guesser->finding->metric->drill_grid.size_ms)) {
+        pick(guesser, guesser->position, GUESS_WINDOW);
+    }
+}
+
 /* An event that counts beside the named one: a cell with no row at all might be given another cause. */
 static void pick_companion(struct guesser *guesser, const struct event *event)
 {
     bool fits = guesser->finding->cell.group.data == NULL ||
                 (guesser->guesses->by_record[guesser->position] >> GUESS_CELL & 1) != 0;
-    if (!guesser->has_companion && fits && filter_counts(guesser->contract, event)) {
+    if (!guesser->has_companion && fits && is_read(guesser, event) &&
+        filter_counts(guesser->contract, event)) {
         guesser->has_companion = true;
         pick(guesser, guesser->position, GUESS_ALONE);
         pick(guesser, guesser->position, GUESS_EVENT);
@@ -170,8 +241,9 @@ static void note_latest(struct guesser *guesser, size_t partition, const struct 
 static void note_lateness(struct guesser *guesser, const struct record *record, const struct event *event)
 {
     bool is_late = (record->marks & MARK_LATE_ON_PURPOSE) != 0;
-    if (guesser->finding->metric != NULL && event->class == EVENT_ACCEPTED) {
-        int64_t partition_ms = guesser->latest.items[GREATER(record->partition, 0)].time_ms;
+    if (guesser->finding->metric != NULL && event->class == EVENT_ACCEPTED && is_read(guesser, event)) {
+        int64_t partition_ms =
+            guesser->latest.items[recorded_steps_partition(guesser->recorded_steps, record)].time_ms;
         late_on_purpose_note(&guesser->on_purpose, record->faults, event->time_ms);
         is_late = late_on_purpose_holds(&guesser->on_purpose,
                                         &(struct arrival){record->marks, record->faults, event->time_ms,
@@ -190,19 +262,20 @@ static bool take_record(void *context, const struct record *record, struct error
     if (guesser->position == guesser->guesses->count) {
         return error_set(error, "the packet changed while it was read");
     }
-    if (!event_decode(guesser->decoder, record, &event, error)) {
+    if (!event_decoders_decode(&guesser->decoders, record, &event, error)) {
         return false;
     }
     note_waits(guesser);
     pick(guesser, guesser->position, GUESS_ALL);
     sample(guesser, record, &event);
-    if (finding->metric != NULL && finding->cell.window.start_ms != TIME_NONE) {
+    if (finding->metric != NULL && finding->metric->query != NULL) {
+        pick_for_row(guesser, &event);
+    } else if (finding->metric != NULL && finding->cell.window.start_ms != TIME_NONE &&
+               is_read(guesser, &event)) {
         pick_for_window(guesser, record, &event);
     }
     pick_companion(guesser, &event);
-    guesser->scratch.length = 0;
-    event_write_name(&guesser->scratch, guesser->contract->input, &event, record);
-    uint32_t name = interner_find(&guesser->names, buffer_span(&guesser->scratch));
+    uint32_t name = find_name(guesser, record, &event);
     if (name == 0) {
         pick(guesser, guesser->position, GUESS_ALONE);
     }
@@ -213,7 +286,9 @@ static bool take_record(void *context, const struct record *record, struct error
         pick_with_watermark(guesser, GUESS_CELL);
         pick_with_watermark(guesser, GUESS_WINDOW);
     }
-    note_latest(guesser, (size_t)GREATER(record->partition, 0), &event);
+    if (is_read(guesser, &event)) {
+        note_latest(guesser, recorded_steps_partition(guesser->recorded_steps, record), &event);
+    }
     note_lateness(guesser, record, &event);
     guesser->position++;
     return true;
@@ -229,15 +304,18 @@ bool first_guesses_take(struct first_guesses *guesses, const struct recorded_ste
         recorded_steps,
         .contract = contract,
         .finding = finding,
+        .decoders.contract = contract,
+        .named_ms = TIME_NONE,
         .greatest_ms = TIME_NONE,
         .on_purpose = late_on_purpose_begin(packet_facts(recorded_steps->packet), finding->metric)};
     for (size_t i = 0; i < finding->event_ids.count; i++) {
         (void)interner_add(&guesser.names, span_of(finding->event_ids.items[i]));
     }
     bool ok =
-        event_decoder_new(&guesser.decoder, contract->input, error) &&
+        (finding->metric == NULL || finding->metric->query == NULL || find_join_values(&guesser, error)) &&
         packet_read(recorded_steps->packet, STREAM_INPUT, (struct record_sink){take_record, &guesser}, error);
-    event_decoder_free(guesser.decoder);
+    event_decoders_release(&guesser.decoders);
+    interner_free(&guesser.join_values);
     interner_free(&guesser.names);
     buffer_free(&guesser.scratch);
     free(guesser.latest.items);

@@ -35,8 +35,7 @@ static void write_key(struct buffer *out, struct arena *arena, const char *name,
 
 bool scenario_writer_prepare(struct scenario_writer *writer, struct error *error)
 {
-    return plan_write_faults(writer->setup, (int32_t[INPUTS_MAX]){writer->partition_count}, &writer->arena,
-                             writer->faults, error);
+    return plan_write_faults(writer->setup, writer->partition_counts, &writer->arena, writer->faults, error);
 }
 
 void scenario_writer_free(struct scenario_writer *writer)
@@ -60,7 +59,7 @@ static bool place_entry(struct node **out, struct scenario_writer *writer, uint3
 
 static bool place_named_files(struct scenario_writer *writer, struct node *node, struct error *error)
 {
-    static const char *const prefixes[] = {"lookup:", WIRE_FILE_PREFIX};
+    static const char *const prefixes[] = {"lookup:", "sql:", WIRE_FILE_PREFIX};
     for (size_t i = 0; node->kind == NODE_SCALAR && i < COUNT_OF(prefixes); i++) {
         const char *name = arena_printf(&writer->arena, "%s%s", prefixes[i], node->text.data);
         uint32_t entry = interner_find(&writer->setup->attachments.names, span_of(name));
@@ -78,20 +77,16 @@ static bool place_named_files(struct scenario_writer *writer, struct node *node,
     return ok;
 }
 
-/* A registry that only the packet named must not come to be called through the file. */
-static bool replace_registry(struct scenario_writer *writer, struct node *pipeline, struct node *events,
-                             struct error *error)
+static bool place_models(struct scenario_writer *writer, const struct input *input, struct node *events,
+                         struct error *error)
 {
     static const char *const models[][2] = {{WIRE_VALUE_MODEL, "avsc"}, {WIRE_KEY_MODEL, "key_avsc"}};
-    (void)node_remove(pipeline, "registry");
     (void)node_remove(events, "registry");
     (void)node_remove(events, "subject");
-    const char *url = schema_cache_registry(writer->setup->attachments.cache);
-    if (url != NULL && getenv(REGISTRY_VARIABLE) == NULL) {
-        node_append(pipeline, named(&writer->arena, "registry", text_node(&writer->arena, url)));
-    }
     for (size_t i = 0; i < COUNT_OF(models); i++) {
-        uint32_t entry = interner_find(&writer->setup->attachments.names, span_of(models[i][0]));
+        uint32_t entry =
+            interner_find(&writer->setup->attachments.names,
+                          span_of(arena_printf(&writer->arena, "%s%s", input->prefix, models[i][0])));
         struct node *copy = NULL;
         if (entry != INTERNER_ABSENT && node_find(events, models[i][1]) == NULL) {
             if (!place_entry(&copy, writer, entry, "model.avsc", error)) {
@@ -103,6 +98,25 @@ static bool replace_registry(struct scenario_writer *writer, struct node *pipeli
     return true;
 }
 
+/* A registry that only the packet named must not come to be called through the file. */
+static bool replace_registry(struct scenario_writer *writer, struct node *pipeline, struct node *contract,
+                             struct error *error)
+{
+    (void)node_remove(pipeline, "registry");
+    const char *url = schema_cache_registry(writer->setup->attachments.cache);
+    if (url != NULL && getenv(REGISTRY_VARIABLE) == NULL) {
+        node_append(pipeline, named(&writer->arena, "registry", text_node(&writer->arena, url)));
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < writer->setup->contract->input_count; i++) {
+        const struct input *input = &writer->setup->contract->inputs[i];
+        struct node *named_input = node_find(node_find(contract, "inputs"), input->name);
+        ok = place_models(writer, input, named_input != NULL ? named_input : node_find(contract, "events"),
+                          error);
+    }
+    return ok;
+}
+
 static bool copy_pipeline(struct node **out, struct scenario_writer *writer, struct error *error)
 {
     const char *const *texts = writer->setup->texts;
@@ -110,7 +124,7 @@ static bool copy_pipeline(struct node **out, struct scenario_writer *writer, str
     if (!node_parse(out, &writer->arena, writer->path, span_of(texts[DOCUMENT_PIPELINE]), error) ||
         !node_parse(&contract, &writer->arena, writer->path, span_of(texts[DOCUMENT_CONTRACT]), error) ||
         !place_named_files(writer, *out, error) || !place_named_files(writer, contract, error) ||
-        !replace_registry(writer, *out, node_find(contract, "events"), error)) {
+        !replace_registry(writer, *out, contract, error)) {
         return false;
     }
     /* A replay runs neither, so they need no trust; but `run` would. */
@@ -241,6 +255,20 @@ static bool write_faults(struct buffer *out, const struct scenario_writer *write
     return ok;
 }
 
+static void write_partitions(struct buffer *out, const struct scenario_writer *writer)
+{
+    const struct contract *contract = writer->setup->contract;
+    if (contract->input_count == 1) {
+        buffer_add_integer(out, writer->partition_counts[0]);
+        return;
+    }
+    for (size_t i = 0; i < contract->input_count; i++) {
+        buffer_printf(out, "%s'%s': %" PRId32, i == 0 ? "{" : ", ", contract->inputs[i].name,
+                      writer->partition_counts[i]);
+    }
+    buffer_add_char(out, '}');
+}
+
 /* All up to the script's items. */
 static bool write_head(struct buffer *out, const struct scenario_writer *writer,
                        const struct trial_script *script, struct error *error)
@@ -260,7 +288,9 @@ static bool write_head(struct buffer *out, const struct scenario_writer *writer,
     if (!write_faults(out, writer, script, error)) {
         return false;
     }
-    buffer_printf(out, "traffic:\n  partitions: %" PRId32 "\n%s%s  script:", writer->partition_count,
+    buffer_add_text(out, "traffic:\n  partitions: ");
+    write_partitions(out, writer);
+    buffer_printf(out, "\n%s%s  script:",
                   scenario->traffic.timestamp == TIMESTAMP_EVENT ? "  timestamp: event_time\n" : "",
                   scenario->traffic.closing ? "" : "  closing: false\n");
     return true;

@@ -9,8 +9,8 @@ struct scenario_writer {
     const struct setup *setup; /* of the pipeline that is drilled, with the packet's scenario */
     const char *name;
     const char *description;
-    int32_t partition_count;
-    const char *faults[FAULTS_MAX]; /* each as an item of `faults`; NULL if the scenario lacks it */
+    const int32_t *partition_counts; /* by input */
+    const char *faults[FAULTS_MAX];  /* each as an item of `faults`; NULL if the scenario lacks it */
     const char *path;
     const char *tail; /* of the file, after the script */
     struct arena arena;

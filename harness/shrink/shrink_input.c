@@ -53,12 +53,14 @@ static bool take_send(struct input_loader *loader, const struct step *step, stru
     if (input->overflows) {
         return true;
     }
-    if (!event_decode(loader->recorded_steps->decoder, record, &event, error)) {
+    if (!event_decoders_decode(&loader->recorded_steps->decoders, record, &event, error)) {
         return false;
     }
     struct shrink_step *item = add(loader, SHRINK_SEND, 0, 0);
     item->faults = record->faults;
     item->counts = filter_counts(loader->recorded_steps->setup->contract, &event);
+    item->input = event.input->is_one_of_several ? event.input->name : NULL;
+    item->partition = (int32_t)recorded_steps_partition(loader->recorded_steps, record);
     item->event_time_ms = event.time_ms;
     item->record = (struct record){
         record->partition,
@@ -67,6 +69,7 @@ static bool take_send(struct input_loader *loader, const struct step *step, stru
         .key = arena_span(&input->arena, record->key),
         .value = arena_span(&input->arena, record->value),
         .headers = arena_span(&input->arena, record->headers),
+        .input = record->input,
     };
     input->sends++;
     return true;
@@ -122,7 +125,13 @@ static void end_fault(struct input_loader *loader, size_t fault)
     }
     if (places_pause) {
         /* It will hold back what the script gives it, so its records belong before its end. */
-        place_fault(loader, fault, (int32_t)fact->partition);
+        const struct partition_index *partitions = &loader->recorded_steps->partitions;
+        bool is_known = (uint64_t)fact->input < INPUTS_MAX &&
+                        partition_index_has(partitions, (uint32_t)fact->input, (int32_t)fact->partition);
+        place_fault(loader, fault,
+                    is_known ? (int32_t)partition_index_find(partitions, (uint32_t)fact->input,
+                                                             (int32_t)fact->partition)
+                             : PARTITION_NONE);
         loader->releasing = (int)fault;
     } else {
         add_end(loader, fault);

@@ -29,6 +29,8 @@ struct shrink_step {
     size_t action;        /* from 1; 0 for a send or a sync */
     uint64_t faults;      /* bit N: the Nth fault caused it */
     struct record record; /* has a timestamp only where that may matter */
+    const char *input;    /* its name; NULL if there is only one */
+    int32_t partition;    /* its index among those of all inputs */
     int64_t event_time_ms;
     bool counts;
 };
@@ -40,7 +42,8 @@ struct shrink_input {
     size_t action_count;
     int64_t longest_hold_ms;
     bool overflows; /* the guess is past a limit, and the input is of no use */
-    /* For each placed fault: where it needs an event that counts, or PARTITION_NONE for anywhere. */
+    /* For each placed fault: the index of the partition where it needs an event that counts, or
+     * PARTITION_NONE. */
     int32_t needs_partition[FAULTS_MAX];
     uint64_t needs_nothing; /* bit N: the Nth brings its own events */
     struct arena arena;

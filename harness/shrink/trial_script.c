@@ -58,9 +58,13 @@ static void add_headers(struct buffer *out, struct span headers)
     buffer_add_text(out, "}]");
 }
 
-static void add_record(struct buffer *out, const struct record *record)
+static void add_record(struct buffer *out, const char *input, const struct record *record)
 {
-    buffer_printf(out, ITEM "partition: %" PRId32 ", ", record->partition);
+    buffer_add_text(out, ITEM);
+    if (input != NULL) {
+        buffer_printf(out, "input: '%s', ", input);
+    }
+    buffer_printf(out, "partition: %" PRId32 ", ", record->partition);
     if ((record->marks & MARK_LATE_ON_PURPOSE) != 0) {
         buffer_add_text(out, "late: true, ");
     }
@@ -131,14 +135,14 @@ static bool meets_crash(struct step_subset subset, size_t index)
 static void write_send(struct script_builder *builder, size_t index)
 {
     const struct shrink_step *step = &builder->subset.input->steps.items[index];
-    int32_t partition = step->record.partition;
+    int32_t partition = step->partition;
     if (builder->keeps_order && builder->in_force == 0 && builder->unsynced != partition &&
         step->event_time_ms != TIME_NONE && step->event_time_ms <= builder->greatest_ms &&
         !meets_crash(builder->subset, index)) {
         add_sync(builder);
     }
     flush_wait(builder);
-    add_record(&builder->script->text, &step->record);
+    add_record(&builder->script->text, step->input, &step->record);
     builder->unsynced =
         builder->unsynced == PARTITION_NONE || builder->unsynced == partition ? partition : MANY_PARTITIONS;
     builder->greatest_ms = GREATER(builder->greatest_ms, step->event_time_ms);
@@ -157,7 +161,7 @@ static bool would_hit(struct step_subset subset, size_t begin)
             break;
         }
         if (is_kept(subset, i) && step->counts &&
-            (partition == PARTITION_NONE || partition == step->record.partition)) {
+            (partition == PARTITION_NONE || partition == step->partition)) {
             return true;
         }
     }

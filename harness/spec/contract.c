@@ -55,7 +55,7 @@ static bool read_alerts(struct reader *reader, const struct node *node, const st
 static bool read_events(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     struct contract *contract = target;
-    contract->input = contract->inputs = arena_new(reader->arena, 1, sizeof *contract->inputs);
+    contract->inputs = arena_new(reader->arena, 1, sizeof *contract->inputs);
     contract->input_count = 1;
     return input_read(contract->inputs, "events", 0, node, key, reader);
 }
@@ -94,7 +94,7 @@ static bool read_inputs(struct reader *reader, const struct node *node, const st
         return node_error(node, reader->error, "a contract needs at least one input, and the limit is %d",
                           INPUTS_MAX);
     }
-    contract->input = contract->inputs = arena_new(reader->arena, node->count, sizeof *contract->inputs);
+    contract->inputs = arena_new(reader->arena, node->count, sizeof *contract->inputs);
     for (const struct node *value = node->first; value != NULL;
          value = value->next, contract->input_count++) {
         const char *name = NULL;
@@ -215,8 +215,7 @@ struct scale contract_scale(const struct contract *contract)
 struct contract *contract_copy(const struct contract *contract, struct arena *arena)
 {
     struct contract *copy = arena_copy(arena, contract, 1, sizeof *contract);
-    copy->input = copy->inputs =
-        arena_copy(arena, contract->inputs, contract->input_count, sizeof *copy->inputs);
+    copy->inputs = arena_copy(arena, contract->inputs, contract->input_count, sizeof *copy->inputs);
     copy->metrics = arena_copy(arena, contract->metrics, contract->metric_count, sizeof *copy->metrics);
     for (size_t i = 0; i < copy->metric_count; i++) {
         copy->metrics[i].input = &copy->inputs[contract->metrics[i].input->index];

@@ -120,7 +120,6 @@ struct contract {
     const char *version;
     const char *owner_team;
     const char *owner_contact;
-    const struct input *input;
     struct input *inputs;
     size_t input_count;
     struct service_class *classes;

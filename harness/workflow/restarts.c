@@ -41,7 +41,8 @@ struct partition_marks {
 
 struct scan {
     const struct analysis *analysis;
-    struct interner named;
+    const struct recorded_steps *recorded_steps;
+    struct interner named; /* each after the prefix of its input */
     LIST(enum restart_symptom) named_symptoms;
     struct interner repeated;
     LIST(struct duplicated_event) duplicated;
@@ -51,6 +52,21 @@ struct scan {
     int64_t correct;
     struct buffer name;
 };
+
+static void add_name(struct scan *scan, const struct metric *metric, const char *name,
+                     enum restart_symptom symptom)
+{
+    const struct contract *contract = scan->analysis->contract;
+    for (const struct input *input = contract->inputs; input < contract->inputs + contract->input_count;
+         input++) {
+        scan->name.length = 0;
+        buffer_printf(&scan->name, "%s%s", input->prefix, name);
+        if (metric_reads(metric, input) &&
+            interner_add(&scan->named, buffer_span(&scan->name)) == scan->named_symptoms.count) {
+            LIST_PUSH(scan->named_symptoms, symptom);
+        }
+    }
+}
 
 /* Returns whether the cause's findings name any event. */
 static bool gather_names(struct scan *scan, const char *cause, enum restart_symptom symptom)
@@ -62,10 +78,7 @@ static bool gather_names(struct scan *scan, const char *cause, enum restart_symp
         bool fits = finding->severity == SEVERITY_FAIL && finding->evidence == EVIDENCE_EXACT &&
                     strcmp(finding->check, "parity") == 0 && strcmp(finding->cause, cause) == 0;
         for (size_t j = 0; fits && j < finding->event_ids.count; j++) {
-            if (interner_add(&scan->named, span_of(finding->event_ids.items[j])) ==
-                scan->named_symptoms.count) {
-                LIST_PUSH(scan->named_symptoms, symptom);
-            }
+            add_name(scan, finding->metric, finding->event_ids.items[j], symptom);
         }
     }
     return scan->named_symptoms.count > before;
@@ -150,6 +163,7 @@ static bool scan_record(void *context, const struct record *record, struct error
         return true;
     }
     scan->name.length = 0;
+    buffer_add_text(&scan->name, event.input->prefix);
     event_write_name(&scan->name, event.input, &event, record);
     uint32_t name = interner_find(&scan->named, buffer_span(&scan->name));
     enum restart_symptom symptom =
@@ -160,7 +174,7 @@ static bool scan_record(void *context, const struct record *record, struct error
         note_duplicate(scan, position, is_removed, symptom == SYMPTOM_DUPLICATES);
     }
     if (!is_removed) {
-        note_event(scan, position, (size_t)GREATER(record->partition, 0), symptom);
+        note_event(scan, position, recorded_steps_partition(scan->recorded_steps, record), symptom);
     }
     return true;
 }
@@ -224,7 +238,7 @@ static size_t place_at_runs(const struct scan *scan, enum restart_symptom sympto
 bool restarts_infer(struct recorded_steps *recorded_steps, const struct analysis *analysis,
                     struct error *error)
 {
-    struct scan scan = {analysis};
+    struct scan scan = {analysis, recorded_steps};
     bool is_possible = recorded_steps->is_capture && pipeline_can_restart(recorded_steps->setup->pipeline);
     const char *cause_names[SYMPTOM_COUNT] = {0};
     for (enum restart_symptom symptom = SYMPTOM_NONE + 1; is_possible && symptom < SYMPTOM_COUNT; symptom++) {

@@ -82,7 +82,7 @@ static bool prepare(struct shrinker *shrinker, struct error *error)
     shrinker->trials.deadline_ms = shrinker->began_ms + shrinker->request->budget_ms;
     shrinker->result->original_events = analysis->ledger->input_count - analysis->ledger->closing_count;
     writer->setup = source->setup;
-    writer->partition_count = shrinker->recorded_steps.partition_count;
+    writer->partition_counts = shrinker->recorded_steps.partition_counts;
     writer->name = arena_printf(&writer->arena, "shrunk-%s", target->cause);
     writer->description =
         arena_printf(&writer->arena, "Fails with %s. Cut down from the %" PRId64 " events of snapshot %.12s.",
@@ -92,7 +92,7 @@ static bool prepare(struct shrinker *shrinker, struct error *error)
            first_guesses_take(&shrinker->first_guesses, &shrinker->recorded_steps,
                               source->original.setup->contract, target, error) &&
            run_folder_make(workflow, writer->name, &shrinker->trials.packet_path, error) &&
-           trial_topics_open(&shrinker->trials.topics, workflow, source->setup, writer->partition_count,
+           trial_topics_open(&shrinker->trials.topics, workflow, source->setup, writer->partition_counts,
                              error);
 }
 

@@ -40,7 +40,7 @@ static bool note_existing(struct trial_topics *topics, struct text_list fixed, s
 }
 
 bool trial_topics_open(struct trial_topics *topics, struct workflow *workflow, const struct setup *setup,
-                       int32_t partition_count, struct error *error)
+                       const int32_t *partition_counts, struct error *error)
 {
     struct topics named;
     topics_name(&named, setup, false);
@@ -51,8 +51,8 @@ bool trial_topics_open(struct trial_topics *topics, struct workflow *workflow, c
     }
     /* No permission would make an existing topic fit for a trial, so the refusal is ours and not a drill's.
      */
-    const struct drill_request request = {setup, .feed.intent.partitions = {partition_count},
-                                          .permissions.topics = fixed};
+    struct drill_request request = {setup, .permissions.topics = fixed};
+    memcpy(request.feed.intent.partitions, partition_counts, sizeof request.feed.intent.partitions);
     topics->group = setup->pipeline->group;
     bool ok = check_cluster_is_ours(workflow, setup->pipeline, error) &&
               replay_source_open_cluster(&topics->cluster, workflow, &request, error) &&

@@ -15,7 +15,8 @@ struct trial_topics {
 /* Opens the cluster. Refuses one on which a fixed name is taken, and a fixed input on the user's own. Close
  * `topics` even if this fails. */
 MUST_USE bool trial_topics_open(struct trial_topics *topics, struct workflow *workflow,
-                                const struct setup *setup, int32_t partition_count, struct error *error);
+                                const struct setup *setup, const int32_t *partition_counts,
+                                struct error *error);
 void trial_topics_close(struct trial_topics *topics, struct workflow *workflow);
 
 /* Call it after each trial. */

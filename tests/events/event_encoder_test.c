@@ -18,8 +18,8 @@ static void fields_go_to_the_value_the_key_and_the_headers(void **state)
         {VALUE_NUMBER, span_of("3")},
         {VALUE_NULL},
         {VALUE_STRING, span_of("web")},
-        event_time_value(&contract->input->fields[contract->input->time], 1500, &time)};
-    struct event_encoder *encoder = event_encoder_new(contract->input);
+        event_time_value(&contract->inputs->fields[contract->inputs->time], 1500, &time)};
+    struct event_encoder *encoder = event_encoder_new(contract->inputs);
     struct record record = {0};
     event_encode(encoder, values, &record);
     assert_span_is(
@@ -70,11 +70,11 @@ static void check_damage(void **state)
     struct event event;
     struct buffer out = {0};
     struct error error;
-    assert_ok(event_decoder_new(&decoder, setup->contract->input, &error) &&
+    assert_ok(event_decoder_new(&decoder, setup->contract->inputs, &error) &&
                   event_decode(decoder, &record, &event, &error),
               &error);
     assert_int_equal(event.class, EVENT_ACCEPTED);
-    assert_true(event_damage(setup->contract->input, &event, row->damage, &record, &out));
+    assert_true(event_damage(setup->contract->inputs, &event, row->damage, &record, &out));
     assert_span_is(record.value, row->after);
     assert_ok(event_decode(decoder, &record, &event, &error), &error);
     assert_int_equal(event.class, row->class);

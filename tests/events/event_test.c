@@ -24,7 +24,7 @@ struct decoding {
 static bool decode(struct decoding *decoding, const char *contract, const struct record *record)
 {
     *decoding = (struct decoding){.setup = setup_from_texts(NULL, NULL, contract)};
-    assert_ok(event_decoder_new(&decoding->decoder, decoding->setup->contract->input, &decoding->error),
+    assert_ok(event_decoder_new(&decoding->decoder, decoding->setup->contract->inputs, &decoding->error),
               &decoding->error);
     return event_decode(decoding->decoder, record, &decoding->event, &decoding->error);
 }
@@ -86,7 +86,7 @@ static void check_class(void **state)
     if (!ok) {
         assert_contains(decoding.error.message, row->problem);
     } else if (row->problem != NULL) {
-        event_write_problem(&decoding.text, decoding.setup->contract->input, &decoding.event);
+        event_write_problem(&decoding.text, decoding.setup->contract->inputs, &decoding.event);
         assert_contains(buffer_text(&decoding.text), row->problem);
     } else {
         assert_int_equal(decoding.event.time_ms, 1000);
@@ -122,7 +122,7 @@ static void check_name(void **state)
     struct decoding decoding;
     assert_ok(decode(&decoding, buffer_text(&contract), &record), &decoding.error);
     assert_int_equal(decoding.event.time_ms, 5000);
-    event_write_name(&decoding.text, decoding.setup->contract->input, &decoding.event, &record);
+    event_write_name(&decoding.text, decoding.setup->contract->inputs, &decoding.event, &record);
     assert_string_equal(buffer_text(&decoding.text), row->expected);
     finish(&decoding);
     buffer_free(&contract);

@@ -33,7 +33,7 @@ static void check_table(void **state)
     struct event_decoder *decoder = NULL;
     struct error error;
     assert_ok(setup_load(&setup, &request, &error), &error);
-    bool ok = event_decoder_new(&decoder, setup->contract->input, &error);
+    bool ok = event_decoder_new(&decoder, setup->contract->inputs, &error);
     if (row->problem != NULL) {
         assert_false(ok);
         assert_contains(error.message, row->problem);
@@ -42,7 +42,7 @@ static void check_table(void **state)
         struct buffer text = {0};
         struct record record = {.value = span_of("{\"at\":1,\"shop\":7,\"rate\":99}")};
         assert_ok(ok && event_decode(decoder, &record, &event, &error), &error);
-        decimal_write(&text, event.numbers[setup->contract->input->lookups[0].fields.items[0]]);
+        decimal_write(&text, event.numbers[setup->contract->inputs->lookups[0].fields.items[0]]);
         assert_string_equal(buffer_text(&text), row->rate);
         buffer_free(&text);
     }

@@ -47,17 +47,17 @@ static void decode_event(const struct contract *contract, const struct record *r
     struct event event;
     struct error error = {0};
     struct buffer *text = fuzz_buffer();
-    REQUIRE(event_decoder_new(&decoder, contract->input, &error));
+    REQUIRE(event_decoder_new(&decoder, contract->inputs, &error));
     if (!event_decode(decoder, record, &event, &error)) {
         REQUIRE(error.message[0] != '\0');
     } else if (event.class == EVENT_MALFORMED) {
-        event_write_problem(text, contract->input, &event);
+        event_write_problem(text, contract->inputs, &event);
         REQUIRE(text->length > 0);
     } else if (event.class == EVENT_ACCEPTED) {
         REQUIRE(event.time_ms >= TIME_FIRST_MS && event.time_ms <= TIME_LAST_MS);
-        REQUIRE(value_is_scalar(&event.values[contract->input->id]));
-        event_write_name(text, contract->input, &event, record);
-        event_pack_fields(text, contract->input, &event, &contract->metrics[0].group_by);
+        REQUIRE(value_is_scalar(&event.values[contract->inputs->id]));
+        event_write_name(text, contract->inputs, &event, record);
+        event_pack_fields(text, contract->inputs, &event, &contract->metrics[0].group_by);
     }
     event_decoder_free(decoder);
 }

@@ -80,7 +80,7 @@ static void check_fixture(void **state)
                               (struct record_sink){count_record, &records}, &error),
                   &error);
     }
-    describe_lookups(&lookups, setup->contract->input);
+    describe_lookups(&lookups, setup->contract->inputs);
     assert_true(packet_is_finished(packet));
     assert_int_equal(records, fixture->records);
     assert_int_equal(facts->steps.count, fixture->steps);
@@ -185,7 +185,7 @@ static void check_lookup(void **state)
     struct packet *packet = NULL;
     struct setup *setup = open_setup(&packet, path);
     struct buffer lookups = {0};
-    describe_lookups(&lookups, setup->contract->input);
+    describe_lookups(&lookups, setup->contract->inputs);
     assert_string_equal(buffer_text(&lookups), row->expected);
     buffer_free(&lookups);
     setup_free(setup);

@@ -26,9 +26,9 @@ static void check_row(void **state)
         "{contract: c, events: {time: at}, metrics: [{name: m, group_by: [store], measures: {n: count}, "
         "window: {size: 1h}, lateness: {allowed: 10m, policy: drop}}]}");
     struct inferred_waits *waits = inferred_waits_new(setup);
-    inferred_waits_add(waits, 1, instant_ms("2026-03-01 10:20"), TIME_NONE);
-    inferred_waits_add(waits, 0, instant_ms("2026-03-01 11:12"), TIME_NONE);
-    inferred_waits_add(waits, 1, instant_ms("2026-03-01 10:30"), TIME_NONE);
+    inferred_waits_add(waits, 0, 1, instant_ms("2026-03-01 10:20"), TIME_NONE);
+    inferred_waits_add(waits, 0, 0, instant_ms("2026-03-01 11:12"), TIME_NONE);
+    inferred_waits_add(waits, 0, 1, instant_ms("2026-03-01 10:30"), TIME_NONE);
 
     size_t count = 0;
     int64_t holds = 0;

@@ -19,6 +19,7 @@ static struct shrink_input shrink_input_of(const char *letters)
                                                 : SHRINK_SEND};
         if (step.kind == SHRINK_SEND) {
             step.record = (struct record){*at >= 'a', .timestamp_ms = TIME_NONE, .value = {at, 1}};
+            step.partition = step.record.partition;
             step.event_time_ms = at - letters;
             step.counts = *at != '9';
         } else if (step.kind != SHRINK_SYNC) {

@@ -95,10 +95,10 @@ static void a_contract_is_read_as_written(void **state)
                                            "    lateness: {allowed: 5m, policy: side_output}\n"
                                            "    asserts: [total >= n]\n");
     const struct contract *contract = setup->contract;
-    assert_int_equal(contract->input->fields[contract->input->time].format.style, TIME_EPOCH_S);
-    assert_int_equal(contract->input->dedup.by.items[0], contract->input->id);
-    assert_string_equal(contract->input->fields[contract->input->dedup.rank].path, "revision");
-    assert_int_equal(contract->input->dedup.within_ms, 7200000);
+    assert_int_equal(contract->inputs->fields[contract->inputs->time].format.style, TIME_EPOCH_S);
+    assert_int_equal(contract->inputs->dedup.by.items[0], contract->inputs->id);
+    assert_string_equal(contract->inputs->fields[contract->inputs->dedup.rank].path, "revision");
+    assert_int_equal(contract->inputs->dedup.within_ms, 7200000);
     const struct metric *metric = &contract->metrics[0];
     assert_int_equal(metric->grid.every_ms, 21600000);
     assert_string_equal(zone_name(metric->grid.zone), "Asia/Tokyo");
@@ -175,7 +175,7 @@ static void paths_are_relative_to_the_file_and_closed_to_packets(void **state)
         .sources[DOCUMENT_PIPELINE] = {file_join(&arena, folder, "p.yaml"), "contract: c.yaml"}};
     struct setup *setup = NULL;
     assert_ok(setup_load(&setup, &request, &error), &error);
-    assert_span_is(setup->contract->input->lookups[0].content, "shop,city\n");
+    assert_span_is(setup->contract->inputs->lookups[0].content, "shop,city\n");
 
     struct setup *copy = NULL;
     request.untrusted = true;
@@ -188,7 +188,7 @@ static void paths_are_relative_to_the_file_and_closed_to_packets(void **state)
     file_remove_tree(folder);
     request.attachments = &setup->attachments;
     assert_ok(setup_load(&copy, &request, &error), &error);
-    assert_span_is(copy->contract->input->lookups[0].content, "shop,city\n");
+    assert_span_is(copy->contract->inputs->lookups[0].content, "shop,city\n");
     setup_free(setup);
     setup_free(copy);
     arena_free(&arena);

@@ -69,7 +69,7 @@ static void check_row(void **state)
     size_t counted = 0;
     unsigned busy_partitions = 0;
     unsigned closed[2] = {0};
-    assert_ok(event_decoder_new(&decoder, contract->input, &error), &error);
+    assert_ok(event_decoder_new(&decoder, contract->inputs, &error), &error);
     for (size_t i = 0; i < steps.sends.count; i++) {
         const struct step *send = &steps.sends.items[i];
         struct event event;
@@ -78,17 +78,17 @@ static void check_row(void **state)
         assert_int_equal(event.time_ms, send->event_time_ms);
         assert_int_equal(send->record.marks, i < EVENTS ? 0 : MARK_CLOSING);
         packed.length = 0;
-        event_pack_fields(&packed, contract->input, &event, &contract->input->dedup.by);
-        assert_true(contract->input->dedup.by.count == 0 ||
+        event_pack_fields(&packed, contract->inputs, &event, &contract->inputs->dedup.by);
+        assert_true(contract->inputs->dedup.by.count == 0 ||
                     interner_add(&identities, buffer_span(&packed)) == i);
         packed.length = 0;
-        event_pack_fields(&packed, contract->input, &event, &contract->metrics[0].group_by);
+        event_pack_fields(&packed, contract->inputs, &event, &contract->metrics[0].group_by);
         (void)interner_add(&groups, buffer_span(&packed));
         counted += filter_counts(contract, &event);
         busy_partitions |= (unsigned)(i < EVENTS) << send->record.partition;
         for (size_t j = 0; i >= EVENTS && j < contract->metric_count; j++) {
             closed[j] |= (unsigned)(filter_counts(contract, &event) &&
-                                    filter_passes(contract->input, &event, &contract->metrics[j].where))
+                                    filter_passes(contract->inputs, &event, &contract->metrics[j].where))
                          << send->record.partition;
         }
     }

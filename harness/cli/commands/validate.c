@@ -1,5 +1,5 @@
 #include "cli/flags/shared.h"
-#include "events/event.h"
+#include "events/decoders.h"
 #include "judge/expectation.h"
 #include "poll/poller.h"
 #include "workflow/gate.h"
@@ -8,6 +8,14 @@ static const struct flag flags[] = {
     {"--pipeline", "FILE", "the pipeline that scenarios are checked against, in place of their own"},
     {0},
 };
+
+static bool check_lookups(const struct contract *contract, struct error *error)
+{
+    struct event_decoders decoders = {contract};
+    bool ok = event_decoders_open(&decoders, error);
+    event_decoders_release(&decoders);
+    return ok;
+}
 
 static bool validate(struct invocation *invocation, const char *path, struct error *error)
 {
@@ -20,19 +28,17 @@ static bool validate(struct invocation *invocation, const char *path, struct err
         document == DOCUMENT_SCENARIO ? invocation_text(invocation, "--pipeline") : NULL;
     request.sources[document].path = path;
     struct setup *setup = NULL;
-    struct event_decoder *decoder = NULL;
     struct plan *plan = NULL;
     bool ok =
         setup_load(&setup, &request, error) && expectation_check(setup, error) &&
         (document != DOCUMENT_PIPELINE || gate_check_expectations(setup, error)) &&
         poller_check(setup, error) && setup_fetch_schemas(setup, error) &&
-        event_decoder_new(&decoder, setup->contract->input, error) &&
+        check_lookups(setup->contract, error) &&
         (setup->scenario == NULL || plan_new(&plan, setup, calendar_days(2026, 1, 1) * DAY_MS, error)) &&
         console_print(
             span_of(arena_printf(&invocation->arena, "%s: a valid %s\n", path, document_names[document])),
             error);
     plan_free(plan);
-    event_decoder_free(decoder);
     setup_free(setup);
     return ok;
 }

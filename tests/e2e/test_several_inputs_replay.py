@@ -1,0 +1,62 @@
+"""`replay` and `shrink` of a packet that has two inputs."""
+
+import shlex
+import sys
+from pathlib import Path
+
+import pytest
+import yaml
+
+from product import FAIL, PASS, Product
+from tills import dump_of
+from two_inputs import (
+    causes_of,
+    reconcile_both,
+    refunds_as_csv,
+    stamped_sales,
+    steady_refunds,
+    two_input_pipeline,
+)
+
+SALES, REFUNDS = stamped_sales(partitions=3), steady_refunds()
+
+
+def job(product: Product, *arguments: str) -> tuple[object, ...]:
+    """The flags that name it."""
+    command = shlex.join([sys.executable, str(Path(__file__).with_name("two_inputs_job.py")), *arguments])
+    pipeline = two_input_pipeline(command=command, ready={"log": "reading"}, drain={"settle": "100ms"})
+    return "--pipeline", product.write("job.yaml", {**pipeline, "results": None}), "--cluster", "embedded"
+
+
+@pytest.fixture
+def packet(paritydrill_fast: Product) -> str:
+    """From a dump of three partitions and a plain file. The refund s40 was counted twice."""
+    refunds = [*REFUNDS[:41], *REFUNDS[40:]]
+    files = dump_of([*SALES[:41], *SALES[40:]]), refunds_as_csv(refunds)
+    return str(reconcile_both(paritydrill_fast, files, (SALES, refunds)).expect(FAIL).report["packet"])
+
+
+def test_a_replay_sends_each_record_to_its_own_topic(paritydrill_fast: Product, packet: str) -> None:
+    product = paritydrill_fast
+    again = product.judge("replay", packet, *job(product, "refunds"), "--crash-at", "none").expect(FAIL)
+    assert causes_of(again) == [("paid_back", "duplicate_counted", ["s40"])]
+    partitions = product("inspect", again.report["packet"], "--json").report["partitions"]
+    assert [each["input"] for each in partitions] == ["sales"] * 3 + ["refunds"]
+    fixed = (
+        product.judge("replay", again.report["packet"], *job(product), "--shift", "3d").expect(PASS).report
+    )
+    assert [fixed["inputs"][name]["duplicates"] for name in ("sales", "refunds")] == [1, 1]
+    assert {each["from"] for each in fixed["coverage"]} == {"2026-05-07T00:00:00Z"}
+
+
+def test_a_shrunk_scenario_says_which_input_each_event_is_of(paritydrill_fast: Product, packet: str) -> None:
+    product = paritydrill_fast
+    report = product.judge("shrink", packet, *job(product, "refunds")).report
+    scenario = Path(report["shrink"]["scenario"])
+    traffic = yaml.safe_load(scenario.read_text())["traffic"]
+    assert traffic["partitions"] == {"sales": 3, "refunds": 1}
+    assert [item["input"] for item in traffic["script"] if "value" in item] == ["refunds", "refunds"]
+    assert "s40" not in scenario.read_text()
+    assert [
+        cause[:2] for cause in causes_of(product.judge("run", scenario, "--cluster", "embedded").expect(FAIL))
+    ] == [("paid_back", "duplicate_counted")]
