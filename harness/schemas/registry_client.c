@@ -21,7 +21,8 @@ struct schema_references {
 /* The ":.NAME:" that a qualified subject begins with. Empty for any other, and for NULL. */
 static struct span context_of(const char *subject)
 {
-    const char *end = span_starts(span_of(subject), ":.") ? strchr(subject + 1, ':') : NULL;
+    const char *end =
+        subject != NULL && span_starts(span_of(subject), ":.") ? strchr(subject + 1, ':') : NULL;
     return end != NULL ? span_between(subject, end + 1) : span_of("");
 }
 

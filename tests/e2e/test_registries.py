@@ -1,4 +1,4 @@
-"""What real schema registries ask of a client: contexts, rate limits, two deletes, and framings of their own."""
+"""What real registries ask of a client: contexts, rate limits, two deletes, and framings of their own."""
 
 import json
 import time
