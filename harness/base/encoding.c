@@ -81,3 +81,20 @@ bool encoding_convert(struct text_converter *encoding, struct buffer *out, struc
                      zero != NULL ? 0 : (unsigned char)*from, encoding->name,
                      zero != NULL ? "UTF-16LE" : "windows-1252");
 }
+
+bool encoding_read_whole(struct buffer *out, struct span bytes, const char *name, const char *path,
+                         struct error *error)
+{
+    struct text_converter *encoding = NULL;
+    const char *marked = encoding_of_mark(bytes);
+    bool ok = encoding_open(&encoding, marked != NULL ? marked : encoding_unless_utf8(name, bytes), error);
+    if (ok && !encoding_convert(encoding, out, &bytes, true, error)) {
+        size_t line = 1;
+        for (size_t at = 0; at < out->length; at++) {
+            line += out->data[at] == '\n';
+        }
+        ok = error_prefix(error, "%s:%zu", path, line);
+    }
+    encoding_close(encoding);
+    return ok;
+}

@@ -22,4 +22,9 @@ void encoding_close(struct text_converter *encoding);
 MUST_USE bool encoding_convert(struct text_converter *encoding, struct buffer *out, struct span *bytes,
                                bool ends, struct error *error);
 
+/* A whole file, by its byte order mark, or else in the encoding of this name unless it is UTF-8. A failure
+ * gives the path and line. */
+MUST_USE bool encoding_read_whole(struct buffer *out, struct span bytes, const char *name, const char *path,
+                                  struct error *error);
+
 #endif

@@ -188,3 +188,23 @@ const char *file_stem(struct arena *arena, const char *path)
     struct span name = span_of(slash == NULL ? path : slash + 1);
     return arena_text(arena, span_split(&name, '.'));
 }
+
+const char *file_from_environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value != NULL && value[0] != '\0' ? value : NULL;
+}
+
+bool file_cache_folder(struct arena *arena, const char **folder, struct error *error)
+{
+    const char *own = file_from_environment("PARITYDRILL_CACHE");
+    const char *shared = file_from_environment("XDG_CACHE_HOME");
+    const char *home = file_from_environment("HOME");
+    if (own == NULL && shared == NULL && home == NULL) {
+        return error_environment(error, "there is no folder for downloads: set PARITYDRILL_CACHE or HOME");
+    }
+    *folder = own != NULL      ? own
+              : shared != NULL ? file_join(arena, shared, "paritydrill")
+                               : file_join(arena, home, ".cache/paritydrill");
+    return true;
+}

@@ -43,6 +43,12 @@ const char *file_relative(struct arena *arena, const char *folder, const char *p
 /* The last component, up to its first dot. */
 const char *file_stem(struct arena *arena, const char *path);
 
+/* The path in this variable; NULL if it is unset or empty. */
+const char *file_from_environment(const char *name);
+
+/* For what we fetch: $PARITYDRILL_CACHE, else $XDG_CACHE_HOME/paritydrill, else ~/.cache/paritydrill. */
+MUST_USE bool file_cache_folder(struct arena *arena, const char **folder, struct error *error);
+
 /* $TMPDIR, or /tmp. */
 const char *file_temporary_folder(void);
 

@@ -73,8 +73,8 @@ static void fork_under_supervisor(int socket, int report)
 }
 
 /* Runs between fork and exec, beside dead copies of librdkafka's threads: it may take no lock. */
-static _Noreturn void become(const struct process_launch *launch, const char **environment, int output,
-                             int errors, int report)
+static _Noreturn void become(const struct process_launch *launch, const char **environment,
+                             const int streams[3], int report)
 {
     if (launch->outlives_us) {
         (void)setsid();
@@ -89,9 +89,9 @@ static _Noreturn void become(const struct process_launch *launch, const char **e
     (void)signal(SIGPIPE, SIG_DFL);
     (void)signal(SIGXFSZ, SIG_DFL);
     (void)sigprocmask(SIG_SETMASK, &none, NULL);
-    (void)dup2(open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
-    (void)dup2(output, STDOUT_FILENO);
-    (void)dup2(errors, STDERR_FILENO);
+    (void)dup2(streams[0] >= 0 ? streams[0] : open("/dev/null", O_RDONLY | O_CLOEXEC), STDIN_FILENO);
+    (void)dup2(streams[1], STDOUT_FILENO);
+    (void)dup2(streams[2], STDERR_FILENO);
     close_all_but(report);
     if (launch->folder == NULL || chdir(launch->folder) == 0) {
         (void)execvpe(launch->arguments[0], (char *const *)launch->arguments, (char *const *)environment);
@@ -109,12 +109,13 @@ static bool read_number(int descriptor, int *number)
     return got == sizeof *number;
 }
 
-static bool spawn(struct process *process, const struct process_launch *launch, int output, int errors,
+/* The streams are its standard input (-1 for none), output and error. */
+static bool spawn(struct process *process, const struct process_launch *launch, const int streams[3],
                   struct error *error)
 {
     int report[2];
     int sockets[2] = {-1, -1};
-    if (output < 0 || errors < 0 || pipe2(report, O_CLOEXEC) != 0) {
+    if (streams[1] < 0 || streams[2] < 0 || pipe2(report, O_CLOEXEC) != 0) {
         return error_environment(error, "cannot start %s: %s", launch->arguments[0], strerror(errno));
     }
     const char **environment = merge_environment(launch->environment);
@@ -129,7 +130,7 @@ static bool spawn(struct process *process, const struct process_launch *launch, 
         if (launch->is_supervised) {
             fork_under_supervisor(sockets[1], report[1]);
         }
-        become(launch, environment, output, errors, report[1]);
+        become(launch, environment, streams, report[1]);
     }
     int reason = id < 0 ? errno : 0;
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
@@ -159,9 +160,29 @@ static bool spawn(struct process *process, const struct process_launch *launch, 
 bool process_start(struct process *process, const struct process_launch *launch, struct error *error)
 {
     int log = open(launch->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
-    bool ok = spawn(process, launch, log, log, error);
+    bool ok = spawn(process, launch, (const int[]){-1, log, log}, error);
     if (log >= 0) {
         (void)close(log);
+    }
+    return ok;
+}
+
+bool process_start_connected(struct process *process, int *socket, const struct process_launch *launch,
+                             struct error *error)
+{
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0) {
+        return error_environment(error, "cannot start %s: %s", launch->arguments[0], strerror(errno));
+    }
+    int log = open(launch->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    bool ok = spawn(process, launch, (const int[]){ends[1], ends[1], log}, error);
+    if (log >= 0) {
+        (void)close(log);
+    }
+    (void)close(ends[1]);
+    *socket = ends[0];
+    if (!ok) {
+        (void)close(ends[0]);
     }
     return ok;
 }
@@ -295,8 +316,8 @@ bool process_run(const struct process_launch *launch, int64_t timeout_ms, struct
 {
     int streams[] = {memfd_create("stdout", MFD_CLOEXEC), memfd_create("stderr", MFD_CLOEXEC)};
     struct process process = {0};
-    bool ok =
-        (launch->cleans_up || clock_check(error)) && spawn(&process, launch, streams[0], streams[1], error);
+    bool ok = (launch->cleans_up || clock_check(error)) &&
+              spawn(&process, launch, (const int[]){-1, streams[0], streams[1]}, error);
     for (int64_t deadline_ms = clock_steady_ms() + timeout_ms; ok && process_is_running(&process);) {
         if (clock_steady_ms() > deadline_ms) {
             ok = error_environment(error, "it did not finish in %d s", (int)(timeout_ms / 1000));

@@ -32,6 +32,10 @@ struct process {
 
 MUST_USE bool process_start(struct process *process, const struct process_launch *launch,
                             struct error *error);
+
+/* The same, but its standard input and output are a socket, whose other end is the caller's to close. */
+MUST_USE bool process_start_connected(struct process *process, int *socket,
+                                      const struct process_launch *launch, struct error *error);
 bool process_is_running(struct process *process);
 bool process_succeeded(const struct process *process);
 void process_signal(const struct process *process, int signal_number);

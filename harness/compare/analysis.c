@@ -67,7 +67,8 @@ bool analysis_read_input(struct analysis **out, struct packet *packet, const str
     *analysis = (struct analysis){.packet = packet,
                                   .facts = packet_facts(packet),
                                   .contract = setup->contract,
-                                  .pipeline = setup->pipeline};
+                                  .pipeline = setup->pipeline,
+                                  .setup = setup};
     analysis->is_drill = !span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile");
     analysis->lacks_events = facts_text(analysis->facts, META_WITH_EVENTS) != NULL;
     if (!fill(analysis, setup, error)) {
@@ -87,6 +88,10 @@ void analysis_free(struct analysis *analysis)
         comparison_free(analysis->comparisons.items[i]);
     }
     free(analysis->comparisons.items);
+    for (size_t i = 0; i < METRICS_MAX; i++) {
+        truth_free(analysis->truths[i]);
+    }
+    free(analysis->arrivals.items);
     ledger_free(analysis->ledger);
     for (size_t i = 0; i < INPUTS_MAX; i++) {
         free(analysis->offsets[i].partitions.items);
@@ -103,6 +108,7 @@ bool analysis_name_events(const struct analysis *analysis, struct arena *arena, 
                           size_t count, struct text_list *names, struct error *error)
 {
     struct packet_cursor *cursor = packet_cursor_new(analysis->packet, STREAM_INPUT);
+    struct packet_cursor *aborted = packet_cursor_new(analysis->packet, STREAM_ABORTED);
     struct buffer name = {0};
     struct event_decoders decoders = {analysis->contract};
     bool ok = true;
@@ -110,7 +116,10 @@ bool analysis_name_events(const struct analysis *analysis, struct arena *arena, 
     for (size_t i = 0; ok && i < count; i++) {
         struct record record;
         struct event event;
-        ok = packet_cursor_seek(cursor, ordinals[i], &record, error) == READ_OK &&
+        bool is_aborted = ordinals[i] >= analysis->ledger->input_count;
+        ok = packet_cursor_seek(is_aborted ? aborted : cursor,
+                                ordinals[i] - (is_aborted ? analysis->ledger->input_count : 0), &record,
+                                error) == READ_OK &&
              event_decoders_decode(&decoders, &record, &event, error);
         if (ok) {
             name.length = 0;
@@ -121,5 +130,6 @@ bool analysis_name_events(const struct analysis *analysis, struct arena *arena, 
     event_decoders_release(&decoders);
     buffer_free(&name);
     packet_cursor_free(cursor);
+    packet_cursor_free(aborted);
     return ok;
 }

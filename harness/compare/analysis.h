@@ -6,13 +6,14 @@
 #include "compare/finding.h"
 #include "compare/side_topics.h"
 #include "packet/packet.h"
-#include "recompute/ledger.h"
+#include "truth/truth.h"
 
 struct analysis {
     struct packet *packet;
     const struct facts *facts;
     const struct contract *contract;
     const struct pipeline *pipeline;
+    const struct setup *setup;
     bool is_drill;     /* we sent the traffic, and did not just capture it */
     bool lacks_events; /* a baseline gives the expected figures */
     struct ledger *ledger;
@@ -21,6 +22,8 @@ struct analysis {
     /* Why a wrong cell cannot be held against the pipeline; NULL if it can. */
     const char *unfinished;
     struct side_topic late, dead_letters;
+    struct arrivals arrivals;          /* read only if a metric has a query */
+    struct truth *truths[METRICS_MAX]; /* of each such metric that was compared */
     LIST(struct comparison *) comparisons;
     struct findings findings;
     struct buffer notes; /* a line each */

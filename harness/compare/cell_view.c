@@ -16,7 +16,7 @@ const struct decimal *cell_expected(const struct cell_view *cell, struct decimal
     for (size_t i = 0; i < cell->metric->measure_count; i++) {
         figures[i] = cell_expected_figure(cell, i);
     }
-    return cell->events > 0 ? figures : NULL;
+    return cell->events == 0 ? NULL : cell->expected_row != NULL ? cell->expected_row : figures;
 }
 
 bool cell_agrees_with(const struct cell_view *cell, const struct decimal *figures)

@@ -16,6 +16,7 @@ struct cell_view {
     int64_t events;
     const struct total *totals;          /* of its events, for each measure */
     const struct decimal *published;     /* the figures of the current row; NULL if there is none */
+    const struct decimal *expected_row;  /* the figure of a query's expected row: see recompute/figures.h */
     const struct published_row *current; /* the row that readers see now, or NULL */
     const struct published_row *newest;  /* the last of all its rows and deletions, or NULL */
     bool repeated, closed, was_wrong;    /* as in struct compared_cell */
@@ -37,23 +38,25 @@ static inline struct cell_view cell_at(const struct comparison *comparison, uint
 {
     const struct cell_table *table = &comparison->expected;
     const struct compared_cell *compared = &comparison->cells.items[index];
-    return (struct cell_view){.metric = comparison->metric,
-                              .index = index,
-                              .key = cell_table_key(table, index),
-                              .group_number = table->cells.items[index].group,
-                              .state = compared->state,
-                              .is_judged = cell_is_judged(compared),
-                              .events = table->cells.items[index].events,
-                              .totals = cell_table_totals(table, index),
-                              .published = compared->current != NULL ? compared->current->values : NULL,
-                              .current = compared->current,
-                              .newest = compared->newest,
-                              .repeated = compared->repeated,
-                              .closed = compared->closed,
-                              .was_wrong = compared->was_wrong,
-                              .roles = compared->roles,
-                              .records = compared->records,
-                              .record_count = compared->record_count};
+    return (struct cell_view){
+        .metric = comparison->metric,
+        .index = index,
+        .key = cell_table_key(table, index),
+        .group_number = table->cells.items[index].group,
+        .state = compared->state,
+        .is_judged = cell_is_judged(compared),
+        .events = table->cells.items[index].events,
+        .totals = cell_table_totals(table, index),
+        .published = compared->current != NULL ? compared->current->values : NULL,
+        .expected_row = comparison->row_figures != NULL ? &comparison->row_figures[2 * (size_t)index] : NULL,
+        .current = compared->current,
+        .newest = compared->newest,
+        .repeated = compared->repeated,
+        .closed = compared->closed,
+        .was_wrong = compared->was_wrong,
+        .roles = compared->roles,
+        .records = compared->records,
+        .record_count = compared->record_count};
 }
 
 /* Fills `figures` with one for each measure, and returns it. NULL if the cell has no events. */

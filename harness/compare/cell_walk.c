@@ -19,7 +19,9 @@ bool cell_walk_run(struct cell_walk *walk, struct error *error)
     const struct comparison *comparison = walk->comparison;
     walk->watermark.pipeline = comparison->analysis->pipeline;
     walk->finder.grid = comparison->metric->grid;
-    bool ok = ledger_walk(comparison->analysis->ledger, comparison->metric_index, place_entry, walk, error);
+    /* Which rows of a query an event goes into is not known. */
+    bool ok = comparison->metric->query != NULL ||
+              ledger_walk(comparison->analysis->ledger, comparison->metric_index, place_entry, walk, error);
     if (walk->final_watermark != NULL) {
         *walk->final_watermark = walk->watermark;
     } else {

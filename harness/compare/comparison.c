@@ -5,6 +5,7 @@
 #include "compare/cell_walk.h"
 #include "compare/coverage/coverage.h"
 #include "compare/published_rows.h"
+#include "compare/rows/row_comparison.h"
 
 const char *const cell_state_names[] = {"left out", "open", "partial", "right", "wrong", NULL};
 
@@ -37,6 +38,7 @@ struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum
 
 void comparison_free(struct comparison *comparison)
 {
+    row_comparison_free(comparison->rows);
     cell_table_free(&comparison->expected);
     free(comparison->cells.items);
     watermark_release(&comparison->watermark);
@@ -164,11 +166,8 @@ struct finding comparison_cell_finding(const struct comparison *comparison, uint
     finding.cell = cell_table_key(&comparison->expected, cell);
     finding.observed = comparison_published(comparison, cell);
     finding.cell_count = 1;
-    if (comparison->expected.cells.items[cell].events > 0) {
-        struct decimal *expected =
-            arena_new(&comparison->analysis->arena, metric->measure_count, sizeof *expected);
-        cell_table_figures(&comparison->expected, cell, expected);
-        finding.expected = expected;
-    }
+    struct cell_view view = cell_at(comparison, cell);
+    finding.expected = cell_expected(
+        &view, arena_new(&comparison->analysis->arena, metric->measure_count, sizeof(struct decimal)));
     return finding;
 }

@@ -64,6 +64,8 @@ struct comparison {
     LIST(struct compared_cell) cells; /* one for each of the expected cells, by index */
     struct watermark watermark;       /* as it stood at the end */
     struct coverage *coverage;
+    struct row_comparison *rows; /* NULL unless the metric has a query */
+    struct decimal *row_figures; /* then for each cell: the expected row's figure, and the published row's */
     struct advisor advisor;
     struct overload overload;
     struct window closing;        /* the times of the first and last closing events; TIME_NONE if none */

@@ -13,11 +13,10 @@ struct rows_reader {
     const char *misspelled_group;
     LIST(struct decimal *) figures; /* of every row, if the metric has an average */
     bool has_average;
-    int64_t unreadable;
+    struct unreadable_rows unreadable;
     int64_t in_seconds;
     uint32_t measures_present;
     uint64_t groups_present;
-    const char *first_problem;
     const char *first_row;
     struct buffer place;
 };
@@ -28,13 +27,14 @@ static const char *section(const struct comparison *comparison)
                         comparison->side == SIDE_RESULTS ? "results" : "baseline", comparison->metric->name);
 }
 
-static void note_unreadable(struct rows_reader *reader, const struct row *row, const struct record *record)
+void published_rows_note_unreadable(void *context, const struct row *row, const struct record *record)
 {
-    struct comparison *comparison = reader->comparison;
+    struct unreadable_rows *unreadable = context;
+    struct comparison *comparison = unreadable->comparison;
+    struct buffer place = {0};
     struct arena *arena = &comparison->analysis->arena;
     struct finding finding = comparison_finding(comparison);
-    reader->place.length = 0;
-    record_write_place(&reader->place, record);
+    record_write_place(&place, record);
     finding.cause = CAUSE_UNREADABLE_ROW;
     const char *fix =
         (record->marks & MARK_MISALIGNED) != 0
@@ -42,11 +42,12 @@ static void note_unreadable(struct rows_reader *reader, const struct row *row, c
             : arena_printf(arena, "%s.%s in the pipeline file", section(comparison), row->key_to_fix);
     finding.remedy = arena_printf(
         arena, "Fix %s%s.", (record->marks & MARK_MISALIGNED) != 0 ? "" : "the row at its source, or ", fix);
-    finding.detail = arena_printf(arena, "the row at %s cannot be read: %s: %.*s",
-                                  buffer_text(&reader->place), row->problem, SPAN_SHORT(record->value));
+    finding.detail = arena_printf(arena, "the row at %s cannot be read: %s: %.*s", buffer_text(&place),
+                                  row->problem, SPAN_SHORT(record->value));
     LIST_PUSH(comparison->analysis->findings, finding);
-    if (reader->unreadable++ == 0) {
-        reader->first_problem = arena_printf(arena, "%s; fix %s", finding.detail, fix);
+    buffer_free(&place);
+    if (unreadable->count++ == 0) {
+        unreadable->first_problem = arena_printf(arena, "%s; fix %s", finding.detail, fix);
     }
 }
 
@@ -132,11 +133,8 @@ static void delete_by_key(struct rows_reader *reader, const struct row *row, con
     if (cell < ROW_INDEX_AMBIGUOUS) {
         publish(reader, cell, row, record);
     } else if (cell == ROW_INDEX_AMBIGUOUS && !row->is_replaced) {
-        note_unreadable(reader,
-                        &(struct row){.key_to_fix = "mode",
-                                      .problem = "it is a delete, and neither its columns nor its Kafka key "
-                                                 "say of which row"},
-                        record);
+        published_rows_note_unreadable(
+            &reader->unreadable, &(struct row){.key_to_fix = "mode", .problem = ROW_DELETE_PROBLEM}, record);
     }
 }
 
@@ -193,7 +191,7 @@ static void take_row(void *context, const struct row *row, const struct record *
 {
     struct rows_reader *reader = context;
     if (row->kind == ROW_UNREADABLE) {
-        note_unreadable(reader, row, record);
+        published_rows_note_unreadable(&reader->unreadable, row, record);
     } else if (row->kind == ROW_DELETE_BY_KEY) {
         delete_by_key(reader, row, record);
     } else if (row->kind != ROW_DELETE_ALL) {
@@ -294,7 +292,8 @@ static bool check_layout(const struct rows_reader *reader, struct error *error)
     /* With no events to say that a field is null, a column that both sides lack would go uncompared. */
     bool gives_expected = comparison->analysis->lacks_events && comparison->side == SIDE_BASELINE;
     if (comparison->row_count == 0) {
-        return reader->unreadable < 2 || error_set(error, "no row can be read; %s", reader->first_problem);
+        return reader->unreadable.count < 2 ||
+               error_set(error, "no row can be read; %s", reader->unreadable.first_problem);
     }
     if (reader->misspelled_group != NULL) {
         return error_set(error, "%s", reader->misspelled_group);
@@ -337,6 +336,7 @@ bool published_rows_read(struct comparison *comparison, struct error *error)
     const struct metric *metric = comparison->metric;
     struct rows_reader reader = {
         comparison, row_decoder_new(analysis->contract, metric, comparison->layout, engine), {comparison}};
+    reader.unreadable.comparison = comparison;
     reader.live = (struct live_rows){comparison, reader.decoder};
     reader.spelling = (struct group_spelling){
         comparison, interner_count(&analysis->ledger->groups[comparison->metric_index])};

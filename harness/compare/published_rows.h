@@ -16,4 +16,14 @@ bool published_rows_same_figures(const struct metric *metric, const struct decim
 /* Whether readers see this row in place of an earlier one, which may be NULL. */
 bool published_row_supersedes(const struct published_row *row, const struct published_row *earlier);
 
+/* Zero it and set the comparison. */
+struct unreadable_rows {
+    struct comparison *comparison;
+    int64_t count;
+    const char *first_problem;
+};
+
+/* Makes a finding of such a row. Its context is a struct unreadable_rows. */
+row_visitor published_rows_note_unreadable;
+
 #endif

@@ -4,16 +4,16 @@
 
 #include "dumps/partition_merge.h"
 
-extern const struct dump_format dump_avro, dump_console, dump_json, dump_table;
+extern const struct dump_format dump_avro, dump_parquet, dump_console, dump_json, dump_table;
 
 /* The first that recognises a file reads it. */
-static const struct dump_format *const formats[] = {&dump_avro, &dump_console, &dump_json, &dump_table};
+static const struct dump_format *const formats[] = {&dump_avro, &dump_parquet, &dump_console, &dump_json,
+                                                    &dump_table};
 
 static const struct {
     const char *magic;
     const char *advice;
 } foreign_files[] = {
-    {"PAR1", "a Parquet file; export it as CSV or JSON Lines"},
     {"PK\x03\x04", "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV"},
     {"\xd0\xcf\x11\xe0", "an Excel workbook; save the sheet as CSV"},
     {"SQLite format 3", "an SQLite database; export its rows as CSV"},
@@ -30,7 +30,9 @@ void dump_request_events(struct dump_request *request, const struct input *input
     request->cache = input->wire.cache;
     for (int i = 0; i < (int)input->field_count; i++) {
         const struct field *field = &input->fields[i];
-        if (field->lookup < 0) {
+        if (field->list_path != NULL) {
+            LIST_PUSH(request->columns, (struct column){field->list_path, FIELD_ANY});
+        } else if (field->lookup < 0) {
             LIST_PUSH(request->columns, (struct column){field->path, field->type, &field->format,
                                                         i == input->time || i == input->id, true});
         }
@@ -164,4 +166,18 @@ bool dump_read(struct dump_request *request, struct record_sink sink, struct err
     partition_merge_free(ordering.merge);
     byte_stream_close(source);
     return ok;
+}
+
+bool dump_read_lines(const char *path, struct record_sink sink, struct error *error)
+{
+    struct byte_stream *source = NULL;
+    struct record record = {PARTITION_NONE, .timestamp_ms = TIME_NONE};
+    enum read_result result =
+        byte_stream_open(&source, path, (struct span){0}, error) ? READ_OK : READ_FAILED;
+    while (result == READ_OK && (result = byte_stream_read_line(source, &record.value, error)) == READ_OK) {
+        record.offset++;
+        result = sink.take(sink.context, &record, error) ? READ_OK : READ_FAILED;
+    }
+    byte_stream_close(source);
+    return result == READ_END;
 }

@@ -61,6 +61,9 @@ const struct column *dump_find_column(const struct dump_request *request, struct
 MUST_USE bool dump_open(struct byte_stream **out, const struct dump_request *request, struct error *error);
 MUST_USE bool dump_read(struct dump_request *request, struct record_sink sink, struct error *error);
 
+/* Each line of a file that a program of ours wrote, as a record. */
+MUST_USE bool dump_read_lines(const char *path, struct record_sink sink, struct error *error);
+
 /* One kind of file. `sample` is its beginning, from the first byte that is not white space. */
 struct dump_format {
     bool (*recognises)(struct span sample);

@@ -1,5 +1,6 @@
 #include "events/event.h"
 
+#include "events/field_tree.h"
 #include "events/filter.h"
 #include "events/lookup.h"
 #include "wire/field_reader.h"
@@ -20,8 +21,10 @@ bool event_decoder_new(struct event_decoder **out, const struct input *input, st
         memory_new(input->lookup_count, sizeof *decoder->lookups), input->uses_kafka_time};
     for (size_t i = 0; i < input->field_count; i++) {
         const struct field *field = &input->fields[i];
-        field_reader_expect(decoder->field_reader, field_reader_add(decoder->field_reader, field->path),
-                            (struct field_request){field->type, &field->format});
+        bool is_list = field->list_path != NULL;
+        field_reader_expect(decoder->field_reader,
+                            field_reader_add(decoder->field_reader, is_list ? field->list_path : field->path),
+                            (struct field_request){is_list ? FIELD_ANY : field->type, &field->format});
     }
     field_reader_set_wire(decoder->field_reader, &input->wire);
     for (size_t i = 0; i < input->lookup_count; i++) {
@@ -107,6 +110,12 @@ static bool type_fields(struct event_decoder *decoder, struct event *event, stru
             continue;
         }
         enum decimal_parse typed = event_type_value(&input->fields[i], value, &decoder->numbers[i]);
+        if (input->fields[i].list_path != NULL) {
+            typed =
+                field_tree_list_fits(&input->fields[i], value, field_reader_scratch(decoder->field_reader))
+                    ? DECIMAL_OK
+                    : DECIMAL_INVALID;
+        }
         if (typed == DECIMAL_TOO_LONG) {
             return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits",
                              input->fields[i].path, SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);

@@ -2,6 +2,7 @@
 
 #include "compare/coverage/coverage.h"
 #include "explain/explain.h"
+#include "explain/rows/explain_rows.h"
 
 static bool compare_side(struct analysis *analysis, enum side side, struct error *error)
 {
@@ -11,6 +12,12 @@ static bool compare_side(struct analysis *analysis, enum side side, struct error
             continue;
         }
         LIST_PUSH(analysis->comparisons, comparison);
+        if (comparison->metric->query != NULL) {
+            if (!row_comparison_run(comparison, error) || !explain_rows(comparison->rows, error)) {
+                return false;
+            }
+            continue;
+        }
         if (!comparison_run(comparison, error)) {
             return false;
         }

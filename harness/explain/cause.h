@@ -47,6 +47,10 @@ struct cause {
     bool (*review)(struct explainer *explainer, struct error *error);
 };
 
+#define LATE_TOPIC_NOT_OBSERVED                                                                              \
+    "late events are missing from the results, and the late topic was not observed; give it with --late or " \
+    "topics.late"
+
 #define CAUSE_DECLARATION(name) extern const struct cause name;
 FOR_EACH_CAUSE(CAUSE_DECLARATION)
 

@@ -16,6 +16,7 @@
 #define STREAM_ORIGINAL "original" /* in a replay: the findings of the packet that it replays */
 #define STREAM_RESULTS "results:"
 #define STREAM_BASELINE "baseline:"
+#define STREAM_TRUTH "truth:" /* a query's expected rows and other answers: see truth/truth.c */
 
 /* Named values. One that was never set is NULL. */
 #define META_KIND "kind" /* run, reconcile or replay */

@@ -36,6 +36,7 @@ struct packet_writer {
     LIST(struct open_stream *) streams;
     struct ordered_pool *thread_pool;
     int uncommitted_chunks;
+    bool is_reopened; /* so nothing is committed without the seal */
     struct arena arena;
 };
 
@@ -93,6 +94,14 @@ static void open_database(struct packet_writer *writer, const char *path)
                     "PRAGMA synchronous = OFF; PRAGMA cache_spill = OFF; PRAGMA page_size = 8192; BEGIN");
 }
 
+static void commit(struct packet_writer *writer)
+{
+    writer->uncommitted_chunks = 0;
+    if (!writer->is_reopened) {
+        database_script(&writer->database, "COMMIT; BEGIN");
+    }
+}
+
 static bool compress_chunk(void *context, size_t worker, void *item, struct error *error)
 {
     (void)context;
@@ -113,8 +122,7 @@ static bool store_chunk(void *context, void *item, struct error *error)
                           INTEGER(closed->chunk.packed_length), TEXT(closed->chunk.sha256),
                           BLOB(buffer_span(&closed->chunk.compressed))));
     if (++writer->uncommitted_chunks == UNCOMMITTED_CHUNKS_MAX) {
-        writer->uncommitted_chunks = 0;
-        database_script(&writer->database, "COMMIT; BEGIN");
+        commit(writer);
     }
     return true;
 }
@@ -124,8 +132,7 @@ static void release_chunk(void *item)
     chunk_release(&((struct closed_chunk *)item)->chunk);
 }
 
-bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind, const char *name,
-                       const struct setup *setup, struct error *error)
+static struct packet_writer *make_writer(const char *path, const struct setup *setup)
 {
     struct packet_writer *writer = memory_new(1, sizeof *writer);
     writer->path = arena_text(&writer->arena, span_of(path));
@@ -134,6 +141,22 @@ bool packet_writer_new(struct packet_writer **out, const char *path, const char 
     writer->thread_pool = ordered_pool_new(
         &(struct ordered_pool_plan){resources_threads(setup->resources), sizeof(struct closed_chunk), writer,
                                     compress_chunk, store_chunk, release_chunk});
+    return writer;
+}
+
+struct packet_writer *packet_writer_reopen(const char *path, const struct setup *setup)
+{
+    struct packet_writer *writer = make_writer(path, setup);
+    writer->is_reopened = true;
+    open_database(writer, path);
+    database_script(&writer->database, "DELETE FROM seal");
+    return writer;
+}
+
+bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind, const char *name,
+                       const struct setup *setup, struct error *error)
+{
+    struct packet_writer *writer = make_writer(path, setup);
     /* The file gets its real name only once it can be opened. */
     const char *draft = arena_printf(&writer->arena, "%s.new", path);
     (void)remove(draft);
@@ -305,8 +328,7 @@ bool packet_writer_flush(struct packet_writer *writer, struct error *error)
     if (!ordered_pool_drain(writer->thread_pool, error)) {
         return false;
     }
-    writer->uncommitted_chunks = 0;
-    database_script(&writer->database, "COMMIT; BEGIN");
+    commit(writer);
     return check(writer, error);
 }
 

@@ -16,6 +16,10 @@ struct packet_writer;
 MUST_USE bool packet_writer_new(struct packet_writer **out, const char *path, const char *kind,
                                 const char *name, const struct setup *setup, struct error *error);
 
+/* To add streams to a packet that this process has finished. It stays as it was until it is finished again.
+ */
+struct packet_writer *packet_writer_reopen(const char *path, const struct setup *setup);
+
 /* Closes the file, unfinished unless packet_writer_finish came first. */
 void packet_writer_free(struct packet_writer *writer);
 

@@ -20,7 +20,7 @@ static struct value find(const struct row_reading *reading, struct places places
 {
     for (size_t i = places.first; i < places.first + places.count; i++) {
         if (reading->values[i].kind != VALUE_ABSENT &&
-            (places.count == 1 || reading->values[i].kind < VALUE_OBJECT)) {
+            (places.count == 1 || places.takes_objects || reading->values[i].kind < VALUE_OBJECT)) {
             return reading->values[i];
         }
     }
@@ -129,6 +129,23 @@ static bool read_window(struct row_reading *reading)
     return true;
 }
 
+/* A query's column may be a bound of the window in a binary key: if the layout says so, or by its name. */
+static void take_key_bound(struct row_reading *reading, size_t column, struct value *value)
+{
+    const struct row_decoder *decoder = reading->decoder;
+    const char *given = decoder->layout->group_paths[column];
+    struct span name = span_of(given != NULL ? given : decoder->metric->input->fields[column].path);
+    name = span_after(name, given != NULL && span_starts(name, "@key.") ? strlen("@key.") : 0);
+    int64_t time_ms = span_is_folded(name, "window_start") ? reading->key->start_ms
+                      : span_is_folded(name, "window_end") ? reading->key->end_ms
+                                                           : TIME_NONE;
+    if (time_ms != TIME_NONE) {
+        *value = (struct value){
+            VALUE_NUMBER,
+            span_of(arena_printf(field_reader_scratch(decoder->field_reader), "%lld", (long long)time_ms))};
+    }
+}
+
 /* False if the row lacks one of the group's fields, which then counts as null. */
 static bool read_group(struct row_reading *reading)
 {
@@ -139,6 +156,9 @@ static bool read_group(struct row_reading *reading)
         struct field field = decoder->metric->input->fields[decoder->metric->group_by.items[i]];
         struct value value = find(reading, decoder->groups[i]);
         struct decimal number;
+        if (value.kind == VALUE_ABSENT && decoder->metric->query != NULL) {
+            take_key_bound(reading, i, &value);
+        }
         const char *boolean = field.type == FIELD_BOOLEAN ? spelling_boolean(value.text) : NULL;
         value.text = boolean != NULL ? span_of(boolean) : value.text;
         if (event_type_value(&field, &value, &number) != DECIMAL_OK && field.type == FIELD_TIMESTAMP) {
@@ -201,7 +221,7 @@ static bool is_of_another_metric(const struct row_reading *reading)
     bool is_from_batch = find(reading, decoder->batch_values).kind == VALUE_OBJECT;
     struct value name = find(reading, is_from_batch ? decoder->batch_metric : decoder->metric_name);
     int named = contract_find_metric(decoder->contract, name.text);
-    return named >= 0 && &decoder->contract->metrics[named] != decoder->metric;
+    return named >= 0 && !span_is(name.text, decoder->metric->name);
 }
 
 /* Debezium's flattened form says so in a column of the row. */

@@ -43,11 +43,17 @@ struct row {
     uint64_t groups_present; /* a bit for each of the first 64 */
 };
 
+#define ROW_DELETE_PROBLEM "it is a delete, and neither its columns nor its Kafka key say of which row"
+
 struct row_decoder;
 
 struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric,
                                     const struct layout *layout, const struct engine *engine);
 void row_decoder_free(struct row_decoder *decoder);
+
+/* The metric as it is decoded. A query's columns are all groups; until they are known, those of its key are,
+ * or with no key, the whole value. */
+const struct metric *row_decoder_metric(const struct row_decoder *decoder);
 
 /* Whether it looks in this column. The others are a row's extra columns. */
 bool row_decoder_reads(const struct row_decoder *decoder, struct span column);

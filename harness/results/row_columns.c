@@ -1,11 +1,20 @@
 #include "results/result_row.h"
+#include "spec/result_layout.h"
 
 void row_request_columns(struct dump_request *request, const struct contract *contract,
                          const struct metric *metric, const struct layout *layout)
 {
     request->cache = contract->inputs[0].wire.cache;
+    const struct input *columns = metric->query != NULL ? metric->query->columns : NULL;
+    for (size_t i = 0; columns != NULL && i < columns->field_count; i++) {
+        const struct field *field = &columns->fields[i];
+        const char *path = layout_column_path(layout, field->path);
+        LIST_PUSH(request->columns,
+                  (struct column){path != NULL ? path : field->path, field->type, &layout->time_format});
+    }
     const char *const times[] = {layout->time_path, "window_start", "window_end"};
-    for (size_t i = layout->time_path == NULL; grid_has_windows(&metric->grid) && i < COUNT_OF(times); i++) {
+    for (size_t i = layout->time_path == NULL;
+         grid_has_windows(&metric->grid) && metric->query == NULL && i < COUNT_OF(times); i++) {
         LIST_PUSH(request->columns, (struct column){times[i], FIELD_TIMESTAMP, &layout->time_format});
     }
     for (size_t i = 0; i < metric->group_by.count; i++) {

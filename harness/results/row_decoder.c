@@ -79,6 +79,64 @@ static void add_metric_name(struct row_decoder *decoder)
     add_place(decoder, &decoder->batch_values, "", is_taken ? "values" : NULL);
 }
 
+static const struct input *key_as_input(const struct query *query, struct arena *arena)
+{
+    struct input *input = arena_new(arena, 1, sizeof *input);
+    input->field_count = GREATER(query->key.count, 1);
+    input->fields = arena_new(arena, input->field_count, sizeof *input->fields);
+    for (size_t i = 0; i < input->field_count; i++) {
+        input->fields[i] = (struct field){query->key.count > 0 ? query->key.items[i] : "@value", FIELD_ANY};
+    }
+    return input;
+}
+
+static void make_columns_groups(struct row_decoder *decoder)
+{
+    struct arena *arena = &decoder->arena;
+    struct metric *metric = arena_copy(arena, decoder->metric, 1, sizeof *metric);
+    struct layout *layout = arena_copy(arena, decoder->layout, 1, sizeof *layout);
+    metric->input =
+        metric->input == metric->query->columns ? metric->input : key_as_input(metric->query, arena);
+    size_t count = metric->input->field_count;
+    metric->group_by = (struct field_list){arena_new(arena, count, sizeof(int)), count};
+    layout->group_paths = arena_new(arena, count, sizeof *layout->group_paths);
+    for (size_t i = 0; i < count; i++) {
+        const char *name = metric->input->fields[i].path;
+        metric->group_by.items[i] = (int)i;
+        layout->group_paths[i] = strcmp(name, "@value") == 0 ? name : layout_column_path(layout, name);
+    }
+    decoder->metric = metric;
+    decoder->layout = layout;
+}
+
+const struct metric *row_decoder_metric(const struct row_decoder *decoder)
+{
+    return decoder->metric;
+}
+
+/* A query's columns that are not in its key are where measures would be. */
+static void add_groups(struct row_decoder *decoder, const struct engine *engine, size_t key_count,
+                       size_t value_count)
+{
+    const struct metric *metric = decoder->metric;
+    const struct layout *layout = decoder->layout;
+    bool group_in_key =
+        (engine->group_in_key && !layout_is_polled(layout)) || layout->key_format >= KEY_INT32;
+    const char *lone = layout_has_bare_value(layout) ? "@value" : NULL;
+    decoder->groups = arena_new(&decoder->arena, metric->group_by.count, sizeof *decoder->groups);
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        const struct field *field = &metric->input->fields[metric->group_by.items[i]];
+        bool is_key = i < key_count;
+        const char *preset = is_key             ? (key_count == 1 && group_in_key ? "@key" : NULL)
+                             : value_count == 1 ? lone
+                                                : NULL;
+        decoder->groups[i] =
+            add_places(decoder, layout->group_paths[i], field->path, is_key ? "group." : "values.", preset);
+        decoder->groups[i].takes_objects = metric->query != NULL && field->type == FIELD_ANY;
+        expect(decoder, decoder->groups[i], (struct field_request){field->type, &field->format});
+    }
+}
+
 struct row_decoder *row_decoder_new(const struct contract *contract, const struct metric *metric,
                                     const struct layout *layout, const struct engine *engine)
 {
@@ -88,18 +146,17 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
                                     .layout = layout,
                                     .field_reader = field_reader_new(JSON_FOLD_CASE | JSON_INNER_DOTS),
                                     .envelope = field_reader_new(0)};
-    set_wires(decoder);
-    add_bounds(decoder, engine);
-    bool group_in_key =
-        (engine->group_in_key && !layout_is_polled(layout)) || layout->key_format >= KEY_INT32;
-    decoder->groups = arena_new(&decoder->arena, metric->group_by.count, sizeof *decoder->groups);
-    for (size_t i = 0; i < metric->group_by.count; i++) {
-        decoder->groups[i] =
-            add_places(decoder, layout->group_paths[i], metric->input->fields[metric->group_by.items[i]].path,
-                       "group.", metric->group_by.count == 1 && group_in_key ? "@key" : NULL);
-        const struct field *field = &metric->input->fields[metric->group_by.items[i]];
-        expect(decoder, decoder->groups[i], (struct field_request){field->type, &field->format});
+    size_t key_count = metric->group_by.count;
+    if (metric->query != NULL) {
+        make_columns_groups(decoder);
+        metric = decoder->metric;
+        key_count = key_count > 0 || metric->query->values != NULL ? key_count : metric->query->key.count;
     }
+    set_wires(decoder);
+    if (metric->query == NULL) {
+        add_bounds(decoder, engine);
+    }
+    add_groups(decoder, engine, key_count, metric->query != NULL ? metric->query->value_count : 0);
     decoder->measures = arena_new(&decoder->arena, metric->measure_count, sizeof *decoder->measures);
     for (size_t i = 0; i < metric->measure_count; i++) {
         const char *lone = layout_has_bare_value(layout) ? "@value" : engine->lone_measure;

@@ -11,6 +11,7 @@
 struct places {
     size_t first;
     size_t count;
+    bool takes_objects; /* and arrays, even where it has several places */
 };
 
 struct row_decoder {

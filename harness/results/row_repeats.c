@@ -51,7 +51,10 @@ static bool take_record(void *context, const struct record *record, struct error
     struct record marked = *record;
     struct error reported_later;
     repeats->is_second_row = false;
-    if (record->partition == PARTITION_NONE && record->key.data == NULL) {
+    /* A query's columns are not known yet, so the judge looks for its repeats. */
+    if (row_decoder_metric(repeats->decoder)->query != NULL) {
+        repeats->is_second_row = true;
+    } else if (record->partition == PARTITION_NONE && record->key.data == NULL) {
         (void)!row_decode(repeats->decoder, record, take_row, repeats, &reported_later);
     }
     marked.marks |= repeats->is_second_row && repeats->request->is_table ? MARK_SECOND_ROW : 0;

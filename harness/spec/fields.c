@@ -141,7 +141,9 @@ bool read_declarations(struct reader *reader, const struct node *node, const str
             return false;
         }
         struct field *field = &input->fields[index];
+        const char *mark = strstr(field->path, "[]");
         field->declared = true;
+        field->list_path = mark != NULL ? arena_text(reader->arena, span_between(field->path, mark)) : NULL;
         if (!(value->kind == NODE_MAP ? keys_read(reader, value, field_keys, field)
                                       : read_choice(reader, value, &field_keys[0], &field->type))) {
             return false;

@@ -50,6 +50,7 @@ struct field {
     const char *path;
     enum field_type type;
     bool declared;
+    const char *list_path;     /* of the outermost list that holds it, if its path has []; else NULL */
     struct time_format format; /* of a timestamp */
     int lookup;                /* the index of the lookup that supplies it, or -1 */
     /* Hints for the generator. */

@@ -230,6 +230,9 @@ const struct key metric_keys[] = {
     {"tolerance", read_query_tolerances, METRIC(query), "the difference allowed in each column"},
     {"timescale", read_duration, METRIC(drill_grid.size_ms),
      "for drills of a query: its longest window, gap or bound, which `1 window` then stands for", .least = 1},
+    {"ignore", read_query_ignored, METRIC(query), "columns that are not compared"},
+    {"timeout", read_query_timeout, METRIC(query), "the longest that one run of the query may take",
+     .least = 1},
     {"input", read_metric_input, METRIC(input), "the input that it is computed from, if there are several"},
     {"window", read_window, 0, "its windows, such as 1h or 1mo; none for running totals",
      .keys = window_keys},
@@ -257,7 +260,7 @@ static bool check_kind(struct reader *reader, const struct node *node)
 {
     static const char *const built_in_keys[] = {"input", "window",   "group_by",
                                                 "where", "measures", "asserts"};
-    static const char *const query_keys[] = {"key", "time", "tolerance", "timescale"};
+    static const char *const query_keys[] = {"key", "time", "tolerance", "ignore", "timeout", "timescale"};
     const struct contract *contract = reader->context;
     bool has_query = has_key(node, "sql") || has_key(node, "command") || has_key(node, "truth");
     for (size_t i = 0; i < COUNT_OF(built_in_keys); i++) {

@@ -63,6 +63,13 @@ struct polling {
     int64_t timeout_ms;
 };
 
+/* Where a query's column is published, if not under its own name. */
+struct column_path {
+    const char *name;
+    const char *path;
+    const struct node *node; /* of the name */
+};
+
 /* How one metric's rows are laid out. A NULL path means the contract's name, or the engine's place. */
 struct layout {
     const char *topic;
@@ -78,6 +85,8 @@ struct layout {
     struct time_format time_format;
     const char **group_paths;   /* one for each of the metric's group_by */
     const char **measure_paths; /* one for each of its measures */
+    struct column_path *columns;
+    size_t column_count;
     const char *status_path;
     const char *version_path;
     enum version_scope version_scope;

@@ -1,5 +1,6 @@
 #include "spec/query.h"
 
+#include "base/encoding.h"
 #include "base/file.h"
 
 const char *const truth_names[] = {"calm_run", NULL};
@@ -14,17 +15,20 @@ static struct query *query_of(struct reader *reader, void *target)
     struct query **query = target;
     if (*query == NULL) {
         *query = arena_new(reader->arena, 1, sizeof **query);
+        (*query)->timeout_ms = 30 * MINUTE_MS;
     }
     return *query;
 }
 
-static bool set_truth(struct reader *reader, const struct node *node, struct query *query, enum truth truth)
+static bool set_truth(struct reader *reader, const struct node *node, struct query *query,
+                      enum truth_kind truth)
 {
     if (query->node != NULL) {
         return node_error(node->name, reader->error, "give only one of sql, command and truth");
     }
     query->truth = truth;
     query->node = node;
+    query->folder = node->line == 0 ? "." : file_folder(reader->arena, node->file);
     return true;
 }
 
@@ -41,16 +45,20 @@ bool read_query_sql(struct reader *reader, const struct node *node, const struct
         return false;
     }
     struct arena *arena = reader->arena;
-    const char *path =
-        file_join(arena, node->line == 0 ? "." : file_folder(arena, node->file), query->sql_file);
+    const char *path = file_join(arena, query->folder, query->sql_file);
     const char *entry = arena_printf(arena, "sql:%s", query->sql_file);
     struct span content;
-    if (!attachments_file(reader->attachments, entry, path, &content, reader->error)) {
-        return node_error(node, reader->error, "%s", reader->error->message);
-    }
-    query->sql = arena_text(arena, content);
+    struct buffer text = {0};
+    bool ok = attachments_file(reader->attachments, entry, path, &content, reader->error) &&
+              encoding_read_whole(&text, content, attachments_encoding(reader->attachments, entry), path,
+                                  reader->error) &&
+              (strlen(buffer_text(&text)) == text.length ||
+               error_set(reader->error, "%s holds a NUL character", path));
+    query->sql = arena_text(
+        arena, span_after(buffer_span(&text), span_starts(buffer_span(&text), "\xef\xbb\xbf") ? 3 : 0));
     query->sql_file = path;
-    return true;
+    buffer_free(&text);
+    return ok || node_error(node, reader->error, "%s", reader->error->message);
 }
 
 bool read_query_command(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -102,4 +110,29 @@ bool read_query_tolerances(struct reader *reader, const struct node *node, const
         }
     }
     return true;
+}
+
+bool read_query_ignored(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return read_texts(reader, node, key, &query_of(reader, target)->ignored);
+}
+
+bool read_query_timeout(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    return read_duration(reader, node, key, &query_of(reader, target)->timeout_ms);
+}
+
+bool query_locate(const struct query *query, const char *metric, int line, struct error *error)
+{
+    const struct node *node = query->node;
+    error_add_prefix(error, "%s", metric);
+    if (line > 0 && query->sql_file != NULL) {
+        error_add_prefix(error, "%s:%d", query->sql_file, line);
+    } else if (line > 0 && node->line > 0 && strchr(query->sql, '\n') != NULL) {
+        /* A block of text begins on the line after its `|`. */
+        error_add_prefix(error, "%s:%d", node->file, node->line + line);
+    } else {
+        node_locate(node, error);
+    }
+    return false;
 }

@@ -78,6 +78,24 @@ static bool read_measures(struct reader *reader, const struct node *node, const 
     return read_paths(reader, node, names, ((struct layout *)target)->measure_paths);
 }
 
+static bool read_columns(struct reader *reader, const struct node *node, const struct key *key, void *target)
+{
+    struct layout *layout = target;
+    if (!keys_expect(reader, node, NODE_MAP)) {
+        return false;
+    }
+    layout->columns = arena_new(reader->arena, node->count, sizeof *layout->columns);
+    for (const struct node *value = node->first; value != NULL; value = value->next) {
+        struct column_path *column = &layout->columns[layout->column_count++];
+        column->node = value->name;
+        if (!read_text(reader, value->name, key, &column->name) ||
+            !read_path(reader, value, key, &column->path)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static const char *const version_scope_names[] = {"window", "cell", NULL};
 static const struct key version_keys[] = {
     {"field", read_path, LAYOUT(version_path), "the field that holds it", .required = true},
@@ -183,6 +201,7 @@ const struct key layout_keys[] = {
     {"window_end", read_bound, 0, "where a row holds its window's end", .keys = time_keys},
     {"group", read_group, 0, "the row's field for each of group_by"},
     {"measures", read_measures, 0, "the row's field for each measure"},
+    {"columns", read_columns, 0, "the row's field for each column of a query that has another name"},
     {"status", read_path, LAYOUT(status_path), "the field that says provisional, stale or final"},
     {"version", read_version, 0, "the field that holds the correction version", .keys = version_keys},
     {"rebuilt", read_rebuilt, 0, "ranges that were rebuilt whole, and so must have one version",
@@ -190,12 +209,20 @@ const struct key layout_keys[] = {
     {0},
 };
 
+static bool lacks_key(const struct metric *metric)
+{
+    return metric->query != NULL && metric->query->key.count == 0;
+}
+
 struct layout *layouts_new(struct arena *arena, const struct contract *contract, struct layout defaults)
 {
     struct layout *layouts = arena_new(arena, contract->metric_count, sizeof *layouts);
     for (size_t i = 0; i < contract->metric_count; i++) {
         layouts[i] = defaults;
         layouts[i].wire.cache = contract->inputs[0].wire.cache;
+        if (lacks_key(&contract->metrics[i]) && defaults.mode == MODE_UPSERT) {
+            layouts[i].mode = MODE_APPEND;
+        }
         layouts[i].time_format.style = TIME_AUTO;
         layouts[i].polling = (struct polling){.every_ms = POLL_EVERY_MS, .timeout_ms = MINUTE_MS};
         layouts[i].group_paths = arena_new(arena, contract->metrics[i].group_by.count, sizeof(const char *));
@@ -229,6 +256,16 @@ const char *layout_own_column(const struct metric *metric, const char *escaped)
     return layout_uses_column(metric, NULL, escaped + 1) ? escaped : escaped + 1;
 }
 
+const char *layout_column_path(const struct layout *layout, const char *name)
+{
+    for (size_t i = 0; i < layout->column_count; i++) {
+        if (span_is_folded(span_of(name), layout->columns[i].name)) {
+            return layout->columns[i].path;
+        }
+    }
+    return NULL;
+}
+
 static bool check_source(struct reader *reader, const struct node *node, const struct key *key,
                          struct layout *layout)
 {
@@ -249,6 +286,28 @@ static bool check_source(struct reader *reader, const struct node *node, const s
            node_error(node, reader->error,
                       "a query or a command gives whole rows, so it takes neither mode: changelog nor a "
                       "value_format");
+}
+
+static bool check_query(struct reader *reader, const struct node *node, const struct metric *metric,
+                        const struct layout *layout)
+{
+    static const char *const cell_keys[] = {"window_start", "window_end", "group", "measures", "rebuilt"};
+    for (size_t i = 0; metric->query != NULL && i < COUNT_OF(cell_keys); i++) {
+        if (node_find(node, cell_keys[i]) != NULL) {
+            return node_error(node_find(node, cell_keys[i])->name, reader->error,
+                              "%s has a query, so it takes `columns` in place of `%s`", metric->name,
+                              cell_keys[i]);
+        }
+    }
+    if (metric->query == NULL && layout->column_count > 0) {
+        return node_error(layout->columns[0].node, reader->error,
+                          "%s has no query, so it takes `group` and `measures` in place of `columns`",
+                          metric->name);
+    }
+    return !lacks_key(metric) || layout->mode != MODE_UPSERT ||
+           node_error(node_find(node, "mode"), reader->error,
+                      "under upsert a row replaces the one with its key, so %s needs a `key` in the contract",
+                      metric->name);
 }
 
 bool read_layouts(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -273,6 +332,7 @@ bool read_layouts(struct reader *reader, const struct node *node, const struct k
         layouts[index].states_mode = node_find(value, "mode") != NULL;
         if (!read_mapping(&inner, value, key, &layouts[index]) ||
             !wire_check(&layouts[index].wire, value, reader->error) ||
+            !check_query(reader, value, owner.metric, &layouts[index]) ||
             !check_source(reader, value, key, &layouts[index])) {
             return false;
         }

@@ -16,6 +16,9 @@ bool layout_uses_column(const struct metric *metric, const struct layout *layout
  * metric's groups or measures has that name. */
 const char *layout_own_column(const struct metric *metric, const char *escaped);
 
+/* Where the layout puts a query's column; NULL if it does not say. */
+const char *layout_column_path(const struct layout *layout, const char *name);
+
 /* Reads a mapping from metric names over the defaults. The reader's context is the contract. */
 key_reader read_layouts; /* struct layout * */
 

@@ -23,19 +23,8 @@ struct setup_loader {
 static bool read_yaml_text(struct buffer *text, const char *path, const char *named, struct error *error)
 {
     struct buffer bytes = {0};
-    struct text_converter *encoding = NULL;
-    bool ok = file_read(&bytes, path, YAML_BYTES_MAX, error);
-    struct span rest = buffer_span(&bytes);
-    const char *marked = encoding_of_mark(rest);
-    ok = ok && encoding_open(&encoding, marked != NULL ? marked : encoding_unless_utf8(named, rest), error);
-    if (ok && !encoding_convert(encoding, text, &rest, true, error)) {
-        size_t line = 1;
-        for (size_t at = 0; at < text->length; at++) {
-            line += text->data[at] == '\n';
-        }
-        ok = error_prefix(error, "%s:%zu", path, line);
-    }
-    encoding_close(encoding);
+    bool ok = file_read(&bytes, path, YAML_BYTES_MAX, error) &&
+              encoding_read_whole(text, buffer_span(&bytes), named, path, error);
     buffer_free(&bytes);
     return ok;
 }
@@ -367,6 +356,7 @@ bool setup_load(struct setup **out, const struct setup_request *request, struct 
         attachments_unpack(&setup->attachments, buffer_span(&text));
     }
     setup->resources = request->resources;
+    setup->runs_queries = !request->untrusted;
     setup->encoding = setup->attachments.encoding = request->encoding;
     setup->attachments.sealed = request->untrusted && request->sources[DOCUMENT_CONTRACT].text != NULL;
     bool ok = attachments_open_schema_cache(&setup->attachments, error) && load_documents(&loader) &&

@@ -41,6 +41,15 @@ struct undrilled_metric {
     const char *name;
     bool is_first; /* in the contract as written */
     struct layout layout;
+struct record_list;
+struct record_sink;
+
+/* Runs the pipeline afresh over these events, and gives the records of one metric's results. A repeat is
+ * another run, even of the same events. */
+struct calm_runner {
+    bool (*run)(void *context, struct record_list *events, bool is_repeat, size_t metric,
+                const struct record_sink *rows, struct error *error);
+    void *context;
 };
 
 struct setup {
@@ -57,6 +66,9 @@ struct setup {
     struct attachments attachments;
     const char *encoding;
     struct resources resources;
+    bool runs_queries; /* the judge may run the contract's SQL and commands; unset if they came from a packet
+                        */
+    struct calm_runner calm_runner;
     struct arena arena;
 };
 

@@ -36,7 +36,7 @@ struct run_result drill_job_run(const struct drill_job *job, struct workflow *wo
             return (struct run_result){RUN_INCONCLUSIVE, observed->cannot_apply};
         }
         struct run_result judged = {.packet_path = packet_path};
-        if (!judge_new_packet(&judged, workflow, &error)) {
+        if (!judge_new_packet(&judged, workflow, job->request.setup, cluster, &error)) {
             judged.status = workflow_problem(workflow, &error);
         }
         return judged;

@@ -58,6 +58,9 @@ struct interrupt_watch *interrupt_watch_begin(const struct workflow *workflow, c
 
 void interrupt_watch_end(struct interrupt_watch *watch)
 {
+    if (watch == NULL) {
+        return;
+    }
     if (watch->has_thread) {
         (void)sem_post(&watch->ended);
         (void)pthread_join(watch->thread, NULL);

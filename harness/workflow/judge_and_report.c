@@ -8,6 +8,7 @@
 #include "history/record_run.h"
 #include "report/report.h"
 #include "report/suite/run_list.h"
+#include "workflow/calm_run.h"
 #include "workflow/interrupt.h"
 #include "workflow/judged_packet.h"
 
@@ -115,12 +116,36 @@ static bool report(struct run_result *result, struct workflow *workflow, const s
     return true;
 }
 
-bool judge_new_packet(struct run_result *result, struct workflow *workflow, struct error *error)
+/* The packet has no command's text, and its messages would name no file. */
+static bool judge_with_queries(struct judged_packet *judged, struct workflow *workflow,
+                               const struct setup *own, struct cluster *cluster, struct error *error)
+{
+    struct setup *setup = judged->setup;
+    struct calm_run calm = {workflow, own, cluster};
+    for (size_t i = 0; i < setup->contract->metric_count; i++) {
+        const struct metric *metric = &setup->contract->metrics[i];
+        if (metric->query != NULL) {
+            *metric->query =
+                *own->contract->metrics[contract_find_metric(own->contract, span_of(metric->name))].query;
+        }
+    }
+    setup->runs_queries = own->runs_queries;
+    setup->calm_runner = own->runs_queries ? calm_run_runner(&calm) : (struct calm_runner){0};
+    bool ok = judged_packet_judge(judged, workflow, error) || commands_mask_error(&own->commands, error);
+    setup->calm_runner = (struct calm_runner){0};
+    calm_run_close(&calm);
+    return ok && judged_packet_keep_answers(judged, error);
+}
+
+bool judge_new_packet(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                      struct cluster *cluster, struct error *error)
 {
     struct judged_packet judged;
-    struct interrupt_watch *watch = interrupt_watch_begin(workflow, NULL);
+    /* A query has a process and files to clean up, and stops by itself at a signal. */
+    struct interrupt_watch *watch =
+        contract_has_query(own->contract) ? NULL : interrupt_watch_begin(workflow, NULL);
     bool ok = judged_packet_load(&judged, workflow, result->packet_path, DEFINITIONS_RECORDED, error) &&
-              judged_packet_judge(&judged, workflow, error) && clock_check(error) &&
+              judge_with_queries(&judged, workflow, own, cluster, error) && clock_check(error) &&
               report_store(judged.judgement, error);
     struct judgement *with_anomalies = NULL;
     enum run_status recorded =
@@ -133,10 +158,10 @@ bool judge_new_packet(struct run_result *result, struct workflow *workflow, stru
     return ok;
 }
 
-bool judge_or_discard(struct run_result *result, struct workflow *workflow, bool is_written,
-                      struct error *error)
+bool judge_or_discard(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                      bool is_written, struct error *error)
 {
-    bool ok = is_written && judge_new_packet(result, workflow, error);
+    bool ok = is_written && judge_new_packet(result, workflow, own, NULL, error);
     if (!ok && result->packet_path != NULL &&
         (!is_written || run_status_of_error(error) == RUN_INPUT_ERROR)) {
         file_remove_tree(file_folder(&workflow->arena, result->packet_path));

@@ -12,13 +12,15 @@ MUST_USE bool run_folder_make(struct workflow *workflow, const char *name, const
                               struct error *error);
 
 /* Judges the result's packet, which was just written. Stores the findings in it, records it in the history,
- * and writes the reports beside it. */
-MUST_USE bool judge_new_packet(struct run_result *result, struct workflow *workflow, struct error *error);
+ * and writes the reports beside it. The queries that run are those of `own`, the setup that it was written
+ * by. `cluster` is the one that it was drilled on, or NULL. */
+MUST_USE bool judge_new_packet(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                               struct cluster *cluster, struct error *error);
 
 /* The same for a packet whose inputs are still where they were. Its folder, if it has one, is removed unless
  * the packet `is_written` and its input is fit to be judged. */
-MUST_USE bool judge_or_discard(struct run_result *result, struct workflow *workflow, bool is_written,
-                               struct error *error);
+MUST_USE bool judge_or_discard(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                               bool is_written, struct error *error);
 
 /* Judges any packet, and leaves it as it is. Writes reports only if the workflow has an `out`. */
 MUST_USE bool judge_again(struct run_result *result, struct workflow *workflow, const char *path,

@@ -33,7 +33,15 @@ bool judged_packet_load(struct judged_packet *judged, struct workflow *workflow,
         return false;
     }
     struct setup_request request = judged_packet_request(workflow, judged->packet, definitions);
-    return definitions == DEFINITIONS_NONE || setup_load(&judged->setup, &request, error);
+    if (definitions == DEFINITIONS_NONE) {
+        return true;
+    }
+    if (!setup_load(&judged->setup, &request, error)) {
+        return false;
+    }
+    judged->setup->runs_queries =
+        definitions == DEFINITIONS_REPLACED && (workflow->trusts_packet || workflow->contract_path != NULL);
+    return true;
 }
 
 bool judged_packet_judge(struct judged_packet *judged, struct workflow *workflow, struct error *error)
@@ -57,6 +65,23 @@ void judged_packet_close(struct judged_packet *judged)
     setup_free(judged->setup);
     packet_close(judged->packet);
     *judged = (struct judged_packet){0};
+}
+
+bool judged_packet_keep_answers(const struct judged_packet *judged, struct error *error)
+{
+    struct truth *const *truths = judged->judgement->analysis->truths;
+    struct packet_writer *writer = NULL;
+    bool ok = true;
+    for (size_t i = 0; ok && i < judged->setup->contract->metric_count; i++) {
+        if (truths[i] != NULL && truths[i]->is_running) {
+            writer =
+                writer != NULL ? writer : packet_writer_reopen(packet_path(judged->packet), judged->setup);
+            ok = truth_store(truths[i], writer, error);
+        }
+    }
+    ok = ok && (writer == NULL || packet_writer_finish(writer, error));
+    packet_writer_free(writer);
+    return ok;
 }
 
 bool judged_packet_require_events(const struct packet *packet, struct error *error)

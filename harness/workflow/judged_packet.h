@@ -33,6 +33,9 @@ MUST_USE bool judged_packet_judge(struct judged_packet *judged, struct workflow 
                                   struct error *error);
 void judged_packet_close(struct judged_packet *judged);
 
+/* Adds the answers of the queries that ran to a packet that this process has written. */
+MUST_USE bool judged_packet_keep_answers(const struct judged_packet *judged, struct error *error);
+
 /* Fails for a packet in which a baseline stands in for the events. */
 MUST_USE bool judged_packet_require_events(const struct packet *packet, struct error *error);
 

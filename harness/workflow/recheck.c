@@ -28,7 +28,8 @@ static void copy_facts(const struct packet *packet, struct packet_writer *writer
     packet_set_integer(writer, META_STARTED, facts_integer(facts, META_STARTED, clock_wall_ms()));
 }
 
-static bool copy_snapshot(struct packet *packet, struct packet_writer *writer, struct error *error)
+static bool copy_snapshot(struct packet *packet, bool runs_queries, struct packet_writer *writer,
+                          struct error *error)
 {
     const struct facts *facts = packet_facts(packet);
     for (size_t i = 0; i < facts->streams.count; i++) {
@@ -38,6 +39,14 @@ static bool copy_snapshot(struct packet *packet, struct packet_writer *writer, s
                             span_is(name, STREAM_ABORTED) || span_is(name, STREAM_LATE);
         if (holds_events && !packet_read(packet, stream->name,
                                          packet_add_stream(writer, stream->name, stream->source), error)) {
+            return false;
+        }
+    }
+    for (const struct stream_fact *stream = facts->streams.items;
+         !runs_queries && stream < facts->streams.items + facts->streams.count; stream++) {
+        if (span_starts(span_of(stream->name), STREAM_TRUTH) &&
+            !packet_read(packet, stream->name, packet_add_stream(writer, stream->name, stream->source),
+                         error)) {
             return false;
         }
     }
@@ -71,7 +80,8 @@ static bool pin_cells(const struct analysis *analysis, struct arena *arena, stru
 }
 
 static bool record(struct workflow *workflow, const struct recheck_request *recheck,
-                   const struct judged_packet *earlier, const char **path, struct error *error)
+                   const struct judged_packet *earlier, struct setup **out, const char **path,
+                   struct error *error)
 {
     struct setup_request request = judged_packet_request(workflow, earlier->packet, DEFINITIONS_REPLACED);
     request.sources[DOCUMENT_SCENARIO] = (struct document_source){0};
@@ -81,16 +91,18 @@ static bool record(struct workflow *workflow, const struct recheck_request *rech
     bool ok = setup_load(&setup, &request, error) && run_folder_make(workflow, name, path, error) &&
               packet_writer_new(&writer, *path, "reconcile", name, setup, error);
     if (ok) {
+        setup->runs_queries = workflow->trusts_packet || workflow->contract_path != NULL;
         struct result_files files = {workflow,         setup,
                                      recheck->results, .hints = recheck->hints,
                                      .writer = writer, .earlier = recheck->appends ? earlier->packet : NULL};
         copy_facts(earlier->packet, writer);
         ok = result_files_read(&files, error) &&
              pin_cells(earlier->judgement->analysis, &workflow->arena, writer, error) &&
-             copy_snapshot(earlier->packet, writer, error) && packet_writer_finish(writer, error);
+             copy_snapshot(earlier->packet, setup->runs_queries, writer, error) &&
+             packet_writer_finish(writer, error);
     }
     packet_writer_free(writer);
-    setup_free(setup);
+    *out = setup;
     return ok;
 }
 
@@ -98,6 +110,7 @@ bool recheck_run(struct run_result *result, struct workflow *workflow, const str
                  struct error *error)
 {
     struct judged_packet earlier;
+    struct setup *setup = NULL;
     *result = (struct run_result){0};
     /* The earlier rows are read by the layout that they were recorded with; --pipeline is for the new ones.
      */
@@ -105,7 +118,9 @@ bool recheck_run(struct run_result *result, struct workflow *workflow, const str
         judged_packet_load(&earlier, workflow, request->packet_path, DEFINITIONS_RECORDED_PIPELINE, error) &&
         judged_packet_require_events(earlier.packet, error) &&
         judged_packet_judge(&earlier, workflow, error) &&
-        record(workflow, request, &earlier, &result->packet_path, error);
+        record(workflow, request, &earlier, &setup, &result->packet_path, error);
     judged_packet_close(&earlier);
-    return judge_or_discard(result, workflow, ok, error);
+    ok = judge_or_discard(result, workflow, setup, ok, error);
+    setup_free(setup);
+    return ok;
 }

@@ -218,7 +218,7 @@ bool reconcile_run(struct run_result *result, struct workflow *workflow,
     files.sources[DOCUMENT_PIPELINE].path = request->pipeline_path;
     *result = (struct run_result){0};
     workflow_set_activity(workflow, "reconcile");
-    bool ok = setup_load(&setup, &files, error) &&
+    bool ok = setup_load(&setup, &files, error) && workflow_check_queries(setup, error) &&
               selection_read(&reconciler.selection, workflow, &request->selection, setup->contract, error) &&
               workflow_check_history(workflow, error);
     clock_catch_signals();
@@ -234,7 +234,7 @@ bool reconcile_run(struct run_result *result, struct workflow *workflow,
     }
     workflow_set_activity(workflow, NULL);
     packet_writer_free(reconciler.writer);
-    ok = judge_or_discard(result, workflow, ok, error);
+    ok = judge_or_discard(result, workflow, setup, ok, error);
     if (ok) {
         on_fail_run(workflow, setup, setup->pipeline->name, result);
         result->status = clock_signal() != 0 ? RUN_INTERRUPTED : result->status;

@@ -55,7 +55,8 @@ bool scenario_run_load(struct scenario_run *run, struct workflow *workflow, stru
     };
     *run = (struct scenario_run){source};
     if (!setup_load(&run->setup, &request, error) || !expectation_check(run->setup, error) ||
-        !poller_check(run->setup, error) || !setup_fetch_schemas(run->setup, error)) {
+        !workflow_check_queries(run->setup, error) || !poller_check(run->setup, error) ||
+        !setup_fetch_schemas(run->setup, error)) {
         return false;
     }
     run->request = (struct drill_request){

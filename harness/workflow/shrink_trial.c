@@ -10,6 +10,7 @@
 #include "base/text.h"
 #include "explain/cause.h"
 #include "report/report.h"
+#include "workflow/calm_run.h"
 #include "workflow/drill_run.h"
 #include "workflow/judge_and_report.h"
 
@@ -35,7 +36,12 @@ static bool judge(struct trials *trials, struct setup *setup, const char *path, 
     /* Borrowed, since the packet's own scenario lacks the script of a trial. */
     judged.setup = setup;
     setup->resources = workflow_resources(trials->workflow);
+    struct calm_run calm = {trials->workflow, setup, trials->topics.cluster};
+    setup->runs_queries = true;
+    setup->calm_runner = calm_run_runner(&calm);
     ok = ok && judged_packet_judge(&judged, trials->workflow, error);
+    setup->calm_runner = (struct calm_runner){0};
+    calm_run_close(&calm);
     const struct judgement *judgement = judged.judgement;
     *fails = false;
     if (ok) {
@@ -209,7 +215,7 @@ bool trials_keep_run(struct trials *trials, enum run_status *status, struct erro
     struct run_result result = {.packet_path = trials->packet_path};
     silent.observer.judged = NULL;
     silent.arena = (struct arena){0};
-    bool ok = judge_new_packet(&result, &silent, error);
+    bool ok = judge_new_packet(&result, &silent, trials->writer->setup, NULL, error);
     *status = result.status == RUN_FAILED ? RUN_PASSED : result.status;
     trials->is_kept = true;
     arena_free(&silent.arena);

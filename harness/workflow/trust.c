@@ -75,7 +75,19 @@ bool trust_check(struct workflow *workflow, const struct packet *packet, struct 
     for (; list.document < (own_pipeline ? DOCUMENT_PIPELINE : DOCUMENT_COUNT); list.document++) {
         commands_visit(setup->roots[list.document], document_names[list.document], list_value, &list);
     }
-    bool ok = list.lines.length == 0;
+    const struct contract *contract = setup->contract;
+    for (size_t i = 0; !own_pipeline && i < contract->metric_count; i++) {
+        struct query *query = contract->metrics[i].query;
+        if (query != NULL && query->truth == TRUTH_SQL && !list.trusted) {
+            buffer_printf(&list.lines, "\n  the SQL of %s", contract->metrics[i].name);
+        }
+        /* Of the files that hold commands, the contract is the last. */
+        struct text_list files = trust_command_files(workflow, packet);
+        if (query != NULL && files.count > 0) {
+            query->folder = file_folder(&setup->arena, files.items[files.count - 1]);
+        }
+    }
+    bool ok = setup->runs_queries = list.lines.length == 0;
     list_files(&list.lines, packet_facts(packet));
     if (!ok && list.trusted) {
         error_write(

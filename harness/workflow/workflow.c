@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "history/record_run.h"
+#include "workflow/calm_run.h"
 
 const char *const run_status_names[] = {"passed", "inconclusive", "error", "error", "failed", "interrupted"};
 
@@ -63,4 +64,9 @@ bool workflow_parse(struct workflow *workflow, const char *text, const struct ke
 bool workflow_check_history(const struct workflow *workflow, struct error *error)
 {
     return workflow->history == NULL || history_check(workflow->history, error);
+}
+
+bool workflow_check_queries(struct setup *setup, struct error *error)
+{
+    return truth_check_queries(setup, error) && calm_run_check(setup, error);
 }

@@ -106,6 +106,9 @@ struct setup_request workflow_setup_request(struct workflow *workflow);
 MUST_USE bool workflow_parse(struct workflow *workflow, const char *text, const struct key *key, void *target,
                              struct error *error);
 
+/* Refuses SQL that is wrong, and a calm run that cannot be made, before the work is done. */
+MUST_USE bool workflow_check_queries(struct setup *setup, struct error *error);
+
 /* Refuses a history that could not take a run, before the work is done. */
 MUST_USE bool workflow_check_history(const struct workflow *workflow, struct error *error);
 

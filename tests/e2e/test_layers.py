@@ -10,7 +10,7 @@ from product import ROOT
 # From the bottom up. A folder of harness/ may include those of the layers below it, and none beside it.
 LAYERS = [
     {"base"},
-    {"schemas"},
+    {"duckdb", "schemas"},
     {"spec"},
     {"wire"},
     {"dumps"},
@@ -19,6 +19,7 @@ LAYERS = [
     {"kafka", "packet"},
     {"traffic", "watch", "infer", "sql", "poll", "reference"},
     {"recompute"},
+    {"truth"},
     {"compare"},
     {"explain"},
     {"judge"},

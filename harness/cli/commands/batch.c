@@ -1,9 +1,12 @@
+#include "base/clock.h"
 #include "cli/flags/shared.h"
 #include "events/event_files.h"
 #include "recompute/sorted_cells.h"
 #include "report/text/cell.h"
 #include "sql/query.h"
+#include "truth/truth.h"
 #include "wire/json/write.h"
+#include "wire/record_list.h"
 
 enum {
     BAD_RECORDS_SHOWN = 100,
@@ -17,16 +20,17 @@ static const struct flag flags[] = {
     {0},
 };
 
-static void write_cell(struct buffer *out, const struct metric *metric, const struct sorted_cell *cell)
+static void write_cell(struct buffer *out, const struct metric *metric, struct cell_key key,
+                       const struct decimal *figures)
 {
     buffer_add_char(out, '{');
     json_put_text(out, "metric", metric->name);
-    json_put_time(out, "window_start", cell->key.window.start_ms);
-    json_put_time(out, "window_end", cell->key.window.end_ms);
+    json_put_time(out, "window_start", key.window.start_ms);
+    json_put_time(out, "window_end", key.window.end_ms);
     json_put(out, "group");
-    cell_group_json(out, metric, cell->key.group);
+    cell_group_json(out, metric, key.group);
     json_put(out, "values");
-    cell_values_json(out, metric, cell->figures);
+    cell_values_json(out, metric, figures);
     buffer_add_text(out, "}\n");
 }
 
@@ -40,7 +44,7 @@ static bool print_cells(const struct contract *contract, size_t metric, struct s
         if (cell.key.window.start_ms >= selection->windows[metric].since_ms &&
             cell.key.window.start_ms < selection->windows[metric].until_ms &&
             cell_group_is_sampled(cell.key.group, selection->sample_ppm)) {
-            write_cell(&out, &contract->metrics[metric], &cell);
+            write_cell(&out, &contract->metrics[metric], cell.key, cell.figures);
         }
         if (out.length >= FLUSH_BYTES) {
             result = console_print(buffer_span(&out), error) ? READ_OK : READ_FAILED;
@@ -52,21 +56,78 @@ static bool print_cells(const struct contract *contract, size_t metric, struct s
     return ok;
 }
 
-/* All are computed before any is printed, so that an overflow cannot leave half of the output. */
-static bool print_metrics(struct ledger *ledger, const struct selection *selection, struct workflow *workflow,
-                          struct error *error)
+static bool print_rows(struct truth *truth, struct time_range times, int64_t sample_ppm, struct error *error)
 {
-    size_t count = ledger->contract->metric_count;
-    struct sorted_cells *cells[METRICS_MAX] = {0};
+    struct columns *columns = &truth->columns;
+    struct buffer out = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < count; i++) {
-        ok = sorted_cells_new(&cells[i], ledger, i, error);
+    uint32_t *order = columns_order_keys(columns);
+    for (size_t i = 0; ok && i < interner_count(&columns->keys); i++) {
+        struct span key = interner_key(&columns->keys, order[i]);
+        for (const struct table_row *row = row_table_first(&truth->expected, order[i]); row != NULL;
+             row = row_table_next(&truth->expected, row)) {
+            struct decimal figure = columns_add_values(columns, row->values);
+            bool is_selected = cell_group_is_sampled(key, sample_ppm) &&
+                               (row->time_ms == TIME_NONE ||
+                                (row->time_ms >= times.since_ms && row->time_ms < times.until_ms));
+            for (uint32_t copy = 0; is_selected && copy < row->copies; copy++) {
+                write_cell(&out, &columns->metric, (struct cell_key){WINDOW_NONE, key}, &figure);
+            }
+        }
+        if (out.length >= FLUSH_BYTES) {
+            ok = console_print(buffer_span(&out), error);
+            out.length = 0;
+        }
+    }
+    ok = ok && console_print(buffer_span(&out), error);
+    free(order);
+    buffer_free(&out);
+    return ok;
+}
+
+/* A query reads the events again, and they may have come from a pipe. */
+struct kept_events {
+    struct record_sink ledger;
+    struct record_list records;
+};
+
+static bool keep_event(void *context, const struct record *record, struct error *error)
+{
+    struct kept_events *kept = context;
+    struct record_sink list = record_list_sink(&kept->records);
+    return list.take(list.context, record, error) && kept->ledger.take(kept->ledger.context, record, error);
+}
+
+/* All are computed before any is printed, so that an overflow cannot leave half of the output. */
+static bool print_metrics(const struct setup *setup, struct ledger *ledger, struct record_list *records,
+                          const struct selection *selection, struct workflow *workflow, struct error *error)
+{
+    const struct contract *contract = setup->contract;
+    struct sorted_cells *cells[METRICS_MAX] = {0};
+    struct truth *truths[METRICS_MAX] = {0};
+    struct arrivals arrivals = {0};
+    if (contract_has_query(contract)) {
+        clock_catch_signals(); /* so that its files are removed */
+    }
+    bool ok = !contract_has_query(contract) ||
+              arrivals_read(&arrivals, ledger, (struct record_source){record_list_read, records}, error);
+    for (size_t i = 0; ok && i < contract->metric_count; i++) {
+        const struct query *query = contract->metrics[i].query;
+        ok = query == NULL ? sorted_cells_new(&cells[i], ledger, i, error)
+             : query->truth != TRUTH_CALM_RUN
+                 ? truth_open(&truths[i], &(struct truth_request){setup, i, &arrivals}, error)
+                 : error_set(error, "the truth of %s is a run of the pipeline, which batch does not make",
+                             contract->metrics[i].name);
     }
     workflow_set_activity(workflow, NULL);
-    for (size_t i = 0; i < count; i++) {
-        ok = ok && print_cells(ledger->contract, i, cells[i], selection, error);
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        ok = ok &&
+             (truths[i] != NULL ? print_rows(truths[i], selection->windows[i], selection->sample_ppm, error)
+                                : print_cells(contract, i, cells[i], selection, error));
         sorted_cells_free(cells[i]);
+        truth_free(truths[i]);
     }
+    free(arrivals.items);
     return ok;
 }
 
@@ -94,12 +155,18 @@ static bool compute(const struct setup *setup, const char *const *paths, struct 
 {
     struct ledger *ledger = NULL;
     struct buffer notes = {0};
-    bool ok =
-        event_files_require(paths, "--events", setup->contract, error) &&
-        ledger_new(&ledger, setup, false, error) &&
-        event_files_read(&(struct event_files){setup, paths, hints, &notes}, ledger_input(ledger), error) &&
-        ledger_settle(ledger, error) && ledger_check_contract(ledger, paths, error) &&
-        print_metrics(ledger, selection, workflow, error);
+    struct kept_events kept = {0};
+    bool ok = event_files_require(paths, "--events", setup->contract, error) &&
+              ledger_new(&ledger, setup, false, error);
+    kept.ledger = ok ? ledger_input(ledger) : kept.ledger;
+    ok = ok &&
+         event_files_read(&(struct event_files){setup, paths, hints, &notes},
+                          contract_has_query(setup->contract) ? (struct record_sink){keep_event, &kept}
+                                                              : kept.ledger,
+                          error) &&
+         ledger_settle(ledger, error) && ledger_check_contract(ledger, paths, error) &&
+         print_metrics(setup, ledger, &kept.records, selection, workflow, error);
+    buffer_free(&kept.records.packed);
     workflow_set_activity(workflow, NULL);
     if (ok) {
         write_notes(&notes, paths, ledger, selection);

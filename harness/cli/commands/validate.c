@@ -31,6 +31,7 @@ static bool validate(struct invocation *invocation, const char *path, struct err
     struct plan *plan = NULL;
     bool ok =
         setup_load(&setup, &request, error) && expectation_check(setup, error) &&
+        workflow_check_queries(setup, error) &&
         (document != DOCUMENT_PIPELINE || gate_check_expectations(setup, error)) &&
         poller_check(setup, error) && setup_fetch_schemas(setup, error) &&
         check_lookups(setup->contract, error) &&

@@ -18,6 +18,7 @@ const struct flag override_flags[] = {
 const struct flag definition_flags[] = {
     {"--contract", "FILE", "judge by this contract in place of the recorded one"},
     {"--pipeline", "FILE", "read the rows by this pipeline file's layout; it runs nothing"},
+    {"--trust", NULL, "run the packet's SQL again, in place of taking the rows that it keeps; read it first"},
     {0},
 };
 

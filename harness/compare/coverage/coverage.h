@@ -15,6 +15,9 @@
 /* Set if --since was a duration: the wall time up to which windows were asked for. */
 #define META_UP_TO_NOW "up_to_now_ms"
 
+/* A pipeline that is running has published what it has read within this time. */
+#define COVERAGE_QUIET_MS (5 * MINUTE_MS)
+
 struct coverage {
     struct window selected; /* the starts of the windows that were asked for; TIME_NONE, INT64_MAX for all */
     int64_t asked_until_ms; /* how far they were meant to reach; INT64_MAX for as far as the events do */

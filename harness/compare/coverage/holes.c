@@ -251,7 +251,7 @@ static const char *describe_one(struct arena *arena, const struct comparison *co
     if (comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG] == 0) {
         return has_windows ? "no window" : "no row";
     }
-    const char *text = !has_windows
+    const char *text = !calendar_is_time(coverage->period.start_ms)
                            ? "every row"
                            : arena_printf(arena, "%s to %s", calendar_text(arena, coverage->period.start_ms),
                                           calendar_text(arena, coverage->period.end_ms));

@@ -3,9 +3,6 @@
 #include "compare/cell_walk.h"
 #include "compare/coverage/coverage.h"
 
-/* A pipeline that has committed its whole input has published it within this time. */
-#define QUIET_MS (5 * MINUTE_MS)
-
 static const struct window ALL_TIMES = {TIME_NONE, INT64_MAX};
 
 struct last_arrivals {
@@ -84,7 +81,7 @@ bool running_totals_find_reasons(struct comparison *comparison, struct error *er
     struct coverage *coverage = comparison->coverage;
     int64_t last_stamp_ms = comparison_input(comparison)->last_kafka_ms;
     bool is_quiet = coverage->is_live && coverage->now_ms != INT64_MAX && last_stamp_ms != TIME_NONE &&
-                    last_stamp_ms < coverage->now_ms - QUIET_MS;
+                    last_stamp_ms < coverage->now_ms - COVERAGE_QUIET_MS;
     bool may_lag = !coverage->is_drilled && !coverage->complete && !is_quiet;
     if (may_lag) {
         LIST_PUSH(

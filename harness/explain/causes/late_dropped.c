@@ -144,8 +144,7 @@ static void describe(struct wrong_cell *cell, struct moves moves, struct finding
     }
     if (cost >= 0 && lateness->policy == LATENESS_SIDE_OUTPUT && !comparison->analysis->late.watched) {
         finding->severity = SEVERITY_WARN;
-        comparison->doubt = "late events are missing from the results, and the late topic was not observed; "
-                            "give it with --late or topics.late";
+        comparison->doubt = LATE_TOPIC_NOT_OBSERVED;
     } else if (cost >= 0) {
         finding->severity = SEVERITY_ACCEPTED;
         charge_budget(cell, moves, cost);

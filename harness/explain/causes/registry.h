@@ -34,6 +34,8 @@
     ROW(cause_events_reprocessed) \
     ROW(cause_events_missing) \
     ROW(cause_unexplained) \
+    ROW(cause_row_missing) \
+    ROW(cause_row_unexpected) \
     ROW(cause_assert_failed) \
     ROW(cause_dead_letter_missing) \
     ROW(cause_mixed_versions) \

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "compare/cell_view.h"
+#include "recompute/figures.h"
 
 /* A record's value begins with one of these. */
 enum saved_entry_kind {
@@ -33,10 +34,14 @@ uint64_t saved_finding_hash_figures(const struct metric *metric, const struct de
     }
     struct buffer packed = {0};
     uint64_t sum = 0;
-    for (size_t i = 0; i < metric->measure_count; i++) {
+    for (size_t i = 0; i < figures_count(metric); i++) {
         packed.length = 0;
-        pack_span(&packed, span_of(metric->measures[i].name));
-        pack_decimal(&packed, decimal_is_null(values[i]) ? values[i] : decimal_trim(values[i]));
+        pack_span(&packed, span_of(figures_name(metric, i)));
+        if (metric->query != NULL) {
+            pack_span(&packed, figures_text(metric, values, i, NULL));
+        } else {
+            pack_decimal(&packed, decimal_is_null(values[i]) ? values[i] : decimal_trim(values[i]));
+        }
         sum += span_hash(buffer_span(&packed));
     }
     buffer_free(&packed);

@@ -10,26 +10,6 @@
 #include "base/file.h"
 #include "base/process.h"
 
-static const char *variable(const char *name)
-{
-    const char *value = getenv(name);
-    return value != NULL && value[0] != '\0' ? value : NULL;
-}
-
-bool jars_cache_folder(struct arena *arena, const char **folder, struct error *error)
-{
-    const char *own = variable("PARITYDRILL_CACHE");
-    const char *shared = variable("XDG_CACHE_HOME");
-    const char *home = variable("HOME");
-    if (own == NULL && shared == NULL && home == NULL) {
-        return error_environment(error, "there is no folder for Kafka's jars: set PARITYDRILL_CACHE or HOME");
-    }
-    *folder = own != NULL      ? own
-              : shared != NULL ? file_join(arena, shared, "paritydrill")
-                               : file_join(arena, home, ".cache/paritydrill");
-    return true;
-}
-
 /* The broker's jar is named kafka_SCALA-VERSION.jar. */
 static const char *read_version(struct arena *arena, const char *path)
 {
@@ -54,9 +34,9 @@ static const char *read_version(struct arena *arena, const char *path)
 
 bool jars_find(struct jars *jars, struct arena *arena, struct error *error)
 {
-    const char *home = variable("KAFKA_HOME");
+    const char *home = file_from_environment("KAFKA_HOME");
     const char *cache = NULL;
-    if (home == NULL && !jars_cache_folder(arena, &cache, error)) {
+    if (home == NULL && !file_cache_folder(arena, &cache, error)) {
         return false;
     }
     jars->folder = file_absolute(arena, home != NULL ? file_join(arena, home, "libs")

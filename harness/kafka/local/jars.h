@@ -4,9 +4,6 @@
 
 #include "base/arena.h"
 
-/* $PARITYDRILL_CACHE, else $XDG_CACHE_HOME/paritydrill, else ~/.cache/paritydrill. */
-MUST_USE bool jars_cache_folder(struct arena *arena, const char **folder, struct error *error);
-
 struct jars {
     const char *folder;
     const char *version; /* the broker's; NULL if the jars have yet to be fetched */

@@ -12,7 +12,7 @@
 bool persistent_cluster_state_folder(struct arena *arena, const char **folder, struct error *error)
 {
     *folder = getenv("PARITYDRILL_STATE");
-    return (*folder != NULL && (*folder)[0] != '\0') || jars_cache_folder(arena, folder, error);
+    return (*folder != NULL && (*folder)[0] != '\0') || file_cache_folder(arena, folder, error);
 }
 
 bool persistent_cluster_find(struct persistent_cluster *persistent, struct arena *arena, struct error *error)

@@ -3,6 +3,7 @@
 #include <json-c/json.h>
 
 #include "base/pack.h"
+#include "recompute/figures.h"
 #include "report/text/escape.h"
 
 void page_put_name(struct buffer *out, const char *name, const char *text)
@@ -36,9 +37,12 @@ void page_put_figures(struct buffer *out, const char *name, const struct metric 
         return;
     }
     json_open(out, name, '[');
-    for (size_t i = 0; i < metric->measure_count; i++) {
-        json_put_decimal(out, NULL, figures[i]);
+    struct buffer scratch = {0};
+    for (size_t i = 0; i < figures_count(metric); i++) {
+        json_put(out, NULL);
+        escape_script(out, figures_text(metric, figures, i, &scratch), NAME_BYTES_SHOWN);
     }
+    buffer_free(&scratch);
     buffer_add_char(out, ']');
 }
 

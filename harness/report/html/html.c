@@ -2,6 +2,7 @@
  * scripts of reports/ draw the rest from the page's data. */
 #include <math.h>
 
+#include "recompute/figures.h"
 #include "report/health_section.h"
 #include "report/html/data.h"
 #include "report/html/template.h"
@@ -130,6 +131,9 @@ struct ranked_finding {
 static long double size_of_error(const struct finding *finding)
 {
     size_t measure = 0;
+    if (finding->metric != NULL && finding->metric->query != NULL) {
+        return 0;
+    }
     for (size_t i = finding->metric != NULL ? finding->metric->measure_count : 0; i-- > 0;) {
         measure = finding->metric->measures[i].kind == MEASURE_SUM ? i : measure;
     }
@@ -171,8 +175,8 @@ static size_t write_bug(struct page *page, const struct bug *bug, size_t end)
     json_put_integer(out, "cells", bug->cells);
     json_put_integer(out, "count", (int64_t)bug->count);
     json_open(out, "measures", '[');
-    for (size_t i = 0; first->metric != NULL && i < first->metric->measure_count; i++) {
-        page_put_name(out, NULL, first->metric->measures[i].name);
+    for (size_t i = 0; first->metric != NULL && i < figures_count(first->metric); i++) {
+        page_put_name(out, NULL, figures_name(first->metric, i));
     }
     buffer_add_text(out, "],\"findings\":[");
     struct ranked_finding largest[FINDINGS_SHOWN + 1];

@@ -2,6 +2,7 @@
 
 #include "base/pack.h"
 #include "base/text.h"
+#include "recompute/figures.h"
 #include "report/text/escape.h"
 #include "wire/json/write.h"
 
@@ -26,9 +27,11 @@ void cell_values_json(struct buffer *out, const struct metric *metric, const str
         return;
     }
     buffer_add_char(out, '{');
-    for (size_t i = 0; i < metric->measure_count; i++) {
-        json_put_decimal(out, metric->measures[i].name, values[i]);
+    struct buffer scratch = {0};
+    for (size_t i = 0; i < figures_count(metric); i++) {
+        json_put_span(out, figures_name(metric, i), figures_text(metric, values, i, &scratch));
     }
+    buffer_free(&scratch);
     buffer_add_char(out, '}');
 }
 
@@ -48,22 +51,42 @@ void cell_finding_text(struct buffer *out, const struct finding *finding)
     }
     bool both = expected != NULL && observed != NULL;
     bool any_differs = false;
-    for (size_t i = 0; both && i < finding->metric->measure_count; i++) {
-        any_differs |= !decimal_same(expected[i], observed[i]);
+    const struct metric *metric = finding->metric;
+    for (size_t i = 0; both && i < figures_count(metric); i++) {
+        any_differs |= !figures_are_same(metric, expected, observed, i);
     }
-    const char *separator = observed == NULL ? "no row, for " : expected == NULL ? "no events, but " : "";
-    for (size_t i = 0; i < finding->metric->measure_count; i++) {
-        if (any_differs && decimal_same(expected[i], observed[i])) {
+    const char *absent = observed == NULL        ? "no row"
+                         : expected != NULL      ? ""
+                         : metric->query != NULL ? "not expected"
+                                                 : "no events";
+    const char *separator = both ? "" : observed == NULL ? ", for " : ", but ";
+    buffer_add_text(out, both && figures_count(metric) == 0 ? "another number of such rows" : absent);
+    for (size_t i = 0; i < figures_count(metric); i++) {
+        if (any_differs && figures_are_same(metric, expected, observed, i)) {
             continue;
         }
-        buffer_printf(out, "%s%s ", separator, finding->metric->measures[i].name);
-        decimal_write(out, observed != NULL ? observed[i] : expected[i]);
+        buffer_add_text(out, separator);
+        text_add_printable(out, span_of(figures_name(metric, i)));
+        buffer_add_char(out, ' ');
+        cell_figure_text(out, metric, observed != NULL ? observed : expected, i);
         if (any_differs) {
             buffer_add_text(out, ", not ");
-            decimal_write(out, expected[i]);
+            cell_figure_text(out, metric, expected, i);
         }
         separator = "; ";
     }
+}
+
+void cell_figure_text(struct buffer *out, const struct metric *metric, const struct decimal *figures,
+                      size_t index)
+{
+    enum {
+        FIGURE_BYTES_SHOWN = 200
+    };
+    struct buffer scratch = {0};
+    struct span text = figures_text(metric, figures, index, &scratch);
+    escape_plain(out, text.data != NULL ? text : span_of("null"), FIGURE_BYTES_SHOWN);
+    buffer_free(&scratch);
 }
 
 void cell_ids_text(struct buffer *out, const struct finding *finding, size_t most)

@@ -14,6 +14,10 @@ void cell_values_json(struct buffer *out, const struct metric *metric, const str
  * about one cell. */
 void cell_finding_text(struct buffer *out, const struct finding *finding);
 
+/* One figure, with no control characters; "null" for a null. */
+void cell_figure_text(struct buffer *out, const struct metric *metric, const struct decimal *figures,
+                      size_t index);
+
 /* "events: r-1 r-2 and 9 more", or "candidates: ..."; nothing if the finding names none. */
 void cell_ids_text(struct buffer *out, const struct finding *finding, size_t most);
 

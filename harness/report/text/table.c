@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/text.h"
+#include "recompute/figures.h"
 #include "report/text/cell.h"
 #include "wire/json/write.h"
 
@@ -277,10 +278,10 @@ void listing_figures(struct listing *listing, const char *column, const struct m
     if (figures != NULL && listing->form != LISTING_TEXT) {
         cell_values_json(&listing->scratch, metric, figures);
     }
-    for (size_t i = 0; figures != NULL && listing->form == LISTING_TEXT && i < metric->measure_count; i++) {
+    for (size_t i = 0; figures != NULL && listing->form == LISTING_TEXT && i < figures_count(metric); i++) {
         buffer_separate(&listing->scratch, " ");
-        buffer_printf(&listing->scratch, "%s=", metric->measures[i].name);
-        decimal_write(&listing->scratch, figures[i]);
+        buffer_printf(&listing->scratch, "%s=", figures_name(metric, i));
+        cell_figure_text(&listing->scratch, metric, figures, i);
     }
     add_scratch(listing, column, true);
 }

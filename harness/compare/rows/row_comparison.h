@@ -1,0 +1,34 @@
+/* A query's expected rows beside the published ones. It fills a struct comparison, so that all who read cells
+ * can read rows: a key is a cell's group, its number is the cell's index, and there is no window. */
+#ifndef COMPARE_ROWS_ROW_COMPARISON_H
+#define COMPARE_ROWS_ROW_COMPARISON_H
+
+#include "compare/comparison.h"
+#include "truth/truth.h"
+
+struct row_comparison {
+    struct comparison *comparison;
+    struct truth *truth;
+    const struct arrivals *arrivals;
+    struct row_table published;
+    bool may_repeat;          /* an identical row is allowed */
+    int64_t *times;           /* by cell; TIME_NONE where a row has none */
+    int64_t closed_before_ms; /* rows with an earlier time can be judged */
+    bool may_lag;             /* nothing shows that the pipeline had read the last events */
+};
+
+/* In place of comparison_run. */
+MUST_USE bool row_comparison_run(struct comparison *comparison, struct error *error);
+void row_comparison_free(struct row_comparison *rows);
+
+/* Whether the key's published rows would be right, were this the truth. */
+static inline bool row_comparison_agrees(const struct row_comparison *rows, const struct row_table *answer,
+                                         uint32_t key)
+{
+    return row_table_agrees(answer, &rows->published, key, rows->may_repeat);
+}
+
+/* Whether a difference at this key counts. The answer may have keys that are no cell's. */
+bool row_comparison_judges(const struct row_comparison *rows, const struct row_table *answer, uint32_t key);
+
+#endif
