@@ -41,6 +41,8 @@ struct undrilled_metric {
     const char *name;
     bool is_first; /* in the contract as written */
     struct layout layout;
+};
+
 struct record_list;
 struct record_sink;
 

@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-/* Events that are all behind the watermark were late, unless that is this likely by chance. */
+/* Lost events that are behind the watermark were late, unless that is this likely by chance. */
 #define LATE_BY_LUCK_MAX 0.001
 
 static const struct cause *cause_of_class(const struct arrived_event *arrival, int sign,
@@ -85,24 +85,59 @@ static bool are_runs(const struct run_survey *survey, const struct event_changes
     return (double)count > 2 * runs + 0.5 || (sign > 0 && runs < 1.5);
 }
 
-static bool are_late(const struct event_links *links, const struct event_changes *changes,
-                     const struct cause **causes_so_far)
+/* How the lost events that have no cause yet stand to a mark, beside all events. */
+struct marked_losses {
+    double share; /* of all events that have it */
+    int64_t marked, lost;
+};
+
+static struct marked_losses count_marked(const struct event_links *links, const struct event_changes *changes,
+                                         const struct cause **causes_so_far, unsigned mark)
 {
     const struct arrivals *arrivals = links->rows->arrivals;
-    double behind = 0;
+    struct marked_losses losses = {0};
     double all = 0;
-    double luck = 1;
     for (int64_t i = 0; i < arrivals->count; i++) {
         all +=
             arrivals->items[i].counts && arrival_is_of(&arrivals->items[i], links->rows->truth->inputs_read);
-        behind += arrivals->items[i].counts && (links->marks[i] & EVENT_BEHIND) != 0;
+        losses.share += arrivals->items[i].counts && (links->marks[i] & mark) != 0;
     }
     for (size_t i = 0; i < changes->count; i++) {
-        if (causes_so_far[i] == NULL && changes->items[i].sign < 0) {
-            luck *= (links->marks[changes->items[i].ordinal] & EVENT_BEHIND) != 0 ? behind / all : INFINITY;
+        bool is_lost = causes_so_far[i] == NULL && changes->items[i].sign < 0;
+        losses.lost += is_lost;
+        losses.marked += is_lost && (links->marks[changes->items[i].ordinal] & mark) != 0;
+    }
+    losses.share /= GREATER(all, 1);
+    return losses;
+}
+
+/* At most the chance that so many of the lost events have the mark, if it has nothing to do with their loss.
+ */
+static double luck_of(struct marked_losses losses)
+{
+    double log_luck = 0;
+    for (int64_t i = 0; i < losses.marked; i++) {
+        log_luck += log(losses.share * (double)(losses.lost - i) / (double)(i + 1));
+    }
+    return exp(log_luck);
+}
+
+/* Among losses of another kind, an event may be late by chance. */
+static void name_late_events(const struct event_links *links, const struct event_changes *changes,
+                             const struct cause **found)
+{
+    struct marked_losses droppable = count_marked(links, changes, found, EVENT_DROPPABLE);
+    struct marked_losses behind = count_marked(links, changes, found, EVENT_BEHIND);
+    unsigned marks = EVENT_ON_LATE_TOPIC;
+    marks |=
+        droppable.marked == droppable.lost || luck_of(droppable) < LATE_BY_LUCK_MAX ? EVENT_DROPPABLE : 0U;
+    marks |= behind.marked == behind.lost && luck_of(behind) < LATE_BY_LUCK_MAX ? EVENT_BEHIND : 0U;
+    for (size_t i = 0; i < changes->count; i++) {
+        if (found[i] == NULL && changes->items[i].sign < 0 &&
+            (links->marks[changes->items[i].ordinal] & marks) != 0) {
+            found[i] = &cause_late_dropped;
         }
     }
-    return luck < LATE_BY_LUCK_MAX;
 }
 
 struct event_causes event_causes_find(const struct event_links *links, const struct event_changes *changes,
@@ -120,14 +155,10 @@ struct event_causes event_causes_find(const struct event_links *links, const str
     for (size_t i = 0; i < changes->count; i++) {
         struct event_change change = changes->items[i];
         found.items[i] = cause_of_class(&arrivals[change.ordinal], change.sign, has_old_versions);
-        if (found.items[i] == NULL && change.sign < 0 &&
-            (links->marks[change.ordinal] & (EVENT_DROPPABLE | EVENT_ON_LATE_TOPIC)) != 0) {
-            found.items[i] = &cause_late_dropped;
-        }
     }
-    const struct cause *lost = are_late(links, changes, found.items)         ? &cause_late_dropped
-                               : are_runs(&survey, changes, found.items, -1) ? &cause_events_lost
-                                                                             : &cause_events_missing;
+    name_late_events(links, changes, found.items);
+    const struct cause *lost =
+        are_runs(&survey, changes, found.items, -1) ? &cause_events_lost : &cause_events_missing;
     const struct cause *repeated =
         are_runs(&survey, changes, found.items, 1) ? &cause_events_reprocessed : NULL;
     for (size_t i = 0; i < changes->count; i++) {

@@ -43,6 +43,15 @@ static int32_t find_lane(struct event_survey *survey, const struct arrived_event
     return (int32_t)interner_add(&survey->lanes, INTERNER_KEY(place));
 }
 
+/* Rows with no time never close, so unless the contract speaks of lateness, no event is too late for them. */
+static int64_t query_lateness_limit_ms(const struct metric *metric)
+{
+    const struct lateness *lateness = &metric->lateness;
+    bool is_stated = lateness->allowed_ms > 0 || lateness->policy != LATENESS_DROP ||
+                     lateness->max_dropped.value.units != 0;
+    return metric->query->time != NULL || is_stated ? lateness_limit_ms(lateness) : INT64_MAX;
+}
+
 static unsigned mark_lateness(struct event_survey *survey, int64_t ordinal,
                               const struct arrived_event *arrival)
 {
@@ -61,7 +70,7 @@ static unsigned mark_lateness(struct event_survey *survey, int64_t ordinal,
                                             watermark_partition_ms(&survey->watermark, &entry), met_ms});
     late_on_purpose_note(&survey->purpose, arrival->faults, arrival->time_ms);
     watermark_advance(&survey->watermark, &entry);
-    int64_t limit_ms = lateness_limit_ms(&survey->links->rows->comparison->metric->lateness);
+    int64_t limit_ms = query_lateness_limit_ms(survey->links->rows->comparison->metric);
     return (met_ms > arrival->time_ms ? EVENT_BEHIND : 0U) |
            (met_ms > arrival->time_ms && watermark_has_passed(pipeline, met_ms, arrival->time_ms, limit_ms)
                 ? EVENT_DROPPABLE

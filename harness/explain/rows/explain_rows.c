@@ -163,12 +163,11 @@ static void report_events(struct row_findings *findings, const struct blamed_eve
     }
     finding->evidence = findings->evidence;
     finding->detail =
-        arena_printf(arena, "%s; the published %s what the query gives %s %s %s", finding->detail,
-                     findings->evidence == EVIDENCE_EXACT ? "rows are" : "row is",
+        arena_printf(arena, "%s; the query gives the published rows %s %s%s", finding->detail,
                      signs == 1   ? "without"
                      : signs == 2 ? "with one more count of"
                                   : "with other versions of",
-                     findings->evidence == EVIDENCE_EXACT ? "" : "some of",
+                     findings->evidence == EVIDENCE_EXACT || ids->count == 1 ? "" : "some of ",
                      ids->count == 1 ? "this event" : arena_printf(arena, "these %zu events", ids->count));
     if (blamed->cause == &cause_late_dropped) {
         describe_late(findings, finding, marks, is_allowed);
