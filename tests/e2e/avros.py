@@ -118,7 +118,8 @@ class Registry:
             return 404, {"error_code": 404, "message": "HTTP 404 Not Found"}
         subject = unquote(found[1])
         if method == "POST":
-            return 200, {"id": self.add(subject, json.loads(body)["schema"])}
+            number = self.add(subject, **json.loads(body))
+            return 200, {"id": number} | ({} if found[2] else {"version": self.subjects[subject].index(number) + 1})
         if options.get("permanent") == "true" and subject in self.subjects:
             return 404, {"error_code": 40405, "message": "Subject was not deleted first"}
         if options.get("permanent") == "true" and subject in self.soft_deleted:

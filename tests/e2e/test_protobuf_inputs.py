@@ -130,6 +130,12 @@ def test_imports_are_found_from_the_root_of_a_tree(paritydrill: Product, sale: b
     assert count(batch(paritydrill, dump([sale]), proto="v1/sales/shop.proto", message="shop.Sale")) == 1
 
 
+def test_confluents_field_options_need_no_file(paritydrill: Product, sale: bytes) -> None:
+    text = SHOP.replace("package shop;", 'package shop; import "confluent/meta.proto";')
+    paritydrill.write("meta.proto", text.replace("items = 8", 'items = 8 [(confluent.field_meta) = {doc: "sold"}]'))
+    assert count(batch(paritydrill, dump([sale]), proto="meta.proto", message="shop.Sale")) == 1
+
+
 @pytest.mark.parametrize(
     ("content", "keys", "words"),
     [

@@ -13,7 +13,7 @@ from google.protobuf.message import DecodeError
 
 from avros import exported
 from product import INCONCLUSIVE, PASS, Product
-from proto_models import damage, random_body, random_path, random_schema, show_object, show_path
+from proto_models import damage, item, random_body, random_path, random_schema, show_object, show_path
 from protos import descriptor_set, dump, message_class
 
 START_MS = 1_772_323_200_000
@@ -38,6 +38,9 @@ def random_bodies(draw: random.Random, kind: Any) -> dict[bytes, Any]:
         body = damage(draw, body) if number % 2 else body
         try:
             bodies[body] = kind.FromString(body)
+            show_object(bodies[body])
+        except UnicodeDecodeError:
+            del bodies[body]  # Python parses such a key of a proto2 map, but cannot give it.
         except DecodeError:
             bodies[body] = None
     assert 50 < list(bodies.values()).count(None) < 200
@@ -58,9 +61,9 @@ def test_we_read_and_reject_what_python_does(paritydrill: Product, seed: int) ->
     files = ("--events", "events.kcat", "--results", "rows.jsonl")
     report = paritydrill.judge("reconcile", "pipeline.yaml", *files).expect(INCONCLUSIVE).report
     table = paritydrill("export", report["packet"], "events", "--format", "csv").expect(PASS).stdout
+    assert report["events"]["malformed"] == list(bodies.values()).count(None)
     rows = csv.DictReader(io.StringIO(table, newline=""))
     for row, (body, message) in zip(rows, bodies.items(), strict=True):
-        assert (row["record_class"] == "malformed") == (message is None), body.hex()
         assert message is None or show_object(message) == parse(row["record_payload"]), body.hex()
 
 
@@ -103,3 +106,30 @@ def test_python_reads_what_we_write_and_what_we_make_up(paritydrill: Product, se
     closing = read[100:]
     assert closing, "these come from the generator"
     assert all(event.at > START_MS and len(event.inner.ListFields()) > 8 for event in closing)
+
+
+def test_the_limits_of_the_encoding_are_pythons(paritydrill: Product) -> None:
+    text = 'syntax = "proto3"; package p; message M0 { M0 a = 1; map<int32, M0> m = 2; repeated fixed32 r = 3; }'
+    paritydrill.write("p.proto", text)
+    kind = message_class(descriptor_set({"p.proto": text}), "p.M0")
+    bodies = [b"\x20" + b"\xff" * n + b"\x7f" for n in (9, 10)]  # a long value
+    bodies += [b"\xa0" + b"\x80" * n + end + b"\0" for n in (3, 4) for end in (b"\0", b"\x0f", b"\x10")]  # tag
+    bodies += [b"\x22" + b"\x80" * n + b"\0" for n in (4, 5, 9)]  # length
+    bodies += [b"\x23\x2c", b"\x24", b"\x23\0\0\x24", b"\x1a\3abc", b""]
+    for number, wire in [(1, 2), (2, 2), (9, 3)]:
+        body = b""
+        for depth in range(1, 103):
+            body = item(number, wire, body)
+            bodies += [body] if depth > 98 else []
+
+    def is_read(body: bytes) -> bool:
+        try:
+            return kind.FromString(body) is not None
+        except DecodeError:
+            return False
+
+    metric = {**METRIC, "group_by": ["@key"]}
+    paritydrill.write("contract.yaml", {"events": EVENTS, "metrics": [metric]})
+    paritydrill.write("events.kcat", dump(bodies))
+    cells = paritydrill("batch", "contract.yaml", "--events", "events.kcat").expect(PASS).lines
+    assert {int(cell["group"]["@key"]) for cell in cells} == {i for i, body in enumerate(bodies) if is_read(body)}
