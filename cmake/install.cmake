@@ -29,6 +29,6 @@ set(CPACK_INSTALL_DEFAULT_DIRECTORY_PERMISSIONS
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS tzdata)
-# Only the local cluster needs them.
-set(CPACK_DEBIAN_PACKAGE_SUGGESTS "java17-runtime-headless, maven")
+# Only the local cluster needs the first two, and only .proto text the others.
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "java17-runtime-headless, maven, protobuf-compiler, libprotobuf-dev")
 include(CPack)

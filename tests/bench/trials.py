@@ -61,8 +61,8 @@ class Bench:
         cost = measure([self.binary, *arguments, "--out", self.folder / "runs", "--json"], output, exit_code)
         return cost, [json.loads(line) for line in output.read_text().splitlines()]
 
-    def batch(self, events: Path) -> Cost:
-        return measure([self.binary, "batch", CONTRACT, "--events", events], self.folder / "ours.jsonl")
+    def batch(self, events: Path, contract: Path = CONTRACT) -> Cost:
+        return measure([self.binary, "batch", contract, "--events", events], self.folder / "ours.jsonl")
 
     def duckdb(self, events: Path) -> Cost:
         sql = f"copy ({workload.QUERY.format(path=events)}) to '/dev/stdout' (format csv)"
@@ -156,6 +156,24 @@ def avro(bench: Bench) -> Iterator[Row]:
     )
 
 
+def protobuf(bench: Bench) -> Iterator[Row]:
+    """A fifth of the events, since Python writes the dumps."""
+    lines = workload.events_file(bench.folder, bench.count // 5)
+    contract = workload.protobuf_contract(bench.folder, CONTRACT)
+    plain, framed = workload.kcat_files(lines)
+    as_json, as_protobuf = medians(
+        bench.rounds, lambda: bench.batch(plain), lambda: bench.batch(framed, contract)
+    )
+    bench.duckdb(lines)
+    bench.require_equal_answers()
+    yield Row(
+        "`batch` on a dump of Protobuf, a fifth of the events",
+        str(as_protobuf),
+        f"of JSON: {as_json}",
+        speed(as_protobuf, as_json),
+    )
+
+
 def drills(bench: Bench) -> Iterator[Row]:
     large, core = medians(
         bench.rounds,
@@ -234,4 +252,4 @@ def large(bench: Bench) -> Iterator[Row]:
     yield Row("`batch`, ten times the events", str(tenfold), f"a tenth of them: {usual}", ratio)
 
 
-TRIALS = {trial.__name__: trial for trial in (files, avro, drills, send, live, large)}
+TRIALS = {trial.__name__: trial for trial in (files, avro, protobuf, drills, send, live, large)}

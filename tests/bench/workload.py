@@ -1,12 +1,15 @@
 """A day of receipts, made by DuckDB so that our own generator has no part in what we are measured on."""
 
 import json
+import subprocess
 from datetime import datetime
 from decimal import Decimal
 from pathlib import Path
 
 import duckdb
 import fastavro
+import yaml
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
 
 # Lines of about 171 bytes; 400 stores; up to 20 s of disorder; 4% heartbeats. One line in a hundred repeats
 # an earlier one, and one in a hundred corrects one.
@@ -100,3 +103,55 @@ def avro_file(lines: Path) -> Path:
             fastavro.writer(out, schema, timed)
         path.with_suffix(".new").rename(path)
     return path
+
+
+PROTO = """syntax = "proto3";
+import "google/protobuf/timestamp.proto";
+message Receipt {
+  enum Type { sale = 0; refund = 1; heartbeat = 2; }
+  string receipt_id = 1;
+  google.protobuf.Timestamp occurred_at = 2;
+  string store = 3;
+  Type type = 4;
+  double amount = 5;
+  int32 revision = 6;
+  int32 schema_version = 7;
+  string channel = 8;
+}
+"""
+
+
+def protobuf_contract(folder: Path, contract: Path) -> Path:
+    """The same contract for Protobuf, beside its descriptor set."""
+    (folder / "receipt.proto").write_text(PROTO)
+    subprocess.run(["protoc", "--include_imports", "-oreceipt.desc", "receipt.proto"], cwd=folder, check=True)
+    changed = yaml.safe_load(contract.read_text())
+    changed["events"]["proto"] = "receipt.desc"
+    (folder / "protobuf.yaml").write_text(yaml.safe_dump(changed, sort_keys=False))
+    return folder / "protobuf.yaml"
+
+
+def kcat_files(lines: Path) -> tuple[Path, Path]:
+    """The same events as dumps of JSON and of framed Protobuf. Needs the descriptor set of protobuf_contract."""
+    paths = lines.with_suffix(".json.kcat"), lines.with_suffix(".protobuf.kcat")
+    if paths[1].exists():
+        return paths
+    pool = descriptor_pool.DescriptorPool()
+    for file in descriptor_pb2.FileDescriptorSet.FromString(
+        lines.with_name("receipt.desc").read_bytes()
+    ).file:
+        pool.Add(file)
+    receipt = message_factory.GetMessageClass(pool.FindMessageTypeByName("Receipt"))
+    draft = lines.with_suffix(".new")
+    with lines.open() as source, paths[0].open("wb") as as_json, draft.open("wb") as as_protobuf:
+        for offset, line in enumerate(source):
+            event = json.loads(line)
+            event["occurred_at"] = datetime.fromisoformat(event["occurred_at"][:-1] + "+00:00")
+            framed = b"\0\0\0\0\1\0" + receipt(**event).SerializeToString()
+            for out, payload in ((as_json, line.rstrip()), (as_protobuf, framed.decode("latin-1"))):
+                record = {"topic": "t", "partition": 0, "offset": offset, "key": None, "payload": payload}
+                out.write(
+                    json.dumps(record, ensure_ascii=False, separators=(",", ":")).encode("latin-1") + b"\n"
+                )
+    draft.rename(paths[1])
+    return paths

@@ -119,7 +119,9 @@ class Registry:
         subject = unquote(found[1])
         if method == "POST":
             number = self.add(subject, **json.loads(body))
-            return 200, {"id": number} | ({} if found[2] else {"version": self.subjects[subject].index(number) + 1})
+            return 200, {"id": number} | (
+                {} if found[2] else {"version": self.subjects[subject].index(number) + 1}
+            )
         if options.get("permanent") == "true" and subject in self.subjects:
             return 404, {"error_code": 40405, "message": "Subject was not deleted first"}
         if options.get("permanent") == "true" and subject in self.soft_deleted:

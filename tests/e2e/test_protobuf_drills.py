@@ -16,7 +16,14 @@ from protos import SHOP, dump, indexes, message_class
 
 TRAFFIC = {"events": 400, "span": "3 windows", "partitions": 2, "stragglers": 0}
 COPIES = {"duplicate_burst": {"at": "1.5 windows", "events": 5, "copies": 1}}
-KINDS = ["truncated", "invalid_utf8", "bad_wire_type", "bad_message_index", "wrong_magic", "unknown_schema_id"]
+KINDS = [
+    "truncated",
+    "invalid_utf8",
+    "bad_wire_type",
+    "bad_message_index",
+    "wrong_magic",
+    "unknown_schema_id",
+]
 EMBEDDED = ("--cluster", "embedded")
 
 
@@ -43,7 +50,9 @@ def sent(product: Product, report: Any, frame: int = 7) -> list[Any]:
 
 
 @pytest.mark.parametrize("framing", ["prefix", "header"])
-def test_confluents_serializers_work_against_the_loopback_registry(paritydrill: Product, framing: str) -> None:
+def test_confluents_serializers_work_against_the_loopback_registry(
+    paritydrill: Product, framing: str
+) -> None:
     damage = {"malformed_event": {"at": "1 window", "events": len(KINDS), "kinds": KINDS}}
     change = {"schema_change": {"at": "2 windows", "rename": {"store": "shop"}, "remove": ["tip"]}}
     pipeline = confluent_job(paritydrill, f"{framing}s", framing=framing)
@@ -58,7 +67,9 @@ def test_a_planted_bug_is_named_and_replays_with_no_registry_or_protoc(paritydri
     report = drill(paritydrill, pipeline, COPIES).expect(FAIL).report
     events = sent(paritydrill, report)
     assert failing_causes(report) == {"duplicate_counted"}
-    assert blamed_ids(report, "duplicate_counted") == {name for name, n in Counter(e.id for e in events).items() if n > 1}
+    assert blamed_ids(report, "duplicate_counted") == {
+        name for name, n in Counter(e.id for e in events).items() if n > 1
+    }
 
     (paritydrill.folder / "shop.proto").unlink()
     paritydrill.write("bin/protoc", "#!/bin/sh\nexit 1\n").chmod(0o755)
@@ -70,24 +81,39 @@ def test_a_planted_bug_is_named_and_replays_with_no_registry_or_protoc(paritydri
 
 
 def test_bare_records_are_damaged_and_changed_as_python_sees_it(paritydrill: Product) -> None:
-    fields = {"store": "string", "amount": "decimal", "amount.currency_code": {"type": "string", "values": ["EUR"]}}
+    fields = {
+        "store": "string",
+        "amount": "decimal",
+        "amount.currency_code": {"type": "string", "values": ["EUR"]},
+    }
     contract = shop_contract(paritydrill, framing="none", fields=fields)
     damage = {"malformed_event": {"at": "1 window", "events": 9, "kinds": KINDS[:3]}}
     change = {"schema_change": {"at": "2 windows", "add": {"coupon": 42}, "remove": ["items"]}}
-    report = drill(paritydrill, {"contract": contract, "engine": "reference"}, damage, change).expect(PASS).report
+    report = (
+        drill(paritydrill, {"contract": contract, "engine": "reference"}, damage, change).expect(PASS).report
+    )
     events = sent(paritydrill, report, frame=0)
     assert events.count(None) == report["events"]["malformed"] == 9
     shapes = Counter(
-        (e.amount.currency_code, e.items == 0, *((f.field_number, f.data) for f in UnknownFieldSet(e))) for e in events if e
+        (e.amount.currency_code, e.items == 0, *((f.field_number, f.data) for f in UnknownFieldSet(e)))
+        for e in events
+        if e
     )
     assert set(shapes) == {("EUR", False), ("EUR", True, (9, 42))}
     assert len({e.amount.units for e in events if e}) > 50
 
 
 def test_a_given_newer_schema_keeps_values_by_number(paritydrill: Product) -> None:
-    paritydrill.write("newer.proto", SHOP.replace("string store = 3", "string shop = 3").replace("int32 items", "sint64 items"))
+    paritydrill.write(
+        "newer.proto",
+        SHOP.replace("string store = 3", "string shop = 3").replace("int32 items", "sint64 items"),
+    )
     pipeline = {"contract": shop_contract(paritydrill), "engine": "reference"}
-    report = drill(paritydrill, pipeline, {"schema_change": {"at": "1 window", "proto": "newer.proto"}}).expect(PASS).report
+    report = (
+        drill(paritydrill, pipeline, {"schema_change": {"at": "1 window", "proto": "newer.proto"}})
+        .expect(PASS)
+        .report
+    )
     events = sent(paritydrill, report)
     assert len({event.store for event in events}) == 5
     assert {event.items % 2 for event in events[:100]} == {0, 1}
@@ -116,11 +142,21 @@ def test_a_redacted_packet_keeps_its_findings_and_replays_bare(paritydrill: Prod
     contract = shop_contract(paritydrill, where={"buyer.channel": ["WEB", "APP"]})
     kind, start_s, secret = sale_class(paritydrill), 1_772_359_200, "ada@example.org"
     sales = [
-        kind(id=f"{secret}{i}", at={"seconds": start_s + 1200 * i}, store=secret, amount={"units": 1 << i}, notes=[secret], buyer={"email": secret, "channel": i % 3})
+        kind(
+            id=f"{secret}{i}",
+            at={"seconds": start_s + 1200 * i},
+            store=secret,
+            amount={"units": 1 << i},
+            notes=[secret],
+            buyer={"email": secret, "channel": i % 3},
+        )
         for i in range(9)
     ]
     unknown_field = b"\x7a" + bytes([len(secret)]) + secret.encode()
-    paritydrill.write("events", dump([sale.SerializeToString() + unknown_field for sale in sales] + [b"\n\x7f" + secret.encode()]))
+    paritydrill.write(
+        "events",
+        dump([sale.SerializeToString() + unknown_field for sale in sales] + [b"\n\x7f" + secret.encode()]),
+    )
     paritydrill.write("rows", [{"window_start": start_s * 1000, "store": secret, "sales": 1, "revenue": 1}])
     paritydrill.write("pipeline.yaml", {"contract": contract, "engine": "reference"})
     files = ("--events", "events", "--results", "rows", "--complete")

@@ -17,7 +17,12 @@ from proto_models import damage, item, random_body, random_path, random_schema, 
 from protos import descriptor_set, dump, message_class
 
 START_MS = 1_772_323_200_000
-EVENTS = {"proto": "p.proto", "message": "p.M0", "id": "@key", "time": {"field": "@timestamp", "format": "epoch_ms"}}
+EVENTS = {
+    "proto": "p.proto",
+    "message": "p.M0",
+    "id": "@key",
+    "time": {"field": "@timestamp", "format": "epoch_ms"},
+}
 METRIC = {"name": "all", "window": "1h", "measures": {"events": "count"}}
 
 each_seed = pytest.mark.parametrize("seed", range(6))
@@ -57,7 +62,9 @@ def test_we_read_and_reject_what_python_does(paritydrill: Product, seed: int) ->
     bodies = random_bodies(draw, kind)
     paritydrill.write("events.kcat", dump(list(bodies)))
     paritydrill.write("rows.jsonl", "")
-    paritydrill.write("pipeline.yaml", {"contract": {"events": {**EVENTS, "framing": "none"}, "metrics": [METRIC]}})
+    paritydrill.write(
+        "pipeline.yaml", {"contract": {"events": {**EVENTS, "framing": "none"}, "metrics": [METRIC]}}
+    )
     files = ("--events", "events.kcat", "--results", "rows.jsonl")
     report = paritydrill.judge("reconcile", "pipeline.yaml", *files).expect(INCONCLUSIVE).report
     table = paritydrill("export", report["packet"], "events", "--format", "csv").expect(PASS).stdout
@@ -81,7 +88,10 @@ def test_a_path_leads_to_what_python_finds_there(paritydrill: Product, seed: int
     for cell in cells:
         (_, offset), (path, text) = cell["group"].items()
         wanted = show_path(messages[int(offset)], path)
-        assert wanted == text or (text is not None and wanted == parse(text)), (path, list(bodies)[int(offset)].hex())
+        assert wanted == text or (text is not None and wanted == parse(text)), (
+            path,
+            list(bodies)[int(offset)].hex(),
+        )
 
 
 @pytest.mark.parametrize("seed", [1, 2])
@@ -97,8 +107,15 @@ def test_python_reads_what_we_write_and_what_we_make_up(paritydrill: Product, se
         event.DiscardUnknownFields()
     # As Protobuf's own JSON: names in camel case, no defaults, and large integers as strings.
     paritydrill.write("events.jsonl", [MessageToDict(event) for event in sent])
-    events = {"proto": "p.proto", "message": "p.Event", "framing": "none", "time": {"field": "at", "format": "epoch_ms"}}
-    paritydrill.write("pipeline.yaml", {"contract": {"events": events, "metrics": [METRIC]}, "engine": "reference"})
+    events = {
+        "proto": "p.proto",
+        "message": "p.Event",
+        "framing": "none",
+        "time": {"field": "at", "format": "epoch_ms"},
+    }
+    paritydrill.write(
+        "pipeline.yaml", {"contract": {"events": events, "metrics": [METRIC]}, "engine": "reference"}
+    )
     paritydrill.write("drill.yaml", {"traffic": {"from": "events.jsonl", "partitions": 1, "stragglers": 0}})
     report = paritydrill.judge("run", "drill.yaml", "--pipeline", "pipeline.yaml").expect(PASS).report
     read = [kind.FromString(line["payload"]) for line in exported(paritydrill, report["packet"])]
@@ -109,11 +126,15 @@ def test_python_reads_what_we_write_and_what_we_make_up(paritydrill: Product, se
 
 
 def test_the_limits_of_the_encoding_are_pythons(paritydrill: Product) -> None:
-    text = 'syntax = "proto3"; package p; message M0 { M0 a = 1; map<int32, M0> m = 2; repeated fixed32 r = 3; }'
+    text = (
+        'syntax = "proto3"; package p; message M0 { M0 a = 1; map<int32, M0> m = 2; repeated fixed32 r = 3; }'
+    )
     paritydrill.write("p.proto", text)
     kind = message_class(descriptor_set({"p.proto": text}), "p.M0")
     bodies = [b"\x20" + b"\xff" * n + b"\x7f" for n in (9, 10)]  # a long value
-    bodies += [b"\xa0" + b"\x80" * n + end + b"\0" for n in (3, 4) for end in (b"\0", b"\x0f", b"\x10")]  # tag
+    bodies += [
+        b"\xa0" + b"\x80" * n + end + b"\0" for n in (3, 4) for end in (b"\0", b"\x0f", b"\x10")
+    ]  # tag
     bodies += [b"\x22" + b"\x80" * n + b"\0" for n in (4, 5, 9)]  # length
     bodies += [b"\x23\x2c", b"\x24", b"\x23\0\0\x24", b"\x1a\3abc", b""]
     for number, wire in [(1, 2), (2, 2), (9, 3)]:
@@ -132,4 +153,6 @@ def test_the_limits_of_the_encoding_are_pythons(paritydrill: Product) -> None:
     paritydrill.write("contract.yaml", {"events": EVENTS, "metrics": [metric]})
     paritydrill.write("events.kcat", dump(bodies))
     cells = paritydrill("batch", "contract.yaml", "--events", "events.kcat").expect(PASS).lines
-    assert {int(cell["group"]["@key"]) for cell in cells} == {i for i, body in enumerate(bodies) if is_read(body)}
+    assert {int(cell["group"]["@key"]) for cell in cells} == {
+        i for i, body in enumerate(bodies) if is_read(body)
+    }

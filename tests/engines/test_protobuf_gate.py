@@ -8,7 +8,7 @@ def test_a_job_on_confluents_serializers_passes_the_gate(paritydrill: Product, k
     pipeline = confluent_job(paritydrill, "prefixes")
     # It closes no window, so it counts every late event.
     metric = pipeline["contract"]["metrics"][0]
-    pipeline["contract"]["metrics"] = [{**metric, "lateness": {"allowed": "5m", "policy": "update"}}]
+    pipeline["contract"]["metrics"] = [{**metric, "lateness": {"allowed": "5m", "policy": "restate"}}]
     paritydrill.write("job.yaml", pipeline)
     outcome = paritydrill.judge("run", "--pipeline", "job.yaml", "--bootstrap", kafka, timeout=1800)
     outcome.expect(PASS)

@@ -1,5 +1,5 @@
-/* Input: a Protobuf descriptor set. What is parsed must come back the same from the text that a packet keeps and
- * from the files that a registry gets, and a newer producer's schema must be made of it or refused. */
+/* Input: a Protobuf descriptor set. What is parsed must come back the same from the text that a packet keeps
+ * and from the files that a registry gets, and a newer producer's schema must be made of it or refused. */
 #include "fuzz.h"
 #include "wire/protobuf/format.h"
 
@@ -23,7 +23,9 @@ static void reparse(const struct schema *schema)
     schema_free(again);
     size_t imports = schema->file_count - 1;
     /* Files of Google's and Confluent's are not registered, so a type may be missing. */
-    if (proto_parse_schema(&again, &(struct schema_source){schema->files[imports].text, NULL, schema->files, imports, true}, &error)) {
+    if (proto_parse_schema(
+            &again, &(struct schema_source){schema->files[imports].text, NULL, schema->files, imports, true},
+            &error)) {
         REQUIRE(wire_format_protobuf.same_schema(again, again));
         schema_free(again);
     }

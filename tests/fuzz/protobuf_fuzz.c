@@ -1,5 +1,5 @@
-/* Input: a descriptor set, four tildes, then a body. A plan, JSON and redaction must agree on whether the body is
- * sound, and whatever we write under the schema must be sound too. */
+/* Input: a descriptor set, four tildes, then a body. A plan, JSON and redaction must agree on whether the
+ * body is sound, and whatever we write under the schema must be sound too. */
 #include "fuzz.h"
 #include "wire/json/scan.h"
 #include "wire/protobuf/format.h"
@@ -21,7 +21,8 @@ static void run_plan(const struct schema *schema, struct span body, struct arena
                                                  {span_of("m.k.a"), {FIELD_ANY}, &values[3]},
                                                  {span_of("t"), {FIELD_TIMESTAMP, &format}, &values[4]}};
     struct error error;
-    const void *plan = proto_plan_reading(&(struct reading_request){schema, NULL, slots, COUNT_OF(slots)}, arena, &error);
+    const void *plan =
+        proto_plan_reading(&(struct reading_request){schema, NULL, slots, COUNT_OF(slots)}, arena, &error);
     bool is_read = plan != NULL && proto_read_wanted(plan, body, arena) == NULL;
     REQUIRE(plan == NULL || is_read == is_sound(schema, body));
     for (size_t i = 0; i < COUNT_OF(slots); i++) {
@@ -43,7 +44,8 @@ static struct field_treatment treat(const void *context, struct span path)
 static struct value change(const void *context, struct span path, const struct value *value)
 {
     (void)context;
-    const struct value results[] = {*value, {0}, {VALUE_STRING, span_of("p-1")}, {VALUE_NUMBER, span_of("-3")}};
+    const struct value results[] = {
+        *value, {0}, {VALUE_STRING, span_of("p-1")}, {VALUE_NUMBER, span_of("-3")}};
     return results[(span_hash(path) + value->text.length) % COUNT_OF(results)];
 }
 
@@ -58,11 +60,13 @@ static void rewrite(const struct schema *schema, struct span body, struct buffer
     }
 }
 
-static void write_value(const struct schema *schema, const struct value *value, bool invents, struct buffer *out)
+static void write_value(const struct schema *schema, const struct value *value, bool invents,
+                        struct buffer *out)
 {
     struct value_writer writer = {.invents = invents};
     out->length = 0;
-    REQUIRE(proto_write(&writer, out, schema, span_of(""), value) ? is_sound(schema, buffer_span(out)) : out->length == 0);
+    REQUIRE(proto_write(&writer, out, schema, span_of(""), value) ? is_sound(schema, buffer_span(out))
+                                                                  : out->length == 0);
     value_writer_free(&writer);
 }
 
