@@ -47,6 +47,9 @@ static bool needs_registry(const struct setup *setup)
     for (size_t i = 0; i < setup->contract->metric_count; i++) {
         needs |= wire_needs_registry(&setup->pipeline->results[i].wire);
     }
+    for (size_t i = 0; i < setup->undrilled_count; i++) {
+        needs |= wire_needs_registry(&setup->undrilled[i].layout.wire);
+    }
     return needs;
 }
 

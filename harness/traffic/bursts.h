@@ -11,18 +11,17 @@
 
 #include "traffic/fault_chain.h"
 
+/* Zeroed if the traffic stays even. */
 struct bursts {
-    const struct chain *chain;
     const struct grid *largest;
-    int64_t length_ms;      /* of a burst; 0 if the traffic stays even */
+    int64_t length_ms;      /* of a burst */
     int64_t slot_ms;        /* the longest */
     struct time_range slot; /* that holds the last time given */
 };
 
-/* Borrows the chain. */
-struct bursts bursts_of(const struct chain *chain);
+struct bursts bursts_of(const struct plan_state *plan);
 
 /* Where an event of this time is moved to. Times must not fall, and then neither do the answers. */
-int64_t bursts_place(struct bursts *bursts, int64_t time_ms);
+int64_t bursts_place(struct bursts *bursts, const struct chain *chain, int64_t time_ms);
 
 #endif

@@ -113,10 +113,11 @@ static bool send_generated(struct plan *plan, struct error *error)
     const struct traffic *traffic = state->traffic;
     struct random random = random_seeded((uint64_t)state->setup->scenario->seed, SEED_STREAM_DISORDER);
     int64_t earliest_ms = time_round_up(state->precision, state->start_ms);
-    struct bursts bursts = bursts_of(&plan->chain);
+    struct bursts bursts = bursts_of(state);
     for (int64_t i = 0; i < traffic->events; i++) {
-        int64_t due_ms = bursts_place(&bursts, state->start_ms +
-                                                   (int64_t)((int128)traffic->span_ms * i / traffic->events));
+        int64_t due_ms =
+            bursts_place(&bursts, &plan->chain,
+                         state->start_ms + (int64_t)((int128)traffic->span_ms * i / traffic->events));
         /* Rounding a time down to the format's resolution must not add to its disorder. */
         int64_t behind_ms = (int64_t)random_below(&random, (uint64_t)traffic->disorder_ms + 1) /
                             state->precision.step_ms * state->precision.step_ms;

@@ -50,6 +50,16 @@ def test_a_bug_is_still_seen_in_both_metrics(paritydrill: Product) -> None:
     assert found == {("minutely", "duplicate_counted"), ("daily", "duplicate_counted")}
 
 
+def test_boundary_events_go_to_every_day_but_not_to_every_minute(paritydrill: Product) -> None:
+    report = (
+        drill(paritydrill, "--set", "faults=[{boundary_events: {events: 1}}]", "--dry-run")
+        .expect(PASS)
+        .report
+    )
+    # Both sides of 12 midnights for the day; for the minute, of those and of 7 more times in each day.
+    assert report["faults"][0]["hits"] == 2 * (12 + 8 * 12)
+
+
 def test_one_metric_is_drilled_at_its_own_scale_and_the_job_keeps_its_topics(paritydrill: Product) -> None:
     check = 'test "$PARITYDRILL_RESULTS_TOPIC" = "${PARITYDRILL_RESULTS_TOPIC_MINUTELY:?}"'
     command = f"{check} && exec {shlex.quote(str(paritydrill.binary))} reference"

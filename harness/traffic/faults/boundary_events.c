@@ -1,4 +1,4 @@
-#include "traffic/fault.h"
+#include "traffic/bursts.h"
 
 struct boundary {
     struct fault fault;
@@ -32,9 +32,13 @@ static int64_t next_boundary_ms(const struct grid *grid, int64_t time_ms)
 static void set_timer(struct fault *fault, int64_t after_ms)
 {
     const struct plan_state *plan = fault->plan;
+    int64_t slot_ms = bursts_of(plan).slot_ms;
     int64_t next_ms = INT64_MAX;
     for (size_t i = 0; i < plan->contract->metric_count; i++) {
-        next_ms = LESSER(next_ms, next_boundary_ms(&plan->contract->metrics[i].drill_grid, after_ms));
+        const struct grid *grid = &plan->contract->metrics[i].drill_grid;
+        /* Where traffic comes in bursts, a drill has no time for every small window. */
+        int64_t skipped_ms = grid->every_ms < slot_ms ? slot_ms - 1 : 0;
+        next_ms = LESSER(next_ms, next_boundary_ms(grid, after_ms + skipped_ms));
     }
     fault->timer_ms = next_ms < plan->end_ms ? next_ms : TIME_NONE;
 }
