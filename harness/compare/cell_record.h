@@ -24,6 +24,7 @@ enum record_role {
     ROLE_RETRACTED_LATE = 1 << 14, /* superseded, and its lateness is that of its correction */
     ROLE_FORGOTTEN = 1 << 15,      /* a duplicate that counts, as it came after dedup.within */
     ROLE_IN_ORDER = 1 << 16,       /* it trails its own partition by less than the allowed lateness */
+    ROLE_OVERTAKEN = 1 << 23,      /* some partition had passed its window and the allowed lateness */
     /* What the explanation has found so far. */
     ROLE_IN_RUN = 1 << 24,  /* of offsets, which makes the whole difference of several cells */
     ROLE_CLEARED = 1 << 25, /* the cell's findings name other events, and not this one */

@@ -224,8 +224,14 @@ static bool make_cell_record(struct record_scan *scan, unsigned roles, struct ce
 static bool collect(struct record_scan *scan, uint32_t cell, unsigned roles, struct error *error)
 {
     struct compared_cell *compared = &scan->explainer->comparison->cells.items[cell];
-    return compared->records == NULL ||
-           make_cell_record(scan, roles, &compared->records[compared->record_count++], error);
+    if (compared->records == NULL) {
+        return true;
+    }
+    const struct comparison *comparison = scan->explainer->comparison;
+    unsigned by_fastest = lateness_roles(comparison, scan->walk.watermark.overall.greatest_ms,
+                                         comparison->expected.cells.items[cell].window.end_ms);
+    roles |= (by_fastest & ROLE_PAST_ALLOWED) != 0 ? ROLE_OVERTAKEN : 0U;
+    return make_cell_record(scan, roles, &compared->records[compared->record_count++], error);
 }
 
 static bool collect_correction(struct record_scan *scan, unsigned roles, struct error *error)

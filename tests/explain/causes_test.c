@@ -99,6 +99,10 @@ static const struct judge_case cases[] = {
     {"events_missing: a run that holds all events of one spelling",
      "s0-119 ~s40-42,at=2026-05-04T01:13:30+01:00", "* -s40-45", "complete",
      "fail; causes: events_missing; /findings/0/detail has no event with at written like"},
+    {"events_missing: three windows lack their last events", "s0-119", "* -s24-29 -s54-59 -s84-89",
+     "complete", "fail; causes: events_missing; /findings/0/detail has closed too early"},
+    {"events_missing: not two, which two restarts could cause", "s0-119", "* -s24-29 -s54-59", "complete",
+     "fail; causes: events_lost"},
     {"events_missing: not a run of offsets", "s0-9", "* -s2-3", "complete; tills=1",
      "fail; found: events_lost exact s2 s3"},
 

@@ -9,9 +9,10 @@ static const struct judge_case scopes[] = {
     {"min, with an idle timeout", OTHER_PARTITION,
      "complete; pipeline.watermark={scope: min, idle_timeout: 1s}", "fail; found: late_dropped exact x"},
     {"key", OTHER_PARTITION, "complete; pipeline.watermark.scope=key", "fail; found: late_dropped exact x"},
-    {"min", OTHER_PARTITION, "complete; pipeline.watermark.scope=min", "fail; found: events_lost exact x"},
+    {"min", OTHER_PARTITION, "complete; pipeline.watermark.scope=min",
+     "fail; found: events_missing exact x; /findings/0/detail has slowest partition"},
     {"partition", OTHER_PARTITION, "complete; pipeline.watermark.scope=partition",
-     "fail; found: events_lost exact x"},
+     "fail; found: events_missing exact x; /findings/0/detail has slowest partition"},
 };
 
 #define ENGINE(name)                                                                                         \

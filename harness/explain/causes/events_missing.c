@@ -6,7 +6,8 @@
 #include "explain/trait_rules.h"
 
 enum {
-    MISPLACED_CELLS_MIN = 2
+    MISPLACED_CELLS_MIN = 2,
+    CUT_WINDOWS_MIN = 3
 };
 
 static const char DEAD_LETTERED[] = "well-formed events went to the dead-letter topic";
@@ -76,12 +77,70 @@ static bool has_misplaced_events(const struct explainer *explainer)
     return cells >= MISPLACED_CELLS_MIN;
 }
 
+/* Whether the cell lacks the last events of a partition, and counts earlier ones. */
+static bool lacks_its_end(const struct explainer *explainer, const struct compared_cell *compared)
+{
+    const struct cell_record *first = NULL;
+    bool counts_earlier = false;
+    for (uint32_t i = 0; first == NULL && i < compared->record_count; i++) {
+        first = record_is_blamed_for(explainer, &compared->records[i], &cause_events_lost)
+                    ? &compared->records[i]
+                    : NULL;
+    }
+    for (uint32_t i = 0; first != NULL && i < compared->record_count; i++) {
+        const struct cell_record *record = &compared->records[i];
+        if (record->partition == first->partition &&
+            (record->roles & (ROLE_COUNTED | ROLE_CLEARED | ROLE_HAS_DUPLICATES)) ==
+                (ROLE_COUNTED | ROLE_CLEARED)) {
+            if (record > first) {
+                return false;
+            }
+            counts_earlier = true;
+        }
+    }
+    return counts_earlier;
+}
+
+/* The pipeline file may promise a watermark that waits for every partition, and the job have another. It then
+ * drops what another partition had overtaken, in Kafka or in its own order of reading: the ends of windows.
+ */
+static bool closes_early(const struct explainer *explainer)
+{
+    const struct comparison *comparison = explainer->comparison;
+    uint32_t *order = cell_order(comparison);
+    int64_t lost = 0;
+    int64_t overtaken = 0;
+    int64_t cut_windows = 0;
+    int64_t cut_to_ms = TIME_NONE;
+    for (size_t at = 0; at < comparison->cells.count; at++) {
+        const struct compared_cell *compared = &comparison->cells.items[order[at]];
+        struct window window = comparison->expected.cells.items[order[at]].window;
+        bool is_cut = lacks_its_end(explainer, compared);
+        if (is_cut && window.start_ms >= cut_to_ms) {
+            cut_windows++;
+            cut_to_ms = window.end_ms;
+        }
+        for (uint32_t i = 0; i < compared->record_count; i++) {
+            const struct cell_record *record = &compared->records[i];
+            bool is_lost = record_is_blamed_for(explainer, record, &cause_events_lost);
+            lost += is_lost;
+            overtaken += is_lost && (record->roles & ROLE_OVERTAKEN) != 0;
+        }
+    }
+    free(order);
+    return cut_windows >= CUT_WINDOWS_MIN || (lost > 0 && overtaken == lost);
+}
+
 /* What speaks against a restart, as the end of a detail; NULL if nothing does. */
 static const char *find_objection(struct explainer *explainer, bool is_scattered, struct shared_traits shared)
 {
     struct arena *arena = &explainer->comparison->analysis->arena;
     if (shared.by_all != NULL) {
         return arena_printf(arena, "; each has %s, and no counted event has", shared.by_all);
+    }
+    if (closes_early(explainer)) {
+        return "; their windows seem to have closed too early, as when the watermark does not wait for the "
+               "slowest partition";
     }
     if (shared.by_some != NULL) {
         return arena_printf(
