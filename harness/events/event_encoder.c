@@ -140,7 +140,8 @@ static void build_template(struct event_encoder *encoder, struct template *templ
     struct placed_field *fields = arena_new(&encoder->arena, input->field_count, sizeof *fields);
     size_t count = 0;
     for (size_t i = 0; i < input->field_count; i++) {
-        struct span path = span_of(input->fields[i].path);
+        const struct field *field = &input->fields[i];
+        struct span path = span_of(field->list_path != NULL ? field->list_path : field->path);
         if (span_starts(path, prefix)) {
             fields[count++] = (struct placed_field){span_after(path, strlen(prefix)), (int)i};
         } else if (takes_bare_paths && path.data[0] != '@' && input->fields[i].lookup < 0) {

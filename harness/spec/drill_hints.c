@@ -45,6 +45,10 @@ static bool resolve_reference(const struct contract *contract, struct field *fie
         return node_error(node, reader->error,
                           "a field that a lookup supplies is not generated, so it has no part in `refers`");
     }
+    if (other->list_path != NULL) {
+        return node_error(node, reader->error,
+                          "a field in a list can refer to another, but cannot be referred to");
+    }
     return holds_values_of(field, other) ||
            node_error(node, reader->error,
                       "%s is declared as %s, and cannot hold the values of %.*s; declare both as string, or "

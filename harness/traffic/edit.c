@@ -62,7 +62,7 @@ bool edit_is_measured(const struct contract *contract, const struct input *input
 {
     const struct field *declared = &input->fields[field];
     if (contract_has_query(contract) && field_is_numeric(declared) && declared->refers.node == NULL &&
-        declared->distinct == 0) {
+        declared->distinct == 0 && declared->list_path == NULL) {
         return true;
     }
     for (size_t i = 0; i < contract->metric_count; i++) {

@@ -1,6 +1,7 @@
 #include "traffic/field_draw.h"
 
 #include "events/event_encoder.h"
+#include "traffic/list_draw.h"
 #include "traffic/schema_hints.h"
 #include "traffic/seed_streams.h"
 #include "traffic/unique_value.h"
@@ -81,6 +82,12 @@ bool field_draw_open(struct field_draw *draw, const struct setup *setup, const s
         return false;
     }
     draw->input = &draw->contract->inputs[input->index];
+    for (size_t i = 0; i < input->field_count && draw->tree == NULL; i++) {
+        if (input->fields[i].list_path != NULL &&
+            !field_tree_build(&draw->tree, draw->input, &draw->arena, error)) {
+            return false;
+        }
+    }
     draw->serial = random_next(&draw->random);
     draw->uuid_ids = unique_value_ids_are_uuids(draw->input, &draw->arena);
     draw->unique_field = unique_value_choose_field(draw->contract, draw->input, draw->key_field);
@@ -92,6 +99,7 @@ void field_draw_free(struct field_draw *draw)
     for (size_t i = 0; i < draw->input->field_count; i++) {
         buffer_free(&draw->texts[i]);
     }
+    buffer_free(&draw->element_text);
     free(draw->texts);
     free(draw->values);
     arena_free(&draw->arena);
@@ -172,34 +180,33 @@ static struct value draw_value(struct field_draw *draw, const struct event_reque
 }
 
 /* An ID may be a number in one input, and text in another. */
-static void set_reference(struct field_draw *draw, int field, struct value value)
+struct value field_draw_as_reference(const struct field_draw *draw, int field, struct value value)
 {
-    value.kind = draw->input->fields[field].type == FIELD_STRING ? VALUE_STRING : value.kind;
-    draw->values[field] = value;
+    bool is_text = draw->input->fields[field].type == FIELD_STRING && value_is_scalar(&value);
+    return (struct value){is_text ? VALUE_STRING : value.kind, value.text};
 }
 
-static void draw_partners(struct field_draw *draw, const struct event_request *request, int64_t time_ms)
+struct value field_draw_value(struct field_draw *draw, const struct drawn_event *event, int field,
+                              struct buffer *text)
 {
-    for (size_t i = 0; i < draw->partners->count; i++) {
+    struct value value = draw_value(draw, event->request, event->target, field, event->time_ms, text);
+    for (size_t i = 0; draw->input->fields[field].refers.node != NULL && i < draw->partners->count; i++) {
         struct partners *partners = &draw->partners->items[i];
-        int field = partners->field;
-        if (partners->input->index != draw->input->index) {
+        if (partners->input->index != draw->input->index || partners->field != field) {
             continue;
         }
         const struct partner *partner =
-            request->is_unrelated || random_chance(&draw->random, UNMATCHED_SHARE)
+            event->request->is_unrelated || random_chance(&draw->random, UNMATCHED_SHARE)
                 ? NULL
-                : partners_draw(partners, time_ms, field_draw_is_unique(draw, field), &draw->random);
-        struct value value = draw->values[field];
+                : partners_draw(partners, event->time_ms, field_draw_is_unique(draw, field), &draw->random);
         if (partner != NULL) {
-            draw->texts[field].length = 0;
-            buffer_add(&draw->texts[field], buffer_span(&partner->text));
-            value = (struct value){partner->kind, buffer_span(&draw->texts[field])};
+            text->length = 0;
+            buffer_add(text, buffer_span(&partner->text));
+            value = (struct value){partner->kind, buffer_span(text)};
         }
-        if (value_is_scalar(&value)) {
-            set_reference(draw, field, value);
-        }
+        return field_draw_as_reference(draw, field, value);
     }
+    return value;
 }
 
 void field_draw_event(struct field_draw *draw, const struct event_request *request, int64_t time_ms)
@@ -212,12 +219,17 @@ void field_draw_event(struct field_draw *draw, const struct event_request *reque
         target = metric_count;
     }
     draw->serial++;
+    struct drawn_event event = {request, target, time_ms};
     for (int i = 0; i < (int)draw->input->field_count; i++) {
-        if (draw->input->fields[i].lookup < 0 || i == draw->input->time || field_draw_is_unique(draw, i)) {
-            draw->values[i] = draw_value(draw, request, target, i, time_ms, &draw->texts[i]);
+        const struct field *field = &draw->input->fields[i];
+        if (field->list_path == NULL &&
+            (field->lookup < 0 || i == draw->input->time || field_draw_is_unique(draw, i))) {
+            draw->values[i] = field_draw_value(draw, &event, i, &draw->texts[i]);
         }
     }
-    draw_partners(draw, request, time_ms);
+    if (draw->tree != NULL) {
+        list_draw_all(draw, &event);
+    }
 }
 
 void field_draw_fix(struct field_draw *draw, const struct event_request *request)
@@ -228,7 +240,8 @@ void field_draw_fix(struct field_draw *draw, const struct event_request *request
             draw->values[i] = fixed[i];
         }
     }
-    if (request->partner != NULL) {
-        set_reference(draw, request->partner->field, request->partner->value);
+    const struct partner_value *partner = request->partner;
+    if (partner != NULL && draw->input->fields[partner->field].list_path == NULL) {
+        draw->values[partner->field] = field_draw_as_reference(draw, partner->field, partner->value);
     }
 }

@@ -2,6 +2,7 @@
 #ifndef TRAFFIC_FIELD_DRAW_H
 #define TRAFFIC_FIELD_DRAW_H
 
+#include "events/field_tree.h"
 #include "traffic/field_values.h"
 #include "traffic/generator.h"
 
@@ -17,7 +18,9 @@ struct field_draw {
     int64_t rest_ms;  /* for how long a name or a key falls silent at a time; 0 if they never do */
     /* A row of fields for each metric, then one that is for none. */
     struct field_values *value_sets;
-    struct value *values; /* of the event that was drawn last */
+    const struct field_node *tree; /* NULL if no field is in a list */
+    struct value *values; /* of the event that was drawn last; a field in a list has the whole list */
+    struct buffer element_text;
     struct buffer *texts;
     struct arena arena;
 };
@@ -42,5 +45,20 @@ uint64_t field_draw_index(struct field_draw *draw, int field, uint64_t size, int
 /* Fills `values`, but for what the request fixes; field_draw_fix then sets those. */
 void field_draw_event(struct field_draw *draw, const struct event_request *request, int64_t time_ms);
 void field_draw_fix(struct field_draw *draw, const struct event_request *request);
+
+/* What one call of field_draw_event is drawing. */
+struct drawn_event {
+    const struct event_request *request;
+    size_t target;
+    int64_t time_ms;
+    bool has_partner; /* the request's has been put in a list */
+};
+
+/* One value of the field, which may live in `text`. */
+struct value field_draw_value(struct field_draw *draw, const struct drawn_event *event, int field,
+                              struct buffer *text);
+
+/* A partner's value as the field that refers to it holds it. */
+struct value field_draw_as_reference(const struct field_draw *draw, int field, struct value value);
 
 #endif

@@ -236,6 +236,7 @@ static void build_names(struct field_values *values, uint64_t size)
     values->size = size > 0 ? size : FREE_VALUES;
     values->spare = UINT32_MAX;
     values->prefix = span_of(dot != NULL ? dot + 1 : path + (path[0] == '@'));
+    values->prefix.length = strcspn(values->prefix.data, "[");
     values->digits = count_digits(values->size);
 }
 

@@ -1,4 +1,6 @@
 /* Traffic for several inputs. What is sent is read back by json-c. */
+#include <json-c/json.h>
+
 #include "support/rows.h"
 #include "support/setup.h"
 #include "support/steps.h"
@@ -184,6 +186,45 @@ static void faults_touch_the_inputs_that_they_are_aimed_at(void **state)
     arena_free(&arena);
 }
 
+static void lists_have_up_to_three_different_elements(void **state)
+{
+    (void)state;
+    struct steps steps =
+        steps_of("traffic: {events: 600, closing: false}", job,
+                 CONTRACT("fields: {order: string, 'tags[]': {type: string, values: [a, b, c]}, "
+                          "'cart.lines[].of': {type: string, refers: orders.order}, "
+                          "'cart.lines[].sizes[]': {type: integer, min: 7, max: 7}}"));
+    struct interner orders = {0};
+    unsigned lengths = 0;
+    int lines = 0;
+    int matched = 0;
+    for (const struct step *send = steps.sends.items; send < steps.sends.items + steps.sends.count; send++) {
+        if (send->record.input == ORDERS) {
+            (void)interner_add(&orders, span_of(steps_field(&steps, send, "order")));
+            continue;
+        }
+        struct json_object *root = json_tokener_parse(send->record.value.data);
+        struct json_object *list = json_object_object_get(json_object_object_get(root, "cart"), "lines");
+        struct json_object *tags = json_object_object_get(root, "tags");
+        assert_true(
+            json_object_array_length(tags) < 2 ||
+            !json_object_equal(json_object_array_get_idx(tags, 0), json_object_array_get_idx(tags, 1)));
+        lengths |= 1U << json_object_array_length(list);
+        for (size_t i = 0; i < json_object_array_length(list); i++, lines++) {
+            struct json_object *line = json_object_array_get_idx(list, i);
+            struct json_object *size = json_object_array_get_idx(json_object_object_get(line, "sizes"), 0);
+            const char *order = json_object_get_string(json_object_object_get(line, "of"));
+            assert_true(size == NULL || json_object_get_int(size) == 7);
+            matched += interner_find(&orders, span_of(order)) != INTERNER_ABSENT;
+        }
+        json_object_put(root);
+    }
+    assert_int_equal(lengths, 0xf);
+    assert_in_range(100 * matched / lines, 80, 95);
+    interner_free(&orders);
+    steps_free(&steps);
+}
+
 static void a_script_names_each_records_input(void **state)
 {
     (void)state;
@@ -233,6 +274,7 @@ int main(void)
         cmocka_unit_test(closing_events_reach_every_partition_with_names_of_their_own),
         cmocka_unit_test(sessions_of_a_few_busy_users_both_merge_and_end),
         cmocka_unit_test(faults_touch_the_inputs_that_they_are_aimed_at),
+        cmocka_unit_test(lists_have_up_to_three_different_elements),
         cmocka_unit_test(a_script_names_each_records_input),
         cmocka_unit_test(the_timescale_is_the_first_that_the_contract_gives),
     };

@@ -71,7 +71,8 @@ static bool try_input(struct hot_key *hot, const struct input_plan *from)
     /* A query's groups are not known, so any text or reference may be one. */
     for (int i = 0; !fits && contract_has_query(contract) && i < (int)input->field_count; i++) {
         const struct field *field = &input->fields[i];
-        fits = (field->type == FIELD_STRING || field->refers.node != NULL) && try_group(hot, from, i);
+        fits = (field->type == FIELD_STRING || field->refers.node != NULL) && field->list_path == NULL &&
+               try_group(hot, from, i);
     }
     return fits;
 }

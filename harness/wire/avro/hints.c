@@ -21,7 +21,18 @@ static bool find_type(const struct avro_type *root, struct span path, const stru
     }
     *out = NULL;
     struct span name = span_split(&path, '.');
+    size_t depth = 0; /* of lists */
+    for (; name.length > 2 && span_is(span_after(name, name.length - 2), "[]"); name.length -= 2) {
+        depth++;
+    }
     const struct avro_member *step = avro_type_field(root, name);
+    for (; step != NULL && depth > 0; depth--) {
+        const struct avro_type *list = avro_type_present(step->type);
+        if (list->kind != AVRO_ARRAY) {
+            return error_set(error, "the Avro field '%.*s' is no array", SPAN_SHORT(name));
+        }
+        step = list->members;
+    }
     if (type->kind == AVRO_MAP || step != NULL) {
         return step == NULL || find_type(step->type, path, out, error);
     }
