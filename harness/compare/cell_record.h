@@ -25,6 +25,10 @@ enum record_role {
     ROLE_FORGOTTEN = 1 << 15,      /* a duplicate that counts, as it came after dedup.within */
     ROLE_IN_ORDER = 1 << 16,       /* it trails its own partition by less than the allowed lateness */
     ROLE_OVERTAKEN = 1 << 23,      /* some partition had passed its window and the allowed lateness */
+    /* In a change stream. */
+    ROLE_DELETED = 1 << 20, /* superseded by a delete */
+    ROLE_UPDATE = 1 << 21,
+    ROLE_REPLACED_IN_TIME = 1 << 22, /* superseded before the window ended */
     /* What the explanation has found so far. */
     ROLE_IN_RUN = 1 << 24,  /* of offsets, which makes the whole difference of several cells */
     ROLE_CLEARED = 1 << 25, /* the cell's findings name other events, and not this one */

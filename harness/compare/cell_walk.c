@@ -7,6 +7,10 @@ static bool place_entry(void *context, const struct ledger_entry *entry, struct 
     struct cell_walk *walk = context;
     walk->entry = entry;
     walk->met = watermark_before(&walk->watermark, entry);
+    if (operation_has_no_row(entry->operation)) {
+        walk->window_count = 0;
+        return walk->visit(walk->context, walk, error);
+    }
     watermark_advance(&walk->watermark, entry);
     window_finder_seek(&walk->finder, entry->time_ms);
     walk->windows = walk->finder.found.items;
@@ -21,7 +25,8 @@ bool cell_walk_run(struct cell_walk *walk, struct error *error)
     walk->finder.grid = comparison->metric->grid;
     /* Which rows of a query an event goes into is not known. */
     bool ok = comparison->metric->query != NULL ||
-              ledger_walk(comparison->analysis->ledger, comparison->metric_index, place_entry, walk, error);
+              (walk->takes_rowless ? ledger_walk_changes : ledger_walk)(
+                  comparison->analysis->ledger, comparison->metric_index, place_entry, walk, error);
     if (walk->final_watermark != NULL) {
         *walk->final_watermark = walk->watermark;
     } else {

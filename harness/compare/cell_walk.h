@@ -11,6 +11,7 @@ struct cell_walk {
     bool (*visit)(void *context, struct cell_walk *walk, struct error *error);
     void *context;
     struct watermark *final_watermark; /* optional: receives the watermark at the end, to release */
+    bool takes_rowless;                /* visits deletes and the like too, with no windows */
 
     /* For the visitor to read. */
     const struct ledger_entry *entry;

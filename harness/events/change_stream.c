@@ -41,6 +41,16 @@ static bool reads_path(const struct input *input, const char *start)
 
 bool change_stream_refuse(const struct change_stream *stream, const struct input *input, struct error *error)
 {
+    if (input->changes != CHANGES_NONE) {
+        bool is_enveloped = stream->format != NULL && strcmp(stream->format, CHANGELOG_FLATTENED) != 0;
+        bool is_declared = is_enveloped
+                               ? span_is_folded(span_of(stream->format), change_format_names[input->changes])
+                               : stream->format == NULL || input->changes == CHANGES_UPSERT;
+        return is_declared ||
+               error_set(error, "these events are a %s change stream, and the contract says `changes: %s`%s",
+                         stream->format, change_format_names[input->changes],
+                         is_enveloped ? "" : "; rows with no envelope are `changes: upsert`");
+    }
     /* A contract that reads only the envelope counts the changes themselves, and is right about them. A field
      * that no record has is one of the row's, named without its envelope. */
     bool reads_rows =
@@ -52,15 +62,21 @@ bool change_stream_refuse(const struct change_stream *stream, const struct input
     bool is_flattened = span_is(span_of(stream->format), CHANGELOG_FLATTENED);
     bool is_misread =
         is_flattened ? !reads_path(input, "__op") && !reads_path(input, "__deleted") : reads_rows;
-    return stream->format == NULL || !is_misread ||
-           error_set(
-               error,
-               "these events are a %s change stream, which is not supported as input: its updates "
-               "and deletes would be taken for new events. Give an export of the table's rows instead%s",
-               stream->format,
-               is_flattened ? ". If rows are only ever inserted, say so with a filter on __op or __deleted, "
-                              "such as `where: {__op: [c, r]}`"
-                            : "");
+    if (stream->format == NULL || !is_misread) {
+        return true;
+    }
+    const char *setting = is_flattened ? "upsert" : "";
+    for (const char *const *name = change_format_names; *name != NULL; name++) {
+        setting = span_is_folded(span_of(stream->format), *name) ? *name : setting;
+    }
+    return error_set(error,
+                     "these events are a %s change stream, whose updates and deletes would be taken for new "
+                     "events. Say so in the contract "
+                     "with `changes: %s`, and name the fields as they are in the row%s",
+                     stream->format, setting,
+                     is_flattened ? ". If rows are only ever inserted, filter on __op or __deleted instead, "
+                                    "as in `where: {__op: [c, r]}`"
+                                  : "");
 }
 
 void change_stream_free(struct change_stream *stream)

@@ -1,4 +1,4 @@
-/* Notices that an input is a change stream (Debezium, Maxwell, Canal), whose records are no new events. */
+/* Notices that an input is a change stream (Debezium, Maxwell, Canal), and the contract does not say so. */
 #ifndef EVENTS_CHANGE_STREAM_H
 #define EVENTS_CHANGE_STREAM_H
 

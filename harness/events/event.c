@@ -1,5 +1,7 @@
 #include "events/event.h"
 
+#include "base/random.h"
+#include "events/change_reader.h"
 #include "events/field_tree.h"
 #include "events/filter.h"
 #include "events/lookup.h"
@@ -11,6 +13,9 @@ struct event_decoder {
     struct decimal *numbers;
     struct lookup_table **lookups;
     bool needs_kafka_time;
+    struct change_reader *change_reader; /* NULL unless the input is a change stream */
+    struct change_envelope envelope;
+    struct buffer scratch;
 };
 
 bool event_decoder_new(struct event_decoder **out, const struct input *input, struct error *error)
@@ -19,13 +24,16 @@ bool event_decoder_new(struct event_decoder **out, const struct input *input, st
     *decoder = (struct event_decoder){
         input, field_reader_new(0), memory_new(input->field_count, sizeof *decoder->numbers),
         memory_new(input->lookup_count, sizeof *decoder->lookups), input->uses_kafka_time};
+    struct arena arena = {0};
     for (size_t i = 0; i < input->field_count; i++) {
         const struct field *field = &input->fields[i];
         bool is_list = field->list_path != NULL;
-        field_reader_expect(decoder->field_reader,
-                            field_reader_add(decoder->field_reader, is_list ? field->list_path : field->path),
+        const char *path = change_field_path(input, is_list ? field->list_path : field->path, &arena);
+        field_reader_expect(decoder->field_reader, field_reader_add(decoder->field_reader, path),
                             (struct field_request){is_list ? FIELD_ANY : field->type, &field->format});
     }
+    arena_free(&arena);
+    decoder->change_reader = input->changes != CHANGES_NONE ? change_reader_new(input) : NULL;
     field_reader_set_wire(decoder->field_reader, &input->wire);
     for (size_t i = 0; i < input->lookup_count; i++) {
         if (!lookup_table_load(&decoder->lookups[i], input, &input->lookups[i], error)) {
@@ -46,6 +54,8 @@ void event_decoder_free(struct event_decoder *decoder)
         lookup_table_free(decoder->lookups[i]);
     }
     field_reader_free(decoder->field_reader);
+    change_reader_free(decoder->change_reader);
+    buffer_free(&decoder->scratch);
     free(decoder->lookups);
     free(decoder->numbers);
     free(decoder);
@@ -129,13 +139,28 @@ static bool type_fields(struct event_decoder *decoder, struct event *event, stru
     return true;
 }
 
-bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,
-                  struct error *error)
+/* MySQL has no booleans, and its tools write 1 and 0. */
+static void read_mysql_booleans(const struct input *input, struct value *values)
+{
+    for (size_t i = 0; i < input->field_count; i++) {
+        if (input->fields[i].type == FIELD_BOOLEAN &&
+            (span_is(values[i].text, "1") || span_is(values[i].text, "0"))) {
+            values[i] =
+                (struct value){VALUE_BOOLEAN, span_of(values[i].text.data[0] == '1' ? "true" : "false")};
+        }
+    }
+}
+
+ALWAYS_INLINE bool decode_row(struct event_decoder *decoder, const struct record *record, struct event *event,
+                              struct error *error)
 {
     const struct input *input = decoder->input;
     struct value *values = NULL;
     const char *problem = NULL;
     enum field_read selection = field_reader_read(decoder->field_reader, record, &values, &problem);
+    if (decoder->change_reader != NULL) {
+        read_mysql_booleans(input, values);
+    }
     *event = (struct event){EVENT_ACCEPTED,        TIME_NONE,     values, decoder->numbers, NULL, FIELD_NONE,
                             decoder->field_reader, .input = input};
     if (selection == FIELDS_FAILED) {
@@ -172,6 +197,114 @@ bool event_decode(struct event_decoder *decoder, const struct record *record, st
         event->problem = "is not an accepted version";
     }
     return true;
+}
+
+/* Of a row that goes away only the key is read, since the rest may be null or zeros. */
+static void decode_removal(struct event_decoder *decoder, const struct record *record, struct event *event)
+{
+    const struct input *input = decoder->input;
+    struct change_envelope *envelope = &decoder->envelope;
+    struct value *values = NULL;
+    const char *problem = NULL;
+    (void)field_reader_read(decoder->field_reader, record, &values, &problem);
+    *event = (struct event){EVENT_FILTERED,        TIME_NONE,     values, decoder->numbers, NULL, FIELD_NONE,
+                            decoder->field_reader, .input = input};
+    for (size_t i = 0; i < input->field_count; i++) {
+        decoder->numbers[i] = DECIMAL_NULL;
+    }
+    for (size_t i = 0; envelope->operation < OPERATION_TRUNCATE && i < input->dedup.by.count; i++) {
+        int field = input->dedup.by.items[i];
+        values[field] = envelope->old_key[i].kind != VALUE_ABSENT ? envelope->old_key[i]
+                        : !value_is_null(&values[field])          ? values[field]
+                                                                  : envelope->kafka_key[i];
+        if (value_is_scalar(&values[field]) &&
+            event_type_value(&input->fields[field], &values[field], &decoder->numbers[field]) == DECIMAL_OK) {
+            continue;
+        }
+        if (envelope->operation == OPERATION_TOMBSTONE) {
+            envelope->operation = OPERATION_CONTROL;
+        } else if (input->changes == CHANGES_UPSERT && record->key.data != NULL) {
+            envelope->change.key_differs = true;
+        } else {
+            blame(event, field, value_is_null(&values[field]) ? "is missing" : "has the wrong type");
+        }
+    }
+}
+
+static bool key_spells_id(struct event_decoder *decoder, const struct event *event)
+{
+    const struct input *input = decoder->input;
+    bool spells = true;
+    for (size_t i = 0; i < input->dedup.by.count; i++) {
+        int field = input->dedup.by.items[i];
+        spells &= span_starts(span_of(input->fields[field].path), "@key") ||
+                  span_equal(decoder->envelope.kafka_key[i].text, event->values[field].text);
+    }
+    return spells;
+}
+
+/* PostgreSQL does not log a large value that an update leaves as it was. */
+static bool check_available(const struct input *input, const struct event *event, struct error *error)
+{
+    for (size_t i = 0; i < input->field_count; i++) {
+        if (span_is(event->values[i].text, "__debezium_unavailable_value")) {
+            return error_set(
+                error, "Debezium could not give %s in this change; set the table to REPLICA IDENTITY FULL",
+                input->fields[i].path);
+        }
+    }
+    return true;
+}
+
+static bool decode_change(struct event_decoder *decoder, const struct record *record, struct event *event,
+                          struct error *error)
+{
+    const struct input *input = decoder->input;
+    struct change_envelope *envelope = &decoder->envelope;
+    if (!change_reader_read(decoder->change_reader, record, envelope, error)) {
+        return refuse(input, record, error);
+    }
+    struct record row = *record;
+    row.value = envelope->value;
+    bool has_row = !operation_has_no_row(envelope->operation);
+    if (!has_row) {
+        decode_removal(decoder, &row, event);
+    } else if (!decode_row(decoder, &row, event, error)) {
+        return false;
+    } else if (!check_available(input, event, error)) {
+        return refuse(input, record, error);
+    }
+    if (envelope->problem != NULL) {
+        event->class = EVENT_MALFORMED;
+        event->bad_field = FIELD_NONE;
+        event->problem = envelope->problem;
+    }
+    event->change = &envelope->change;
+    if (event->class >= EVENT_MALFORMED) {
+        return true;
+    }
+    event->operation = envelope->operation;
+    envelope->change.key_differs |=
+        input->changes == CHANGES_UPSERT && record->key.data != NULL && !key_spells_id(decoder, event);
+    decoder->scratch.length = 0;
+    for (size_t i = 0; has_row && i < input->field_count; i++) {
+        /* A change that is sent again has another Kafka timestamp. */
+        bool is_in_row = input->fields[i].path[0] != '@' ||
+                         span_starts(span_of(input->fields[i].path), "@value") ||
+                         input->changes == CHANGES_UPSERT;
+        pack_span(&decoder->scratch,
+                  is_in_row && !value_is_null(&event->values[i]) ? event->values[i].text : (struct span){0});
+    }
+    uint64_t *identity = &envelope->change.stamp.identity;
+    *identity = random_mix(*identity + event->operation) + span_hash(buffer_span(&decoder->scratch));
+    return true;
+}
+
+bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,
+                  struct error *error)
+{
+    return decoder->change_reader != NULL ? decode_change(decoder, record, event, error)
+                                          : decode_row(decoder, record, event, error);
 }
 
 void event_write_place(struct buffer *out, const struct input *input, const struct record *record)

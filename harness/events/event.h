@@ -2,11 +2,13 @@
 #ifndef EVENTS_EVENT_H
 #define EVENTS_EVENT_H
 
+#include "events/row_change.h"
 #include "spec/input.h"
 #include "wire/record.h"
 #include "wire/value.h"
 
-/* The decoder gives the first and the last two; deduplication and filters give the others. */
+/* The decoder gives the first and the last two; deduplication and filters give the others. A change that has
+ * no row, such as a delete, is decoded as filtered. */
 enum event_class {
     EVENT_ACCEPTED,
     EVENT_FILTERED,
@@ -28,6 +30,8 @@ struct event {
     const struct field_reader *field_reader; /* that read it, for the encoder */
     uint64_t missed_lookups;                 /* a bit for each of the first 64 that has no row for it */
     const struct input *input;
+    enum operation operation;
+    const struct change_origin *change; /* NULL unless the input is a change stream */
 };
 
 struct event_decoder;

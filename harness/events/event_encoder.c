@@ -21,6 +21,7 @@ struct piece {
 struct template
 {
     LIST(struct piece) pieces;
+    bool quotes_all;
     struct buffer out;
 };
 
@@ -101,8 +102,9 @@ static void lay_out_member(struct template *template, struct arena *arena, struc
     if (nested.count > 0) {
         lay_out(template, arena, nested, example != NULL && example->kind == NODE_MAP ? example : NULL);
     } else if (own != FIELD_NONE) {
-        LIST_PUSH(template->pieces, (struct piece){arena_span(arena, buffer_span(&template->out)), own,
-                                                   example != NULL && example->quoted});
+        LIST_PUSH(template->pieces,
+                  (struct piece){arena_span(arena, buffer_span(&template->out)), own,
+                                 template->quotes_all || (example != NULL && example->quoted)});
         template->out.length = 0;
     } else if (example != NULL) {
         json_write_node(&template->out, example);
@@ -161,6 +163,7 @@ struct event_encoder *event_encoder_new(const struct input *input)
     struct event_encoder *encoder = memory_new(1, sizeof *encoder);
     encoder->input = input;
     encoder->key_field = input->key;
+    encoder->value.quotes_all = input->changes == CHANGES_CANAL;
     build_template(encoder, &encoder->value, "@value.", true);
     build_template(encoder, &encoder->key, "@key.", false);
     for (int i = 0; i < (int)input->field_count; i++) {
@@ -195,6 +198,9 @@ static struct span fill(struct template *template, const struct value *values)
         buffer_add(&template->out, piece->text);
         if (piece->quoted && values[piece->field].kind == VALUE_NUMBER) {
             json_write_string(&template->out, values[piece->field].text);
+        } else if (template->quotes_all && piece->quoted && values[piece->field].kind == VALUE_BOOLEAN) {
+            json_write_string(&template->out,
+                              span_of(span_is(values[piece->field].text, "true") ? "1" : "0"));
         } else if (piece->field != FIELD_NONE) {
             json_write_value(&template->out, &values[piece->field]);
         }

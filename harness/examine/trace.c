@@ -58,6 +58,7 @@ const char *trace_class_name(const struct ledger_entry *entry)
 {
     return entry->aborted                          ? "aborted"
            : entry->dedup_role == DEDUP_SUPERSEDED ? "superseded"
+           : entry->dedup_role == DEDUP_DELETED    ? "deleted"
                                                    : trace_class_names[entry->class];
 }
 

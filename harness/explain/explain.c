@@ -251,6 +251,7 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
     interner_free(&explainer.corrected);
     free(explainer.corrections.items);
     free(explainer.late_corrections.items);
+    free(explainer.late_changes.items);
     free(explainer.budgeted.items);
     return ok;
 }

@@ -6,6 +6,12 @@
 #include "explain/traits.h"
 #include "explain/wrong_groups.h"
 
+/* A failing finding of late_dropped whose events are all deletes, or all updates. */
+struct late_changes {
+    size_t finding;
+    bool are_deletes;
+};
+
 struct explainer {
     struct comparison *comparison;
     struct odds odds;
@@ -24,6 +30,7 @@ struct explainer {
     struct interner corrected; /* the identities of the corrections */
     LIST(struct cell_record) corrections;
     LIST(size_t) late_corrections; /* failures whose events are all corrections that came late */
+    LIST(struct late_changes) late_changes;
 };
 
 /* Sets each cell's roles, samples the values, and fills wrong_groups. */

@@ -36,6 +36,7 @@ static unsigned base_role(const struct ledger_entry *entry)
         return !entry->passes                       ? 0
                : entry->aborted                     ? ROLE_ABORTED
                : entry->dedup_role == DEDUP_REMOVED ? ROLE_DUPLICATE
+               : entry->dedup_role == DEDUP_DELETED ? ROLE_SUPERSEDED | ROLE_DELETED
                                                     : ROLE_SUPERSEDED;
     }
     static const unsigned by_dedup_role[] = {[DEDUP_FORGOTTEN] = ROLE_FORGOTTEN,
@@ -76,8 +77,12 @@ static bool visit_entry(void *context, struct cell_walk *walk, struct error *err
     struct record_scan *scan = context;
     const struct comparison *comparison = walk->comparison;
     const struct ledger_entry *entry = walk->entry;
+    if (operation_has_no_row(entry->operation)) {
+        return scan->preview(scan, (entry->marks & MARK_LATE_ON_PURPOSE) != 0 ? ROLE_ON_PURPOSE : 0U, error);
+    }
     unsigned role = base_role(entry);
-    role |= role != 0 ? delay_roles(scan, entry) : 0U;
+    role |=
+        role != 0 ? delay_roles(scan, entry) | (entry->operation == OPERATION_UPDATE ? ROLE_UPDATE : 0U) : 0U;
     late_on_purpose_note(&scan->on_purpose, entry->faults, entry->time_ms);
     scan->repeats_time = scan->uses_traits && traits_note_time(&scan->explainer->traits, entry);
     if (scan->preview != NULL && !scan->preview(scan, role, error)) {
@@ -104,10 +109,13 @@ static bool visit_entry(void *context, struct cell_walk *walk, struct error *err
     return true;
 }
 
+static bool collect_correction(struct record_scan *scan, unsigned roles, struct error *error);
+
 static bool walk_cells(struct record_scan *scan, struct error *error)
 {
     const struct comparison *comparison = scan->explainer->comparison;
-    scan->walk = (struct cell_walk){comparison, visit_entry, scan};
+    scan->walk = (struct cell_walk){comparison, visit_entry, scan,
+                                    .takes_rowless = scan->preview == collect_correction};
     scan->on_purpose = late_on_purpose_begin(comparison->analysis->facts, comparison->metric);
     bool ok = cell_walk_run(&scan->walk, error);
     traits_forget_times(&scan->explainer->traits);
@@ -122,7 +130,7 @@ static bool survey(struct record_scan *scan, uint32_t cell, unsigned roles, stru
     const struct ledger_entry *entry = scan->walk.entry;
     struct compared_cell *compared = &scan->explainer->comparison->cells.items[cell];
     bool counted = (roles & ROLE_COUNTED) != 0;
-    compared->roles |= counted ? roles : roles & (ROLE_LATE - 1);
+    compared->roles |= counted ? roles : roles & ((ROLE_LATE - 1) | ROLE_DELETED);
     compared->records_wanted += compared->records_wanted < UINT32_MAX;
     if (counted && scan->last_judged != entry->ordinal) {
         scan->last_judged = entry->ordinal;
@@ -237,7 +245,11 @@ static bool collect(struct record_scan *scan, uint32_t cell, unsigned roles, str
 static bool collect_correction(struct record_scan *scan, unsigned roles, struct error *error)
 {
     struct cell_record correction;
-    if (scan->walk.entry->dedup_role != DEDUP_CORRECTS) {
+    const struct ledger_entry *entry = scan->walk.entry;
+    bool replaces = entry->dedup_role == DEDUP_CORRECTS || entry->operation == OPERATION_TRUNCATE ||
+                    (entry->operation != OPERATION_NONE && entry->dedup_role > DEDUP_REMOVED &&
+                     entry->operation >= OPERATION_UPDATE);
+    if (!replaces) {
         return true;
     }
     if (!make_cell_record(scan, roles | ROLE_LATE, &correction, error)) {

@@ -4,8 +4,11 @@
 
 void late_context_add_correction(struct explainer *explainer, const struct cell_record *correction)
 {
-    if (interner_add(&explainer->corrected, INTERNER_KEY(correction->identity)) ==
-        explainer->corrections.count) {
+    /* In a change stream each version knows the change that replaced it. */
+    uint64_t name = explainer->comparison->metric->input->changes != CHANGES_NONE
+                        ? (uint64_t)correction->ordinal
+                        : correction->identity;
+    if (interner_add(&explainer->corrected, INTERNER_KEY(name)) == explainer->corrections.count) {
         LIST_PUSH(explainer->corrections, *correction);
     }
 }
@@ -25,6 +28,8 @@ bool late_context_needs_corrections(const struct explainer *explainer)
     for (size_t cell = 0; !found && cell < explainer->comparison->cells.count; cell++) {
         const struct compared_cell *compared = &explainer->comparison->cells.items[cell];
         struct interner met = {0};
+        found = explainer->comparison->metric->input->changes != CHANGES_NONE && compared->record_count > 0 &&
+                (compared->roles & ROLE_SUPERSEDED) != 0;
         for (size_t i = compared->record_count;
              !found && (compared->roles & ROLE_SUPERSEDED) != 0 && i-- > 0;) {
             found = is_corrected_away(&compared->records[i], &met);
@@ -32,6 +37,41 @@ bool late_context_needs_corrections(const struct explainer *explainer)
         interner_free(&met);
     }
     return found;
+}
+
+static void retract_late(struct cell_record *record, const struct cell_record *correction, unsigned lateness)
+{
+    record->roles |=
+        ROLE_RETRACTED_LATE | lateness | (correction->roles & (ROLE_ON_PURPOSE | ROLE_ON_LATE_TOPIC));
+    record->watermark_ms = correction->watermark_ms;
+    record->moved_by = correction->moved_by;
+}
+
+/* A row that changes again and again stays in a closed window as it was at the close. That version has the
+ * lateness of the change that replaced it, unless the row's latest state is in the cell, and stands for it.
+ */
+static void date_changes(const struct explainer *explainer, struct compared_cell *compared, int64_t end_ms)
+{
+    const struct comparison *comparison = explainer->comparison;
+    struct interner decided = {0};
+    for (size_t i = compared->record_count; i-- > 0;) {
+        struct cell_record *record = &compared->records[i];
+        uint64_t replaced_by = ledger_replacement(comparison->analysis->ledger, record->ordinal).ordinal;
+        uint32_t number = interner_find(&explainer->corrected, INTERNER_KEY(replaced_by));
+        const struct cell_record *change =
+            number != INTERNER_ABSENT ? &explainer->corrections.items[number] : NULL;
+        unsigned lateness = change != NULL ? lateness_roles(comparison, change->watermark_ms, end_ms) : 0;
+        bool is_version = (record->roles & ROLE_SUPERSEDED) != 0;
+        bool came_in_time = is_version && (record->roles & ROLE_PAST_ALLOWED) == 0;
+        record->roles |= is_version && lateness == 0 ? ROLE_REPLACED_IN_TIME : 0U;
+        size_t known = interner_count(&decided);
+        if ((came_in_time || (record->roles & ROLE_COUNTED) != 0) &&
+            interner_add(&decided, INTERNER_KEY(record->identity)) == known && came_in_time &&
+            lateness != 0) {
+            retract_late(record, change, lateness);
+        }
+    }
+    interner_free(&decided);
 }
 
 /* A version stays in its cell if the correction that would take it away, to another cell or to none, comes
@@ -49,10 +89,7 @@ static void date_retractions(const struct explainer *explainer, struct compared_
         const struct cell_record *correction = &explainer->corrections.items[number];
         unsigned lateness = lateness_roles(explainer->comparison, correction->watermark_ms, end_ms);
         if (lateness != 0 && correction->ordinal > record->ordinal) {
-            record->roles |=
-                ROLE_RETRACTED_LATE | lateness | (correction->roles & (ROLE_ON_PURPOSE | ROLE_ON_LATE_TOPIC));
-            record->watermark_ms = correction->watermark_ms;
-            record->moved_by = correction->moved_by;
+            retract_late(record, correction, lateness);
         }
     }
     interner_free(&replaced);
@@ -69,7 +106,8 @@ bool late_context_apply(struct explainer *explainer, struct error *error)
     LIST(int64_t) watermark_events = {0};
     for (size_t cell = 0; cell < comparison->cells.count; cell++) {
         struct compared_cell *compared = &comparison->cells.items[cell];
-        date_retractions(explainer, compared, comparison->expected.cells.items[cell].window.end_ms);
+        (comparison->metric->input->changes != CHANGES_NONE ? date_changes : date_retractions)(
+            explainer, compared, comparison->expected.cells.items[cell].window.end_ms);
         for (size_t i = 0; i < compared->record_count; i++) {
             struct cell_record *record = &compared->records[i];
             /* Late records have claimed their side records first. */

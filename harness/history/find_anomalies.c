@@ -85,12 +85,12 @@ static void search_metric(struct anomaly_search *search, const struct comparison
     const struct metric *metric = comparison->metric;
     const struct grid *grid = &metric->grid;
     struct arena *arena = search->entry->arena;
-    struct series_name name = {search->analysis->contract->name, metric->name, search->entry->source,
-                               arena_printf(arena, "%s/%s%+lld %s", grid_size_text(arena, grid),
-                                            grid_every_text(arena, grid),
-                                            (long long)(grid->offset_months * MONTH_MS_MAX + grid->offset_ms),
-                                            zone_name(grid->zone)),
-                               "events"};
+    struct series_name name = {
+        search->analysis->contract->name, metric->name, search->entry->source,
+        arena_printf(arena, "%s/%s%+lld %s", grid_size_text(arena, grid), grid_every_text(arena, grid),
+                     (long long)grid->offset_ms + (long long)grid->offset_months * MONTH_MS_MAX,
+                     zone_name(grid->zone)),
+        "events"};
     struct window_totals totals;
     struct anomalies of_volume = {0};
     window_totals_build(&totals, comparison);

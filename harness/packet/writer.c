@@ -6,6 +6,7 @@
 #include "base/file.h"
 #include "base/ordered_pool.h"
 #include "base/version.h"
+#include "events/change_splitter.h"
 #include "packet/chunk.h"
 #include "packet/formats.h"
 #include "packet/schema_collector.h"
@@ -19,6 +20,7 @@ struct open_stream {
     const char *name;
     struct chunk chunk;
     struct schema_collector collector;
+    struct change_splitter splitter;
 };
 
 /* A chunk on its way through the compressing threads. */
@@ -196,6 +198,7 @@ void packet_writer_free(struct packet_writer *writer)
     for (size_t i = 0; i < writer->streams.count; i++) {
         chunk_release(&writer->streams.items[i]->chunk);
         schema_collector_free(&writer->streams.items[i]->collector);
+        change_splitter_release(&writer->streams.items[i]->splitter);
     }
     free(writer->streams.items);
     buffer_free(&writer->masked);
@@ -236,7 +239,8 @@ struct record_sink packet_add_stream(struct packet_writer *writer, const char *n
     schema_collector_begin(&stream->collector, writer->setup, name);
     LIST_PUSH(writer->streams, stream);
     put_fact(writer, TABLE_STREAMS, -1, &(struct stream_fact){name, source});
-    return (struct record_sink){take_record, stream};
+    stream->splitter = (struct change_splitter){writer->setup->contract, {take_record, stream}};
+    return strcmp(name, STREAM_INPUT) == 0 ? change_splitter_input(&stream->splitter) : stream->splitter.sink;
 }
 
 struct record_sink packet_add_inputs(struct packet_writer *writer, const char *const *sources)

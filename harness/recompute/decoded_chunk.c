@@ -81,12 +81,34 @@ static bool pack_metric(struct decoded_chunk *decoded, const struct contract *co
     return true;
 }
 
+static void note_change(struct decoded_chunk *decoded, size_t index, const struct record *record,
+                        const struct event *event, bool passes)
+{
+    const struct input *input = event->input;
+    struct chunk_input *own = &decoded->inputs[record->input];
+    struct dedup_note note = {index, .version = event->change->stamp.position, .filtered = !passes,
+                              event->operation, &event->change->stamp};
+    bool has_key = event_has_dedup_key(input, event);
+    if (has_key) {
+        note.key = hash_key(decoded, input, event, &input->dedup.by);
+        dedup_note(&own->occurrences, &input->dedup, &note);
+    }
+    if (input->changes == CHANGES_UPSERT && (has_key || record->key.data != NULL)) {
+        note.key = record->key.data != NULL ? hash_of(record->key) : note.key;
+        dedup_note(&own->by_kafka_key, &input->dedup, &note);
+    }
+}
+
 static void note_dedup_key(struct decoded_chunk *decoded, const struct input *input, size_t index,
                            const struct record *record, const struct event *event, bool passes)
 {
     const struct dedup *rule = &input->dedup;
     struct chunk_input *own = &decoded->inputs[record->input];
     own->greatest_time_ms = GREATER(own->greatest_time_ms, event->time_ms);
+    if (event->change != NULL) {
+        note_change(decoded, index, record, event, passes);
+        return;
+    }
     if (!event_has_dedup_key(input, event)) {
         return;
     }
@@ -110,7 +132,11 @@ static void count_input(struct decoded_chunk *decoded, const struct input *input
     }
     decoded->closing_count += (record->marks & MARK_CLOSING) != 0;
     struct chunk_input *own = &decoded->inputs[record->input];
-    if (own->records == 0 || record_problems_is_unusual(input, event)) {
+    uint64_t last_table = own->last_table;
+    if (event->change != NULL && event->operation != OPERATION_CONTROL) {
+        own->last_table = span_hash(event->change->table);
+    }
+    if (own->records == 0 || own->last_table != last_table || record_problems_is_unusual(input, event)) {
         LIST_PUSH(decoded->unusual, (struct unusual_record){index, own->records, *record});
         return;
     }
@@ -131,8 +157,9 @@ static bool add_event(struct decoded_chunk *decoded, const struct decode_options
     if (!decoded->aborted) {
         own->classes[class]++;
         count_input(decoded, input, index, record, event);
-        if (event->class == EVENT_ACCEPTED && input->dedup.by.count > 0) {
-            note_dedup_key(decoded, input, index, record, event, passes);
+        if ((event->class == EVENT_ACCEPTED && input->dedup.by.count > 0) ||
+            event->operation == OPERATION_DELETE || event->operation == OPERATION_TOMBSTONE) {
+            note_dedup_key(decoded, input, index, record, event, class == EVENT_ACCEPTED);
         }
     }
     own->records++;
@@ -140,7 +167,8 @@ static bool add_event(struct decoded_chunk *decoded, const struct decode_options
     uint32_t key =
         options->numbers_keys && record->key.data != NULL ? interner_add(&decoded->keys, record->key) + 1 : 0;
     char *at = buffer_reserve(&decoded->entries, 6 * (size_t)PUT_INTEGER_MAX);
-    at = put_unsigned(at, (uint64_t)record->marks << ENTRY_CLASS_BITS | class);
+    at = put_unsigned(
+        at, ((uint64_t)record->marks << ENTRY_OPERATION_BITS | event->operation) << ENTRY_CLASS_BITS | class);
     at = put_unsigned(at, record->faults);
     at = put_unsigned(put_unsigned(at, (uint64_t)record->input << ENTRY_PARTITION_BITS |
                                            (uint64_t)GREATER(record->partition, 0)),
@@ -169,6 +197,7 @@ static void begin(struct decoded_chunk *decoded, const struct contract *contract
         memset(own->present, 0, sizeof own->present);
         memset(own->classes, 0, sizeof own->classes);
         own->records = own->usual = 0;
+        own->last_table = 0;
         own->greatest_time_ms = TIME_NONE;
     }
     decoded->closing_count = decoded->last_time_ms = decoded->last_kafka_ms = 0;
@@ -208,6 +237,7 @@ void decoded_chunk_release(struct decoded_chunk *decoded)
     }
     for (size_t i = 0; i < INPUTS_MAX; i++) {
         hash_buckets_run_release(&decoded->inputs[i].occurrences);
+        hash_buckets_run_release(&decoded->inputs[i].by_kafka_key);
     }
     free(decoded->hashes.items);
     free(decoded->unusual.items);

@@ -1,9 +1,9 @@
 /* One chunk of records, decoded into the ledger's entries. A decoded chunk needs nothing from the ones before
  * it, so any thread can do it: its times are differences from zero, and it numbers its own groups and keys.
  *
- * An entry is packed as: marks and class; faults; input and partition; key; event time; Kafka time; and, if
- * it has an event time, for each built-in metric of its input the group, whether it passes, and a decimal for
- * each measure. */
+ * An entry is packed as: marks, operation and class; faults; input and partition; key; event time; Kafka
+ * time; and, if it has an event time, for each built-in metric of its input the group, whether it passes, and
+ * a decimal for each measure. */
 #ifndef RECOMPUTE_DECODED_CHUNK_H
 #define RECOMPUTE_DECODED_CHUNK_H
 
@@ -15,6 +15,7 @@
 
 enum {
     ENTRY_CLASS_BITS = 3,
+    ENTRY_OPERATION_BITS = 3,
     ENTRY_PARTITION_BITS = 16
 };
 
@@ -39,6 +40,8 @@ struct unusual_record {
 /* What a chunk holds of one input. */
 struct chunk_input {
     struct hash_buckets_run occurrences;
+    struct hash_buckets_run by_kafka_key; /* the same under upsert, in case the keys do not spell the IDs */
+    uint64_t last_table;                  /* a hash */
     int64_t records;
     int64_t usual;               /* those that the record problems need not look at */
     int64_t present[FIELDS_MAX]; /* the same, counted by the fields that they have */

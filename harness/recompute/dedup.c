@@ -7,21 +7,11 @@
 
 #include "base/clock.h"
 #include "base/ordered_pool.h"
+#include "recompute/latest_state.h"
 
 enum {
     BITS_PER_OCCURRENCE = 32,
     NOTE_HEAD_BYTES = sizeof(struct hash) + 1
-};
-
-struct key_occurrence {
-    struct decimal version;
-    struct hash key;
-    int64_t ordinal;
-    int64_t stream_time_ms;
-    uint32_t first; /* the occurrence from which its key has been remembered */
-    uint32_t kept;  /* in a first occurrence: the one that counts so far */
-    bool forgotten;
-    bool filtered;
 };
 
 struct dedup_job {
@@ -45,10 +35,14 @@ void dedup_note(struct hash_buckets_run *run, const struct dedup *rule, const st
 {
     size_t bucket = hash_bucket_of(note->key);
     struct buffer *out = &run->buckets[bucket];
-    char *head = buffer_reserve(out, NOTE_HEAD_BYTES + 2 * PUT_INTEGER_MAX + PUT_DECIMAL_MAX);
+    char *head = buffer_reserve(out, NOTE_HEAD_BYTES + 5 * PUT_INTEGER_MAX + PUT_DECIMAL_MAX);
     char *rest = head + NOTE_HEAD_BYTES;
     char *end = put_decimal(put_unsigned(rest, note->index << 1 | note->filtered), note->version);
     end = rule->within_ms > 0 ? put_signed(end, note->stream_time_ms) : end;
+    if (note->stamp != NULL) {
+        end = put_unsigned(end, (uint64_t)note->operation << 1 | note->stamp->is_unique);
+        end = put_unsigned(put_signed(end, note->stamp->time_ms), note->stamp->identity);
+    }
     memcpy(head, &note->key.low, sizeof note->key.low);
     memcpy(head + sizeof note->key.low, &note->key.high, sizeof note->key.high);
     rest[-1] = (char)(end - rest);
@@ -90,13 +84,27 @@ static void unpack_occurrence(const struct dedup *rule, struct bucket_task *task
         occurrence.stream_time_ms = unpack_signed(&in);
         occurrence.stream_time_ms = GREATER(occurrence.stream_time_ms, stream_time_ms);
     }
+    if (unpacker_more(&in)) {
+        head = unpack_unsigned(&in);
+        occurrence.operation = (enum operation)(head >> 1);
+        occurrence.is_unique = (head & 1) != 0;
+        occurrence.change_ms = unpack_signed(&in);
+        occurrence.identity = unpack_unsigned(&in);
+    }
     LIST_PUSH(task->occurrences, occurrence);
+}
+
+/* A truncate removes a row even if its key came only once. */
+static bool needs_every_key(const struct dedup_job *job)
+{
+    return job->outcome->truncates != NULL && job->outcome->truncates->count > 0;
 }
 
 static bool read_bucket(const struct dedup_job *job, struct bucket_task *task, bool first_reading,
                         struct error *error)
 {
     struct spool_reader reader = {.spool = &job->buckets->buckets[task->bucket]};
+    bool takes_all = needs_every_key(job);
     enum read_result result;
     while ((result = spool_next_row(&reader, error)) == READ_OK) {
         int64_t first_ordinal = unpack_signed(&reader.in);
@@ -111,7 +119,7 @@ static bool read_bucket(const struct dedup_job *job, struct bucket_task *task, b
             if (first_reading) {
                 word->again |= word->seen & bit;
                 word->seen |= bit;
-            } else if ((word->again & bit) != 0) {
+            } else if ((word->again & bit) != 0 || takes_all) {
                 unpack_occurrence(job->rule, task, note, first_ordinal, stream_time_ms);
             }
         }
@@ -166,6 +174,13 @@ static void assign_roles(const struct dedup_job *job, struct bucket_task *task)
         place(job->rule, occurrences, i, slots, slot_count - 1);
     }
     free(slots);
+    if (job->outcome->replacements != NULL) {
+        latest_state_assign(occurrences, task->occurrences.count, job->outcome);
+        for (size_t i = 0; i < task->occurrences.count; i++) {
+            task->removed[occurrences[i].filtered] += roles[occurrences[i].ordinal] >= DEDUP_REMOVED;
+        }
+        return;
+    }
     for (size_t i = 0; i < task->occurrences.count; i++) {
         const struct key_occurrence *kept = &occurrences[occurrences[occurrences[i].first].kept];
         if (occurrences[i].forgotten && kept == &occurrences[i]) {
@@ -222,9 +237,12 @@ bool dedup_settle(struct hash_buckets *occurrences, const struct dedup *rule, si
     struct dedup_job job = {occurrences, rule, outcome};
     struct ordered_pool *thread_pool = ordered_pool_new(&(struct ordered_pool_plan){
         threads, sizeof(struct bucket_task), &job, settle_bucket, finish_bucket, release_task});
+    if (outcome->truncates != NULL) {
+        latest_state_drop_repeats(outcome->truncates);
+    }
     bool ok = true;
     for (size_t i = 0; ok && i < HASH_BUCKET_COUNT; i++) {
-        if (occurrences->counts[i] > 1) {
+        if (occurrences->counts[i] > !needs_every_key(&job)) {
             ((struct bucket_task *)ordered_pool_item(thread_pool))->bucket = i;
             ok = ordered_pool_pass(thread_pool, error);
         }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/ordered_pool.h"
+#include "events/change_splitter.h"
 #include "recompute/decoded_chunk.h"
 
 /* What is needed only until the ledger is settled. */
@@ -14,7 +15,9 @@ struct ledger_intake {
     struct decoded_chunk *filling;
     struct event_decoders decoders[RESOURCES_THREADS_MAX];
     struct hash_buckets *occurrences[INPUTS_MAX];
+    struct hash_buckets *by_kafka_key[INPUTS_MAX]; /* NULL but under upsert */
     int64_t greatest_time_ms[INPUTS_MAX];
+    struct change_splitter splitter;
     struct input_hash *input_hash;
 };
 
@@ -45,7 +48,11 @@ static bool merge_input(struct ledger *ledger, size_t index, struct chunk_input 
     summary->records += own->records;
     int64_t stream_time_ms = intake->greatest_time_ms[index];
     intake->greatest_time_ms[index] = GREATER(stream_time_ms, own->greatest_time_ms);
-    return dedup_add_run(intake->occurrences[index], &own->occurrences, ledger->count, stream_time_ms, error);
+    return dedup_add_run(intake->occurrences[index], &own->occurrences, ledger->count, stream_time_ms,
+                         error) &&
+           (intake->by_kafka_key[index] == NULL ||
+            dedup_add_run(intake->by_kafka_key[index], &own->by_kafka_key, ledger->count, stream_time_ms,
+                          error));
 }
 
 static bool merge_input_counts(struct ledger *ledger, struct decoded_chunk *decoded, struct error *error)
@@ -128,6 +135,8 @@ bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_key
         ledger->inputs[i].problems.input = &contract->inputs[i];
         ledger->inputs[i].problems.bad_records = &ledger->bad_records;
         intake->occurrences[i] = hash_buckets_new(&ledger->pool);
+        intake->by_kafka_key[i] =
+            contract->inputs[i].changes == CHANGES_UPSERT ? hash_buckets_new(&ledger->pool) : NULL;
         intake->greatest_time_ms[i] = TIME_NONE;
     }
     *out = ledger;
@@ -146,7 +155,9 @@ static void close_intake(struct ledger *ledger)
     }
     for (size_t i = 0; i < ledger->contract->input_count; i++) {
         hash_buckets_free(intake->occurrences[i]);
+        hash_buckets_free(intake->by_kafka_key[i]);
     }
+    change_splitter_release(&intake->splitter);
     free(intake);
     ledger->intake = NULL;
 }
@@ -170,6 +181,7 @@ void ledger_free(struct ledger *ledger)
     spool_clear(&ledger->entries);
     spool_pool_close(&ledger->pool);
     free(ledger->dedup_roles);
+    free(ledger->replacements);
     event_decoders_release(&ledger->decoders);
     free(ledger);
 }
@@ -192,7 +204,9 @@ static bool take_input(void *context, const struct record *record, struct error 
 
 struct record_sink ledger_input(struct ledger *ledger)
 {
-    return (struct record_sink){take_input, ledger->intake};
+    ledger->intake->splitter.contract = ledger->contract;
+    ledger->intake->splitter.sink = (struct record_sink){take_input, ledger->intake};
+    return change_splitter_input(&ledger->intake->splitter);
 }
 
 static bool read_stream(struct ledger *ledger, struct packet *packet, bool aborted, struct error *error)
@@ -226,8 +240,18 @@ bool ledger_read_packet(struct ledger *ledger, struct packet *packet, struct inp
 static bool settle_input(struct ledger *ledger, size_t index, struct error *error)
 {
     struct dedup_outcome outcome = {ledger->dedup_roles};
-    if (!dedup_settle(ledger->intake->occurrences[index], &ledger->contract->inputs[index].dedup,
-                      resources_threads(ledger->resources), &outcome, error)) {
+    struct change_summary *changes = &ledger->inputs[index].problems.change_summary;
+    if (ledger->contract->inputs[index].changes != CHANGES_NONE) {
+        if (ledger->replacements == NULL) {
+            ledger->replacements = memory_new((size_t)ledger->count, sizeof *ledger->replacements);
+        }
+        outcome.replacements = ledger->replacements;
+        outcome.truncates = &changes->truncates;
+    }
+    if (!dedup_settle((change_summary_goes_by_kafka_key(changes) ? ledger->intake->by_kafka_key
+                                                                 : ledger->intake->occurrences)[index],
+                      &ledger->contract->inputs[index].dedup, resources_threads(ledger->resources), &outcome,
+                      error)) {
         return false;
     }
     int64_t *classes = ledger->inputs[index].classes;

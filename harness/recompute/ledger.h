@@ -18,8 +18,10 @@
 struct ledger_entry {
     int64_t ordinal; /* its place in the input stream; aborted records follow the last */
     uint32_t input;
-    int64_t position; /* the same, among the records of its own input */
+    int64_t position;       /* the same, among the records of its own input */
+    int64_t rowless_before; /* how many of those before it are changes that hold no row */
     enum event_class class;
+    enum operation operation;
     enum dedup_role dedup_role;
     bool aborted;
     bool passes; /* the contract's filter and the metric's */
@@ -64,6 +66,7 @@ struct ledger {
     struct spool_pool pool;
     struct spool entries;
     uint8_t *dedup_roles;
+    struct replacement *replacements; /* NULL unless an input is a change stream */
     struct ledger_intake *intake;
 };
 
@@ -88,12 +91,22 @@ static inline int64_t ledger_bad_count(const struct ledger *ledger)
     return ledger->classes[EVENT_MALFORMED] + ledger->classes[EVENT_REJECTED_SCHEMA];
 }
 
+static inline struct replacement ledger_replacement(const struct ledger *ledger, int64_t ordinal)
+{
+    return ledger->replacements != NULL ? ledger->replacements[ordinal] : (struct replacement){0};
+}
+
 typedef bool entry_visitor(void *context, const struct ledger_entry *entry, struct error *error);
 
 /* Visits every entry of the metric's input that has a time. For a metric with a query, it visits those of all
  * inputs, as ledger_walk_records gives them. Requires a settled ledger. */
 MUST_USE bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,
                           struct error *error);
+
+/* The same for a built-in metric, with the changes that hold no row too. Those have no time, group or values.
+ */
+MUST_USE bool ledger_walk_changes(const struct ledger *ledger, size_t metric, entry_visitor *visit,
+                                  void *context, struct error *error);
 
 /* Visits every record of every input, even one whose time is TIME_NONE. The entries have no group and no
  * values, and `passes` is set only for a well-formed event that its input's filter passes. */

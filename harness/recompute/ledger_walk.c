@@ -11,7 +11,8 @@ struct ledger_walker {
     bool needs_time;
     entry_visitor *visit;
     void *context;
-    int64_t positions[INPUTS_MAX];
+    bool takes_rowless;
+    int64_t positions[INPUTS_MAX], rowless[INPUTS_MAX];
     struct ledger_entry entry;
 };
 
@@ -62,16 +63,20 @@ static bool walk_chunk(struct ledger_walker *walk, struct unpacker *row, struct 
         entry->input = (uint32_t)(partition >> ENTRY_PARTITION_BITS);
         entry->partition = (int32_t)(partition & ((1U << ENTRY_PARTITION_BITS) - 1));
         entry->position = walk->positions[entry->input]++;
-        if (time_ms == TIME_NONE && walk->needs_time) {
+        entry->rowless_before = walk->rowless[entry->input];
+        entry->operation = (enum operation)(head >> ENTRY_CLASS_BITS & ((1U << ENTRY_OPERATION_BITS) - 1));
+        bool is_rowless = operation_has_no_row(entry->operation);
+        walk->rowless[entry->input] += is_rowless;
+        if (time_ms == TIME_NONE && walk->needs_time && !(is_rowless && walk->takes_rowless)) {
             continue;
         }
         const struct input *input = &ledger->contract->inputs[entry->input];
         enum event_class class = (enum event_class)(head & ((1U << ENTRY_CLASS_BITS) - 1));
         entry->dedup_role = (enum dedup_role)ledger->dedup_roles[entry->ordinal];
         entry->class = entry->dedup_role >= DEDUP_REMOVED ? EVENT_DUPLICATE : class;
-        entry->marks = (uint32_t)(head >> ENTRY_CLASS_BITS);
+        entry->marks = (uint32_t)(head >> (ENTRY_CLASS_BITS + ENTRY_OPERATION_BITS));
         entry->key = key == 0 ? 0 : renumber(keys, key - 1) + 1;
-        if (metric != NULL && metric->input == input) {
+        if (metric != NULL && metric->input == input && !is_rowless) {
             entry->time_ms = metric->clock == CLOCK_PROCESSING ? kafka_ms : time_ms;
             skip_metrics(&in, input, metrics, metric);
             head = unpack_unsigned(&in);
@@ -111,6 +116,14 @@ bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visi
     const struct metric *own = &ledger->contract->metrics[metric];
     return walk_chunks(&(struct ledger_walker){ledger, own->query == NULL ? own : NULL, true, visit, context},
                        error);
+}
+
+bool ledger_walk_changes(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,
+                         struct error *error)
+{
+    return walk_chunks(
+        &(struct ledger_walker){ledger, &ledger->contract->metrics[metric], true, visit, context, true},
+        error);
 }
 
 bool ledger_walk_records(const struct ledger *ledger, entry_visitor *visit, void *context,

@@ -1,13 +1,15 @@
 #include "recompute/record_problems.h"
 
 #include "base/text.h"
+#include "events/change_reader.h"
 #include "wire/envelope.h"
 #include "wire/field_reader.h"
 
 static const char *suggest_fix(struct record_problems *problems, const struct event *event)
 {
     if (event->bad_field == FIELD_NONE) {
-        return "are these JSON events?";
+        return problems->input->changes != CHANGES_NONE ? "is the contract's `changes` right?"
+                                                        : "are these JSON events?";
     }
     const struct value *value = &event->values[event->bad_field];
     if (value_is_null(value)) {
@@ -45,7 +47,7 @@ static int find_null_in_dedup_key(const struct input *input, const struct event 
 bool record_problems_is_unusual(const struct input *input, const struct event *event)
 {
     return event->class != EVENT_ACCEPTED || event->missed_lookups != 0 || is_in_early_1970(input, event) ||
-           find_null_in_dedup_key(input, event) != FIELD_NONE;
+           find_null_in_dedup_key(input, event) != FIELD_NONE || change_summary_wants(event);
 }
 
 void record_problems_add_usual(struct record_problems *problems, int64_t count, const int64_t *present)
@@ -132,9 +134,9 @@ static void check_wrapping(struct record_problems *problems, const struct record
     }
     struct arena *scratch = field_reader_scratch(problems->changes.reader);
     for (size_t i = 0; i < input->field_count; i++) {
-        const char *path = input->fields[i].path;
+        const char *path = change_field_path(input, input->fields[i].path, scratch);
         if (event->values[i].kind == VALUE_ABSENT && is_inside_union(*whole, span_of(path), scratch)) {
-            problems->wrapped_field = path;
+            problems->wrapped_field = input->fields[i].path;
         }
     }
 }
@@ -143,6 +145,10 @@ void record_problems_add(struct record_problems *problems, int64_t ordinal, int6
                          const struct record *record, const struct event *event)
 {
     const struct input *input = problems->input;
+    change_summary_add(&problems->change_summary, ordinal, record, event);
+    if (operation_has_no_row(event->operation)) {
+        return;
+    }
     problems->records++;
     for (size_t i = 0; i < input->field_count; i++) {
         problems->fields[i].present += event->values[i].kind != VALUE_ABSENT;
@@ -180,6 +186,7 @@ void record_problems_add(struct record_problems *problems, int64_t ordinal, int6
 void record_problems_free(struct record_problems *problems)
 {
     change_stream_free(&problems->changes);
+    change_summary_free(&problems->change_summary);
     buffer_free(&problems->scratch);
     arena_free(&problems->arena);
 }
@@ -214,7 +221,8 @@ static bool check_fit(const struct record_problems *problems, struct error *erro
 
 bool record_problems_check_contract(const struct record_problems *problems, struct error *error)
 {
-    if (!change_stream_refuse(&problems->changes, problems->input, error)) {
+    if (!change_stream_refuse(&problems->changes, problems->input, error) ||
+        !change_summary_check(&problems->change_summary, problems->input, error)) {
         return false;
     }
     if (problems->wrapped_field != NULL) {
@@ -229,6 +237,7 @@ bool record_problems_check_contract(const struct record_problems *problems, stru
 
 static void write_notes(const struct record_problems *problems, struct buffer *notes)
 {
+    change_summary_write_notes(&problems->change_summary, problems->input, notes);
     if (problems->bad_count > RECORD_PROBLEMS_RECORDS_MAX) {
         buffer_printf(notes, "of %lld malformed or rejected records, the first %d are listed\n",
                       (long long)problems->bad_count, RECORD_PROBLEMS_RECORDS_MAX);

@@ -4,6 +4,7 @@
 #define RECOMPUTE_RECORD_PROBLEMS_H
 
 #include "events/change_stream.h"
+#include "recompute/change_summary.h"
 
 enum {
     RECORD_PROBLEMS_RECORDS_MAX = 1000000
@@ -51,6 +52,7 @@ struct record_problems {
     struct events_lacking without_dedup_key, with_part_of_dedup_key;
     struct events_lacking without_lookup_row[64]; /* for each lookup */
     struct change_stream changes;
+    struct change_summary change_summary;
     const char *wrapped_field; /* that is there, but inside a union of Avro's JSON encoding */
     struct buffer scratch;
     struct arena arena;

@@ -1,6 +1,7 @@
 #include "reference/processor.h"
 
 #include "base/text.h"
+#include "events/change_splitter.h"
 #include "events/filter.h"
 #include "reference/seen_ids.h"
 #include "reference/shed_limit.h"
@@ -20,6 +21,7 @@ struct processor {
     const struct contract *contract;
     enum defect defect;
     struct event_decoder *decoder;
+    struct change_splitter splitter;
     struct seen_ids seen_ids;
     struct reference_watermark watermarks[CLOCK_COUNT]; /* by enum window_clock */
     struct window_store *windows[METRICS_MAX];
@@ -97,6 +99,7 @@ void processor_free(struct processor *processor)
         reference_watermark_free(&processor->watermarks[i]);
     }
     event_decoder_free(processor->decoder);
+    change_splitter_release(&processor->splitter);
     seen_ids_free(&processor->seen_ids);
     buffer_free(&processor->outbox);
     buffer_free(&processor->contribution);
@@ -177,7 +180,8 @@ static bool pack_contribution(struct processor *processor, const struct record_i
 {
     const struct contract *contract = processor->contract;
     const struct event *event = &item->event;
-    bool passes = filter_passes(contract->inputs, event, &contract->inputs->where);
+    bool passes =
+        event->class == EVENT_ACCEPTED && filter_passes(contract->inputs, event, &contract->inputs->where);
     processor->contribution.length = 0;
     for (size_t i = 0; i < CLOCK_COUNT; i++) {
         pack_signed(&processor->contribution, processor->watermarks[i].time_ms);
@@ -240,12 +244,13 @@ static bool changes_nothing(struct span old, struct span replacement)
 static bool count(struct processor *processor, struct record_in_flight *item, struct error *error)
 {
     struct span old = {0};
-    enum seen_id_kind kind = seen_ids_check(&processor->seen_ids, &item->event, &old);
+    enum seen_id_kind kind = seen_ids_check(&processor->seen_ids, item->record, &item->event, &old);
     bool counts_duplicate = kind != SEEN_ID_NEW && processor->defect == DEFECT_NO_DEDUP;
     if (kind == SEEN_ID_DUPLICATE && !counts_duplicate) {
         return true;
     }
-    if (kind == SEEN_ID_CORRECTION && processor->defect == DEFECT_IGNORE_CORRECTIONS) {
+    if (kind == SEEN_ID_CORRECTION && processor->defect == DEFECT_IGNORE_CORRECTIONS &&
+        (item->event.operation == OPERATION_NONE || item->event.operation == OPERATION_UPDATE)) {
         log_defect(processor, item, "ignored a correction of");
         return true;
     }
@@ -303,6 +308,38 @@ static bool admit(struct processor *processor, struct record_in_flight *item, st
     return count(processor, item, error);
 }
 
+static bool truncate_table(struct processor *processor, struct record_in_flight *item, struct error *error)
+{
+    struct seen_ids *rows = &processor->seen_ids;
+    const struct change_stamp *stamp = &item->event.change->stamp;
+    if (seen_ids_repeats(rows, UINT32_MAX, stamp) && stamp->is_unique) {
+        return true;
+    }
+    bool ok = pack_contribution(processor, item, error);
+    for (uint32_t row = 0; ok && row < rows->entries.count; row++) {
+        /* A later insert may have overtaken it on another partition. */
+        if (stamp->time_ms == TIME_NONE || rows->entries.items[row].stamp.time_ms <= stamp->time_ms) {
+            ok = apply_contribution(processor, item, seen_ids_select(rows, row), true, error);
+            seen_ids_keep(rows, &item->event, buffer_span(&processor->contribution));
+        }
+    }
+    return ok;
+}
+
+/* A delete is a correction that adds nothing. */
+static bool remove_rows(struct processor *processor, struct record_in_flight *item, struct error *error)
+{
+    enum operation operation = item->event.operation;
+    if (operation == OPERATION_CONTROL) {
+        return true;
+    }
+    if (processor->defect == DEFECT_IGNORE_DELETES) {
+        log_event(processor, item, "ignored a delete of");
+        return true;
+    }
+    return (operation == OPERATION_TRUNCATE ? truncate_table : count)(processor, item, error);
+}
+
 static void advance_windows(struct processor *processor)
 {
     for (size_t i = 0; i < processor->contract->metric_count; i++) {
@@ -310,8 +347,9 @@ static void advance_windows(struct processor *processor)
     }
 }
 
-bool processor_take(struct processor *processor, const struct record *record, struct error *error)
+static bool take_event(void *context, const struct record *record, struct error *error)
 {
+    struct processor *processor = context;
     struct record_in_flight item = {record};
     if (record->partition < 0 || record->partition >= processor->watermarks[CLOCK_EVENT].partition_count) {
         return error_set(error, "the input has gained partition %d; start the pipeline again",
@@ -321,7 +359,9 @@ bool processor_take(struct processor *processor, const struct record *record, st
         return false;
     }
     bool accepted = item.event.class == EVENT_ACCEPTED;
-    if (!(accepted ? admit(processor, &item, error) : reject(processor, &item, error))) {
+    if (!(accepted                                     ? admit(processor, &item, error)
+          : operation_has_no_row(item.event.operation) ? remove_rows(processor, &item, error)
+                                                       : reject(processor, &item, error))) {
         return false;
     }
     reference_watermark_observe(&processor->watermarks[CLOCK_EVENT], record->partition,
@@ -330,6 +370,14 @@ bool processor_take(struct processor *processor, const struct record *record, st
                                 accepted ? record->timestamp_ms : TIME_NONE);
     advance_windows(processor);
     return true;
+}
+
+bool processor_take(struct processor *processor, const struct record *record, struct error *error)
+{
+    processor->splitter.contract = processor->contract;
+    processor->splitter.sink = (struct record_sink){take_event, processor};
+    struct record_sink sink = change_splitter_input(&processor->splitter);
+    return sink.take(sink.context, record, error);
 }
 
 bool processor_skip(struct processor *processor, const struct record *record, struct error *error)

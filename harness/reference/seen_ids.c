@@ -10,9 +10,55 @@ static bool outranks(struct decimal rank, struct decimal kept_rank)
     return !decimal_is_null(rank) && (decimal_is_null(kept_rank) || decimal_compare(rank, kept_rank) > 0);
 }
 
-enum seen_id_kind seen_ids_check(struct seen_ids *seen_ids, const struct event *event,
-                                 struct span *contribution)
+struct span seen_ids_select(struct seen_ids *seen_ids, uint32_t number)
 {
+    struct unpacker in = unpacker_of(seen_ids->entries.items[number].kept);
+    (void)unpack_decimal(&in);
+    seen_ids->current = number;
+    return span_between(in.at, in.end);
+}
+
+bool seen_ids_repeats(struct seen_ids *seen_ids, uint32_t row, const struct change_stamp *stamp)
+{
+    const uint64_t name[] = {row, stamp->identity};
+    size_t known = interner_count(&seen_ids->changes);
+    return interner_add(&seen_ids->changes, INTERNER_KEY(name)) < known;
+}
+
+static enum seen_id_kind check_change(struct seen_ids *seen_ids, const struct record *record,
+                                      const struct event *event, struct span *contribution)
+{
+    const struct change_stamp *stamp = &event->change->stamp;
+    seen_ids->scratch.length = 0;
+    event_pack_fields(&seen_ids->scratch, seen_ids->input, event, &seen_ids->input->dedup.by);
+    seen_ids->current = interner_add(
+        &seen_ids->keys, event->change->key_differs ? record->key : buffer_span(&seen_ids->scratch));
+    bool repeats = seen_ids_repeats(seen_ids, seen_ids->current, stamp);
+    bool is_delete = operation_has_no_row(event->operation);
+    if (seen_ids->current == seen_ids->entries.count) {
+        LIST_PUSH(seen_ids->entries, (struct seen_id){.saw_delete_last = is_delete});
+        return SEEN_ID_NEW;
+    }
+    struct seen_id *row = &seen_ids->entries.items[seen_ids->current];
+    bool is_spent = event->operation == OPERATION_TOMBSTONE && row->saw_delete_last;
+    bool is_behind = outranks(row->stamp.position, stamp->position) && !decimal_is_null(stamp->position) &&
+                     (row->stamp.time_ms == TIME_NONE || stamp->time_ms <= row->stamp.time_ms);
+    row->saw_delete_last = is_delete;
+    if (is_spent || is_behind ||
+        (repeats &&
+         (stamp->is_unique || (stamp->time_ms != TIME_NONE && stamp->time_ms < row->stamp.time_ms)))) {
+        return SEEN_ID_DUPLICATE;
+    }
+    *contribution = seen_ids_select(seen_ids, seen_ids->current);
+    return SEEN_ID_CORRECTION;
+}
+
+enum seen_id_kind seen_ids_check(struct seen_ids *seen_ids, const struct record *record,
+                                 const struct event *event, struct span *contribution)
+{
+    if (event->change != NULL) {
+        return check_change(seen_ids, record, event, contribution);
+    }
     const struct dedup *dedup = &seen_ids->input->dedup;
     if (dedup->by.count == 0) {
         return SEEN_ID_NEW;
@@ -47,7 +93,10 @@ enum seen_id_kind seen_ids_check(struct seen_ids *seen_ids, const struct event *
 void seen_ids_keep(struct seen_ids *seen_ids, const struct event *event, struct span contribution)
 {
     const struct dedup *dedup = &seen_ids->input->dedup;
-    if (event_has_dedup_key(seen_ids->input, event) && dedup->keep != KEEP_FIRST) {
+    if (event->change != NULL) {
+        seen_ids->entries.items[seen_ids->current].stamp = event->change->stamp;
+    }
+    if (event->change != NULL || (event_has_dedup_key(seen_ids->input, event) && dedup->keep != KEEP_FIRST)) {
         seen_ids->scratch.length = 0;
         pack_decimal(&seen_ids->scratch, rank_of(dedup, event));
         buffer_add(&seen_ids->scratch, contribution);
@@ -59,6 +108,7 @@ void seen_ids_keep(struct seen_ids *seen_ids, const struct event *event, struct 
 void seen_ids_free(struct seen_ids *seen_ids)
 {
     interner_free(&seen_ids->keys);
+    interner_free(&seen_ids->changes);
     free(seen_ids->entries.items);
     buffer_free(&seen_ids->scratch);
     arena_free(&seen_ids->arena);

@@ -7,7 +7,7 @@
 
 enum {
     RECENT_SENDS = 8,
-    MARKS_OF_THE_RECORDING = MARK_UNSETTLED | MARK_FOREIGN | MARK_NO_OFFSET
+    MARKS_OF_THE_RECORDING = MARK_UNSETTLED | MARK_FOREIGN | MARK_NO_OFFSET | MARK_SPLIT
 };
 
 static const char SEND_ABORTED[] = "send_aborted";
@@ -100,6 +100,9 @@ static bool scan_record(void *context, const struct record *record, struct error
     struct recorded_steps *recorded = scan->recorded;
     struct step send;
     struct event event;
+    if ((record->marks & MARK_FURTHER_CHANGE) != 0) {
+        return true;
+    }
     if (!make_send(recorded, record, &send, &event, error)) {
         return false;
     }
@@ -254,6 +257,9 @@ static bool play_record(void *context, const struct record *record, struct error
     struct player *player = context;
     struct step send;
     struct event event;
+    if ((record->marks & MARK_FURTHER_CHANGE) != 0) {
+        return true;
+    }
     if (!play_steps(player, player->position, error) ||
         !make_send(player->recorded, record, &send, &event, error)) {
         return false;

@@ -136,6 +136,7 @@ static bool read_example(struct reader *reader, const struct node *node, const s
     return keys_expect(reader, node, NODE_MAP) && read_node(reader, node, key, target);
 }
 
+const char *const change_format_names[] = {"none", "debezium", "maxwell", "canal", "upsert", NULL};
 static const char *const malformed_names[] = {"skip", "dead_letter", NULL};
 
 #define SCHEMA_FILE_KEYS(name, title, schema_key)                                                            \
@@ -155,6 +156,9 @@ const struct key input_keys[] = {
     {"registry", read_registry, INPUT(registry), "the URL of the schema registry", .is_location = true},
     {"subject", read_text, INPUT(subject), "the registry's subject for events; TOPIC-value by default"},
     {"schemas", read_schemas_by_id, INPUT(wire.value), "a schema file for each ID, in place of a registry"},
+    {"changes", read_choice, INPUT(changes), "its records are changes of a table's rows, in this format",
+     .choices = change_format_names},
+    {"table", read_texts, INPUT(tables), "the tables whose changes count, if the topic holds several"},
     {"id", read_field, INPUT(id), "the field that names an event"},
     {"fields", read_declarations, 0, "each field's type, with hints for the generator", .keys = field_keys},
     {"time", read_time, 0, "the field that holds the event time", .required = true, .keys = time_keys},
@@ -168,6 +172,45 @@ const struct key input_keys[] = {
     {"example", read_example, INPUT(example), "a whole event, whose shape generated events take"},
     {0},
 };
+
+/* The latest state of a row is the last of the records that share its key. */
+static bool set_row_key(struct input *input, const struct node *node, struct reader *reader)
+{
+    const struct node *dedup = node_find(node, "dedup");
+    if (input->changes == CHANGES_NONE || input->changes == CHANGES_UPSERT) {
+        if (input->tables.count > 0) {
+            return node_error(node_find(node, "table"), reader->error,
+                              "table needs changes: debezium, maxwell or canal");
+        }
+    } else if (input->changes != CHANGES_DEBEZIUM && input->wire.value.format != NULL) {
+        return node_error(node_find(node, "changes"), reader->error, "changes: %s is read only as JSON",
+                          change_format_names[input->changes]);
+    }
+    if (input->changes == CHANGES_NONE) {
+        return true;
+    }
+    if (input->id == FIELD_NONE && input->dedup.by.count == 0) {
+        return node_error(node_find(node, "changes"), reader->error,
+                          "a change stream needs `id`, the row's primary key; for a key of several fields, "
+                          "give dedup: {by: [...]}");
+    }
+    if (input->dedup.within_ms > 0 ||
+        (dedup != NULL && node_find(dedup, "keep") != NULL && input->dedup.keep != KEEP_LAST)) {
+        return node_error(dedup, reader->error,
+                          "in a change stream the latest state of a row counts, so dedup takes only `by`");
+    }
+    if (input->dedup.by.count == 0) {
+        input->dedup.by = (struct field_list){arena_copy(reader->arena, &input->id, 1, sizeof input->id), 1};
+    }
+    bool is_in_key = input->key == FIELD_NONE;
+    for (size_t i = 0; i < input->dedup.by.count; i++) {
+        is_in_key |= input->dedup.by.items[i] == input->key;
+    }
+    input->dedup.keep = KEEP_LAST;
+    input->key = input->key != FIELD_NONE ? input->key : input->dedup.by.items[0];
+    return is_in_key || node_error(node_find(node, "key"), reader->error,
+                                   "the Kafka key of a change is its row's primary key; leave `key` out");
+}
 
 bool input_read(struct input *input, const char *name, size_t index, const struct node *node,
                 const struct key *key, struct reader *reader)
@@ -187,5 +230,6 @@ bool input_read(struct input *input, const char *name, size_t index, const struc
         .dedup.rank = FIELD_NONE,
     };
     reader->input = input;
-    return read_mapping(reader, node, key, input) && wire_check(&input->wire, node, reader->error);
+    return read_mapping(reader, node, key, input) && wire_check(&input->wire, node, reader->error) &&
+           set_row_key(input, node, reader);
 }

@@ -111,6 +111,16 @@ enum on_malformed {
     MALFORMED_DEAD_LETTER
 };
 
+enum change_format {
+    CHANGES_NONE,
+    CHANGES_DEBEZIUM,
+    CHANGES_MAXWELL,
+    CHANGES_CANAL,
+    CHANGES_UPSERT
+};
+
+extern const char *const change_format_names[];
+
 struct input {
     const char *name;
     size_t index;          /* among the contract's; a record's `input` */
@@ -125,7 +135,9 @@ struct input {
     int id, time, key, schema;  /* fields; all but the time may be FIELD_NONE */
     const struct node *example; /* the shape of generated events; may be NULL */
     struct literal_list accepted_schemas;
-    struct dedup dedup;
+    enum change_format changes;
+    struct text_list tables; /* whose changes count; empty if there must be only one */
+    struct dedup dedup;      /* of a change stream: it keeps the last, by the row's key */
     struct filter where;
     enum on_malformed on_malformed;
     struct lookup *lookups;

@@ -15,6 +15,7 @@ const char *const defect_names[] = {"none",
                                     "replay_after_restart",
                                     "shed_load",
                                     "ignore_corrections",
+                                    "ignore_deletes",
                                     "inclusive_end",
                                     NULL};
 const char *const watermark_scope_names[] = {"min", "partition", "key", "max", NULL};

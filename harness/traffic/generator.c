@@ -1,5 +1,6 @@
 #include "traffic/generator.h"
 
+#include "events/change_writer.h"
 #include "events/filter.h"
 #include "events/schema_encoder.h"
 #include "traffic/field_draw.h"
@@ -24,6 +25,9 @@ struct generator {
     struct event_encoder *encoder;
     struct schema_encoder schema_encoder;
     struct event_decoder *decoder;
+    /* For a change stream. */
+    int64_t log_position;
+    struct buffer old_row, key, envelope;
 };
 
 int generator_key_field(const struct setup *setup, const struct input *input)
@@ -74,6 +78,9 @@ void generator_free(struct generator *generator)
     schema_encoder_free(&generator->schema_encoder);
     event_decoder_free(generator->decoder);
     field_draw_free(&generator->draw);
+    buffer_free(&generator->old_row);
+    buffer_free(&generator->key);
+    buffer_free(&generator->envelope);
     free(generator);
 }
 
@@ -120,11 +127,50 @@ static int32_t draw_key(struct generator *generator, const struct event_request 
     return (int32_t)(number % partitions);
 }
 
+static const char *encode_change(struct generator *generator, const struct value *before,
+                                 const struct value *after, int64_t time_ms, struct record *record)
+{
+    const struct input *input = generator->input;
+    struct change_to_write change = {before == NULL  ? OPERATION_INSERT
+                                     : after == NULL ? OPERATION_DELETE
+                                                     : OPERATION_UPDATE,
+                                     .time_ms = time_ms, .position = ++generator->log_position};
+    if (before != NULL) {
+        event_encode(generator->encoder, before, record);
+        generator->old_row.length = 0;
+        buffer_add(&generator->old_row, record->value);
+        change.before = buffer_span(&generator->old_row);
+    }
+    if (after != NULL) {
+        event_encode(generator->encoder, after, record);
+        change.after = record->value;
+    }
+    if (!span_starts(span_of(input->fields[generator->draw.key_field].path), "@key")) {
+        record->key = change_write_key(&generator->key, input, after != NULL ? after : before);
+    }
+    record->value = change_write_value(&generator->envelope, input, &change);
+    return wire_has_schemas(&input->wire) && record->value.data != NULL
+               ? schema_encoder_write(&generator->schema_encoder, input, true, time_ms, record)
+               : NULL;
+}
+
+bool generator_write_change(struct generator *generator, const struct value *before,
+                            const struct value *after, int64_t time_ms, struct record *record,
+                            struct error *error)
+{
+    const char *problem = encode_change(generator, before, after, time_ms, record);
+    return problem == NULL || error_set(error, "a change cannot be written as %s: %s",
+                                        wire_title(&generator->input->wire), problem);
+}
+
 /* Returns NULL, or why the event cannot be written in the contract's format. */
 static const char *encode(struct generator *generator, int64_t time_ms, struct record *record)
 {
     int field = generator->draw.key_field;
     record->input = (uint32_t)generator->input->index;
+    if (generator->input->changes != CHANGES_NONE) {
+        return encode_change(generator, NULL, generator->draw.values, time_ms, record);
+    }
     event_encode(generator->encoder, generator->draw.values, record);
     if (record->key.data == NULL && field != FIELD_NONE && !value_is_null(&generator->draw.values[field])) {
         record->key = generator->draw.values[field].text;

@@ -45,6 +45,12 @@ MUST_USE bool generator_begin(struct generator *generator, const struct key_plac
 MUST_USE bool generator_make(struct generator *generator, const struct event_request *request,
                              struct step *send, uint64_t *metrics, struct error *error);
 
+/* Sets the record's key, value and headers to a change of a row, from a value for each field. `before` is
+ * NULL for an insert, and `after` for a delete. The bytes last until the next event or change is made. */
+MUST_USE bool generator_write_change(struct generator *generator, const struct value *before,
+                                     const struct value *after, int64_t time_ms, struct record *record,
+                                     struct error *error);
+
 /* False if no key that the hints allow lands on it; an event for such a partition borrows another's key. */
 bool generator_has_keys_on(const struct generator *generator, int32_t partition);
 

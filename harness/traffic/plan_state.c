@@ -1,6 +1,7 @@
 #include "traffic/plan_state.h"
 
 #include "events/filter.h"
+#include "traffic/row_changes.h"
 
 enum {
     SPOOL_BUDGET_BYTES = 16 << 20
@@ -39,6 +40,7 @@ void plan_state_free(struct plan_state *plan)
 {
     for (struct input_plan *from = plan->inputs; from < plan->inputs + INPUTS_MAX; from++) {
         generator_free(from->generator);
+        row_changes_free(from->changes);
         event_decoder_free(from->decoder);
         free(from->partitions);
         free(from->timed_keys.items);
@@ -75,6 +77,9 @@ bool plan_state_begin(struct plan_state *plan, struct step_sink sink, struct err
         from->partitions = memory_new((size_t)from->partition_count, sizeof *from->partitions);
         from->placement = (struct key_placement){plan->setup->pipeline->partitioner, from->partition_count,
                                                  from->wanted_count, sink};
+        if (from->input->changes != CHANGES_NONE && !(traffic_is_given(plan->traffic))) {
+            from->changes = row_changes_new(plan, from);
+        }
         if (!generator_begin(from->generator, &from->placement, error)) {
             return false;
         }
@@ -147,6 +152,14 @@ static bool note_timed_keys(struct plan_state *plan, const struct record *record
 }
 
 bool plan_state_send(struct plan_state *plan, const struct step *send, struct error *error)
+{
+    struct row_changes *changes = plan_state_input(plan, send)->changes;
+    return changes != NULL && send->kind == STEP_SEND && (send->record.marks & MARK_CLOSING) == 0
+               ? row_changes_send(changes, send, error)
+               : plan_state_emit(plan, send, error);
+}
+
+bool plan_state_emit(struct plan_state *plan, const struct step *send, struct error *error)
 {
     struct step step = *send;
     step.due_ms = LESSER(plan->clock_ms, plan->end_ms);

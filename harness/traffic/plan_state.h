@@ -29,7 +29,8 @@ struct input_plan {
     const struct input *input;
     struct generator *generator;
     struct event_decoder *decoder;
-    int key_field; /* see generator_key_field */
+    struct row_changes *changes; /* NULL unless it is a change stream that is generated */
+    int key_field;               /* see generator_key_field */
     struct time_precision precision;
     struct key_placement placement;
     int32_t wanted_count;    /* of partitions, by the scenario */
@@ -74,6 +75,9 @@ int32_t plan_state_count_partitions(const struct plan_state *plan, const struct 
 MUST_USE bool plan_state_begin(struct plan_state *plan, struct step_sink sink, struct error *error);
 
 MUST_USE bool plan_state_send(struct plan_state *plan, const struct step *send, struct error *error);
+
+/* The same, past the part that makes updates and deletes. */
+MUST_USE bool plan_state_emit(struct plan_state *plan, const struct step *send, struct error *error);
 
 /* Any step but a send. */
 MUST_USE bool plan_state_act(struct plan_state *plan, enum step_kind kind, int64_t argument,

@@ -1,12 +1,14 @@
 #include "traffic/schema_hints.h"
 
+#include "events/change_reader.h"
 #include "wire/schema_frame.h"
 
-static bool hint_field(struct field *field, const struct wire *wire, struct arena *arena, struct error *error)
+static bool hint_field(struct field *field, const struct input *input, struct arena *arena,
+                       struct error *error)
 {
-    struct span path = span_of(field->path);
+    struct span path = span_of(change_field_path(input, field->path, arena));
     enum record_part part = span_starts(path, "@key") ? PART_KEY : PART_VALUE;
-    const struct encoding *encoding = wire_part(wire, part);
+    const struct encoding *encoding = wire_part(&input->wire, part);
     if (field->lookup >= 0 || encoding->format == NULL || span_is(path, "@timestamp") ||
         span_starts(path, "@header.")) {
         return true;
@@ -33,7 +35,7 @@ static bool hint_input(struct input *input, struct arena *arena, struct error *e
     }
     input->fields = arena_copy(arena, input->fields, input->field_count, sizeof *input->fields);
     for (size_t i = 0; i < input->field_count; i++) {
-        if (!hint_field(&input->fields[i], &input->wire, arena, error)) {
+        if (!hint_field(&input->fields[i], input, arena, error)) {
             return false;
         }
     }

@@ -23,6 +23,11 @@ bool changelog_is_operation(struct span word)
            is_one_of(word, control_types);
 }
 
+bool changelog_is_control(struct span type)
+{
+    return is_one_of(type, control_types);
+}
+
 struct change_reading {
     struct change_list *changes;
     const struct value *record;

@@ -32,6 +32,9 @@ bool changelog_read(struct change_list *changes, const struct value *record, con
 /* Whether it is a value of `op` or `type` that changelog_read knows. */
 bool changelog_is_operation(struct span word);
 
+/* Whether it is a `type` of Maxwell's or Canal's that changes no row. */
+bool changelog_is_control(struct span type);
+
 /* Rows with no envelope, marked by `__op` or `__deleted`. */
 #define CHANGELOG_FLATTENED "flattened Debezium"
 

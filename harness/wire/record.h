@@ -19,6 +19,10 @@ enum record_mark {
     MARK_NO_OFFSET = 16,      /* its dump gives a partition but no offset, so the line number stands in */
     MARK_SECOND_ROW = 32,     /* one reading of a table gave another row for the same cell */
     MARK_MISALIGNED = 64,     /* a table's row that does not line up with its header, as it was written */
+    /* Of a change stream; see events/change_splitter.h. */
+    MARK_SPLIT = 128,          /* its message holds several changes */
+    MARK_FURTHER_CHANGE = 256, /* it stands for one after the first, and was no Kafka record of its own */
+    MARK_OLD_KEY = 512,        /* that change deletes the key which an update replaces */
 };
 
 struct record {

@@ -46,11 +46,17 @@ uint64_t value_writer_draw(const struct value_writer *writer, const struct value
 
 const struct time_format *value_writer_time_format(const struct value_writer *writer)
 {
+    /* Debezium's rows are under `before` and `after`. */
+    struct span written = buffer_span(&writer->path);
+    if (writer->input != NULL && writer->input->changes == CHANGES_DEBEZIUM &&
+        (span_starts(written, "before.") || span_starts(written, "after."))) {
+        (void)span_split(&written, '.');
+    }
     for (size_t i = 0; writer->input != NULL && i < writer->input->field_count; i++) {
         const struct field *field = &writer->input->fields[i];
         struct span path = span_of(field->path);
         path = span_after(path, span_starts(path, "@value.") ? strlen("@value.") : 0);
-        if (field->type == FIELD_TIMESTAMP && span_equal(path, buffer_span(&writer->path))) {
+        if (field->type == FIELD_TIMESTAMP && span_equal(path, written)) {
             return &field->format;
         }
     }

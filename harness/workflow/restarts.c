@@ -169,7 +169,7 @@ static bool scan_record(void *context, const struct record *record, struct error
     enum restart_symptom symptom =
         name < scan->named_symptoms.count ? scan->named_symptoms.items[name] : SYMPTOM_NONE;
     enum dedup_role role = ledger->dedup_roles[position];
-    bool is_removed = role == DEDUP_REMOVED || role == DEDUP_SUPERSEDED;
+    bool is_removed = role >= DEDUP_REMOVED;
     if (role != DEDUP_UNIQUE) {
         note_duplicate(scan, position, is_removed, symptom == SYMPTOM_DUPLICATES);
     }

@@ -185,6 +185,17 @@ static const struct judge_case cases[] = {
     {"approximate: not if they are far off", "s0-119", "* @*,ids=15",
      "complete; tills=1; metric.measures={n: count, ids: {count_distinct: id}}", "fail; causes: unexplained"},
 
+    {"delete_ignored: a row that was deleted in time", "s0-8 s8,__deleted=true s9-119", "s0-119",
+     "complete; keyed_by_id; events.changes=upsert; events.dedup=null",
+     "fail; found: delete_ignored exact s8"},
+    {"delete_ignored: deletes alone were left out of closed windows", "s0-119 s8,__deleted=true", "s0-119",
+     "complete; keyed_by_id; events.changes=upsert; events.dedup=null",
+     "fail; found: delete_ignored exact s8"},
+    {"delete_ignored: not if the contract lets a closed window stay as it was",
+     "s0-8 s8,amount=3.21 s9-119 s8,amount=4.56 s8,__deleted=true", "s0-119 ~s8,amount=3.21",
+     "complete; keyed_by_id; events.changes=upsert; events.dedup=null; metric.lateness.max_dropped=1",
+     "pass; found: late_dropped exact accepted s8"},
+
     {"stale_correction: a correction that was ignored", "s0-8 s8,amount=3.21,revision=2 s9-119", "s0-119",
      "complete", "fail; found: stale_correction exact s8"},
     {"stale_correction: both versions were counted", "s0-8 s8,amount=3.21,revision=2 s9-119", "*", "complete",

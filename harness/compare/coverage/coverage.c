@@ -46,7 +46,6 @@ void coverage_free(struct coverage *coverage)
         timeline_release(&coverage->timeline);
         free(coverage->reasons.items);
         free(coverage->cell_reasons);
-        free(coverage->recent_cells);
         free(coverage->holes.items);
         free(coverage);
     }
@@ -90,19 +89,26 @@ static bool excuses(const struct comparison *comparison, const struct window_clo
     /* A version that we lack may take an event out of a cell as well as put one in. */
     bool corrected = comparison->metric->input->dedup.keep != KEEP_FIRST &&
                      comparison_input(comparison)->classes[EVENT_DUPLICATE] > 0;
+    /* A later change may empty a cell, or remove what would fill it. */
+    bool may_be_changed =
+        comparison->metric->input->changes != CHANGES_NONE && reason->kind == HOLE_INPUT_END;
     bool unfinished = !closure_row_is_final(comparison, compared->current) ||
                       comparison->metric->lateness.policy == LATENESS_RESTATE;
     switch (reason->excuses) {
     case EXCUSES_ALL_BUT_SHORTFALL:
         return compared->current == NULL || !counted || surplus >= 0 || corrected;
     case EXCUSES_SURPLUS:
+        if (may_be_changed && (reason->events_max == 0 || llabs(surplus) <= reason->events_max)) {
+            return compared->current != NULL || comparison->metric->lateness.policy == LATENESS_RESTATE ||
+                   compared->newest != NULL || !grid_has_windows(&comparison->metric->grid);
+        }
         corrected |=
             reason->may_hide_revisions && comparison->metric->input->dedup.keep != KEEP_FIRST && surplus == 0;
         return compared->current != NULL && (!counted || surplus > 0 || corrected) &&
                (reason->events_max == 0 || surplus <= reason->events_max) &&
                (reason->lacks_events || reason->events_max == 0 || surplus > 0);
     case EXCUSES_LAG:
-        return comparison->coverage->recent_cells[cell] && (!counted || surplus < 0 || corrected);
+        return !counted || surplus < 0 || corrected;
     case EXCUSES_MISSING_GROUP:
         return compared->newest == NULL && !closure_group_has_rows(closure, cell);
     case EXCUSES_SHORTFALL:
@@ -130,6 +136,7 @@ static uint32_t find_reason(const struct comparison *comparison, const struct wi
     for (uint32_t i = first; i < reasons->count; i++) {
         const struct hole_reason *reason = &reasons->items[i];
         if (reason->waived || reason->excuses == EXCUSES_NOTHING ||
+            (reason->cells != NULL && !reason->cells[cell]) ||
             !hole_reason_touches(reason, comparison->expected.cells.items[cell].window)) {
             continue;
         }
@@ -317,6 +324,16 @@ static bool stands_in_first_window(const struct comparison *comparison, const st
            comparison->metric->measure_count > 1 && strcmp(finding->cause, "duplicate_counted") == 0;
 }
 
+/* Rows that were deleted after the export look exactly like rows that the pipeline lost. */
+static bool may_be_later_deletes(const struct comparison *comparison, uint32_t cell,
+                                 const struct finding *finding, const struct hole_reason *reason)
+{
+    int64_t surplus = 0;
+    return comparison->metric->input->changes != CHANGES_NONE && reason->kind == HOLE_INPUT_END &&
+           (!comparison_surplus(comparison, cell, &surplus) || surplus <= 0) &&
+           strcmp(finding->cause, "stale_correction") != 0 && strcmp(finding->cause, "delete_ignored") != 0;
+}
+
 void coverage_finish(struct comparison *comparison)
 {
     struct coverage *coverage = comparison->coverage;
@@ -334,6 +351,7 @@ void coverage_finish(struct comparison *comparison)
         const struct hole_reason *reason = &coverage->reasons.items[coverage->cell_reasons[cell]];
         if (compared->state == CELL_WRONG && hole_reason_awaits_cause(reason) &&
             (finding->evidence >= EVIDENCE_CANDIDATES ||
+             may_be_later_deletes(comparison, cell, finding, reason) ||
              (reason->excuses == EXCUSES_LAG && running_totals_is_lag(comparison, cell, finding))) &&
             !stands_in_first_window(comparison, finding, reason)) {
             compared->state = hole_kinds[reason->kind].state;

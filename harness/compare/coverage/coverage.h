@@ -33,7 +33,6 @@ struct coverage {
     int64_t first_windows_ms; /* a window that begins up to this may be cut by the snapshot's start */
     struct hole_reasons reasons;
     uint32_t *cell_reasons; /* for each cell: the reason that keeps it, or may keep it, from being judged */
-    bool *recent_cells;     /* of running totals: whether the pipeline may still be behind on it */
 
     /* Set by coverage_finish. */
     struct window period; /* from the first judged window's start to the last one's end; TIME_NONE if none */

@@ -1,6 +1,7 @@
 /* The reasons that the input's own records show: where they begin and end, and what lies between. */
 #include "compare/coverage/hole_reasons.h"
 
+#include "compare/coverage/change_stream_holes.h"
 #include "compare/coverage/coverage.h"
 #include "compare/coverage/running_totals.h"
 
@@ -337,6 +338,10 @@ bool hole_reasons_find_in_input(struct comparison *comparison, struct error *err
     if (has_windows) {
         add_ends(comparison);
     } else if (!running_totals_find_reasons(comparison, error)) {
+        return false;
+    }
+    if (comparison->metric->input->changes != CHANGES_NONE &&
+        !change_stream_find_reasons(comparison, error)) {
         return false;
     }
     hole_reasons_find_unseen_events(comparison);

@@ -70,6 +70,7 @@ struct hole_reason {
     const char *detail, *remedy;
     int64_t events_max;      /* the most that it can hide; 0 for any number */
     bool may_hide_revisions; /* although the snapshot shows none */
+    const bool *cells;       /* for each cell, whether it applies; NULL for all in its times */
 };
 
 struct hole_reasons {

@@ -13,7 +13,7 @@ static const struct window NO_WINDOWS = {INT64_MAX, TIME_NONE};
 static bool is_first(const struct coverage *coverage, struct window window)
 {
     return window.start_ms <= coverage->first_windows_ms &&
-           (coverage->is_drilled ||
+           (coverage->is_drilled || coverage->timeline.problems->input->changes != CHANGES_NONE ||
             window.end_ms > coverage->timeline.extent.first_ms - coverage->timeline.step_ms);
 }
 

@@ -23,7 +23,7 @@ static bool note_arrival(void *context, struct cell_walk *walk, struct error *er
 
 /* A row that agrees shows how far the pipeline has got. It cannot still be behind on a cell whose events all
  * came long before that. */
-static bool find_recent_cells(struct comparison *comparison, struct error *error)
+static bool find_recent_cells(struct comparison *comparison, bool *recent, struct error *error)
 {
     struct coverage *coverage = comparison->coverage;
     struct last_arrivals arrivals = {.by_cell = memory_new(comparison->cells.count, sizeof(int64_t))};
@@ -37,9 +37,8 @@ static bool find_recent_cells(struct comparison *comparison, struct error *error
                 GREATER(reflected_ms, LESSER(arrivals.by_cell[i], coverage->timeline.extent.reached_ms));
         }
     }
-    coverage->recent_cells = memory_new(comparison->cells.count, sizeof *coverage->recent_cells);
     for (uint32_t i = 0; i < comparison->cells.count; i++) {
-        coverage->recent_cells[i] = arrivals.by_cell[i] + coverage->timeline.step_ms > reflected_ms;
+        recent[i] = arrivals.by_cell[i] + coverage->timeline.step_ms > reflected_ms;
     }
     free(arrivals.by_cell);
     return ok;
@@ -83,11 +82,12 @@ bool running_totals_find_reasons(struct comparison *comparison, struct error *er
     bool is_quiet = coverage->is_live && coverage->now_ms != INT64_MAX && last_stamp_ms != TIME_NONE &&
                     last_stamp_ms < coverage->now_ms - COVERAGE_QUIET_MS;
     bool may_lag = !coverage->is_drilled && !coverage->complete && !is_quiet;
+    bool *recent = arena_new(&comparison->arena, comparison->cells.count, sizeof *recent);
     if (may_lag) {
         LIST_PUSH(
             coverage->reasons,
             (struct hole_reason){
-                HOLE_RESULTS_END, ALL_TIMES, EXCUSES_LAG,
+                HOLE_RESULTS_END, ALL_TIMES, EXCUSES_LAG, .cells = recent,
                 .detail = "the totals may have been read before they reflected the last events",
                 .remedy =
                     coverage->is_live
@@ -103,7 +103,7 @@ bool running_totals_find_reasons(struct comparison *comparison, struct error *er
                                        .remedy = "Export the events and the totals while the input is quiet. "
                                                  "If no event is missing, add --complete."});
     }
-    return !may_lag || find_recent_cells(comparison, error);
+    return !may_lag || find_recent_cells(comparison, recent, error);
 }
 
 bool running_totals_is_lag(const struct comparison *comparison, uint32_t cell, const struct finding *finding)

@@ -5,7 +5,7 @@
 
 #include "compare/comparison.h"
 
-/* Adds the reasons that lie at the two ends of the snapshot, and sets the coverage's `recent_cells`. */
+/* Adds the reasons that lie at the two ends of the snapshot. */
 MUST_USE bool running_totals_find_reasons(struct comparison *comparison, struct error *error);
 
 /* Whether the events that an exact finding names are merely the last ones of its cell. */

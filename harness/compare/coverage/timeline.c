@@ -8,7 +8,9 @@ enum {
     /* The last one takes in any more. */
     STRETCHES_MAX = 16,
     /* Where their places say nothing of their times, one record in this many is too much. */
-    UNREADABLE_SHARE = 20
+    UNREADABLE_SHARE = 20,
+    /* Among this many upserts, one is taken to be of a new row. */
+    UPSERTS_OPENING = 20
 };
 
 void timeline_init(struct timeline *timeline, const struct comparison *comparison)
@@ -22,8 +24,9 @@ void timeline_init(struct timeline *timeline, const struct comparison *compariso
                                   .unreadable_times = {INT64_MAX, TIME_NONE},
                                   .unreadable_partitions = {{INT64_MAX, TIME_NONE}, .is_of_partition = true}};
     timeline->order_is_stated =
-        !offsets->any_absent &&
-        (offsets->partitions.count < 2 || comparison_input(comparison)->last_kafka_ms != TIME_NONE);
+        comparison->metric->input->changes != CHANGES_NONE ||
+        (!offsets->any_absent &&
+         (offsets->partitions.count < 2 || comparison_input(comparison)->last_kafka_ms != TIME_NONE));
     for (size_t i = 0; i < offsets->partitions.count; i++) {
         LIST_PUSH(timeline->partitions,
                   (struct partition_timeline){.skips = {INT64_MAX, TIME_NONE}, .uncommitted_ms = INT64_MAX});
@@ -132,20 +135,47 @@ static void note_offsets(struct partition_timeline *own, const struct partition_
     }
 }
 
+/* The old time of an updated or copied row is no sign that a later one came from a wrong clock. */
+static void add_change(const struct timeline *timeline, struct progress *progress,
+                       struct change_opening *opening, const struct ledger_entry *entry)
+{
+    bool is_upsert = timeline->problems->input->changes == CHANGES_UPSERT;
+    bool may_be_new =
+        entry->operation == OPERATION_INSERT || (is_upsert && entry->dedup_role != DEDUP_CORRECTS);
+    progress_add(progress,
+                 may_be_new || progress->count == 0 ? entry->time_ms
+                                                    : GREATER(entry->time_ms, progress->reached_ms),
+                 timeline->step_ms);
+    if (!opening->is_over) {
+        opening->reached_ms = progress->reached_ms;
+        opening->is_over =
+            is_upsert ? ++opening->records == UPSERTS_OPENING : entry->operation == OPERATION_INSERT;
+    }
+}
+
+static void apply_opening(struct extent *extent, const struct change_opening *opening,
+                          const struct input *input)
+{
+    if (input->changes != CHANGES_NONE && extent->first_ms != TIME_NONE) {
+        extent->settled_ms = GREATER(extent->settled_ms, LESSER(opening->reached_ms, extent->reached_ms));
+    }
+}
+
 void timeline_add(struct timeline *timeline, const struct ledger_entry *entry)
 {
     if (entry->aborted || entry->class == EVENT_MALFORMED || entry->class == EVENT_REJECTED_SCHEMA) {
         return;
     }
     /* Whatever lies between two readable entries is unreadable. */
-    if (entry->position > timeline->next_position) {
-        add_unreadable(timeline, entry->position - timeline->next_position);
+    int64_t position = entry->position - entry->rowless_before;
+    if (position > timeline->next_position) {
+        add_unreadable(timeline, position - timeline->next_position);
         place_bad_records(timeline, entry->position,
                           timeline->progress.count > 0
                               ? LESSER(timeline->progress.reached_ms, entry->time_ms + timeline->step_ms)
                               : entry->time_ms);
     }
-    timeline->next_position = entry->position + 1;
+    timeline->next_position = position + 1;
     if ((entry->marks & MARK_UNSETTLED) == 0) {
         struct partition_timeline *own = &timeline->partitions.items[entry->partition];
         timeline->first_stamp_ms = timeline->progress.count == 0 ? entry->kafka_ms : timeline->first_stamp_ms;
@@ -154,8 +184,13 @@ void timeline_add(struct timeline *timeline, const struct ledger_entry *entry)
         if (!timeline->order_is_stated) {
             note_pause(timeline, entry->time_ms);
         }
-        progress_add(&own->progress, entry->time_ms, timeline->step_ms);
-        progress_add(&timeline->progress, entry->time_ms, timeline->step_ms);
+        if (entry->operation == OPERATION_NONE) {
+            progress_add(&own->progress, entry->time_ms, timeline->step_ms);
+            progress_add(&timeline->progress, entry->time_ms, timeline->step_ms);
+        } else {
+            add_change(timeline, &own->progress, &own->opening, entry);
+            add_change(timeline, &timeline->progress, &timeline->opening, entry);
+        }
     }
     if (!timeline->order_is_stated) {
         order_add(&timeline->sample, entry->time_ms);
@@ -170,8 +205,9 @@ void timeline_add(struct timeline *timeline, const struct ledger_entry *entry)
 
 static void finish_unreadable(struct timeline *timeline, const struct input_summary *input)
 {
-    if (input->records > timeline->next_position) {
-        add_unreadable(timeline, input->records - timeline->next_position);
+    int64_t records = input->records - input->problems.change_summary.without_row_count;
+    if (records > timeline->next_position) {
+        add_unreadable(timeline, records - timeline->next_position);
     }
     if (timeline->progress.count > 0) {
         place_bad_records(timeline, INT64_MAX, timeline->extent.reached_ms);
@@ -211,12 +247,14 @@ bool timeline_finish(struct timeline *timeline, struct comparison *comparison, s
     timeline->extent = timeline->order == ORDER_OTHER
                            ? order_extent(&timeline->sample, timeline->step_ms)
                            : progress_extent(&timeline->progress, timeline->step_ms);
+    apply_opening(&timeline->extent, &timeline->opening, comparison->metric->input);
     timeline->slowest_ms = timeline->slowest_believed_ms = timeline->extent.believed_ms;
     for (size_t i = 0; i < timeline->partitions.count; i++) {
         struct partition_timeline *own = &timeline->partitions.items[i];
         own->extent = unordered && own->progress.count > 0
                           ? timeline->extent
                           : progress_extent(&own->progress, timeline->step_ms);
+        apply_opening(&own->extent, &own->opening, comparison->metric->input);
         if (own->progress.count > 0) {
             timeline->slowest_ms = LESSER(timeline->slowest_ms, own->extent.reached_ms);
             timeline->slowest_believed_ms = LESSER(timeline->slowest_believed_ms, own->extent.believed_ms);

@@ -14,7 +14,16 @@ struct unreadable_stretch {
     bool is_of_partition;
 };
 
+/* In a change stream an update may be of a row of any age, so the start of the snapshot is where new rows
+ * show it to be. */
+struct change_opening {
+    int64_t records;
+    int64_t reached_ms; /* up to the first insert; under upsert, over the first few records */
+    bool is_over;
+};
+
 struct partition_timeline {
+    struct change_opening opening;
     struct progress progress;
     struct extent extent;   /* set by timeline_finish */
     struct window skips;    /* the times around the offsets that it skips */
@@ -26,12 +35,13 @@ struct timeline {
     const struct offsets *offsets;
     int64_t window_ms, step_ms;
     struct progress progress;
+    struct change_opening opening;
     LIST(struct partition_timeline) partitions;
-    bool order_is_stated; /* by offsets, and between partitions by timestamps */
+    bool order_is_stated; /* by offsets, and between partitions by timestamps; or by being a change stream */
     struct order_sample sample;
     int64_t first_stamp_ms;      /* the Kafka timestamp of the first readable record */
     struct window longest_pause; /* of at most a day; a longer one may come from a wrong clock */
-    int64_t next_position;
+    int64_t next_position;       /* leaving out the changes that hold no row */
     const struct record_problems *problems;
     size_t next_bad_record;
     struct window unreadable_times; /* where the input was at the first and last unreadable records */

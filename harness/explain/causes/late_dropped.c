@@ -8,15 +8,16 @@
 static struct moves select_late(struct wrong_cell *cell, unsigned roles)
 {
     struct moves moves = wrong_cell_select(cell, -1, ROLE_COUNTED | ROLE_RETRACTED_LATE, roles, 0);
+    unsigned versions =
+        ROLE_SUPERSEDED | (cell->metric->input->changes == CHANGES_NONE ? ROLE_DUPLICATE : 0U);
     for (size_t i = 0; i < moves.count; i++) {
         const struct cell_record *late = moved_record(cell, moves, i);
         moves.items[i].sign = (late->roles & ROLE_RETRACTED_LATE) != 0 ? +1 : -1;
         for (uint32_t j = 0; (late->roles & ROLE_HAS_DUPLICATES) != 0 && j < moves.items[i].record; j++) {
             const struct cell_record *earlier = &cell->records[j];
-            if (earlier->identity == late->identity &&
-                (earlier->roles & (ROLE_DUPLICATE | ROLE_SUPERSEDED)) != 0 &&
+            if (earlier->identity == late->identity && (earlier->roles & versions) != 0 &&
                 (earlier->roles & ROLE_PAST_ALLOWED) == 0) {
-                moves.items[i].partner = j;
+                moves.items[i].partner = (earlier->roles & ROLE_REPLACED_IN_TIME) == 0 ? j : NO_PARTNER;
             }
         }
     }
@@ -139,7 +140,15 @@ static void describe(struct wrong_cell *cell, struct moves moves, struct finding
         comparison->shortfall_late += moves.items[i].sign < 0 && moves.items[i].partner == NO_PARTNER;
         corrections += moves.items[i].partner != NO_PARTNER;
     }
-    if (cost < 0 && corrections == moves.count && finding->evidence == EVIDENCE_EXACT) {
+    bool fails = cost < 0 || (cost > 0 && lateness->max_dropped.value.units == 0);
+    size_t deletes = wrong_cell_count(cell, moves, ROLE_DELETED);
+    size_t inserts = wrong_cell_count(cell, moves, ROLE_COUNTED) -
+                     wrong_cell_count(cell, moves, ROLE_COUNTED | ROLE_UPDATE | ROLE_CORRECTS);
+    if (cell->metric->input->changes != CHANGES_NONE && fails && inserts == 0 &&
+        (deletes == 0 || deletes == moves.count)) {
+        LIST_PUSH(cell->explainer->late_changes,
+                  (struct late_changes){comparison->analysis->findings.count - 1, deletes > 0});
+    } else if (cost < 0 && corrections == moves.count && finding->evidence == EVIDENCE_EXACT) {
         LIST_PUSH(cell->explainer->late_corrections, comparison->analysis->findings.count - 1);
     }
     if (cost >= 0 && lateness->policy == LATENESS_SIDE_OUTPUT && !comparison->analysis->late.watched) {

@@ -24,6 +24,7 @@
     ROW(cause_null_group_dropped) \
     ROW(cause_late_dropped) \
     ROW(cause_window_missing) \
+    ROW(cause_delete_ignored) \
     ROW(cause_stale_correction) \
     ROW(cause_duplicate_counted) \
     ROW(cause_malformed_counted) \
