@@ -24,7 +24,7 @@ void join_probes_free(struct join_probes *probes)
     buffer_free(&probes->partner);
 }
 
-/* Frees it too. */
+/* Frees it too, but only afterwards: the send's key may be its text. */
 static bool send_probe(struct join_probe *probe, struct chain *chain, uint32_t marks, struct error *error)
 {
     const struct partner_value partner = {probe->partners->field, {probe->kind, buffer_span(&probe->text)}};
@@ -35,8 +35,9 @@ static bool send_probe(struct join_probe *probe, struct chain *chain, uint32_t m
     bool ok = generator_make(chain->plan->inputs[probe->partners->input->index].generator, &request, &send,
                              &metrics, error);
     send.record.marks |= marks;
+    ok = ok && chain_send(chain, &send, error);
     buffer_free(&probe->text);
-    return ok && chain_send(chain, &send, error);
+    return ok;
 }
 
 static int64_t edge_time_ms(const struct plan_state *plan, const struct partners *partners, enum edge edge,

@@ -52,6 +52,7 @@ static struct matches count_matches(struct steps *steps)
             continue;
         }
         uint32_t order = interner_find(&orders, span_of(steps_field(steps, &sends[i], "order")));
+        assert_span_is(sends[i].record.key, steps_field(steps, &sends[i], "order"));
         matches.payments += !is_closing(&sends[i]);
         if (order == INTERNER_ABSENT) {
             matches.unmatched += !is_closing(&sends[i]);
