@@ -10,9 +10,10 @@ from typing import Any
 import duckdb
 import pytest
 
-from avros import MILLIS, container, record
+from avros import MILLIS, container, framed, kept_schemas, record, serve_registry
+from dumps import as_kcat
 from product import FAIL, INCONCLUSIVE, PASS, USAGE, Outcome, Product
-from tills import Sale, dump_of, pipeline_of, rows_of
+from tills import Sale, dump_of, pipeline_of, rows_of, verdict_of
 from two_inputs import (
     causes_of,
     reconcile_both,
@@ -165,6 +166,40 @@ def test_the_sql_has_views_for_each_input(paritydrill: Product, monkeypatch: pyt
         assert sorted(float(row["total"]) for row in rows) == sorted(
             float(r["total"]) for r in rows_of(events)
         )
+
+
+def test_the_packet_keeps_the_schemas_of_each_input(paritydrill: Product) -> None:
+    sale = record(
+        "Sale", id="string", at="string", till="string", amount="string", schema="int", kind="string"
+    )
+    with serve_registry() as registry:
+        first, second = registry.add("sales-value", sale), registry.add("refunds-value", REFUND)
+        sales = [framed(first, sale, json.loads(each.payload)) for each in SALES]
+        refunds = [framed(second, REFUND, refund_of(each)) for each in REFUNDS]
+        refunds.insert(30, refunds[30][:-3])
+        avro = {"format": "avro", "registry": registry.url}
+        outcome = reconcile_both(
+            paritydrill,
+            (as_kcat([(None, each) for each in sales], 2), as_kcat((None, each) for each in refunds)),
+            (SALES, REFUNDS),
+            *("--dead-letters", paritydrill.write("letters", as_kcat([(None, refunds[30])]))),
+            sales=avro,
+            refunds={**avro, "on_malformed": "dead_letter"},
+        )
+    packet = outcome.expect(PASS).report["packet"]
+    assert kept_schemas(packet) == {str(first): sale, str(second): REFUND}
+    paritydrill("redact", packet, "--out", "shared.db").expect(PASS)
+    for path in (packet, "shared.db"):
+        assert verdict_of(paritydrill("check", path, "--json").expect(PASS), "dead_letter") == "pass"
+
+
+def test_inputs_that_wait_on_disk_keep_their_order(paritydrill_fast: Product) -> None:
+    events = [replace(SALES[n % 120], id=f"s{n}", second=n, sent=n) for n in range(3000)]
+    refunds = [replace(each, fields={"note": "x" * 2000}) for each in events]
+    files = dump_of(events), [refund_of(each) for each in refunds]
+    outcome = reconcile_both(paritydrill_fast, files, (events, refunds), "--memory", "16M").expect(PASS)
+    lines = paritydrill_fast("export", outcome.report["packet"], "events").lines
+    assert [line["topic"] for line in lines] == ["sales", "refunds"] * len(events)
 
 
 DEAD_LETTERS = {"on_malformed": "dead_letter"}

@@ -60,3 +60,13 @@ def test_a_shrunk_scenario_says_which_input_each_event_is_of(paritydrill_fast: P
     assert [
         cause[:2] for cause in causes_of(product.judge("run", scenario, "--cluster", "embedded").expect(FAIL))
     ] == [("paid_back", "duplicate_counted")]
+
+
+def test_a_pause_of_one_input_makes_no_false_zero_of_the_others_metric(paritydrill_fast: Product) -> None:
+    product = paritydrill_fast
+    pause = {"input": "sales", "partition": 1, "at": "1 window", "for": "1 window"}
+    scenario = {"traffic": {"events": 300, "span": "3 windows"}, "faults": [{"pause_partition": pause}]}
+    outcome = product.judge("run", product.write("pause.yaml", scenario), *job(product, "", "zeros"))
+    zeros = [f for f in outcome.expect(FAIL).report["findings"] if f["check"] == "false_zero"]
+    assert {f["metric"] for f in zeros} == {"takings"}
+    assert "while partition sales/1 was paused" in zeros[0]["detail"]

@@ -1,6 +1,7 @@
 """A pipeline for the contract of two_inputs.py, which publishes running rows.
 
-Its argument names the input whose duplicates it counts, if any.
+Its first argument names the input whose duplicates it counts, if any.
+With a second, it publishes a zero before each row.
 """
 
 import json
@@ -26,7 +27,7 @@ def read_event(name: str, event: Any) -> tuple[str, int, Decimal] | None:
     return (event["id"], at_ms, Decimal(event["amount"])) if counts else None
 
 
-def main(counts_duplicates_of: str = "") -> None:
+def main(counts_duplicates_of: str = "", zeros: str = "") -> None:
     address = {"bootstrap.servers": os.environ["PARITYDRILL_BOOTSTRAP"]}
     inputs = {os.environ[f"PARITYDRILL_INPUT_TOPIC_{name.upper()}"]: name for name in METRICS}
     settings = {"group.id": os.environ["PARITYDRILL_GROUP"], "enable.auto.commit": False}
@@ -61,7 +62,8 @@ def main(counts_duplicates_of: str = "") -> None:
         for name, start_ms, till in changed:
             amounts = cells[name, start_ms, till]
             row = {"window_start": start_ms, "till": till, "n": len(amounts), "total": str(sum(amounts))}
-            producer.produce(os.environ[f"PARITYDRILL_RESULTS_TOPIC_{METRICS[name]}"], json.dumps(row))
+            for each in [{**row, "n": 0, "total": "0"}, row] if zeros else [row]:
+                producer.produce(os.environ[f"PARITYDRILL_RESULTS_TOPIC_{METRICS[name]}"], json.dumps(each))
         producer.flush()
         if offsets:
             places = [TopicPartition(*place, offset) for place, offset in offsets.items()]

@@ -58,7 +58,7 @@ static const struct fixture {
      "[a][Zürich];[b][Łódź];[a][étage];[b][cave];[a][C:\\new];[b][C:\\temp];[a][north][2];[b][null][3];"
      "[a][Öko];[b][Eco];"},
     {"fixtures/packets/format-2.db", 2, 1049, 13, 217, ""},
-    {"fixtures/packets/format-3.db", 3, 64, 0, 0, ""},
+    {"fixtures/packets/format-3.db", 3, 256, 0, 0, ""},
 };
 
 static void check_fixture(void **state)

@@ -7,11 +7,15 @@
 
 extern const struct cause cause_false_zero;
 
-static const struct fault_fact *pause_at(const struct facts *facts, int64_t seen_ms)
+static const struct fault_fact *pause_at(const struct comparison *comparison, int64_t seen_ms)
 {
+    const struct facts *facts = comparison->analysis->facts;
+    const struct contract *contract = comparison->analysis->contract;
     for (size_t i = 0; i < facts->faults.count; i++) {
         const struct fault_fact *fault = &facts->faults.items[i];
-        if (fault->pauses != 0 && fault->began_ms != 0 && seen_ms >= fault->began_ms &&
+        bool is_read = (uint64_t)fault->input < contract->input_count &&
+                       metric_reads(comparison->metric, &contract->inputs[fault->input]);
+        if (is_read && fault->pauses != 0 && fault->began_ms != 0 && seen_ms >= fault->began_ms &&
             (fault->ended_ms == 0 || seen_ms <= fault->ended_ms)) {
             return fault;
         }
@@ -40,7 +44,7 @@ static int64_t judge_cell(struct check_context *context, const struct comparison
     int64_t seen = 0;
     for (const struct published_row *row = cell_at(comparison, cell).newest; row != NULL;
          row = row->earlier) {
-        if (row->values != NULL && pause_at(analysis->facts, row->seen_ms) != NULL) {
+        if (row->values != NULL && pause_at(comparison, row->seen_ms) != NULL) {
             seen++;
             zero = comparison_is_zero(comparison->metric, row->values) && is_confirmed(comparison, row)
                        ? row
@@ -52,12 +56,13 @@ static int64_t judge_cell(struct check_context *context, const struct comparison
     }
     struct finding finding = comparison_cell_finding(comparison, cell);
     if (finding.expected != NULL && !comparison_is_zero(comparison->metric, finding.expected)) {
+        const struct fault_fact *pause = pause_at(comparison, zero->seen_ms);
         finding.check = "false_zero";
         finding.observed = zero->values;
         finding.evidence = EVIDENCE_EXACT;
         finding.detail =
-            arena_printf(context->arena, "a confirmed zero was published while partition %lld was paused%s",
-                         (long long)pause_at(analysis->facts, zero->seen_ms)->partition,
+            arena_printf(context->arena, "a confirmed zero was published while partition %s%lld was paused%s",
+                         analysis->contract->inputs[pause->input].prefix, (long long)pause->partition,
                          cell_at(comparison, cell).state == CELL_RIGHT ? ", and corrected later" : "");
         finding.cause = cause_false_zero.name;
         finding.remedy = cause_false_zero.remedy;
