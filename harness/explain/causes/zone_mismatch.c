@@ -114,7 +114,7 @@ static bool try_daylight_saving(struct explainer *explainer, struct window windo
     bool ok = true;
     for (size_t i = 0; ok && offsets_ms[0] != offsets_ms[1] && i < COUNT_OF(offsets_ms); i++) {
         const struct zone *fixed = zone_fixed(arena, offsets_ms[i]);
-        struct alternative moved = {*grid, .tries = 4, .least_percent = 70};
+        struct alternative moved = {*grid, .tries = 4, .least_rows = 2, .least_percent = 70};
         moved.detail = arena_printf(arena,
                                     "the rows fit windows cut at %s all year, but the clocks of %s change "
                                     "for daylight saving",
