@@ -22,7 +22,9 @@ struct input_queue {
     struct record_trail trail;
     int64_t count;
     bool lacks_timestamps;
-    struct field_reader *time_reader; /* NULL if records go by their Kafka timestamps */
+    /* Both are NULL if records go by their Kafka timestamps. Only a change needs to be decoded whole. */
+    struct field_reader *time_reader;
+    struct event_decoder *change_decoder;
     struct queue_cursor head, next;
     int64_t previous_ms, head_ms,
         next_ms; /* TIME_NONE if unreadable, so that the record waits for no other */
@@ -51,6 +53,11 @@ static enum read_result move_cursor(struct queue_cursor *cursor, struct error *e
 /* A record that cannot be read is reported when it is decoded in full. */
 static int64_t time_of(const struct input_queue *queue, const struct record *record)
 {
+    if (queue->change_decoder != NULL) {
+        struct event event;
+        struct error ignored;
+        return event_decode(queue->change_decoder, record, &event, &ignored) ? event.time_ms : TIME_NONE;
+    }
     if (queue->time_reader == NULL) {
         return GREATER(LESSER(record->timestamp_ms, TIME_LAST_MS), TIME_FIRST_MS);
     }
@@ -88,7 +95,11 @@ static enum read_result advance(struct input_queue *queue, struct error *error)
 
 static enum read_result begin(struct input_queue *queue, bool by_event_time, struct error *error)
 {
-    if (by_event_time) {
+    if (by_event_time && queue->input->changes != CHANGES_NONE) {
+        if (!event_decoder_new(&queue->change_decoder, queue->input, error)) {
+            return READ_FAILED;
+        }
+    } else if (by_event_time) {
         const struct field *time = &queue->input->fields[queue->input->time];
         queue->time_reader = field_reader_new(0);
         field_reader_expect(queue->time_reader, field_reader_add(queue->time_reader, time->path),
@@ -125,6 +136,7 @@ void input_merge_free(struct input_merge *merge)
         spool_reader_close(&merge->queues[i].next.reader);
         spool_clear(&merge->queues[i].spool);
         field_reader_free(merge->queues[i].time_reader);
+        event_decoder_free(merge->queues[i].change_decoder);
     }
     spool_pool_close(&merge->pool);
     free(merge);

@@ -92,9 +92,9 @@ def test_a_short_input_says_nothing_of_the_others_metric(paritydrill: Product, n
     assert [metric for metric, _, _ in causes_of(wrong.expect(FAIL))] == ["takings"]
 
 
-def order_of(product: Product, files: tuple[Any, Any]) -> str:
+def order_of(product: Product, files: tuple[Any, Any], **pipeline: Any) -> str:
     """The first letter of each record's input, in the packet's order."""
-    packet = reconcile_both(product, files, ([], [])).report["packet"]
+    packet = reconcile_both(product, files, ([], []), **pipeline).report["packet"]
     return "".join(line["topic"][0] for line in product("export", packet, "events").expect(PASS).lines)
 
 
@@ -103,6 +103,9 @@ def test_files_are_merged_by_kafka_time_or_else_by_event_time(paritydrill: Produ
     backfill = [replace(each, sent=each.second + 45) for each in refunds]
     assert order_of(paritydrill, (dump_of(sales), refunds_as_dump(backfill))) == "sssrsrrr"
     assert order_of(paritydrill, (dump_of(sales), refunds_as_csv(backfill))) == "srsrsrsr"
+    changes = [{"op": "c", "before": None, "after": refund_of(each)} for each in refunds]
+    debezium = {"changes": "debezium", "dedup": None}
+    assert order_of(paritydrill, (dump_of(sales), changes), refunds=debezium) == "srsrsrsr"
     late = [refunds[0], refunds[2], refunds[1], refunds[3]]
     assert order_of(paritydrill, (dump_of(sales), refunds_as_csv(late))) == "srssrrsr"
     wrong_clock = [refunds[0], replace(refunds[1], second=9e6), *refunds[2:]]

@@ -10,14 +10,15 @@
 /* How a key's value is made of the mapping that its `keys` describe. */
 enum shape {
     SHAPE_PLAIN = 0,
-    SHAPE_SHORT = 1,     /* or, in place of the mapping, the value of its first key */
-    SHAPE_VALUES = 2,    /* or, in place of the mapping, a value or a list of values */
-    SHAPE_LIST = 4,      /* a list of them */
-    SHAPE_SINGLE = 8,    /* with SHAPE_LIST: or one alone */
-    SHAPE_NAMED = 16,    /* one for each of some names, which are the user's unless there are choices */
-    SHAPE_FAULTS = 32,   /* the mapping is one fault's name and options */
-    SHAPE_ENGINES = 64,  /* one of the engines' names */
-    SHAPE_ANY_NAME = 128 /* with SHAPE_NAMED: the choices are of the values */
+    SHAPE_SHORT = 1,      /* or, in place of the mapping, the value of its first key */
+    SHAPE_VALUES = 2,     /* or, in place of the mapping, a value or a list of values */
+    SHAPE_LIST = 4,       /* a list of them */
+    SHAPE_SINGLE = 8,     /* with SHAPE_LIST: or one alone */
+    SHAPE_NAMED = 16,     /* one for each of some names, which are the user's unless there are choices */
+    SHAPE_FAULTS = 32,    /* the mapping is one fault's name and options */
+    SHAPE_ENGINES = 64,   /* one of the engines' names */
+    SHAPE_ANY_NAME = 128, /* with SHAPE_NAMED: the choices are of the values */
+    SHAPE_COUNTS = 256    /* an integer, or one for each of some names */
 };
 
 /* What a table does not tell, since its reader is code. A test compares the schemas with the readers. */
@@ -59,6 +60,7 @@ static const struct irregular {
     {"scenario", "faults", SHAPE_LIST | SHAPE_FAULTS},
     {"scenario", "alerts", SHAPE_NAMED | SHAPE_ANY_NAME},
     {"scenario", "abort_when", SHAPE_NAMED, .choices = signal_names},
+    {"traffic", "partitions", SHAPE_COUNTS},
     {"traffic", "script", SHAPE_LIST, script_keys},
     {NULL, "kinds", SHAPE_LIST | SHAPE_SINGLE},
 };
@@ -221,6 +223,12 @@ static void write_key(struct buffer *out, const char *parent, const struct key *
         put_raw(out, "else", "{\"not\":{\"type\":\"array\"}}");
     } else if ((shape & SHAPE_ENGINES) != 0) {
         put_engines(out);
+    } else if ((shape & SHAPE_COUNTS) != 0) {
+        row.read = read_integer;
+        put_raw(out, "if", "{\"type\":\"object\"},\"then\":{");
+        put_named(out, &row, SHAPE_PLAIN);
+        buffer_add_char(out, '}');
+        write_item(out, "else", &row, SHAPE_PLAIN);
     } else if ((shape & SHAPE_NAMED) != 0) {
         put_named(out, &row, shape);
     } else if ((shape & SHAPE_SINGLE) != 0) {
