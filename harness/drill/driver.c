@@ -235,6 +235,11 @@ static bool carry_out(struct driver *driver, const struct step *step, struct err
     if (drill->halted) {
         return true;
     }
+    if (step->kind == STEP_EDGE_CASE) {
+        packet_set_text(drill->writer, arena_printf(&drill->arena, META_EDGE_CASE "%" PRId64, step->argument),
+                        step->text);
+        return true;
+    }
     bool ends = step->kind == STEP_KILL || step->kind == STEP_STOP;
     int64_t argument = step->argument;
     if (ends && drill->blockage == BLOCKAGE_NONE && !prepare_to_end(drill, &argument, error)) {

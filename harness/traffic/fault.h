@@ -40,7 +40,8 @@ enum fault_order {
     ORDER_DELAYS,
     ORDER_ADDS,
     ORDER_HOLDS,
-    ORDER_WATCHES
+    ORDER_WATCHES,
+    ORDER_FOLLOWS /* it sends edge cases once the traffic and the other faults are over: see edges/run.h */
 };
 
 struct draw;

@@ -99,7 +99,7 @@ bool chain_place(struct chain *chain, size_t index, const struct node *begin, st
     }
     struct fault *fault = chain->faults[index];
     /* The others depend on their span in event time. */
-    if (fault->kind->order < ORDER_HOLDS) {
+    if (fault->kind->order < ORDER_HOLDS || fault->kind->order == ORDER_FOLLOWS) {
         return node_error(
             begin, error,
             "a script can place only a pause, or a fault in the pipeline or the cluster; give %s an `at`",

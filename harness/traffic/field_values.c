@@ -194,6 +194,7 @@ static void build_range(struct field_values *values, const struct field_values_r
         most = filters->most.number;
     }
     int scale = field->type == FIELD_INTEGER ? 0 : GREATER(CENTS_SCALE, GREATER(least.scale, most.scale));
+    scale = field->places >= 0 ? LESSER(scale, (int)field->places) : scale;
     uint64_t size = wanted_size(request);
     int128 one = 1;
     int128 low = 0;

@@ -163,17 +163,27 @@ bool generator_write_change(struct generator *generator, const struct value *bef
                                         wire_title(&generator->input->wire), problem);
 }
 
-/* Returns NULL, or why the event cannot be written in the contract's format. */
-static const char *encode(struct generator *generator, int64_t time_ms, struct record *record)
+const struct value *generator_values(const struct generator *generator)
+{
+    return generator->draw.values;
+}
+
+const struct input *generator_input(const struct generator *generator)
+{
+    return generator->input;
+}
+
+const char *generator_encode(struct generator *generator, const struct value *values, int64_t time_ms,
+                             struct record *record)
 {
     int field = generator->draw.key_field;
     record->input = (uint32_t)generator->input->index;
     if (generator->input->changes != CHANGES_NONE) {
-        return encode_change(generator, NULL, generator->draw.values, time_ms, record);
+        return encode_change(generator, NULL, values, time_ms, record);
     }
-    event_encode(generator->encoder, generator->draw.values, record);
-    if (record->key.data == NULL && field != FIELD_NONE && !value_is_null(&generator->draw.values[field])) {
-        record->key = generator->draw.values[field].text;
+    event_encode(generator->encoder, values, record);
+    if (record->key.data == NULL && field != FIELD_NONE && !value_is_null(&values[field])) {
+        record->key = values[field].text;
     }
     return wire_has_schemas(&generator->input->wire)
                ? schema_encoder_write(&generator->schema_encoder, generator->input, true, time_ms, record)
@@ -186,7 +196,9 @@ static struct record make_sample(struct generator *generator, uint64_t key, int6
     struct record record = {PARTITION_NONE};
     field_draw_event(&generator->draw, &(struct event_request){.metric = METRIC_ANY}, time_ms);
     set_key(generator, key);
-    return encode(generator, time_ms, &record) == NULL ? record : (struct record){PARTITION_NONE};
+    return generator_encode(generator, generator->draw.values, time_ms, &record) == NULL
+               ? record
+               : (struct record){PARTITION_NONE};
 }
 
 static bool locate_key(void *context, uint64_t key, int32_t *partition, struct error *error)
@@ -252,7 +264,8 @@ static bool draw_event(struct generator *generator, const struct event_request *
         field_draw_event(&generator->draw, request, send->event_time_ms);
         record->partition = draw_key(generator, request, attempt);
         field_draw_fix(&generator->draw, request);
-        const char *problem = encode(generator, send->event_time_ms, record);
+        const char *problem =
+            generator_encode(generator, generator->draw.values, send->event_time_ms, record);
         if (problem != NULL) {
             return error_set(error, "an event cannot be written as %s: %s",
                              wire_title(&generator->input->wire), problem);

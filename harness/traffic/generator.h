@@ -51,6 +51,17 @@ MUST_USE bool generator_write_change(struct generator *generator, const struct v
                                      const struct value *after, int64_t time_ms, struct record *record,
                                      struct error *error);
 
+/* The values, by field, of the event that was made last. They last as its bytes do. */
+const struct value *generator_values(const struct generator *generator);
+
+/* Writes an event with these values, whose bytes last until the next call. Where a schema cannot hold one,
+ * another is made up. Returns NULL, or why the event cannot be written. */
+const char *generator_encode(struct generator *generator, const struct value *values, int64_t time_ms,
+                             struct record *record);
+
+/* Its input, with the hints that the input's schemas give. */
+const struct input *generator_input(const struct generator *generator);
+
 /* False if no key that the hints allow lands on it; an event for such a partition borrows another's key. */
 bool generator_has_keys_on(const struct generator *generator, int32_t partition);
 

@@ -61,13 +61,9 @@ void stragglers_choose(struct stragglers *stragglers, const struct chain *chain)
 static bool send_pacers(struct chain *chain, struct input_plan *from, const struct straggler_round *round,
                         int metric, struct error *error)
 {
-    /* An engine that takes the least of its partitions' watermarks also needs those that no key lives on. A
-     * running pipeline's topic may have other readers, which rely on each key having one partition. */
-    const struct pipeline *pipeline = chain->plan->setup->pipeline;
-    bool needs_all = pipeline->scope == SCOPE_MIN && !pipeline_is_attached(pipeline);
     for (int32_t i = 0; i < from->partition_count; i++) {
         struct step send;
-        if (((needs_all && i < from->placement.wanted_count) || generator_has_keys_on(from->generator, i)) &&
+        if (input_plan_paces(chain->plan, from, i) &&
             !(input_plan_make(from, i, round->due_ms, metric, &send, error) &&
               chain_send(chain, &send, error))) {
             return false;

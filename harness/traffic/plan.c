@@ -7,8 +7,9 @@
 #include "traffic/lateness_probes.h"
 #include "traffic/script.h"
 
-const char *const step_kind_names[] = {"send", "sync",    "wait",   "fault_begin", "fault_end",    "kill",
-                                       "stop", "restart", "inject", "heal",        "send_aborted", NULL};
+const char *const step_kind_names[] = {"send",         "sync",      "wait",    "fault_begin", "fault_end",
+                                       "kill",         "stop",      "restart", "inject",      "heal",
+                                       "send_aborted", "edge_case", NULL};
 
 const char *const crash_kind_names[] = {"kill", "stop", NULL};
 

@@ -19,10 +19,11 @@ enum step_kind {
     STEP_INJECT,  /* do the disruption of the fault whose index is `argument` */
     STEP_HEAL,
     STEP_SEND_ABORTED, /* `record` is for the transaction of the next STEP_INJECT, and is no send */
+    STEP_EDGE_CASE,    /* `text` says what is sent to the windows from the event time `argument` on */
 };
 
 /* "send", "sync", "wait", "fault_begin", "fault_end", "kill", "stop", "restart", "inject", "heal",
- * "send_aborted". */
+ * "send_aborted", "edge_case". */
 extern const char *const step_kind_names[];
 
 enum crash_kind {
@@ -41,6 +42,7 @@ struct step {
     struct record record;
     int64_t event_time_ms; /* the time that the record states; TIME_NONE if it states none */
     int64_t due_ms;        /* where the traffic's own event-time clock stands, for pacing */
+    const char *text;
 };
 
 struct step_sink {

@@ -216,6 +216,16 @@ int32_t input_plan_next_with_keys(const struct input_plan *from, int32_t partiti
     return partition;
 }
 
+/* An engine that takes the least of its partitions' watermarks also needs those that no key lives on. A
+ * running pipeline's topic may have other readers, which rely on each key having one partition. */
+bool input_plan_paces(const struct plan_state *plan, const struct input_plan *from, int32_t partition)
+{
+    const struct pipeline *pipeline = plan->setup->pipeline;
+    bool needs_all = pipeline->scope == SCOPE_MIN && !pipeline_is_attached(pipeline);
+    return (needs_all && partition < from->placement.wanted_count) ||
+           generator_has_keys_on(from->generator, partition);
+}
+
 bool input_plan_make(struct input_plan *from, int32_t partition, int64_t time_ms, int metric,
                      struct step *send, struct error *error)
 {

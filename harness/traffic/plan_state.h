@@ -98,6 +98,9 @@ MUST_USE bool plan_state_decode(struct plan_state *plan, const struct step *send
 /* This partition, or if no generated key lands on it, the next on which one does. */
 int32_t input_plan_next_with_keys(const struct input_plan *from, int32_t partition);
 
+/* Whether the partition must get events for the pipeline's watermark to move. */
+bool input_plan_paces(const struct plan_state *plan, const struct input_plan *from, int32_t partition);
+
 /* A fresh event that counts, if the filters let any. */
 MUST_USE bool input_plan_make(struct input_plan *from, int32_t partition, int64_t time_ms, int metric,
                               struct step *send, struct error *error);

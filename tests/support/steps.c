@@ -24,6 +24,7 @@ static bool keep(void *context, const struct step *step, struct error *error)
     copy.record.key = arena_span(&steps->arena, step->record.key);
     copy.record.value = arena_span(&steps->arena, step->record.value);
     copy.record.headers = arena_span(&steps->arena, step->record.headers);
+    copy.text = arena_span(&steps->arena, span_of(step->text)).data;
     LIST_PUSH(steps->all, copy);
     if (step->kind == STEP_SEND) {
         LIST_PUSH(steps->sends, copy);

@@ -20,7 +20,10 @@
     ROW(fault_correction_burst)                                                                              \
     ROW(fault_schema_change)                                                                                 \
     ROW(fault_field_corruption)                                                                              \
-    ROW(fault_random)
+    ROW(fault_random)                                                                                        \
+    ROW(fault_edge_values)                                                                                   \
+    ROW(fault_edge_duplicates)                                                                               \
+    ROW(fault_edge_times)
 
 #define DECLARE(kind) extern const struct fault_kind kind;
 FAULT_KINDS(DECLARE)

@@ -3,6 +3,7 @@
 #include "compare/cell_view.h"
 #include "explain/cause.h"
 #include "judge/check.h"
+#include "traffic/fault.h"
 
 static bool holds(const struct assertion *assertion, const struct decimal *values)
 {
@@ -19,19 +20,34 @@ static bool holds(const struct assertion *assertion, const struct decimal *value
     return order < 0 ? assertion->when_less : order > 0 ? assertion->when_greater : assertion->when_equal;
 }
 
+/* Edge cases are valid by the fields' hints, yet may break a rule that real events keep. */
+static bool has_edge_cases(const struct facts *facts)
+{
+    bool found = false;
+    for (size_t i = 0; i < facts->faults.count; i++) {
+        const struct fault_kind *kind = fault_kind_named(span_of(facts->faults.items[i].kind));
+        found |= kind != NULL && kind->order == ORDER_FOLLOWS;
+    }
+    return found;
+}
+
 /* Returns how many rows were tested. */
 static long long test_rows(struct check_context *context, const struct comparison *comparison)
 {
     const struct metric *metric = comparison->metric;
+    bool excuses_events = has_edge_cases(context->analysis->facts);
     long long rows = 0;
     for (uint32_t cell = 0; metric->assert_count > 0 && cell < cell_count(comparison); cell++) {
         struct cell_view view = cell_at(comparison, cell);
         if (view.published == NULL || !view.is_judged) {
             continue;
         }
+        struct decimal figures[MEASURES_MAX];
+        const struct decimal *expected = excuses_events ? cell_expected(&view, figures) : NULL;
         rows++;
         for (size_t i = 0; i < metric->assert_count; i++) {
-            if (!holds(&metric->asserts[i], view.published)) {
+            if (!holds(&metric->asserts[i], view.published) &&
+                (expected == NULL || holds(&metric->asserts[i], expected))) {
                 struct finding finding = comparison_cell_finding(comparison, cell);
                 finding.check = "asserts";
                 finding.cause = cause_assert_failed.name;

@@ -1,11 +1,13 @@
 /* A drill whose fault touched nothing has tested nothing. */
 #include "base/text.h"
 #include "judge/check.h"
+#include "judge/edge_case_notes.h"
 
 static bool judge(struct check_context *context)
 {
     const struct facts *facts = context->analysis->facts;
     long long hits = 0;
+    edge_case_notes_write(context->analysis, context->notes);
     for (size_t i = 0; i < facts->faults.count; i++) {
         const struct fault_fact *fault = &facts->faults.items[i];
         /* The replay of a failure asks only whether that recurs, and the failure may have cut the faults

@@ -31,7 +31,7 @@ static bool can_be_drawn(const struct fault_kind *kind)
     for (const struct key *key = kind->keys; key->name != NULL; key++) {
         needs_options |= key->required;
     }
-    return kind != &fault_random && (kind->draw != NULL || !needs_options);
+    return kind != &fault_random && has_key(kind, "at") && (kind->draw != NULL || !needs_options);
 }
 
 /* Writes the fault as a scenario would, and reads it back. */
