@@ -132,7 +132,7 @@ def protobuf_contract(folder: Path, contract: Path) -> Path:
 
 
 def kcat_files(lines: Path) -> tuple[Path, Path]:
-    """The same events as dumps of JSON and of framed Protobuf. Needs the descriptor set of protobuf_contract."""
+    """The same events as dumps of JSON and of framed Protobuf, once protobuf_contract has run."""
     paths = lines.with_suffix(".json.kcat"), lines.with_suffix(".protobuf.kcat")
     if paths[1].exists():
         return paths

@@ -37,7 +37,7 @@ def descriptors() -> bytes:
 
 @pytest.fixture(scope="module")
 def sale(descriptors: bytes) -> bytes:
-    """Of -0.75, on the first channel, with a tip of 0 and no items. Of these, only the amount and tip take bytes."""
+    """Of -0.75, with a tip of 0. Its channel and its 0 items are defaults, and take no bytes."""
     kind = message_class(descriptors, "shop.Sale")
     event = kind(id="a", at={"seconds": START_S}, amount={"nanos": -750_000_000}, buyer={}, tip=0)
     return bytes(event.SerializeToString())

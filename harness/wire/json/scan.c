@@ -169,6 +169,22 @@ static bool scan_special(struct scanner *scanner)
     return length > 0 || reject(scanner, *at == '\\' ? "a string holds a bad escape" : "invalid UTF-8");
 }
 
+/* False, with nothing changed, unless it is a short string that json_unescape_bytes takes. */
+static bool scan_short_bytes(struct scanner *scanner, const char *start, struct span *text)
+{
+    char given[JSON_SHORT_BYTES + JSON_SHORT_PADDING];
+    char unescaped[sizeof given];
+    size_t length = LESSER((size_t)(scanner->end - start), (size_t)JSON_SHORT_BYTES);
+    memcpy(given, start, length);
+    memset(given + length, 0, JSON_SHORT_PADDING);
+    const char *quote = json_unescape_bytes(given, unescaped, &length);
+    if (quote != NULL) {
+        *text = arena_span(scanner->scratch, (struct span){unescaped, length});
+        scanner->at = start + (quote - given) + 1;
+    }
+    return quote != NULL;
+}
+
 static inline bool scan_string(struct scanner *scanner, bool wanted, struct span *text)
 {
     const char *start = ++scanner->at;
@@ -178,7 +194,12 @@ static inline bool scan_string(struct scanner *scanner, bool wanted, struct span
         if (scanner->at < scanner->end && *scanner->at == '"') {
             break;
         }
-        escaped |= scanner->at < scanner->end && *scanner->at == '\\';
+        bool is_escape = scanner->at < scanner->end && *scanner->at == '\\';
+        if (is_escape && !escaped && wanted && (scanner->options & JSON_RAW_BYTES) != 0 &&
+            scan_short_bytes(scanner, start, text)) {
+            return true;
+        }
+        escaped |= is_escape;
         if (!scan_special(scanner)) {
             return false;
         }

@@ -53,12 +53,15 @@ ALWAYS_INLINE uint64_t proto_read_bits(struct unpacker *in, enum proto_wire_type
     if (wire_type == PROTO_WIRE_VARINT) {
         return unpack_unsigned(in);
     }
-    uint64_t bits = 0;
-    struct span bytes = unpack_raw(in, wire_type == PROTO_WIRE_FIXED32 ? sizeof(uint32_t) : sizeof bits);
-    if (bytes.data != NULL) {
-        memcpy(&bits, bytes.data, bytes.length);
+    uint64_t wide = 0;
+    uint32_t narrow = 0;
+    struct span bytes = unpack_raw(in, wire_type == PROTO_WIRE_FIXED32 ? sizeof narrow : sizeof wide);
+    if (bytes.length == sizeof wide) {
+        memcpy(&wide, bytes.data, sizeof wide);
+    } else if (bytes.length == sizeof narrow) {
+        memcpy(&narrow, bytes.data, sizeof narrow);
     }
-    return le64toh(bits);
+    return le64toh(wide) | le32toh(narrow);
 }
 
 /* The payload of an item that is neither a number nor bytes: a group, or a mistake. */
@@ -85,8 +88,16 @@ ALWAYS_INLINE bool proto_next(struct proto_cursor *cursor, struct proto_item *it
         item->bytes = unpack_raw(in, length);
     } else if (item->wire_type < PROTO_WIRE_BYTES || item->wire_type == PROTO_WIRE_FIXED32) {
         item->bits = proto_read_bits(in, item->wire_type);
-    } else if (!proto_read_group(cursor, item)) {
-        return false;
+    } else {
+        /* Through copies, so that the caller's can stay in registers. */
+        struct proto_cursor outer = *cursor;
+        struct proto_item group = *item;
+        bool ok = proto_read_group(&outer, &group);
+        *cursor = outer;
+        item->bytes = group.bytes;
+        if (!ok) {
+            return false;
+        }
     }
     item->whole = span_between(begin, in->at);
     return !in->failed || proto_fail(cursor, PROTO_CUT ", or has a number that is too long");

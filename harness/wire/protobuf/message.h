@@ -69,6 +69,11 @@ struct proto_output {
 struct value proto_field_value(const struct proto_field *field, struct proto_cell *cell,
                                const struct proto_output *output);
 
+/* The same for a field that is known not to be null, without the copy that a returned value costs each
+ * record. */
+void proto_set_value(struct value *out, const struct proto_field *field, struct proto_cell *cell,
+                     const struct proto_output *output);
+
 /* One element of a repeated field, or a field that is known not to be null. */
 struct value proto_single_value(const struct proto_field *field, struct proto_cell *cell,
                                 const struct proto_output *output);

@@ -100,8 +100,8 @@ static struct proto_cell *find_entry(const struct proto_path_step *step, const s
     return NULL;
 }
 
-static inline struct value follow(const struct proto_plan *plan, const struct proto_path *path,
-                                  const struct proto_output *output)
+static inline void follow(struct value *out, const struct proto_plan *plan, const struct proto_path *path,
+                          const struct proto_output *output)
 {
     struct proto_cell *cells = plan->cells;
     for (size_t i = 0; i < path->count; i++) {
@@ -110,14 +110,16 @@ static inline struct value follow(const struct proto_plan *plan, const struct pr
         struct proto_cell *cell =
             step->key.data != NULL ? find_entry(step, &cells[step->index], output) : &cells[step->index];
         if (cell == NULL || (cell->count == 0 && field->is_nullable)) {
-            return PROTO_NULL;
+            *out = PROTO_NULL;
+            return;
         }
         if (i + 1 == path->count) {
-            return proto_field_value(field, cell, output);
+            proto_set_value(out, field, cell, output);
+            return;
         }
         cells = proto_open(field->message, cell, output->scratch);
     }
-    return proto_message_value(plan->root, cells, output);
+    *out = proto_message_value(plan->root, cells, output);
 }
 
 const char *proto_read_wanted(const void *compiled, struct span body, struct arena *scratch)
@@ -128,8 +130,7 @@ const char *proto_read_wanted(const void *compiled, struct span body, struct are
         const struct proto_wanted *wanted = &plan->wanted[i];
         struct field_slot *slot = wanted->slot;
         slot->text.length = 0;
-        *slot->value =
-            follow(plan, &wanted->path, &(struct proto_output){slot->request, &slot->text, scratch});
+        follow(slot->value, plan, &wanted->path, &(struct proto_output){slot->request, &slot->text, scratch});
         /* To replace a field, the lengths of all the messages around it are written again. */
         slot->type = &wanted->path;
         slot->bytes = body;

@@ -28,8 +28,8 @@ static inline int64_t integer_in(const struct proto_cell *cell, enum proto_type 
     return cell->count > 0 ? proto_integer(type, cell->bits) : 0;
 }
 
-static struct value scalar_value(const struct proto_field *field, const struct proto_cell *cell,
-                                 const struct proto_output *output)
+ALWAYS_INLINE struct value scalar_value(const struct proto_field *field, const struct proto_cell *cell,
+                                        const struct proto_output *output)
 {
     struct buffer *text = output->text;
     size_t start = text->length;
@@ -225,6 +225,16 @@ struct value proto_field_value(const struct proto_field *field, struct proto_cel
     (proto_is_map(field) ? add_map : add_list)(
         field, cell, &(struct proto_output){{FIELD_ANY}, output->text, output->scratch});
     return appended(proto_is_map(field) ? VALUE_OBJECT : VALUE_ARRAY, output->text, start);
+}
+
+void proto_set_value(struct value *out, const struct proto_field *field, struct proto_cell *cell,
+                     const struct proto_output *output)
+{
+    if (field->message == NULL && !field->is_repeated) {
+        *out = scalar_value(field, cell, output);
+    } else {
+        *out = proto_field_value(field, cell, output);
+    }
 }
 
 /* Money is its amount, and a second member has its currency under the dotted path. Defaults take no bytes, so
