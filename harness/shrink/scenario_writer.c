@@ -6,6 +6,7 @@
 #include "schemas/registry_http.h"
 #include "schemas/schema_cache.h"
 #include "traffic/replay_closing.h"
+#include "wire/schema_frame.h"
 
 enum {
     PIECE_BYTES = 1 << 20
@@ -80,19 +81,28 @@ static bool place_named_files(struct scenario_writer *writer, struct node *node,
 static bool place_models(struct scenario_writer *writer, const struct input *input, struct node *events,
                          struct error *error)
 {
-    static const char *const models[][2] = {{WIRE_VALUE_MODEL, "avsc"}, {WIRE_KEY_MODEL, "key_avsc"}};
+    struct arena *arena = &writer->arena;
     (void)node_remove(events, "registry");
     (void)node_remove(events, "subject");
-    for (size_t i = 0; i < COUNT_OF(models); i++) {
-        uint32_t entry =
-            interner_find(&writer->setup->attachments.names,
-                          span_of(arena_printf(&writer->arena, "%s%s", input->prefix, models[i][0])));
+    if (input->wire.framing == FRAMING_NONE && !input->wire.states_framing) {
+        node_append(events, named(arena, "framing", text_node(arena, "none")));
+    }
+    for (enum record_part part = PART_COUNT; part-- > 0;) {
+        const struct wire_format *format = wire_part(&input->wire, part)->format;
+        const char *model =
+            arena_printf(arena, "%s%s", input->prefix, part == PART_KEY ? WIRE_KEY_MODEL : WIRE_VALUE_MODEL);
+        uint32_t entry = interner_find(&writer->setup->attachments.names, span_of(model));
+        if (format == NULL || entry == INTERNER_ABSENT) {
+            continue;
+        }
+        const char *key = arena_printf(arena, "%s%s", part == PART_KEY ? "key_" : "", format->schema_key);
         struct node *copy = NULL;
-        if (entry != INTERNER_ABSENT && node_find(events, models[i][1]) == NULL) {
-            if (!place_entry(&copy, writer, entry, "model.avsc", error)) {
+        if (node_find(events, key) == NULL) {
+            if (!place_entry(&copy, writer, entry, arena_printf(arena, "model.%s", format->file_ending),
+                             error)) {
                 return false;
             }
-            node_append(events, named(&writer->arena, models[i][1], copy));
+            node_append(events, named(arena, key, copy));
         }
     }
     return true;

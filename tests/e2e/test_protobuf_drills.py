@@ -173,3 +173,12 @@ def test_a_redacted_packet_keeps_its_findings_and_replays_bare(paritydrill: Prod
     events = sent(paritydrill, replayed, frame=0)
     assert len(events) > 10, "closing events follow, as bare as the rest"
     assert events.count(None) == 1
+
+
+def test_a_shrunk_scenario_runs(paritydrill: Product) -> None:
+    pipeline = {"contract": shop_contract(paritydrill), "engine": "reference", "defect": "no_dedup"}
+    change = {"schema_change": {"at": "0.5 windows"}}
+    packet = drill(paritydrill, pipeline, change, COPIES).expect(FAIL).report["packet"]
+    paritydrill("shrink", packet, "--out", "small").expect(PASS)
+    (scenario,) = (paritydrill.folder / "small").rglob("*.yaml")
+    assert failing_causes(paritydrill.judge("run", scenario).expect(FAIL).report) == {"duplicate_counted"}
