@@ -70,3 +70,22 @@ def test_a_pause_of_one_input_makes_no_false_zero_of_the_others_metric(paritydri
     zeros = [f for f in outcome.expect(FAIL).report["findings"] if f["check"] == "false_zero"]
     assert {f["metric"] for f in zeros} == {"takings"}
     assert "while partition sales/1 was paused" in zeros[0]["detail"]
+
+
+def test_a_querys_row_is_shrunk_to_its_events(paritydrill_fast: Product) -> None:
+    product = paritydrill_fast
+    flags = job(product, "refunds")
+    pipeline = yaml.safe_load((product.folder / "job.yaml").read_text())
+    pipeline["contract"]["metrics"][0] = {
+        "name": "paid_back",
+        "sql": """select epoch_ms("when") // 600000 * 600000 as window_start, till, count(*) as n,
+                  sum(paid) as total from refunds group by all""",
+        "key": ["window_start", "till"],
+    }
+    product.write("job.yaml", pipeline)
+    burst = {"input": "refunds", "at": "1 window", "events": 1}
+    scenario = {"traffic": {"events": 200, "span": "2 windows"}, "faults": [{"duplicate_burst": burst}]}
+    failed = product.judge("run", product.write("burst.yaml", scenario), *flags).expect(FAIL).report
+    shrunk = product.judge("shrink", failed["packet"], *flags).report["shrink"]
+    script = yaml.safe_load(Path(shrunk["scenario"]).read_text())["traffic"]["script"]
+    assert [item["input"] for item in script if "value" in item] == ["refunds", "refunds"]
