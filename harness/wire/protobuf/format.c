@@ -49,7 +49,7 @@ static void visit_symbols(struct span text, void (*visit)(void *context, struct 
 static const struct proto_message *nested_at(const struct proto_message *parent, int64_t index,
                                              bool counts_map_entries)
 {
-    for (size_t i = 0; parent != NULL && i < parent->nested_count; i++) {
+    for (size_t i = 0; parent != NULL && index >= 0 && i < parent->nested_count; i++) {
         bool is_entry = parent->nested[i]->meaning == PROTO_MAP_ENTRY;
         if ((counts_map_entries || !is_entry) && index-- == 0) {
             return is_entry ? NULL : parent->nested[i];

@@ -286,11 +286,42 @@ static void written_text_is_escaped(void **state)
     buffer_free(&out);
 }
 
+/* Short strings take a way of their own under JSON_RAW_BYTES. */
+static void raw_bytes_change_nothing_for_text(void **state)
+{
+    static const char *const pieces[] = {
+        "a",       "0123456789abcdef", "é",       "\\n",     "\\\"",    "\\\\", "\\/", "\\u0000", "\\u001F",
+        "\\u007a", "\\u0080",          "\\u0141", "\\u00g0", "\\u000:", "\\x",  "\\",  "\t",      "\""};
+    const size_t plain_pieces = 10;
+    struct random random = {1};
+    struct buffer text = {0};
+    struct arena arena = {0};
+    (void)state;
+    for (size_t i = 0; i < 4000; i++) {
+        struct value raw;
+        struct value strict;
+        text.length = 0;
+        buffer_add_char(&text, '"');
+        while (text.length < (i % 8 == 0 ? JSON_SHORT_BYTES - 20 : 0) + i % 41) {
+            buffer_add_text(&text,
+                            pieces[random_next(&random) % (i % 3 == 0 ? COUNT_OF(pieces) : plain_pieces)]);
+        }
+        buffer_add_char(&text, '"');
+        bool is_valid = json_parse(buffer_span(&text), 0, &strict, &arena) == NULL;
+        assert_int_equal(json_parse(buffer_span(&text), JSON_RAW_BYTES, &raw, &arena) == NULL, is_valid);
+        assert_true(!is_valid || (span_equal(raw.text, strict.text) && span_equal(raw.raw, strict.raw)));
+        arena_reset(&arena);
+    }
+    buffer_free(&text);
+    arena_free(&arena);
+}
+
 int main(void)
 {
     return RUN_ROWS(fields, check_field) + RUN_ROWS(invalid, check_invalid) +
            RUN_TESTS(cmocka_unit_test(the_scanner_agrees_with_json_c),
                      cmocka_unit_test(what_was_scanned_before_changes_nothing),
                      cmocka_unit_test(wide_and_portable_skipping_stop_at_the_first_special_byte),
+                     cmocka_unit_test(raw_bytes_change_nothing_for_text),
                      cmocka_unit_test(written_text_is_escaped));
 }
