@@ -9,7 +9,7 @@
 #include "truth/source.h"
 #include "wire/json/write.h"
 
-struct event_files {
+struct command_inputs {
     const struct arrivals *arrivals;
     const struct question *question;
     const char *paths[INPUTS_MAX];
@@ -39,7 +39,7 @@ static void write_event(struct buffer *out, const struct input *input, const str
 static bool add_event(void *context, int64_t ordinal, const struct record *record, const struct event *event,
                       struct error *error)
 {
-    struct event_files *files = context;
+    struct command_inputs *files = context;
     int copies =
         files->arrivals->items[ordinal].counts + event_changes_sign(&files->question->changes, ordinal);
     files->line.length = 0;
@@ -72,7 +72,7 @@ static bool write_files(const struct source_state *state, const struct question 
 {
     struct arrivals arrivals = *state->arrivals;
     const struct contract *contract = arrivals.contract = with_whole_values(arrivals.contract, arena);
-    struct event_files files = {&arrivals, question};
+    struct command_inputs files = {&arrivals, question};
     bool ok = true;
     for (size_t i = 0; ok && i < contract->input_count; i++) {
         char *name = arena_copy(arena, contract->inputs[i].name, strlen(contract->inputs[i].name) + 1, 1);
