@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/spool.h"
+#include "events/change_reader.h"
 #include "events/event.h"
 #include "wire/field_reader.h"
 
@@ -102,8 +103,11 @@ static enum read_result begin(struct input_queue *queue, bool by_event_time, str
     } else if (by_event_time) {
         const struct field *time = &queue->input->fields[queue->input->time];
         queue->time_reader = field_reader_new(0);
-        field_reader_expect(queue->time_reader, field_reader_add(queue->time_reader, time->path),
-                            (struct field_request){time->type, &time->format});
+        field_reader_expect(
+            queue->time_reader,
+            field_reader_add(queue->time_reader, change_field_path(queue->input, time->path,
+                                                                   field_reader_scratch(queue->time_reader))),
+            (struct field_request){time->type, &time->format});
         field_reader_set_wire(queue->time_reader, &queue->input->wire);
     }
     queue->head.reader.spool = queue->next.reader.spool = &queue->spool;

@@ -123,7 +123,8 @@ static bool write_event_row(void *context, const struct record *record, struct e
 static bool write_record(void *context, const struct record *record, struct error *error)
 {
     const struct exporter *export = context;
-    return (export->is_filtered && record->input != export->input->index) ||
+    return (!export->sink.csv && (record->marks & MARK_FURTHER_CHANGE) != 0) ||
+           (export->is_filtered && record->input != export->input->index) ||
            (export->sink.csv ? write_event_row : write_kcat_line)(context, record, error);
 }
 

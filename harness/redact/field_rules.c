@@ -139,9 +139,41 @@ struct rule rules_of_field(const struct contract *contract, const struct input *
     return rule;
 }
 
+/* What says which change a record is, and the row's key where a tombstone gives it. */
+static void add_change_rules(struct rules *rules, const struct contract *contract, const struct input *input,
+                             enum redaction redaction)
+{
+    static const struct {
+        const char *path;
+        enum treatment treatment;
+    } members[] = {{"op", TREAT_WORD},           {"type", TREAT_WORD},           {"isDdl", TREAT_WORD},
+                   {"ddl", TREAT_PSEUDONYM},     {"table", TREAT_KEEP},          {"source.table", TREAT_KEEP},
+                   {"source.file", TREAT_KEEP},  {"source.ts_ms", TREAT_FIGURE}, {"source.lsn", TREAT_FIGURE},
+                   {"source.pos", TREAT_FIGURE}, {"source.row", TREAT_FIGURE},   {"ts_ms", TREAT_FIGURE},
+                   {"ts", TREAT_FIGURE},         {"es", TREAT_FIGURE},           {"xid", TREAT_FIGURE},
+                   {"xoffset", TREAT_FIGURE}};
+    rules->for_changes = input->changes != CHANGES_UPSERT;
+    for (size_t i = 0; rules->for_changes && i < COUNT_OF(members); i++) {
+        LIST_PUSH(rules->list, (struct rule){PLACE_VALUE, members[i].path, members[i].treatment, FIELD_ANY,
+                                             .is_of_envelope = true});
+    }
+    LIST_PUSH(rules->list, (struct rule){PLACE_VALUE, "__op", TREAT_WORD, FIELD_ANY});
+    LIST_PUSH(rules->list, (struct rule){PLACE_VALUE, "__deleted", TREAT_WORD, FIELD_ANY});
+    for (size_t i = 0; i < input->dedup.by.count; i++) {
+        struct rule rule = rules_of_field(contract, input, input->dedup.by.items[i], redaction);
+        rule.place = PLACE_KEY;
+        LIST_PUSH(rules->list, rule);
+        rule.path = "";
+        LIST_PUSH(rules->list, rule);
+    }
+}
+
 void rules_for_events(struct rules *rules, const struct contract *contract, const struct input *input,
                       enum redaction redaction)
 {
+    if (input->changes != CHANGES_NONE) {
+        add_change_rules(rules, contract, input, redaction);
+    }
     for (int i = 0; i < (int)input->field_count; i++) {
         if (input->fields[i].lookup < 0) {
             LIST_PUSH(rules->list, rules_of_field(contract, input, i, redaction));
@@ -230,7 +262,10 @@ static bool skip_envelope(const struct rules *rules, struct span *path)
     static const char *const members[] = {"payload", "before", "after", "data", "old", "group", "values"};
     struct span rest = *path;
     struct span first = span_split(&rest, '.');
-    for (size_t i = 0; i < (rules->for_rows ? COUNT_OF(members) : 1); i++) {
+    for (size_t i = 0; i < (rules->for_rows      ? COUNT_OF(members)
+                            : rules->for_changes ? COUNT_OF(members) - 2
+                                                 : 1);
+         i++) {
         if (span_is_folded(first, members[i])) {
             *path = rest.data != NULL ? rest : span_of("");
             return true;
@@ -242,10 +277,12 @@ static bool skip_envelope(const struct rules *rules, struct span *path)
 /* A rule whose path is this one, followed by `ending`. */
 static const struct rule *find(const struct rules *rules, enum place place, struct span path, char ending)
 {
+    struct span outermost = span_after(path, span_starts(path, "payload.") ? strlen("payload.") : 0);
     do {
         for (const struct rule *rule = rules->list.items; rule < rules->list.items + rules->list.count;
              rule++) {
             if ((rule->place == place || (rule->place == PLACE_KEY_OR_VALUE && place != PLACE_HEADER)) &&
+                (!rule->is_of_envelope || path.length == outermost.length) &&
                 strlen(rule->path) >= path.length &&
                 (rules->for_rows ? strncasecmp : strncmp)(rule->path, path.data, path.length) == 0 &&
                 (rule->path[path.length] == ending || (ending == '.' && path.length == 0))) {
@@ -291,7 +328,8 @@ struct value rules_apply(const struct rule *rule, struct pseudonyms *pseudonyms,
         (rule->treatment == TREAT_UNUSED_TIME && timestamp_parse(rule->format, value->text, &time_ms))) {
         return (struct value){0};
     }
-    if (value->kind == VALUE_BOOLEAN || (rule->treatment == TREAT_WORD && is_protocol_word(value->text)) ||
+    if (value->kind == VALUE_BOOLEAN || rule->treatment == TREAT_KEEP ||
+        (rule->treatment == TREAT_WORD && is_protocol_word(value->text)) ||
         (rule->treatment == TREAT_FIGURE && is_figure(rule, value))) {
         return *value;
     }

@@ -17,6 +17,7 @@ enum treatment {
     TREAT_DROP,
     TREAT_UNUSED_TIME, /* dropped if it is a time; else it makes the event malformed, and gets a pseudonym */
     TREAT_PSEUDONYM,
+    TREAT_KEEP,   /* the name of a table or of a log file */
     TREAT_WORD,   /* kept if it is a status, or the operation of a change; else it gets a pseudonym */
     TREAT_FIGURE, /* kept if it is a number or a time; else it gets a pseudonym */
 };
@@ -34,12 +35,14 @@ struct rule {
     enum treatment treatment;
     enum field_type type;
     const struct time_format *format;
+    bool is_of_envelope; /* of a change, and so for no column of its row that has the same name */
 };
 
 /* A zeroed one is empty. */
 struct rules {
     LIST(struct rule) list;
     bool for_rows;
+    bool for_changes;
 };
 
 /* Whether the field names an event or a group, or is counted as distinct. */

@@ -199,7 +199,7 @@ static bool add_columns(struct column_search *search, struct error *error)
     const struct comparison *comparison = search->columns->comparison;
     const struct metric *metric = comparison->metric;
     const struct layout *layout = comparison->layout;
-    bool ok = add_window(search, error);
+    bool ok = !grid_has_windows(&metric->grid) || add_window(search, error);
     for (size_t i = 0; ok && i < metric->group_by.count; i++) {
         const char *name = metric->input->fields[metric->group_by.items[i]].path;
         ok = add_column(search, (struct wanted_column){ROLE_GROUP, i, name, layout->group_paths[i]}, error);

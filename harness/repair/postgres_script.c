@@ -377,6 +377,10 @@ static bool end_script(struct postgres_script *script, bool ok, struct error *er
 bool postgres_script_repair(struct buffer *out, const struct restatement_plan *restatement,
                             struct error *error)
 {
+    if (!grid_has_windows(&restatement->columns->comparison->metric->grid)) {
+        return error_set(error, "--postgres repairs windows, and this metric has none; write its rows with "
+                                "--rows, and load those");
+    }
     struct postgres_script script = {out, {out}, restatement, restatement->columns};
     begin_script(&script, "A repair");
     write_settings(&script);

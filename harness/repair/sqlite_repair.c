@@ -69,6 +69,10 @@ static void test_window(sqlite3_context *context, int count, sqlite3_value **arg
     struct sqlite_repair *repair = sqlite3_user_data(context);
     const struct rebuild *rebuild = repair->restatement->rebuild;
     const struct repair_column *column = &repair->restatement->columns->list.items[0];
+    if (!grid_has_windows(&rebuild->comparison->metric->grid)) {
+        sqlite3_result_int(context, true);
+        return;
+    }
     struct span text = span_of((const char *)sqlite3_value_text(arguments[0]));
     int64_t time_ms = 0;
     bool readable = timestamp_parse(&column->spelling.format, text, &time_ms);

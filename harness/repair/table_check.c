@@ -79,7 +79,8 @@ static bool has_wrong_end(struct table_check *check, int64_t start_ms, struct sp
 {
     const struct repair_columns *columns = check->restatement->columns;
     struct value row = {0};
-    if (columns->list.items[1].role != ROLE_END || json_parse(json, 0, &row, &check->arena) != NULL) {
+    if (columns->list.count < 2 || columns->list.items[1].role != ROLE_END ||
+        json_parse(json, 0, &row, &check->arena) != NULL) {
         return false;
     }
     struct row_end end = {.text = json_member(&row, "c1", &check->arena).text,

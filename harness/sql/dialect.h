@@ -21,6 +21,9 @@ struct dialect {
     const char *day_number; /* text of a date: days since 1970, or null */
     const char *quotient;   /* two integers, the first not below zero */
     const char *count_up;   /* first, last: a row for each */
+    const char *array_of;   /* the JSON text of an array: its items, as JSON text */
+    const char *array_size;
+    const char *array_item; /* array, index from 0: null past its end */
     const char *time_text;  /* epoch milliseconds: ISO 8601 */
     const char *fail;       /* message */
     const char *fence; /* all columns, such that no later filter is rewritten to decode the record anew */

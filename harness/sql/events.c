@@ -1,12 +1,13 @@
 #include "sql/events.h"
 
 #include "events/lookup.h"
+#include "sql/changes.h"
 #include "sql/conditions.h"
 #include "sql/times.h"
 
 /* A dotted path also finds a member that has the dots in its name. */
-static bool write_access(struct sql_script *script, const char *template, const char *path, const char **out,
-                         struct error *error)
+static bool write_access(struct sql_script *script, const char *template, const char *document,
+                         const char *path, const char **out, struct error *error)
 {
     struct span rest = span_of(path);
     if (span_starts(rest, "@value.")) {
@@ -25,10 +26,34 @@ static bool write_access(struct sql_script *script, const char *template, const 
         const char *member = arena_text(&script->arena, span_split(&rest, '.'));
         steps = SQL(script, "%s%s", steps, script_fill(script, script->dialect->path_step, member, NULL));
     }
-    *out = script_fill(script, template, "document", script_text(script, span_of(steps)));
+    *out = script_fill(script, template, document, script_text(script, span_of(steps)));
     if (strcmp(flat, steps) != 0) {
         *out = SQL(script, "coalesce(%s, %s)", *out,
-                   script_fill(script, template, "document", script_text(script, span_of(flat))));
+                   script_fill(script, template, document, script_text(script, span_of(flat))));
+    }
+    return true;
+}
+
+/* A delete names its row by the old key, where that is given. */
+static bool write_changed_field(struct sql_script *script, int field, const char **text, struct error *error)
+{
+    const struct input *input = script->input;
+    for (size_t i = 0; i < input->dedup.by.count; i++) {
+        const char *old = NULL;
+        if (input->dedup.by.items[i] != field) {
+            continue;
+        }
+        if (!write_access(script, script->dialect->text_at, "old_document", input->fields[field].path, &old,
+                          error)) {
+            return false;
+        }
+        bool has_tombstones =
+            input->changes == CHANGES_UPSERT && script->has_own_view && input->dedup.by.count == 1;
+        *text = SQL(script, "coalesce(%s, %s%s)", old, *text,
+                    has_tombstones ? ", CASE WHEN value IS NULL THEN kafka_key END" : "");
+    }
+    if (input->fields[field].type == FIELD_BOOLEAN) {
+        *text = SQL(script, "CASE %s WHEN '1' THEN 'true' WHEN '0' THEN 'false' ELSE %s END", *text, *text);
     }
     return true;
 }
@@ -45,16 +70,23 @@ static bool select_fields(struct sql_script *script, struct error *error)
             continue;
         }
         if (strcmp(path, "@timestamp") != 0 &&
-            !(write_access(script, dialect->text_at, path, &text, error) &&
-              write_access(script, dialect->kind_at, path, &kind, error))) {
+            !(write_access(script, dialect->text_at, "document", path, &text, error) &&
+              write_access(script, dialect->kind_at, "document", path, &kind, error))) {
+            return false;
+        }
+        if (script->input->changes != CHANGES_NONE && !write_changed_field(script, i, &text, error)) {
             return false;
         }
         columns = script_list(script, columns,
                               SQL(script, "%s AS %s, %s AS %s", text, script_column(script, i, "text"), kind,
                                   script_column(script, i, "kind")));
     }
-    script_step(script, SQL(script, "*, %s AS document", script_fill(script, dialect->parse, "value", NULL)),
-                "");
+    if (script->input->changes != CHANGES_NONE) {
+        changes_unwrap(script);
+    } else {
+        script_step(script,
+                    SQL(script, "*, %s AS document", script_fill(script, dialect->parse, "value", NULL)), "");
+    }
     script_step(script, columns, "");
     return true;
 }
@@ -199,13 +231,17 @@ static const char *write_soundness(struct sql_script *script)
                      conditions_listed(script, script->input->schema, &script->input->accepted_schemas));
 }
 
-static void remove_copies(struct sql_script *script)
+/* Returns the condition that a record counts. */
+static const char *remove_copies(struct sql_script *script)
 {
     const struct dedup *dedup = &script->input->dedup;
     struct buffer key = {0};
     for (size_t i = 0; i < dedup->by.count; i++) {
         buffer_separate(&key, ", ");
         buffer_add_text(&key, script_column(script, dedup->by.items[i], "name"));
+    }
+    if (script->input->changes != CHANGES_NONE) {
+        return changes_rank(script, buffer_move_text(&key, &script->arena));
     }
     const char *order = dedup->keep == KEEP_FIRST  ? "arrival"
                         : dedup->keep == KEEP_LAST ? "arrival DESC"
@@ -218,6 +254,7 @@ static void remove_copies(struct sql_script *script)
                     buffer_text(&key), buffer_text(&key), order),
                 "WHERE sound");
     buffer_free(&key);
+    return "place = 1";
 }
 
 bool events_write_views(struct sql_script *script, struct error *error)
@@ -232,7 +269,11 @@ bool events_write_views(struct sql_script *script, struct error *error)
             return false;
         }
     }
-    script_step(script, SQL(script, "*, coalesce(%s, false) AS sound", write_soundness(script)), "");
+    script_step(script,
+                SQL(script, "*, %scoalesce(%s, false) AS sound",
+                    script->input->changes != CHANGES_NONE ? "operation IN ('delete', 'truncate') OR " : "",
+                    write_soundness(script)),
+                "");
     script_close_view(script, script->dialect->fence, "");
     buffer_printf(script->out,
                   "\nCREATE OR REPLACE TEMPORARY VIEW %s AS\n"
@@ -240,12 +281,8 @@ bool events_write_views(struct sql_script *script, struct error *error)
                   script_view(script, "paritydrill_rejected"), script_view(script, "paritydrill_records"));
     script_open_view(script, script_view(script, "paritydrill_events"),
                      script_view(script, "paritydrill_records"));
-    if (script->input->dedup.by.count > 0) {
-        remove_copies(script);
-    }
+    const char *counts = script->input->dedup.by.count > 0 ? remove_copies(script) : "sound";
     script_close_view(script, "*",
-                      SQL(script, "WHERE %s AND %s",
-                          script->input->dedup.by.count > 0 ? "place = 1" : "sound",
-                          conditions_of(script, &script->input->where)));
+                      SQL(script, "WHERE %s AND %s", counts, conditions_of(script, &script->input->where)));
     return true;
 }

@@ -165,6 +165,12 @@ static bool check(const struct input *input, const char *events, struct error *e
 
 static bool write_events(struct sql_script *script, const char *path, struct error *error)
 {
+    script->has_own_view = path == NULL;
+    if (path == NULL && script->input->changes == CHANGES_UPSERT) {
+        buffer_add_text(
+            script->out,
+            "-- `records` also needs `kafka_key`, the ID as text. A tombstone has a null `value`.\n");
+    }
     if (path != NULL) {
         buffer_printf(script->out, "\nCREATE OR REPLACE TEMPORARY VIEW %s AS\n%s;\n",
                       script_view(script, "records"),

@@ -17,6 +17,7 @@ struct sql_script {
     int places;                /* after the point, in every decimal field */
     int steps;                 /* of the open view */
     const struct input *input; /* whose views are being written */
+    bool has_own_view;         /* the user gives its `records`, which may then hold tombstones */
     struct arena arena;
 };
 

@@ -20,7 +20,7 @@ static bool is_one_of(struct span word, const char *const *words)
 bool changelog_is_operation(struct span word)
 {
     return is_one_of(word, debezium_operations) || is_one_of(word, row_types) ||
-           is_one_of(word, control_types);
+           is_one_of(word, control_types) || span_is_folded(word, "truncate");
 }
 
 bool changelog_is_control(struct span type)
