@@ -58,7 +58,9 @@ static void choose_times(struct capture *capture)
         int64_t dedup_before_ms = 2 * dedup->within_ms;
         bool any_later_may_replace =
             dedup->by.count > 0 && dedup->keep != KEEP_FIRST && dedup->within_ms == 0;
-        struct time_range windows = capture->request->windows[i];
+        /* How far back or ahead a query looks is not known. */
+        struct time_range windows =
+            metric->query != NULL ? (struct time_range){TIME_NONE, INT64_MAX} : capture->request->windows[i];
         int64_t limit_ms = lateness_limit_ms(&metric->lateness);
         int64_t before_ms = metric->grid.size_ms + metric->lateness.allowed_ms + dedup_before_ms;
         int64_t from_ms = windows.since_ms == TIME_NONE ? TIME_NONE : windows.since_ms - before_ms;

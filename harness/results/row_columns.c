@@ -12,6 +12,10 @@ void row_request_columns(struct dump_request *request, const struct contract *co
         LIST_PUSH(request->columns,
                   (struct column){path != NULL ? path : field->path, field->type, &layout->time_format});
     }
+    for (size_t i = 0; columns == NULL && metric->query != NULL && i < metric->query->key.count; i++) {
+        const char *path = layout_column_path(layout, metric->query->key.items[i]);
+        LIST_PUSH(request->columns, (struct column){path != NULL ? path : metric->query->key.items[i], FIELD_ANY});
+    }
     const char *const times[] = {layout->time_path, "window_start", "window_end"};
     for (size_t i = layout->time_path == NULL;
          grid_has_windows(&metric->grid) && metric->query == NULL && i < COUNT_OF(times); i++) {

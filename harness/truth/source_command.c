@@ -113,6 +113,9 @@ static bool answer_command(struct source_state *state, const struct question *qu
                      query->timeout_ms, &output, error) ||
          error_prefix(error, "the command failed"));
     request.content = buffer_span(&output);
+    for (size_t i = 0; i < query->key.count; i++) {
+        LIST_PUSH(request.columns, (struct column){query->key.items[i], FIELD_ANY});
+    }
     ok = ok && dump_read(&request, rows, error);
     if (folder != NULL) {
         file_remove_tree(folder);

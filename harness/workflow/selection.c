@@ -28,9 +28,10 @@ static bool read_bound(struct reader *reader, const struct node *node, const str
 }
 
 static bool read_windows(struct workflow *workflow, const struct selection_request *request,
-                         const struct grid *grid, int64_t now_ms, struct time_range *windows,
+                         const struct metric *metric, int64_t now_ms, struct time_range *windows,
                          int64_t *up_to_ms, struct error *error)
 {
+    const struct grid *grid = &metric->grid;
     struct time_bound since = {now_ms, grid->zone, TIME_NONE};
     struct time_bound until = {now_ms, grid->zone, INT64_MAX};
     if (!workflow_parse(workflow, request->since, &(struct key){"--since", read_bound}, &since, error) ||
@@ -42,6 +43,9 @@ static bool read_windows(struct workflow *workflow, const struct selection_reque
                                    until.time_ms};
     /* Whatever is asked for, a metric with no windows needs every event. */
     *windows = grid_has_windows(grid) ? *windows : (struct time_range){TIME_NONE, INT64_MAX};
+    if (metric->query != NULL && metric->query->time != NULL) {
+        *windows = (struct time_range){since.time_ms, until.time_ms};
+    }
     *up_to_ms = since.is_duration ? now_ms : INT64_MAX;
     return since.time_ms < until.time_ms || error_set(error, "--since must be before --until");
 }
@@ -53,7 +57,7 @@ bool selection_read(struct selection *selection, struct workflow *workflow,
     double share = 1;
     int64_t now_ms = clock_wall_ms();
     for (size_t i = 0; i < contract->metric_count; i++) {
-        if (!read_windows(workflow, request, &contract->metrics[i].grid, now_ms, &selection->windows[i],
+        if (!read_windows(workflow, request, &contract->metrics[i], now_ms, &selection->windows[i],
                           &selection->up_to_ms, error)) {
             return false;
         }

@@ -6,6 +6,11 @@
 #define WITH_LATE_X "s0-34 x,at=590,amount=1234.56 s35-119"
 #define THREE_GREATEST "~s8,amount=9500.25 ~s45,amount=9700.75 ~s71,amount=9900.33"
 
+/* Whatever the events, it prints a row for the tills a and b, and for these. */
+#define WITH_COMMAND(tills)                                                                                  \
+    "complete; contract.metrics=[{name: takings, key: [till], command: 'printf \"%s\\n\" till a b " tills    \
+    "'}]"
+
 static const struct judge_case cases[] = {
     {"late_dropped: with the event that moved the watermark", "s0-30 x,at=590,amount=1234.56 s31-119", "* -x",
      "complete",
@@ -352,6 +357,13 @@ static const struct judge_case cases[] = {
      .baseline = "s0-359"},
     {"not_examined: not if the events were read too", "s0-119", "* -s44", "complete",
      "fail; found: events_lost exact s44", .baseline = "*"},
+
+    {"row_missing: no event accounts for it", "s0-9", "*", WITH_COMMAND("z"),
+     "fail; found: row_missing none"},
+    {"row_missing: not if it was published", "s0-9", "* x,till=z", WITH_COMMAND("z"), "pass; found: none"},
+    {"row_unexpected: the command does not give it", "s0-9", "* x,till=z", WITH_COMMAND(""),
+     "fail; found: row_unexpected none"},
+    {"row_unexpected: not if it does", "s0-9", "*", WITH_COMMAND(""), "pass; found: none"},
 
     {"assert_failed: a row breaks a rule", "x,amount=-1", "*", "complete; metric.asserts=[total >= 0]",
      "fail; found: assert_failed none"},

@@ -296,6 +296,28 @@ static void excuse_unread(struct row_comparison *rows, unsigned input_kinds, uns
     }
 }
 
+/* An empty file is more often a failed export than the truth. */
+static void excuse_empty_inputs(struct row_comparison *rows)
+{
+    const struct analysis *analysis = rows->comparison->analysis;
+    const struct coverage *coverage = rows->comparison->coverage;
+    for (size_t i = 0; !coverage->is_drilled && !coverage->complete && i < analysis->contract->input_count;
+         i++) {
+        if ((rows->truth->inputs_read >> i & 1) == 0 || analysis->ledger->inputs[i].records > 0) {
+            continue;
+        }
+        uint32_t reason = row_coverage_add_reason(
+            rows, (struct hole_reason){
+                      HOLE_NO_EVENTS, .weight = STOPS_ANY_CELL, .lacks_events = true,
+                      .detail = TEXT("rows differ, and the input %s has no records",
+                                     analysis->contract->inputs[i].name),
+                      .remedy = "Check that its events were read. If it is truly empty, add --complete."});
+        for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+            row_coverage_excuse(rows, key, reason, false);
+        }
+    }
+}
+
 bool row_coverage_find_gaps(struct row_comparison *rows, struct error *error)
 {
     const struct comparison *comparison = rows->comparison;
@@ -307,6 +329,7 @@ bool row_coverage_find_gaps(struct row_comparison *rows, struct error *error)
     if (!any_wrong) {
         return true;
     }
+    excuse_empty_inputs(rows);
     struct input_gaps input = survey_inputs(rows);
     unsigned result_kinds = find_gap_kinds(facts, facts_stream(facts, comparison->stream));
     if ((input.cut_start != NULL && !excuse_input_start(rows, input.cut_start, error)) ||

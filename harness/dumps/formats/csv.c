@@ -19,7 +19,7 @@ struct table {
     struct arena arena;
 };
 
-/* Sets the delimiter, and returns where the header begins; SIZE_MAX if no row names a column. */
+/* Sets the delimiter, and returns where the header begins; SIZE_MAX if no row names a column. If none is wanted, it is the first row. */
 static size_t find_header(struct table *table, struct span sample)
 {
     size_t best_score = 0;
@@ -32,7 +32,7 @@ static size_t find_header(struct table *table, struct span sample)
             csv_split(&table->row, span_after(sample, at));
             size_t score = 0;
             for (size_t i = 0; i < table->row.cells.count; i++) {
-                score += dump_find_column(table->request, table->row.cells.items[i].text) != NULL;
+                score += table->request->columns.count == 0 ? rows == 0 : dump_find_column(table->request, table->row.cells.items[i].text) != NULL;
             }
             if (score > best_score) {
                 best_score = score;
