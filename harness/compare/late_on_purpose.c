@@ -1,13 +1,13 @@
 #include "compare/late_on_purpose.h"
 
-#include "traffic/fault.h"
+#include "spec/scenario.h"
+#include "wire/record.h"
 
 struct late_on_purpose late_on_purpose_begin(const struct facts *facts, const struct metric *metric)
 {
     struct late_on_purpose state = {metric, 0, TIME_NONE};
     for (size_t i = 0; i < LESSER(facts->faults.count, FAULTS_MAX); i++) {
-        const struct fault_kind *kind = fault_kind_named(span_of(facts->faults.items[i].kind));
-        state.skews |= (uint64_t)(kind != NULL && kind->skews_clock) << i;
+        state.skews |= (uint64_t)fault_fact_has(&facts->faults.items[i], FAULT_SKEWS_CLOCK) << i;
     }
     return state;
 }

@@ -47,7 +47,7 @@ struct drill_state {
     struct position *committed; /* the pipeline's group's, by partition */
     bool shows_offsets;         /* it has committed at some time */
     bool gave_up_on_offsets;
-    struct drill_job jobs[1 + CHAIN_MAX];
+    struct pipeline_job jobs[1 + CHAIN_MAX];
 
     int64_t sent;
     int64_t sent_when_synced;

@@ -36,13 +36,13 @@ bool jobs_check_chain(struct topics *topics, const struct permissions *permissio
     return ok;
 }
 
-bool jobs_open(struct drill_job *jobs, struct topics *topics, const struct permissions *permissions,
+bool jobs_open(struct pipeline_job *jobs, struct topics *topics, const struct permissions *permissions,
                struct cluster *cluster, struct admin *admin, struct error *error)
 {
-    jobs[0] = (struct drill_job){topics, admin};
+    jobs[0] = (struct pipeline_job){topics, admin};
     bool ok = true;
     for (size_t i = 0; ok && i < topics->chain_count; i++) {
-        struct drill_job *job = &jobs[i + 1];
+        struct pipeline_job *job = &jobs[i + 1];
         job->topics = &topics->chain[i];
         ok = look_up(job->topics, permissions, cluster, &job->admin, error) &&
              topics_create(job->topics, &(struct intent){0}, cluster, job->admin, error) &&
@@ -52,7 +52,7 @@ bool jobs_open(struct drill_job *jobs, struct topics *topics, const struct permi
     return ok;
 }
 
-bool jobs_close(struct drill_job *jobs, size_t count, struct cluster *cluster, struct error *error)
+bool jobs_close(struct pipeline_job *jobs, size_t count, struct cluster *cluster, struct error *error)
 {
     struct error later;
     bool ok = true;

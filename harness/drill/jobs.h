@@ -7,7 +7,7 @@
 
 #include "drill/repartition_topics.h"
 
-struct drill_job {
+struct pipeline_job {
     struct topics *topics;
     struct admin *admin;              /* for its group */
     struct repartition_topics *input; /* of a later job; NULL for the first */
@@ -25,10 +25,12 @@ MUST_USE bool jobs_check_group(const char *group, struct admin *admin, struct er
 
 /* Fills one job for the topics and one for each of their chain, whose topics it makes. Zero them first, and
  * close them even if this fails. */
-MUST_USE bool jobs_open(struct drill_job *jobs, struct topics *topics, const struct permissions *permissions,
-                        struct cluster *cluster, struct admin *admin, struct error *error);
+MUST_USE bool jobs_open(struct pipeline_job *jobs, struct topics *topics,
+                        const struct permissions *permissions, struct cluster *cluster, struct admin *admin,
+                        struct error *error);
 
 /* Deletes what was made for the later jobs. Fails if some may be left behind. */
-MUST_USE bool jobs_close(struct drill_job *jobs, size_t count, struct cluster *cluster, struct error *error);
+MUST_USE bool jobs_close(struct pipeline_job *jobs, size_t count, struct cluster *cluster,
+                         struct error *error);
 
 #endif

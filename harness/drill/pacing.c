@@ -144,7 +144,7 @@ static void give_up_on_input(struct drill_state *drill)
 }
 
 /* A user who may drill a pipeline need not be allowed to read its own topics. */
-static bool do_without_repartition_topics(struct drill_state *drill, struct drill_job *job,
+static bool do_without_repartition_topics(struct drill_state *drill, struct pipeline_job *job,
                                           struct error *error)
 {
     if (error->kind == ERROR_INTERRUPTED) {
@@ -158,7 +158,7 @@ static bool do_without_repartition_topics(struct drill_state *drill, struct dril
     return true;
 }
 
-static bool find_repartition_topics(struct drill_state *drill, struct drill_job *job, struct error *error)
+static bool find_repartition_topics(struct drill_state *drill, struct pipeline_job *job, struct error *error)
 {
     job->looked_for_repartitions = true;
     if (!repartition_topics_new(&job->repartitions, job->topics, cluster_settings(drill->cluster), job->admin,
@@ -177,8 +177,9 @@ static bool find_repartition_topics(struct drill_state *drill, struct drill_job 
 }
 
 /* Waits until the job has taken what these topics hold now. `has_failed` is set if it is they that fail. */
-static bool await_topics(struct drill_state *drill, struct drill_job *job, struct repartition_topics *topics,
-                         int64_t began_ms, bool *has_failed, struct error *error)
+static bool await_topics(struct drill_state *drill, struct pipeline_job *job,
+                         struct repartition_topics *topics, int64_t began_ms, bool *has_failed,
+                         struct error *error)
 {
     int64_t marked_ms = clock_steady_ms();
     bool is_input = topics == job->input;
@@ -213,7 +214,7 @@ static bool await_topics(struct drill_state *drill, struct drill_job *job, struc
 
 /* Each round takes the records one repartition topic further. Counting the rounds ends the wait even where
  * other traffic keeps the repartition topics filled. */
-static bool await_repartition_topics(struct drill_state *drill, struct drill_job *job, int64_t began_ms,
+static bool await_repartition_topics(struct drill_state *drill, struct pipeline_job *job, int64_t began_ms,
                                      struct error *error)
 {
     bool has_begun = job->input != NULL ? repartition_topics_have_commits(job->input) : drill->shows_offsets;
@@ -234,7 +235,8 @@ static bool await_repartition_topics(struct drill_state *drill, struct drill_job
 static bool await_jobs(struct drill_state *drill, int64_t began_ms, struct error *error)
 {
     bool ok = true;
-    for (struct drill_job *job = drill->jobs; ok && job <= drill->jobs + drill->topics.chain_count; job++) {
+    for (struct pipeline_job *job = drill->jobs; ok && job <= drill->jobs + drill->topics.chain_count;
+         job++) {
         bool has_failed = false;
         ok = (job->input == NULL || await_topics(drill, job, job->input, began_ms, &has_failed, error)) &&
              await_repartition_topics(drill, job, began_ms, error);

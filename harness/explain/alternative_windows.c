@@ -7,12 +7,12 @@ struct alternative_trial {
     const struct alternative *alternative;
     const struct wrong_groups *wrong_groups; /* all that is tried; NULL for the whole ledger */
     struct cell_table table;
-    LIST(struct edge_event) on_edge;
+    LIST(struct event_on_bound) on_edge;
     bool overflowed;
     int64_t missed; /* wrong rows whose cells the alternative changes, and does not fit */
 };
 
-struct edge_event {
+struct event_on_bound {
     int64_t ordinal;
     uint32_t cell; /* in the contract's cell table: the one that ends at the event */
 };
@@ -25,8 +25,8 @@ static bool add_on_edge(struct alternative_trial *trial, const struct ledger_ent
     for (size_t i = 0; i < table->finder.found.count; i++) {
         struct window window = table->finder.found.items[i];
         if (window.end_ms == entry->time_ms) {
-            LIST_PUSH(trial->on_edge,
-                      (struct edge_event){entry->ordinal, cell_table_find(&trial->comparison->expected,
+            LIST_PUSH(trial->on_edge, (struct event_on_bound){
+                                          entry->ordinal, cell_table_find(&trial->comparison->expected,
                                                                           window.start_ms, entry->group)});
         }
         if ((window.end_ms == entry->time_ms || trial->alternative->bounds == BOUNDS_END_INCLUDED) &&
@@ -172,7 +172,7 @@ static bool adopt(struct explainer *explainer, const struct cause *cause,
     struct finding finding = comparison_finding(comparison);
     LIST(int64_t) ordinals = {0};
     for (size_t i = 0; i < trial->on_edge.count; i++) {
-        struct edge_event event = trial->on_edge.items[i];
+        struct event_on_bound event = trial->on_edge.items[i];
         if (event.cell != INTERNER_ABSENT && cell_awaits_cause(&comparison->cells.items[event.cell]) &&
             accounts_for(trial, event.cell)) {
             LIST_PUSH(ordinals, event.ordinal);

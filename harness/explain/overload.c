@@ -5,7 +5,6 @@
 #include "compare/cell_view.h"
 #include "compare/cell_walk.h"
 #include "explain/cause.h"
-#include "traffic/fault.h"
 
 /* Estimates from a sample may be this far off, all together. */
 static const double SAMPLE_BIAS_MAX = 0.1;
@@ -34,8 +33,7 @@ struct assessment {
 
 static bool overloads(const struct fault_fact *fault)
 {
-    const struct fault_kind *kind = fault_kind_named(span_of(fault->kind));
-    return fault->hits > 0 && kind != NULL && kind->overloads;
+    return fault->hits > 0 && fault_fact_has(fault, FAULT_OVERLOADS);
 }
 
 static bool widen_spans(void *context, const struct record *record, struct error *error)

@@ -64,3 +64,18 @@ size_t facts_input_count(const struct facts *facts)
     }
     return count;
 }
+
+bool fault_fact_has(const struct fault_fact *fault, enum fault_trait trait)
+{
+    static const struct {
+        const char *kind;
+        enum fault_trait trait;
+    } traits[] = {{"traffic_spike", FAULT_OVERLOADS},      {"hot_key", FAULT_OVERLOADS},
+                  {"clock_skew", FAULT_SKEWS_CLOCK},       {"edge_times", FAULT_SENDS_EDGE_CASES},
+                  {"edge_values", FAULT_SENDS_EDGE_CASES}, {"edge_duplicates", FAULT_SENDS_EDGE_CASES}};
+    bool has = false;
+    for (size_t i = 0; i < COUNT_OF(traits); i++) {
+        has |= traits[i].trait == trait && span_is(span_of(fault->kind), traits[i].kind);
+    }
+    return has;
+}

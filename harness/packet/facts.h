@@ -80,6 +80,15 @@ struct fault_fact {
     int64_t input;     /* that the partition is of */
 };
 
+/* What the judge must know of some kinds of fault. */
+enum fault_trait {
+    FAULT_OVERLOADS,   /* what it touched is held against `backpressure` */
+    FAULT_SKEWS_CLOCK, /* and so may make events late that it never touched */
+    FAULT_SENDS_EDGE_CASES
+};
+
+bool fault_fact_has(const struct fault_fact *fault, enum fault_trait trait);
+
 /* Something that the driver did between two sends, and that a replay must do at the same place. */
 struct step_fact {
     int64_t position; /* how many sends came before it */

@@ -55,8 +55,6 @@ struct fault_kind {
     size_t size; /* of its state */
     enum fault_order order;
     bool pauses;
-    bool overloads;           /* the judge holds what it touched against `backpressure` */
-    bool skews_clock;         /* and so may make events late that it never touched */
     bool crashes;             /* it ends the pipeline, so it has missed if the pipeline lives on */
     const char *no_hits_note; /* the note for one that began, and hit nothing */
     void (*prepare)(struct fault *fault); /* sets defaults, before the keys are read */

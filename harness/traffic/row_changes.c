@@ -18,7 +18,7 @@ struct sent_change {
     struct sent_change *next;
 };
 
-struct row {
+struct held_row {
     struct sent_change *first, *last;
     const struct step *state; /* the last change that gave it values */
     int64_t changed_ms;
@@ -35,7 +35,7 @@ struct row_changes {
     struct input_plan *from;
     struct random random;
     struct interner keys;
-    LIST(struct row) rows;
+    LIST(struct held_row) rows;
     struct recent_rows *recent; /* by partition */
     struct buffer key;
     struct arena arena, scratch;
@@ -85,8 +85,8 @@ static struct value *copy_values(struct row_changes *changes, const struct event
     return values;
 }
 
-static bool send_for_row(struct row_changes *changes, struct row *row, const struct step *send, bool deletes,
-                         struct error *error)
+static bool send_for_row(struct row_changes *changes, struct held_row *row, const struct step *send,
+                         bool deletes, struct error *error)
 {
     struct sent_change *sent = arena_new(&changes->arena, 1, sizeof *sent);
     sent->send = copy_send(&changes->arena, send);
@@ -98,7 +98,7 @@ static bool send_for_row(struct row_changes *changes, struct row *row, const str
 }
 
 /* `like` gives the marks, the Kafka timestamp and the new event time. With no values, the row is deleted. */
-static bool change_row(struct row_changes *changes, struct row *row, const struct value *before,
+static bool change_row(struct row_changes *changes, struct held_row *row, const struct value *before,
                        const struct value *after, struct step like, struct error *error)
 {
     /* Maxwell dates a change by the second. */
@@ -117,7 +117,7 @@ static bool change_row(struct row_changes *changes, struct row *row, const struc
            send_for_row(changes, row, &like, true, error);
 }
 
-static bool read_state(struct row_changes *changes, const struct row *row, struct value **values,
+static bool read_state(struct row_changes *changes, const struct held_row *row, struct value **values,
                        struct error *error)
 {
     struct event event;
@@ -127,7 +127,7 @@ static bool read_state(struct row_changes *changes, const struct row *row, struc
 }
 
 /* Half of the allowed lateness is left as a margin, as for events that are merely out of order. */
-static bool is_in_time(const struct row_changes *changes, const struct row *row, int64_t now_ms)
+static bool is_in_time(const struct row_changes *changes, const struct held_row *row, int64_t now_ms)
 {
     const struct plan_state *plan = changes->plan;
     bool in_time = true;
@@ -158,7 +158,7 @@ static bool change_recent_row(struct row_changes *changes, const struct step *in
         !random_chance(&changes->random, CHANGE_SHARE)) {
         return true;
     }
-    struct row *row =
+    struct held_row *row =
         &changes->rows
              .items[recent->rows[random_below(&changes->random, LESSER(recent->count, RECENT_ROWS))]];
     struct value *before = NULL;
@@ -186,7 +186,7 @@ static bool change_recent_row(struct row_changes *changes, const struct step *in
     return change_row(changes, row, before, after, like, error);
 }
 
-static bool send_known_row(struct row_changes *changes, struct row *row, const struct step *send,
+static bool send_known_row(struct row_changes *changes, struct held_row *row, const struct step *send,
                            const struct value *values, struct error *error)
 {
     const struct sent_change *sent = row->first;
@@ -225,7 +225,7 @@ bool row_changes_send(struct row_changes *changes, const struct step *send, stru
                           ? interner_find(&changes->keys, buffer_span(&changes->key))
                           : INTERNER_ABSENT;
     if (number != INTERNER_ABSENT) {
-        struct row *row = &changes->rows.items[number];
+        struct held_row *row = &changes->rows.items[number];
         return event.class == EVENT_ACCEPTED
                    ? send_known_row(changes, row, &own, copy_values(changes, &event), error)
                    : send_for_row(changes, row, &own, true, error);
@@ -233,7 +233,7 @@ bool row_changes_send(struct row_changes *changes, const struct step *send, stru
     if (event.class != EVENT_ACCEPTED || changes->rows.count == ROWS_MAX) {
         return plan_state_emit(changes->plan, &own, error);
     }
-    struct row row = {.changed_ms = GREATER(event.change->stamp.time_ms, 0)};
+    struct held_row row = {.changed_ms = GREATER(event.change->stamp.time_ms, 0)};
     number = interner_add(&changes->keys, buffer_span(&changes->key));
     bool ok = change_recent_row(changes, &own, copy_values(changes, &event), error) &&
               send_for_row(changes, &row, &own, false, error);

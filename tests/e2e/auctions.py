@@ -16,7 +16,11 @@ GAP_MS = 15_000
 PARTITIONS = 4
 
 INPUTS = {
-    "auctions": {"id": "auction_id", "time": {"field": "at", "format": "epoch_ms"}, "fields": {"seller": "string"}},
+    "auctions": {
+        "id": "auction_id",
+        "time": {"field": "at", "format": "epoch_ms"},
+        "fields": {"seller": "string"},
+    },
     "bids": {
         "id": "bid_id",
         "time": {"field": "at", "format": "epoch_ms"},
@@ -55,14 +59,25 @@ def as_dump(events: Iterable[Row], first_offset: int = 0) -> list[Row]:
     for event in events:
         partition = partition_of(event)
         records.append(
-            {"topic": "t", "partition": partition, "offset": offsets[partition], "ts": event["at"], "key": None, "payload": json.dumps(event)}
+            {
+                "topic": "t",
+                "partition": partition,
+                "offset": offsets[partition],
+                "ts": event["at"],
+                "key": None,
+                "payload": json.dumps(event),
+            }
         )
         offsets[partition] += 1
     return records
 
 
 def run_map(_: list[Row], bids: list[Row]) -> list[Row]:
-    return [{"bid_id": bid["bid_id"], "net": str(Decimal(bid["price"]) * Decimal("0.9"))} for bid in bids if Decimal(bid["price"]) >= 30]
+    return [
+        {"bid_id": bid["bid_id"], "net": str(Decimal(bid["price"]) * Decimal("0.9"))}
+        for bid in bids
+        if Decimal(bid["price"]) >= 30
+    ]
 
 
 def run_join(auctions: list[Row], bids: list[Row]) -> list[Row]:
@@ -83,9 +98,18 @@ def run_sessions(_: list[Row], bids: list[Row]) -> list[Row]:
     for bid in sorted(bids, key=lambda bid: bid["at"]):
         session = latest.get(bid["bidder"])
         if session is None or bid["at"] > session["ends"]:
-            session = latest[bid["bidder"]] = {"bidder": bid["bidder"], "begins": bid["at"], "bids": 0, "volume": "0"}
+            session = latest[bid["bidder"]] = {
+                "bidder": bid["bidder"],
+                "begins": bid["at"],
+                "bids": 0,
+                "volume": "0",
+            }
             sessions.append(session)
-        session.update(ends=bid["at"] + GAP_MS, bids=session["bids"] + 1, volume=str(Decimal(session["volume"]) + Decimal(bid["price"])))
+        session.update(
+            ends=bid["at"] + GAP_MS,
+            bids=session["bids"] + 1,
+            volume=str(Decimal(session["volume"]) + Decimal(bid["price"])),
+        )
     return sessions
 
 
@@ -102,11 +126,13 @@ class Job:
     run: Callable[[list[Row], list[Row]], list[Row]]
 
 
-MAP = Job({"sql": "select bid_id, price * 0.9 as net from bids where price >= 30", "key": ["bid_id"]}, run_map)
+MAP = Job(
+    {"sql": "select bid_id, price * 0.9 as net from bids where price >= 30", "key": ["bid_id"]}, run_map
+)
 JOIN = Job(
     {
-        "sql": "select bid_id, a.auction_id, seller from auctions a join bids b on b.auction_id = a.auction_id"
-        ' and b."at" between a."at" and a."at" + interval 60 second',
+        "sql": "select bid_id, a.auction_id, seller from auctions a join bids b"
+        ' on b.auction_id = a.auction_id and b."at" between a."at" and a."at" + interval 60 second',
         "key": ["bid_id"],
     },
     run_join,
@@ -115,16 +141,26 @@ SESSIONS = Job(
     {
         "sql": """
             with marked as (
-              select *, ("at" > lag("at") over (partition by bidder order by "at") + interval 15 second) is true as opens
+              select *, ("at" > lag("at") over (partition by bidder order by "at") + interval 15 second)
+                is true as opens
               from bids
-            ), numbered as (select *, sum(opens::integer) over (partition by bidder order by "at") as nth from marked)
-            select bidder, min("at") as begins, max("at") + interval 15 second as ends, count(*) as bids, sum(price) as volume
+            ), numbered as (
+              select *, sum(opens::integer) over (partition by bidder order by "at") as nth from marked
+            )
+            select bidder, min("at") as begins, max("at") + interval 15 second as ends,
+              count(*) as bids, sum(price) as volume
             from numbered group by bidder, nth""",
         "key": ["bidder", "begins"],
     },
     run_sessions,
 )
-TOTAL = Job({"sql": "select bidder, count(*) as bids, sum(price) as volume from bids group by bidder", "key": ["bidder"]}, run_total)
+TOTAL = Job(
+    {
+        "sql": "select bidder, count(*) as bids, sum(price) as volume from bids group by bidder",
+        "key": ["bidder"],
+    },
+    run_total,
+)
 JOBS = {"map": MAP, "join": JOIN, "sessions": SESSIONS, "total": TOTAL}
 
 
@@ -142,17 +178,26 @@ def reconcile(
     """`inputs` has keys to add to each input's definition."""
     definitions = {name: own | inputs.get(name, {}) for name, own in INPUTS.items()}
     paritydrill.write("contract.yaml", {"inputs": definitions, "metrics": [{"name": "m"} | metric]})
-    paritydrill.write("pipeline.yaml", {"pipeline": "job", "contract": "contract.yaml", "results": {"m": dict(layout)}})
+    paritydrill.write(
+        "pipeline.yaml", {"pipeline": "job", "contract": "contract.yaml", "results": {"m": dict(layout)}}
+    )
     paritydrill.write("auctions.jsonl", as_dump(make_auctions(len(bids) // 20 + 1)))
     paritydrill.write("bids.jsonl", as_dump(bids, first_offset))
     paritydrill.write("rows.txt", rows)
     events = ["--events", "auctions=auctions.jsonl", "--events", "bids=bids.jsonl"]
-    return paritydrill.judge("reconcile", "pipeline.yaml", *events, "--results", "rows.txt", *arguments, env=env)
+    return paritydrill.judge(
+        "reconcile", "pipeline.yaml", *events, "--results", "rows.txt", *arguments, env=env
+    )
 
 
 def named_events(report: Row) -> set[str]:
     """Those that the findings are sure of."""
-    return {name for finding in report["findings"] if finding["evidence"] in ("exact", "proven") for name in finding["event_ids"]}
+    return {
+        name
+        for finding in report["findings"]
+        if finding["evidence"] in ("exact", "proven")
+        for name in finding["event_ids"]
+    }
 
 
 def plant_runs(paritydrill: Product, job: Job, seeds: Iterable[int], count: int) -> dict[str, int]:
@@ -167,16 +212,29 @@ def plant_runs(paritydrill: Product, job: Job, seeds: Iterable[int], count: int)
         first = draw.randrange(len(lane) - length)
         run = lane[first : first + length]
 
-        def rows_with(faulty: list[Row], bids: list[Row] = bids, auctions: list[Row] = auctions, is_lost: bool = seed % 2 == 0) -> list[Row]:
+        def rows_with(
+            faulty: list[Row],
+            bids: list[Row] = bids,
+            auctions: list[Row] = auctions,
+            is_lost: bool = seed % 2 == 0,
+        ) -> list[Row]:
             names = {bid["bid_id"] for bid in faulty}
-            return job.run(auctions, [bid for bid in bids if bid["bid_id"] not in names] if is_lost else bids + faulty)
+            return job.run(
+                auctions, [bid for bid in bids if bid["bid_id"] not in names] if is_lost else bids + faulty
+            )
 
         rows = rows_with(run)
-        matter = {bid["bid_id"] for bid in run if rows_with([other for other in run if other is not bid]) != rows}
+        matter = {
+            bid["bid_id"] for bid in run if rows_with([other for other in run if other is not bid]) != rows
+        }
         outcome = reconcile(paritydrill, job.metric, bids, rows)
         assert outcome.code == (1 if matter else 0), f"seed {seed}: {outcome}"
         named = named_events(outcome.report)
-        causes = {finding["cause"] for finding in outcome.report["findings"] if finding["evidence"] == "exact"}
-        allowed = {"events_lost", "events_missing"} if seed % 2 == 0 else {"events_reprocessed", "repeated_row"}
+        causes = {
+            finding["cause"] for finding in outcome.report["findings"] if finding["evidence"] == "exact"
+        }
+        allowed = (
+            {"events_lost", "events_missing"} if seed % 2 == 0 else {"events_reprocessed", "repeated_row"}
+        )
         tally["exact" if named == matter and causes <= allowed else "wrong" if named else "unnamed"] += 1
     return tally

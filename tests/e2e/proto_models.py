@@ -18,8 +18,20 @@ TIMESTAMP, MONEY = "google.protobuf.Timestamp", "google.type.Money"
 BINARY_DECIMAL, TEXT_DECIMAL = "confluent.type.Decimal", "google.type.Decimal"
 WRAPPERS = [f"google.protobuf.{name}Value" for name in ("Int64", "UInt32", "Float", "Bool", "String")]
 ONE_VALUE = [TIMESTAMP, MONEY, BINARY_DECIMAL, TEXT_DECIMAL, *WRAPPERS]
-IMPORTS = ["google/protobuf/timestamp", "google/protobuf/wrappers", "google/type/money", "google/type/decimal"]
-DEFAULTS = {"string": '"é\\n"', "bytes": '"\\001\\n\\377"', "bool": "true", "double": "-inf", "E": "B", "sint32": "-7"}
+IMPORTS = [
+    "google/protobuf/timestamp",
+    "google/protobuf/wrappers",
+    "google/type/money",
+    "google/type/decimal",
+]
+DEFAULTS = {
+    "string": '"é\\n"',
+    "bytes": '"\\001\\n\\377"',
+    "bool": "true",
+    "double": "-inf",
+    "E": "B",
+    "sint32": "-7",
+}
 TEXTS = ["", "a", "k.1", 'q"\\\n', "é€", "+1.50", ".5", "-2e3"]
 MESSAGES = 4
 EXACT = Context(prec=400)
@@ -35,14 +47,18 @@ def random_schema(draw: random.Random, syntax: str) -> str:
         lines.append(f"message M{index} {{")
         members = []
         for number in numbers:
-            kind = draw.choice(draw.choice([SCALARS, SCALARS, ONE_VALUE, ["E", f"M{draw.randrange(MESSAGES)}"]]))
+            kind = draw.choice(
+                draw.choice([SCALARS, SCALARS, ONE_VALUE, ["E", f"M{draw.randrange(MESSAGES)}"]])
+            )
             field, form = f"{kind} f_{number} = {number}", draw.random()
             if form < 0.15:
                 members.append(f"{field};")
             elif form < 0.3:
                 lines.append(f"repeated {field};")
             elif form < 0.4:
-                lines.append(f"map<{draw.choice([*INTEGERS, 'bool', 'string', 'string'])}, {kind}> f_{number} = {number};")
+                lines.append(
+                    f"map<{draw.choice([*INTEGERS, 'bool', 'string', 'string'])}, {kind}> f_{number} = {number};"
+                )
             elif syntax == "proto3":
                 lines.append(f"{'optional' if form < 0.55 else ''} {field};")
             elif form < 0.5:
@@ -52,7 +68,9 @@ def random_schema(draw: random.Random, syntax: str) -> str:
                 lines.append(f"optional {field} [default = {DEFAULTS.get(kind, 7)}];")
             else:
                 lines.append(f"optional {field};")
-        lines += [f"oneof o{i} {{ {' '.join(part)} }}" for i in (0, 1) if (part := members[3 * i : 3 + 99 * i])]
+        lines += [
+            f"oneof o{i} {{ {' '.join(part)} }}" for i in (0, 1) if (part := members[3 * i : 3 + 99 * i])
+        ]
         lines.append("}")
     return "\n".join(lines)
 
@@ -96,11 +114,17 @@ def random_body(draw: random.Random, message: Any, depth: int = 0, is_valid: boo
             payload = item(1, 0, b"\1") if wire in (2, 3) else random_number(draw, wire)
             number = draw.choice([number, 5000])
         elif field.message_type:
-            payload = random_body(draw, field.message_type, depth + (len(field.message_type.fields) > 3), is_valid)
+            payload = random_body(
+                draw, field.message_type, depth + (len(field.message_type.fields) > 3), is_valid
+            )
         elif message.full_name == BINARY_DECIMAL and field.name == "scale":
             payload = varint(draw.randint(-3, 20))
         elif wire == 2:
-            payload = draw.choice(TEXTS).encode() if field.type == Field.TYPE_STRING else draw.randbytes(draw.randrange(12))
+            payload = (
+                draw.choice(TEXTS).encode()
+                if field.type == Field.TYPE_STRING
+                else draw.randbytes(draw.randrange(12))
+            )
         elif field.is_repeated and draw.random() < 0.5:
             wire, payload = 2, b"".join(random_number(draw, wire) for _ in range(draw.randrange(4)))
         else:
@@ -111,7 +135,9 @@ def random_body(draw: random.Random, message: Any, depth: int = 0, is_valid: boo
 
 def damage(draw: random.Random, body: bytes) -> bytes:
     at = draw.randrange(len(body) + 1)
-    junk = draw.choice([draw.randbytes(1), b"\xff" * draw.randint(1, 10), b"\x80" * draw.randint(1, 6) + b"\0"])
+    junk = draw.choice(
+        [draw.randbytes(1), b"\xff" * draw.randint(1, 10), b"\x80" * draw.randint(1, 6) + b"\0"]
+    )
     return draw.choice([body[:at], body[:at] + junk + body[at:], body[:at] + junk + body[at + len(junk) :]])
 
 
@@ -129,7 +155,9 @@ class Real:
 
     def __eq__(self, other: object) -> bool:
         is_number = isinstance(other, Decimal | int)
-        return is_number and struct.unpack(self.form, struct.pack(self.form, float(str(other))))[0] == self.value
+        return (
+            is_number and struct.unpack(self.form, struct.pack(self.form, float(str(other))))[0] == self.value
+        )
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -148,7 +176,9 @@ def show_object(message: Any) -> dict[str, Any]:
         shown[field.name] = show_field(message, field)
         if field.message_type and field.message_type.full_name == MONEY and not field.is_repeated:
             money = getattr(message, field.name)
-            shown |= {f"{field.name}.currency_code": money.currency_code} if message.HasField(field.name) else {}
+            shown |= (
+                {f"{field.name}.currency_code": money.currency_code} if message.HasField(field.name) else {}
+            )
     return shown
 
 
@@ -170,7 +200,9 @@ def show_message(message: Any) -> Any:
 
 def show_value(field: Any, value: Any, in_list: bool = False) -> Any:
     if field.message_type:
-        return show_object(value) if in_list and field.message_type.full_name == MONEY else show_message(value)
+        return (
+            show_object(value) if in_list and field.message_type.full_name == MONEY else show_message(value)
+        )
     if field.enum_type:
         return symbol.name if (symbol := field.enum_type.values_by_number.get(value)) else str(value)
     if isinstance(value, bytes):
@@ -190,7 +222,10 @@ def show_field(message: Any, field: Any) -> Any:
     value = getattr(message, field.name)
     if field.message_type and field.message_type.GetOptions().map_entry:
         inner = field.message_type.fields_by_name["value"]
-        return {str(k).lower() if isinstance(k, bool) else str(k): show_value(inner, v, True) for k, v in value.items()}
+        return {
+            str(k).lower() if isinstance(k, bool) else str(k): show_value(inner, v, True)
+            for k, v in value.items()
+        }
     if field.is_repeated:
         return [show_value(field, each, True) for each in value]
     is_null = field.has_presence and not message.HasField(field.name) and not field.has_default_value

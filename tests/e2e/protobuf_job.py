@@ -42,7 +42,9 @@ def main(descriptors: bytes, manner: str) -> None:
         messages = [message for message in consumer.consume(1000, 0.02) if not message.error()]
         for message in messages:
             try:
-                event: Any = read(message.value(), SerializationContext(topic, MessageField.VALUE, message.headers()))
+                event: Any = read(
+                    message.value(), SerializationContext(topic, MessageField.VALUE, message.headers())
+                )
                 if not event.HasField("at"):
                     raise ValueError
             except Exception as failure:
@@ -57,8 +59,14 @@ def main(descriptors: bytes, manner: str) -> None:
             total = sum(cells[start, store])
             revenue = {"value": total.to_bytes(16, "big", signed=True), "scale": 9}
             headers: Any = []
-            key = write_key(cell(window_start={"seconds": start}, store=store), SerializationContext(results, MessageField.KEY, headers))
-            value = write_value(figures(sales=len(cells[start, store]), revenue=revenue), SerializationContext(results, MessageField.VALUE, headers))
+            key = write_key(
+                cell(window_start={"seconds": start}, store=store),
+                SerializationContext(results, MessageField.KEY, headers),
+            )
+            value = write_value(
+                figures(sales=len(cells[start, store]), revenue=revenue),
+                SerializationContext(results, MessageField.VALUE, headers),
+            )
             producer.produce(results, value, key, headers=headers)
         producer.flush()
         if messages:

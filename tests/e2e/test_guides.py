@@ -13,11 +13,17 @@ from product import ROOT, Product
 PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/*.md"))]
 
 
-@pytest.mark.parametrize("name", ["README.md", "docs/ci.md", "docs/staging.md", "docs/incidents.md"])
+@pytest.mark.parametrize(
+    "name", ["README.md", "docs/ci.md", "docs/staging.md", "docs/incidents.md", "docs/sql-guide.md"]
+)
 def test_the_commands_of_a_guide_work(paritydrill_fast: Product, name: str) -> None:
-    done = follow((ROOT / name).read_text(), paritydrill_fast)
+    page = (ROOT / name).read_text()
+    done = follow(
+        page.replace(" fixtures/", f" {ROOT}/fixtures/").replace("\nfixtures/", "\n.../fixtures/"),
+        paritydrill_fast,
+    )
     assert any("paritydrill " in step.command for step, _ in done)
-    if name in ("README.md", "docs/ci.md"):
+    if name in ("README.md", "docs/ci.md", "docs/sql-guide.md"):
         for step, printed in done:
             assert missing_lines(step, printed) == [], printed
 

@@ -6,7 +6,14 @@ from product import PASS, ROOT
 
 DAY, NOON = "2026-05-04", "2026-05-04T12:00:"
 PERSON = {"id": 1, "name": "seller", "city": "Salem", "state": "OR", "joined": NOON + "00Z"}
-AUCTION = {"id": 123, "item": "lamp", "seller": 1, "category": 10, "opened": NOON + "01Z", "expires": NOON + "20Z"}
+AUCTION = {
+    "id": 123,
+    "item": "lamp",
+    "seller": 1,
+    "category": 10,
+    "opened": NOON + "01Z",
+    "expires": NOON + "20Z",
+}
 BID = {"auction": 123, "bidder": 7, "channel": "web", "url": "https://shop.test/a/b/c/item", "extra": "cocoa"}
 BIDS = [
     BID | {"id": 1, "price": 50, "placed": NOON + "02Z", "channel": "app"},
@@ -42,9 +49,17 @@ EXPECTED = {
 
 def test_each_query_that_the_table_says_can_be_judged_gives_its_rows(paritydrill_fast):
     files = {"person": [PERSON], "auction": [AUCTION], "bid": BIDS}
-    events = [word for name, own in files.items() for word in ("--events", f"{name}={paritydrill_fast.write(name, own)}")]
+    events = [
+        word
+        for name, own in files.items()
+        for word in ("--events", f"{name}={paritydrill_fast.write(name, own)}")
+    ]
     rows = {}
-    for row in paritydrill_fast("batch", ROOT / "fixtures/nexmark/all-queries.yaml", *events).expect(PASS).lines:
+    for row in (
+        paritydrill_fast("batch", ROOT / "fixtures/nexmark/all-queries.yaml", *events).expect(PASS).lines
+    ):
         rows.setdefault(row["metric"], []).append(" ".join([*row["group"].values(), *row["values"].values()]))
     assert {name: (len(own), own[0]) for name, own in rows.items()} == EXPECTED
-    assert re.findall(r"^\| (q\d+) \|[^|]*\| Yes", (ROOT / "docs/nexmark.md").read_text(), re.MULTILINE) == list(EXPECTED)
+    assert re.findall(
+        r"^\| (q\d+) \|[^|]*\| Yes", (ROOT / "docs/nexmark.md").read_text(), re.MULTILINE
+    ) == list(EXPECTED)

@@ -4,4 +4,11 @@ from product import PASS, ROOT
 
 
 def test_the_guides_job_passes_the_gate(paritydrill):
-    paritydrill.judge("run", "--pipeline", ROOT / "fixtures/paid-orders/pipeline.yaml", "--cluster", "embedded", timeout=1800).expect(PASS)
+    paritydrill.judge(
+        "run",
+        "--pipeline",
+        ROOT / "fixtures/paid-orders/pipeline.yaml",
+        "--cluster",
+        "embedded",
+        timeout=1800,
+    ).expect(PASS)

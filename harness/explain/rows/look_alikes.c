@@ -190,6 +190,9 @@ bool find_look_alikes(struct what_if *search, struct event_changes *others)
             check_runs(&alike, &search->lanes.items[i], is_in_run);
         }
     }
+    for (size_t i = 0; i < search->rivals.count; i++) {
+        LIST_PUSH(*others, search->rivals.items[i]);
+    }
     size_t swaps = 0;
     for (size_t i = 0; i < search->accepted.count && swaps < SWAPS_MAX && others->count == 0; i++) {
         struct event_change change = search->accepted.items[i];

@@ -112,18 +112,39 @@ static void list_by_ids(const struct what_if *search, uint32_t input, struct eve
     interner_free(&repeated);
 }
 
-/* A join's missing rows may fit either side's events. The fewer events are the likelier. */
+static size_t count_runs(const struct what_if *search, const struct event_changes *changes)
+{
+    size_t runs = 0;
+    for (const struct event_lane *lane = search->lanes.items;
+         lane < search->lanes.items + search->lanes.count; lane++) {
+        int before = 0;
+        for (size_t i = 0; lane->partition != PARTITION_NONE && i < lane->ordinals.count; i++) {
+            int sign = event_changes_sign(changes, lane->ordinals.items[i]);
+            runs += sign != 0 && sign != before;
+            before = search->suspicions[lane->ordinals.items[i]] == SUSPICION_SILENT ? before : sign;
+        }
+    }
+    return runs;
+}
+
+/* A join's missing rows may fit the events of either side. Far fewer runs are the likelier; else it is open.
+ */
 static void propose_by_ids(struct what_if *search, struct proposal *best)
 {
     struct event_changes changes = {0};
     for (uint32_t input = 0; input < search->rows->arrivals->contract->input_count; input++) {
-        if (search->links->inputs[input].is_by_id) {
-            list_by_ids(search, input, &changes);
-            double distance =
-                changes.count > 0 ? what_if_try_more(search, &changes).distance : search->distance;
-            best->distance = distance == 0 && changes.count < best->changes.count ? 1 : best->distance;
-            proposal_offer(best, &changes, distance);
+        if (!search->links->inputs[input].is_by_id) {
+            continue;
         }
+        list_by_ids(search, input, &changes);
+        double distance = changes.count > 0 ? what_if_try_more(search, &changes).distance : search->distance;
+        size_t own = distance == 0 && best->distance == 0 ? count_runs(search, &changes) : 0;
+        size_t other = own > 0 ? count_runs(search, &best->changes) : 0;
+        for (size_t i = 0; own > 0 && own <= 2 * other && other <= 2 * own && i < changes.count; i++) {
+            LIST_PUSH(search->rivals, changes.items[i]);
+        }
+        best->distance = other > 2 * own ? search->distance : best->distance;
+        proposal_offer(best, &changes, distance);
     }
     free(changes.items);
 }

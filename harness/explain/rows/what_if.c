@@ -4,7 +4,7 @@
 
 enum {
     /* Events and rows that all the questions of a search may read between them. */
-    WORK_MAX = 24000000,
+    WORK_MAX = 5000000,
     QUESTIONS_LEAST = 8
 };
 
@@ -173,6 +173,7 @@ void what_if_release(struct what_if *search)
     interner_free(&search->tried);
     free(search->trials.items);
     free(search->accepted.items);
+    free(search->rivals.items);
     row_table_release(&search->answer);
     free(search->wrong_keys.items);
     free(search->suspicions);

@@ -32,7 +32,8 @@ struct what_if {
 
     /* The changes that are accepted so far, and what is left to explain. */
     struct event_changes accepted;
-    struct row_table answer; /* zeroed while none is */
+    struct event_changes rivals; /* of another input, which fit as well as the last of those */
+    struct row_table answer;     /* zeroed while none is */
     double distance;
     LIST(uint32_t) wrong_keys;
     uint8_t *suspicions;    /* by ordinal */

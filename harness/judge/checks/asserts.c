@@ -3,7 +3,6 @@
 #include "compare/cell_view.h"
 #include "explain/cause.h"
 #include "judge/check.h"
-#include "traffic/fault.h"
 
 static bool holds(const struct assertion *assertion, const struct decimal *values)
 {
@@ -25,8 +24,7 @@ static bool has_edge_cases(const struct facts *facts)
 {
     bool found = false;
     for (size_t i = 0; i < facts->faults.count; i++) {
-        const struct fault_kind *kind = fault_kind_named(span_of(facts->faults.items[i].kind));
-        found |= kind != NULL && kind->order == ORDER_FOLLOWS;
+        found |= fault_fact_has(&facts->faults.items[i], FAULT_SENDS_EDGE_CASES);
     }
     return found;
 }

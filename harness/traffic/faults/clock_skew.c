@@ -112,5 +112,4 @@ const struct fault_kind fault_clock_skew = {
     .release = release,
     .is_drawn = true,
     .draw = draw_options,
-    .skews_clock = true,
 };

@@ -25,7 +25,7 @@ enum duplicate_kind {
 static const char *const kind_names[] = {"copies", "corrections", "elsewhere", "much_later", "restart", NULL};
 
 /* How a version differs from the event as it was made. */
-enum change {
+enum duplicate_change {
     RESPELLED = 1 << 0,
     LATER = 1 << 1,
     NEXT_WINDOW = 1 << 2,

@@ -174,5 +174,4 @@ const struct fault_kind fault_hot_key = {
     .release = release,
     .is_drawn = true,
     .draw = draw_options,
-    .overloads = true,
 };

@@ -9,7 +9,7 @@
 static const char DEFAULT_ADDITION[] =
     "{\"added_by_producer\":{\"note\":\"caf\\u00e9, \\\"new\\\"}\",\"tags\":[1,{\"kind\":null}]}}";
 
-struct json_pair {
+struct member_pair {
     struct span name, value;
 };
 
@@ -24,7 +24,7 @@ struct schema_change {
     struct edit edit;
     struct buffer bytes;
     struct arena scratch;
-    LIST(struct json_pair) members;
+    LIST(struct member_pair) members;
     struct encoding given;             /* by a schema file */
     const struct schema *old;          /* the last writer's schema that was met */
     const struct cached_schema *newer; /* what it became */
@@ -225,7 +225,7 @@ static bool rewrite_members(struct schema_change *change, struct record *record)
     change->members.count = 0;
     for (struct json_items items = json_items_of(&root);
          json_items_next(&items, &name, &item, &change->scratch);) {
-        LIST_PUSH(change->members, (struct json_pair){new_name(change, name), item.raw});
+        LIST_PUSH(change->members, (struct member_pair){new_name(change, name), item.raw});
     }
     out->length = 0;
     buffer_add(out, (struct span){change->addition.data, change->addition.length - 1});

@@ -78,5 +78,4 @@ const struct fault_kind fault_traffic_spike = {
     .release = release,
     .is_drawn = true,
     .draw = draw_options,
-    .overloads = true,
 };
