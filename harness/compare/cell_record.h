@@ -28,7 +28,7 @@ enum record_role {
     /* In a change stream. */
     ROLE_DELETED = 1 << 20, /* superseded by a delete */
     ROLE_UPDATE = 1 << 21,
-    ROLE_REPLACED_IN_TIME = 1 << 22, /* superseded before the window ended */
+    ROLE_REPLACED_IN_TIME = 1 << 22, /* superseded within the allowed lateness */
     /* What the explanation has found so far. */
     ROLE_IN_RUN = 1 << 24,  /* of offsets, which makes the whole difference of several cells */
     ROLE_CLEARED = 1 << 25, /* the cell's findings name other events, and not this one */

@@ -63,7 +63,7 @@ static void date_changes(const struct explainer *explainer, struct compared_cell
         unsigned lateness = change != NULL ? lateness_roles(comparison, change->watermark_ms, end_ms) : 0;
         bool is_version = (record->roles & ROLE_SUPERSEDED) != 0;
         bool came_in_time = is_version && (record->roles & ROLE_PAST_ALLOWED) == 0;
-        record->roles |= is_version && lateness == 0 ? ROLE_REPLACED_IN_TIME : 0U;
+        record->roles |= is_version && (lateness & ROLE_PAST_ALLOWED) == 0 ? ROLE_REPLACED_IN_TIME : 0U;
         size_t known = interner_count(&decided);
         if ((came_in_time || (record->roles & ROLE_COUNTED) != 0) &&
             interner_add(&decided, INTERNER_KEY(record->identity)) == known && came_in_time &&

@@ -61,7 +61,8 @@ def test_the_generated_sql_agrees(paritydrill, changes, monkeypatch):
     with duckdb.connect(config={"autoinstall_known_extensions": False}) as database:
         columns = [[item and item.decode() for item in column] for column in zip(*records, strict=True)]
         database.execute(
-            "CREATE TABLE records AS SELECT unnest(?::TEXT[]) AS kafka_key, unnest(?) AS value, unnest(range(?)) AS arrival",
+            "CREATE TABLE records AS SELECT unnest(?::TEXT[]) AS kafka_key, unnest(?) AS value, "
+            "unnest(range(?)) AS arrival",
             [*columns, len(records)],
         )
         database.execute(script.stdout)

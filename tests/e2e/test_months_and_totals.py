@@ -119,4 +119,4 @@ def test_wrong_totals_are_named_and_repaired(paritydrill):
         "repair", report["packet"], "--sqlite", "t.db", "--apply", "--approver", "ops", "--history", "h.db"
     ).expect(PASS)
     assert table.execute("SELECT * FROM m ORDER BY shop").fetchall() == [("a", 2, 531), ("b", 1, 7)]
-    assert "as running totals" in paritydrill("catalog", "h.db").expect(PASS).stdout
+    assert "as running totals" in paritydrill("catalog", "--history", "h.db").expect(PASS).stdout

@@ -17,7 +17,9 @@ static struct moves select_late(struct wrong_cell *cell, unsigned roles)
             const struct cell_record *earlier = &cell->records[j];
             if (earlier->identity == late->identity && (earlier->roles & versions) != 0 &&
                 (earlier->roles & ROLE_PAST_ALLOWED) == 0) {
-                moves.items[i].partner = (earlier->roles & ROLE_REPLACED_IN_TIME) == 0 ? j : NO_PARTNER;
+                bool had_left =
+                    (earlier->roles & ROLE_REPLACED_IN_TIME) != 0 && (late->roles & ROLE_PAST_ALLOWED) != 0;
+                moves.items[i].partner = had_left ? NO_PARTNER : j;
             }
         }
     }
