@@ -30,13 +30,14 @@ def main(descriptors: bytes, manner: str) -> None:
     write_key = ProtobufSerializer(cell, registry, settings)
     write_value = ProtobufSerializer(figures, registry, settings)
     producer = Producer(address)
-    consumer = Consumer({**address, "group.id": os.environ["PARITYDRILL_GROUP"], "fetch.wait.max.ms": 10})
+    group = {"group.id": os.environ["PARITYDRILL_GROUP"], "enable.auto.commit": False}
+    consumer = Consumer({**address, **group, "fetch.wait.max.ms": 10})
     partitions = consumer.list_topics(topic).topics[topic].partitions
     consumer.assign([TopicPartition(topic, partition, 0) for partition in partitions])
     print(f"job {os.getpid()} is reading", flush=True)
 
     seen = set()
-    cells: dict[tuple[int, str], list[int]] = defaultdict(list)
+    cells: dict[tuple[int, str], list[int | None]] = defaultdict(list)
     while True:
         changed = set()
         messages = [message for message in consumer.consume(1000, 0.02) if not message.error()]
@@ -53,11 +54,15 @@ def main(descriptors: bytes, manner: str) -> None:
             if event.id not in seen or manner == "counts-copies":
                 seen.add(event.id)
                 place = (event.at.seconds // 3600 * 3600, event.store)
-                cells[place].append(event.amount.units * NANOS + event.amount.nanos)
+                cells[place].append(
+                    event.amount.units * NANOS + event.amount.nanos if event.HasField("amount") else None
+                )
                 changed.add(place)
         for start, store in changed:
-            total = sum(cells[start, store])
-            revenue = {"value": total.to_bytes(16, "big", signed=True), "scale": 9}
+            amounts = [amount for amount in cells[start, store] if amount is not None]
+            revenue = (
+                {"value": sum(amounts).to_bytes(16, "big", signed=True), "scale": 9} if amounts else None
+            )
             headers: Any = []
             key = write_key(
                 cell(window_start={"seconds": start}, store=store),

@@ -12,7 +12,9 @@ def test_a_job_on_confluents_serializers_passes_the_gate(paritydrill: Product, k
     metric = pipeline["contract"]["metrics"][0]
     pipeline["contract"]["metrics"] = [{**metric, "lateness": {"allowed": "5m", "policy": "restate"}}]
     paritydrill.write("job.yaml", pipeline)
-    outcome = paritydrill.judge("run", "--pipeline", "job.yaml", "--bootstrap", kafka, timeout=1800)
+    outcome = paritydrill.judge(
+        "run", "--pipeline", "job.yaml", "--bootstrap", kafka, "--jobs", 6, timeout=1800
+    )
     reports = outcome.expect(PASS).lines
     assert {"malformed-event", "schema-change", "crash-pipeline"} <= {report["name"] for report in reports}
     assert all(report["cells"]["compared"] > 0 for report in reports)
