@@ -48,7 +48,7 @@ bool capture_check(const struct capture_request *request, struct error *error)
 static void choose_times(struct capture *capture)
 {
     const struct contract *contract = capture->request->setup->contract;
-    capture->job.from_ms = INT64_MAX;
+    capture->job.from_ms = capture->request->read_from_ms;
     capture->job.beyond_ms = TIME_NONE;
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
@@ -63,7 +63,9 @@ static void choose_times(struct capture *capture)
             metric->query != NULL ? (struct time_range){TIME_NONE, INT64_MAX} : capture->request->windows[i];
         int64_t limit_ms = lateness_limit_ms(&metric->lateness);
         int64_t before_ms = metric->grid.size_ms + metric->lateness.allowed_ms + dedup_before_ms;
-        int64_t from_ms = windows.since_ms == TIME_NONE ? TIME_NONE : windows.since_ms - before_ms;
+        /* A query's row may depend on any earlier event. */
+        int64_t from_ms =
+            windows.since_ms == TIME_NONE || metric->query != NULL ? TIME_NONE : windows.since_ms - before_ms;
         int64_t beyond_ms = windows.until_ms == INT64_MAX || limit_ms == INT64_MAX || any_later_may_replace
                                 ? INT64_MAX
                                 : windows.until_ms + 2 * (metric->grid.size_ms + limit_ms) + dedup->within_ms;

@@ -9,8 +9,9 @@ struct capture_request {
     const struct setup *setup;
     const struct time_range *windows; /* by metric; TIME_NONE and INT64_MAX for no limit */
     bool read_events;
-    bool read_results; /* also the dead-letter and late topics, if the pipeline names them */
-    bool complete;     /* the user says that the pipeline has finished, so nothing is waited for */
+    bool read_results;    /* also the dead-letter and late topics, if the pipeline names them */
+    bool complete;        /* the user says that the pipeline has finished, so nothing is waited for */
+    int64_t read_from_ms; /* a Kafka timestamp to read from, if the windows need no earlier; else INT64_MAX */
 };
 
 /* Whether the pipeline file names the topics that the request needs. Touches no cluster. */

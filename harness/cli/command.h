@@ -28,6 +28,7 @@ struct invocation {
     struct console console;
     struct workflow workflow; /* as the flags of cli/flags/shared.h describe it */
     enum run_status status;   /* gives the exit code; a command sets it unless it passed */
+    bool leaves_gauges;       /* the command has written --prometheus itself */
 };
 
 struct command {

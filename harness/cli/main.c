@@ -111,7 +111,7 @@ static void run_parsed(struct invocation *invocation)
     if (!shared_flags_read(invocation, &error) || !invocation->command->run(invocation, &error)) {
         invocation_fail(invocation, &error);
     }
-    if (gauges_path != NULL && !prometheus_flag_write(invocation, gauges_path, &error)) {
+    if (!invocation->leaves_gauges && !prometheus_flag_write(invocation, &error)) {
         invocation_fail(invocation, &error);
     }
     invocation->workflow.run_list = NULL;

@@ -3,9 +3,18 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "compare/cell_view.h"
+#include "compare/coverage/due_windows.h"
 #include "history/catalog.h"
 #include "history/connection.h"
 #include "history/find_anomalies.h"
+#include "history/passes.h"
+#include "history/position.h"
+#include "history/reported.h"
+
+const char *history_reconcile_source(struct arena *arena, const char *pipeline)
+{
+    return arena_printf(arena, "reconcile %s", pipeline);
+}
 
 struct triage_item history_record_item(const struct run_entry *entry, const char *kind,
                                        const struct metric *metric)
@@ -29,7 +38,7 @@ static void add_run(struct run_entry *entry, int64_t now_ms)
     const struct setup *setup = judgement->setup;
     entry->source = setup->scenario != NULL
                         ? arena_printf(entry->arena, "run %s on %s", judgement->name, setup->pipeline->name)
-                        : arena_printf(entry->arena, "reconcile %s", setup->pipeline->name);
+                        : history_reconcile_source(entry->arena, setup->pipeline->name);
     database_execute(&entry->history->database, "INSERT INTO runs VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)",
                      WITH(INTEGER(now_ms), TEXT(entry->source), TEXT(analysis->contract->name),
                           TEXT(verdict_names[judgement->overall.verdict]), TEXT(judgement->overall.summary),
@@ -76,6 +85,9 @@ static void add_verdicts(const struct run_entry *entry)
     for (size_t i = 0; i < analysis->contract->metric_count; i++) {
         const struct metric *metric = &analysis->contract->metrics[i];
         const struct comparison *comparison = cell_view_comparison(analysis, i);
+        if (comparison != NULL && due_is_waiting(comparison)) {
+            continue;
+        }
         int64_t wrong = comparison != NULL ? comparison->states[CELL_WRONG] : 0;
         database_execute(&entry->history->database, "INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, ?)",
                          WITH(TEXT(analysis->contract->name), TEXT(metric->name), INTEGER(entry->run),
@@ -85,22 +97,12 @@ static void add_verdicts(const struct run_entry *entry)
     }
 }
 
-static bool is_same_bug(const struct finding *a, const struct finding *b)
+static void queue_bug(const struct run_entry *entry, const struct bug *bug)
 {
-    return a->severity == b->severity && a->metric == b->metric && strcmp(a->check, b->check) == 0 &&
-           strcmp(a->cause, b->cause) == 0;
-}
-
-/* One item for the findings of one bug, which are together. Returns the first finding after them. */
-static const struct finding *queue_bug(const struct run_entry *entry, const struct finding *first,
-                                       const struct finding *end)
-{
+    const struct finding *first = bug->findings;
     struct triage_item item = history_record_item(entry, TRIAGE_FAILURE, first->metric);
-    const struct finding *finding = first;
-    long long cells = 0;
     bool is_guess = true;
-    for (; finding < end && is_same_bug(first, finding); finding++) {
-        cells += finding->cell_count;
+    for (const struct finding *finding = first; finding < first + bug->count; finding++) {
         is_guess &= finding->evidence == EVIDENCE_CANDIDATES;
         if (finding->metric != NULL && finding->cell.window.start_ms != TIME_NONE) {
             item.since_ms = item.since_ms == TIME_NONE ? finding->cell.window.start_ms
@@ -111,55 +113,64 @@ static const struct finding *queue_bug(const struct run_entry *entry, const stru
     }
     item.cause = first->cause;
     item.subject = first->check;
-    item.detail =
-        cells == 0 ? first->detail
-                   : arena_printf(entry->arena, "%s%lld cell%s; %s%s", is_guess ? "possibly, in " : "", cells,
-                                  text_plural(cells), finding - first > 1 ? "in one, " : "", first->detail);
+    item.detail = bug->cells == 0
+                      ? first->detail
+                      : arena_printf(entry->arena, "%s%lld cell%s; %s%s", is_guess ? "possibly, in " : "",
+                                     (long long)bug->cells, text_plural(bug->cells),
+                                     bug->count > 1 ? "in one, " : "", first->detail);
     triage_queue_enter(entry->history, &item, entry->run, entry->judgement->analysis->is_drill);
-    return finding;
 }
 
-static void queue_failures(const struct run_entry *entry)
+/* A continuous run queues only what no earlier pass has. */
+static void queue_failures(struct run_entry *entry)
 {
     const struct judgement *judgement = entry->judgement;
     const struct findings *findings = &judgement->findings;
-    for (size_t i = 0; i < findings->count && findings->items[i].severity == SEVERITY_FAIL;) {
-        i = (size_t)(queue_bug(entry, &findings->items[i], findings->items + findings->count) -
-                     findings->items);
+    for (struct bug bug = {0}; bug_next(findings, &bug) && bug.findings->severity == SEVERITY_FAIL;) {
+        if (!entry->is_continuous || reported_add_bug(entry, &bug)) {
+            queue_bug(entry, &bug);
+            entry->has_new_failure = true;
+        }
     }
     for (size_t i = 0; i < judgement->results.count; i++) {
         const struct check_result *result = &judgement->results.items[i];
         if (result->outcome.verdict == VERDICT_FAIL &&
-            findings_count(findings, result->name, SEVERITY_FAIL) == 0) {
+            findings_count(findings, result->name, SEVERITY_FAIL) == 0 &&
+            (!entry->is_continuous || reported_add_check(entry, result->name))) {
             struct triage_item item = history_record_item(entry, TRIAGE_FAILURE, NULL);
             item.cause = item.subject = result->name;
             item.detail = result->outcome.summary;
             triage_queue_enter(entry->history, &item, entry->run, judgement->analysis->is_drill);
+            entry->has_new_failure = true;
         }
+    }
+    if (entry->is_continuous && !entry->has_new_failure) {
+        buffer_add_text(entry->notes,
+                        "an earlier pass reported this failure, so on_fail does not run again\n");
     }
 }
 
-bool history_record_run(struct judgement **out, const char *path, const struct judgement *judgement,
-                        int64_t now_ms, struct error *error)
+void history_record_run(struct judgement **out, struct history *history, const struct judgement *judgement,
+                        int64_t now_ms, struct buffer *notes)
 {
     struct arena arena = {0};
-    struct run_entry entry = {.judgement = judgement, .arena = &arena};
-    if (!history_open(&entry.history, path, HISTORY_CREATE, error)) {
-        return false;
-    }
+    struct run_entry entry = {history, judgement, &arena, .notes = notes,
+                              .is_continuous =
+                                  facts_text(judgement->analysis->facts, META_CONTINUES) != NULL};
     add_run(&entry, now_ms);
-    catalog_put(entry.history, judgement->analysis->contract);
+    catalog_put(history, judgement->analysis->contract);
     add_verdicts(&entry);
     if (judgement->overall.verdict == VERDICT_FAIL) {
         queue_failures(&entry);
     }
+    position_advance(&entry);
     struct findings warnings = {0};
     struct check_outcome outcome = find_anomalies(&entry, &warnings);
-    bool ok = history_close(entry.history, true, error);
-    if (ok) {
-        *out = judgement_with_warnings(judgement, ANOMALY_CHECK, outcome, &warnings);
+    if (entry.is_continuous) {
+        reported_forget_others(&entry);
+        passes_record(&entry);
     }
+    *out = judgement_with_warnings(judgement, ANOMALY_CHECK, outcome, &warnings);
     free(warnings.items);
     arena_free(&arena);
-    return ok;
 }

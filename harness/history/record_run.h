@@ -5,10 +5,14 @@
 #include "history/triage_queue.h"
 #include "judge/judgement.h"
 
-/* Records the run, its metrics, their verdicts and their windows, and queues its failures and anomalies, all
- * or nothing. Gives the judgement with the check `anomaly` added, and a warning for each anomaly. */
-MUST_USE bool history_record_run(struct judgement **out, const char *path, const struct judgement *judgement,
-                                 int64_t now_ms, struct error *error);
+/* Records the run, its metrics, their verdicts, windows and positions, and queues its failures and anomalies.
+ * Gives the judgement with the check `anomaly` added, and a warning for each anomaly. Adds a line to `notes`
+ * for each thing that the user must know of continuous reconciliation. */
+void history_record_run(struct judgement **out, struct history *history, const struct judgement *judgement,
+                        int64_t now_ms, struct buffer *notes);
+
+/* "reconcile receipts". */
+const char *history_reconcile_source(struct arena *arena, const char *pipeline);
 
 /* The run that is being recorded, for the files of history/. */
 struct run_entry {
@@ -17,6 +21,12 @@ struct run_entry {
     struct arena *arena;
     const char *source;
     int64_t run;
+    struct buffer *notes;
+    bool is_continuous;
+    /* What the steps of recording find out. */
+    bool has_new_failure;
+    const char *unjudged;                 /* says which windows are left so; may be NULL */
+    int64_t judged_until_ms[METRICS_MAX]; /* of the positions */
 };
 
 /* An item with what all of this run's have in common. `metric` may be NULL. */

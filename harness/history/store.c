@@ -42,8 +42,23 @@ static const char TABLES_1[] =
     "CREATE TABLE resolutions (id INTEGER PRIMARY KEY, item INTEGER NOT NULL REFERENCES queue,"
     " at_ms INTEGER NOT NULL, state TEXT NOT NULL, note TEXT NOT NULL, person TEXT);";
 
+/* The state of continuous reconciliation. An alert's id is never used again, since users see it. */
+static const char TABLES_2[] =
+    "CREATE TABLE positions (source TEXT NOT NULL, contract TEXT NOT NULL, metric TEXT NOT NULL,"
+    " run INTEGER NOT NULL REFERENCES runs, since_ms INTEGER, judged_until_ms INTEGER, read_from_ms INTEGER,"
+    " stuck_until_ms INTEGER, stuck_at_ms INTEGER, PRIMARY KEY (source, contract, metric));"
+    "CREATE TABLE reported (source TEXT NOT NULL, hash INTEGER NOT NULL, subject TEXT NOT NULL,"
+    " first_run INTEGER NOT NULL, last_run INTEGER NOT NULL, PRIMARY KEY (source, hash, subject))"
+    " WITHOUT ROWID;"
+    "CREATE TABLE watches (source TEXT PRIMARY KEY, folder TEXT, verdict TEXT);"
+    "CREATE TABLE passes (run INTEGER PRIMARY KEY REFERENCES runs, source TEXT NOT NULL,"
+    " verdict TEXT NOT NULL, is_empty INTEGER NOT NULL);"
+    "CREATE TABLE alerts (id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL, event TEXT NOT NULL,"
+    " summary TEXT NOT NULL, run INTEGER REFERENCES runs, tries INTEGER NOT NULL);"
+    "CREATE INDEX queue_by_run ON queue (last_run);";
+
 /* Row N makes a history of format N into one of format N + 1. Format 0 is an empty file. */
-static const char *const migrations[] = {TABLES_1};
+static const char *const migrations[] = {TABLES_1, TABLES_2};
 
 enum {
     FORMAT = COUNT_OF(migrations)

@@ -7,9 +7,10 @@ static bool find_known(struct history *history, struct triage_item *item, bool i
     struct rows rows = database_query(
         &history->database,
         "SELECT id, state FROM queue WHERE source = ?1 AND cause = ?2 AND subject = ?3 AND contract = ?4 "
-        "AND metric IS ?5 AND kind = ?6 AND CASE kind WHEN 'failure' THEN state = 'open' "
+        "AND metric IS ?5 AND kind = ?6 AND CASE kind "
         "WHEN 'anomaly' THEN CASE state WHEN 'open' THEN since_ms <= ?8 AND until_ms >= ?7 "
-        "ELSE since_ms <= ?7 AND until_ms >= ?8 AND NOT (state = 'real' AND ?9) END END ORDER BY id DESC",
+        "ELSE since_ms <= ?7 AND until_ms >= ?8 AND NOT (state = 'real' AND ?9) END ELSE state = 'open' END "
+        "ORDER BY id DESC",
         WITH(TEXT(item->source), TEXT(item->cause), TEXT(item->subject), TEXT(item->contract),
              TEXT(item->metric), TEXT(item->kind), INTEGER(item->since_ms), INTEGER(item->until_ms),
              INTEGER(is_drill)));
@@ -82,6 +83,13 @@ void triage_queue_read_resolutions(struct history *history, int64_t id, struct r
         resolution.person = rows_text(&rows);
         LIST_PUSH(*resolutions, resolution);
     }
+}
+
+int64_t triage_queue_count_open(struct history *history, const char *source, const char *kind)
+{
+    return database_integer(&history->database,
+                            "SELECT count(*) FROM queue WHERE source = ? AND kind = ? AND state = 'open'",
+                            WITH(TEXT(source), TEXT(kind)), 0);
 }
 
 void triage_queue_resolve(struct history *history, int64_t id, const struct resolution *resolution)

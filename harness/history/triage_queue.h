@@ -7,6 +7,7 @@
 
 #define TRIAGE_FAILURE "failure"
 #define TRIAGE_ANOMALY "anomaly"
+#define TRIAGE_UNJUDGED "unjudged" /* windows that continuous reconciliation had to leave */
 #define TRIAGE_OPEN "open"
 #define TRIAGE_REAL "real"
 #define TRIAGE_FALSE_ALARM "false-alarm"
@@ -47,9 +48,10 @@ struct resolutions {
     size_t count, capacity;
 };
 
-/* Adds the item, unless it is one that is known: then that one is counted again. A failure is known while one
- * of its cause is open. An anomaly is known by its windows, even when resolved; but one that was real and
- * comes back in a drill is new, since a drill makes its own events each time. Sets the item's id and state.
+/* Adds the item, unless it is one that is known: then that one is counted again. A failure, or unjudged
+ * windows, are known while an item of their cause is open. An anomaly is known by its windows, even when
+ * resolved; but one that was real and comes back in a drill is new, since a drill makes its own events each
+ * time. Sets the item's id and state.
  */
 void triage_queue_enter(struct history *history, struct triage_item *item, int64_t run, bool is_drill);
 
@@ -61,6 +63,8 @@ enum {
 /* Adds the item with this id, or all of them, the oldest first. The caller frees the items. */
 void triage_queue_read(struct history *history, int64_t id, struct triage_queue *queue);
 void triage_queue_read_resolutions(struct history *history, int64_t id, struct resolutions *resolutions);
+
+int64_t triage_queue_count_open(struct history *history, const char *source, const char *kind);
 
 /* An earlier resolution is kept, and this one holds. */
 void triage_queue_resolve(struct history *history, int64_t id, const struct resolution *resolution);

@@ -137,9 +137,11 @@ static bool copy_pipeline(struct node **out, struct scenario_writer *writer, str
         !replace_registry(writer, *out, contract, error)) {
         return false;
     }
-    /* A replay runs neither, so they need no trust; but `run` would. */
+    /* A replay runs none of these, so they need no trust; but `run` would. */
     (void)node_remove(*out, "on_alert");
     (void)node_remove(*out, "on_fail");
+    (void)node_remove(*out, "on_inconclusive");
+    (void)node_remove(*out, "on_error");
     node_append(*out, named(&writer->arena, "contract", contract));
     return true;
 }

@@ -151,7 +151,7 @@ struct pipeline {
     const char *alive_command;
     const char *restart_command;
     const char *freeze_command, *thaw_command; /* both or neither */
-    const char *on_alert_command, *on_fail_command;
+    const char *on_alert_command, *on_fail_command, *on_inconclusive_command, *on_error_command;
     bool is_reference;
     enum defect defect;
     struct readiness ready;

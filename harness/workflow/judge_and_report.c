@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "compare/coverage/due_windows.h"
 #include "history/record_run.h"
 #include "report/report.h"
 #include "report/suite/run_list.h"
@@ -78,35 +79,26 @@ static void add_to_run_list(const struct workflow *workflow, const struct judgem
     }
 }
 
-/* A failure here does not keep the verdict from being reported. */
-static enum run_status record_in_history(struct judgement **with_anomalies, const struct workflow *workflow,
-                                         const struct judgement *judgement)
+/* Writes the reports beside the result's packet path, unless that is NULL. */
+static bool write_reports(const struct run_result *result, struct workflow *workflow,
+                          const struct judgement *judgement, struct error *error)
 {
-    const char *path = workflow->history;
-    struct error error;
-    if (path == NULL || history_record_run(with_anomalies, path, judgement, clock_wall_ms(), &error)) {
-        return RUN_PASSED;
-    }
-    /* The file was fit when the command began. */
-    error.kind = ERROR_ENVIRONMENT;
-    error_add_prefix(&error, "the run is not recorded");
-    return workflow_problem(workflow, &error);
+    workflow_set_activity(workflow, "judging");
+    bool ok = result->packet_path == NULL ||
+              write_files(judgement, file_folder(&workflow->arena, result->packet_path), workflow, error);
+    workflow_set_activity(workflow, NULL);
+    return ok && clock_check(error);
 }
 
-/* Writes the reports beside the result's packet path, unless that is NULL. */
-static bool report(struct run_result *result, struct workflow *workflow, const struct judgement *judgement,
-                   struct error *error)
+static bool announce(struct run_result *result, struct workflow *workflow, const struct judgement *judgement,
+                     struct error *error)
 {
     static const enum run_status statuses[] = {
         [VERDICT_FAIL] = RUN_FAILED, [VERDICT_INCONCLUSIVE] = RUN_INCONCLUSIVE, [VERDICT_PASS] = RUN_PASSED};
     const struct observer *observer = &workflow->observer;
     const char *folder =
         result->packet_path != NULL ? file_folder(&workflow->arena, result->packet_path) : NULL;
-    workflow_set_activity(workflow, "judging");
-    bool ok = folder == NULL || write_files(judgement, folder, workflow, error);
-    workflow_set_activity(workflow, NULL);
-    if (!ok || !clock_check(error) ||
-        (observer->judged != NULL && !observer->judged(observer->context, judgement, folder, error)) ||
+    if ((observer->judged != NULL && !observer->judged(observer->context, judgement, folder, error)) ||
         !clock_check(error)) {
         return false;
     }
@@ -114,6 +106,43 @@ static bool report(struct run_result *result, struct workflow *workflow, const s
     result->summary = arena_text(&workflow->arena, span_of(judgement->overall.summary));
     result->status = statuses[judgement->overall.verdict];
     return true;
+}
+
+/* The reports are written inside the history's transaction, so that a run which is recorded has them. If it
+ * cannot be recorded it is still reported, unless it is a pass that the next will repeat. */
+static bool record_and_report(struct run_result *result, struct workflow *workflow,
+                              const struct judgement *judgement, struct error *error)
+{
+    struct history *history = NULL;
+    struct judgement *with_anomalies = NULL;
+    struct buffer notes = {0};
+    struct error unrecorded;
+    bool ok = true;
+    bool is_recorded =
+        workflow->history != NULL && history_open(&history, workflow->history, HISTORY_CREATE, &unrecorded);
+    if (is_recorded) {
+        history_record_run(&with_anomalies, history, judgement, clock_wall_ms(), &notes);
+        ok = write_reports(result, workflow, with_anomalies, error);
+        is_recorded = history_close(history, ok, &unrecorded);
+    }
+    bool has_failed = ok && !is_recorded && workflow->history != NULL;
+    if (has_failed) {
+        /* The file was fit when the command began. */
+        unrecorded.kind = ERROR_ENVIRONMENT;
+        error_add_prefix(&unrecorded, "the run is not recorded");
+        *error = unrecorded;
+        ok = facts_text(judgement->analysis->facts, META_CONTINUES) == NULL;
+    }
+    enum run_status status = ok && has_failed ? workflow_problem(workflow, &unrecorded) : RUN_PASSED;
+    ok = ok && (is_recorded || write_reports(result, workflow, judgement, error)) &&
+         announce(result, workflow, is_recorded ? with_anomalies : judgement, error);
+    if (ok) {
+        workflow_note(workflow, "note: ", buffer_span(&notes));
+    }
+    result->status = GREATER(result->status, status);
+    judgement_free(with_anomalies);
+    buffer_free(&notes);
+    return ok;
 }
 
 /* The packet has no command's text, and its messages would name no file. */
@@ -146,13 +175,8 @@ bool judge_new_packet(struct run_result *result, struct workflow *workflow, cons
         contract_has_query(own->contract) ? NULL : interrupt_watch_begin(workflow, NULL);
     bool ok = judged_packet_load(&judged, workflow, result->packet_path, DEFINITIONS_RECORDED, error) &&
               judge_with_queries(&judged, workflow, own, cluster, error) && clock_check(error) &&
-              report_store(judged.judgement, error);
-    struct judgement *with_anomalies = NULL;
-    enum run_status recorded =
-        ok ? record_in_history(&with_anomalies, workflow, judged.judgement) : RUN_PASSED;
-    ok = ok && report(result, workflow, with_anomalies != NULL ? with_anomalies : judged.judgement, error);
-    judgement_free(with_anomalies);
-    result->status = GREATER(result->status, recorded);
+              report_store(judged.judgement, error) &&
+              record_and_report(result, workflow, judged.judgement, error);
     judged_packet_close(&judged);
     interrupt_watch_end(watch);
     return ok;
@@ -177,7 +201,8 @@ bool judge_again(struct run_result *result, struct workflow *workflow, const cha
     bool ok = judged_packet_open(&judged, workflow, path, error) &&
               (workflow->out == NULL ||
                run_folder_make(workflow, judged.judgement->name, &result->packet_path, error)) &&
-              report(result, workflow, judged.judgement, error);
+              write_reports(result, workflow, judged.judgement, error) &&
+              announce(result, workflow, judged.judgement, error);
     result->packet_path = path;
     judged_packet_close(&judged);
     return ok;

@@ -9,8 +9,8 @@
 #include "workflow/clusters.h"
 #include "workflow/interrupt.h"
 #include "workflow/judge_and_report.h"
-#include "workflow/on_fail.h"
 #include "workflow/result_files.h"
+#include "workflow/verdict_hooks.h"
 
 struct reconciler {
     struct workflow *workflow;
@@ -165,8 +165,9 @@ static bool choose_event_source(const struct reconciler *reconciler, bool *live_
 
 static bool capture(const struct reconciler *reconciler, bool events, bool results, struct error *error)
 {
-    const struct capture_request request = {reconciler->setup, reconciler->selection.windows, events, results,
-                                            reconciler->request->is_complete};
+    const struct capture_request request = {
+        reconciler->setup, reconciler->selection.windows,    events,
+        results,           reconciler->request->is_complete, reconciler->selection.read_from_ms};
     enum cluster_kind kind = CLUSTER_EXTERNAL;
     struct cluster *cluster = NULL;
     bool ok = clusters_choose_to_read(reconciler->workflow, &kind, error) && capture_check(&request, error) &&
@@ -209,23 +210,35 @@ static bool read_inputs(struct reconciler *reconciler, struct error *error)
     return ok && (!(live_events || live_results) || capture(reconciler, live_events, live_results, error));
 }
 
-bool reconcile_run(struct run_result *result, struct workflow *workflow,
-                   const struct reconcile_request *request, struct error *error)
+bool reconcile_load(struct setup **out, struct selection *selection, struct workflow *workflow,
+                    const struct reconcile_request *request, struct error *error)
 {
-    struct setup *setup = NULL;
-    struct reconciler reconciler = {workflow, request};
     struct setup_request files = workflow_setup_request(workflow);
+    struct selection_request asked = request->selection;
+    bool is_continuous = selection_is_continuous(&asked);
+    asked.since = is_continuous ? NULL : asked.since;
     files.sources[DOCUMENT_PIPELINE].path = request->pipeline_path;
-    *result = (struct run_result){0};
     workflow_set_activity(workflow, "reconcile");
-    bool ok = setup_load(&setup, &files, error) && workflow_check_queries(setup, error) &&
-              selection_read(&reconciler.selection, workflow, &request->selection, setup->contract, error) &&
+    if (!setup_load(out, &files, error)) {
+        return false;
+    }
+    if (workflow->run_list != NULL) {
+        workflow->run_list->name = arena_text(&workflow->run_list->arena, span_of((*out)->pipeline->name));
+    }
+    bool ok = workflow_check_queries(*out, error) &&
+              selection_read(selection, workflow, &asked, (*out)->contract, error) &&
               workflow_check_history(workflow, error);
-    clock_catch_signals();
-    ok = ok && run_folder_make(workflow, setup->pipeline->name, &result->packet_path, error) &&
-         packet_writer_new(&reconciler.writer, result->packet_path, "reconcile", setup->pipeline->name, setup,
-                           error);
-    reconciler.setup = setup;
+    selection->is_continuous = is_continuous;
+    return ok;
+}
+
+bool reconcile_read_and_judge(struct run_result *result, struct workflow *workflow,
+                              const struct reconcile_request *request, const struct setup *setup,
+                              const struct selection *selection, struct error *error)
+{
+    struct reconciler reconciler = {workflow, request, setup, *selection};
+    bool ok = packet_writer_new(&reconciler.writer, result->packet_path, "reconcile", setup->pipeline->name,
+                                setup, error);
     if (ok) {
         struct interrupt_watch *watch =
             interrupt_watch_begin(workflow, file_folder(&workflow->arena, result->packet_path));
@@ -234,11 +247,26 @@ bool reconcile_run(struct run_result *result, struct workflow *workflow,
     }
     workflow_set_activity(workflow, NULL);
     packet_writer_free(reconciler.writer);
-    ok = judge_or_discard(result, workflow, setup, ok, error);
-    if (ok) {
-        on_fail_run(workflow, setup, setup->pipeline->name, result);
-        result->status = clock_signal() != 0 ? RUN_INTERRUPTED : result->status;
+    return judge_or_discard(result, workflow, setup, ok, error);
+}
+
+bool reconcile_run(struct run_result *result, struct workflow *workflow,
+                   const struct reconcile_request *request, struct error *error)
+{
+    struct setup *setup = NULL;
+    struct selection selection;
+    *result = (struct run_result){0};
+    bool ok = reconcile_load(&setup, &selection, workflow, request, error);
+    clock_catch_signals();
+    ok = ok && run_folder_make(workflow, setup->pipeline->name, &result->packet_path, error) &&
+         reconcile_read_and_judge(result, workflow, request, setup, &selection, error);
+    workflow_set_activity(workflow, NULL);
+    if (setup != NULL) {
+        (void)verdict_hook_run(workflow, setup, setup->pipeline->name,
+                               ok ? result : &(struct run_result){run_status_of_error(error), error->message},
+                               0);
     }
+    result->status = ok && clock_signal() != 0 ? RUN_INTERRUPTED : result->status;
     setup_free(setup);
     return ok;
 }

@@ -18,8 +18,16 @@ struct reconcile_request {
     const char *command_with_events;
 };
 
-/* Runs the pipeline's on_fail command if the verdict is a failure. */
+/* Runs the pipeline's command for the verdict, or for an error. */
 MUST_USE bool reconcile_run(struct run_result *result, struct workflow *workflow,
                             const struct reconcile_request *request, struct error *error);
+
+/* Its two steps, which run no command. The first sets the setup if it loads, even where it then fails. The
+ * second writes at the result's packet path, whose folder must exist. */
+MUST_USE bool reconcile_load(struct setup **out, struct selection *selection, struct workflow *workflow,
+                             const struct reconcile_request *request, struct error *error);
+MUST_USE bool reconcile_read_and_judge(struct run_result *result, struct workflow *workflow,
+                                       const struct reconcile_request *request, const struct setup *setup,
+                                       const struct selection *selection, struct error *error);
 
 #endif

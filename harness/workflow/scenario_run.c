@@ -6,7 +6,7 @@
 #include "judge/expectation.h"
 #include "poll/poller.h"
 #include "wire/json/write.h"
-#include "workflow/on_fail.h"
+#include "workflow/verdict_hooks.h"
 
 static struct text_list gather_overrides(struct workflow *workflow, int64_t seed)
 {
@@ -133,7 +133,7 @@ struct run_result scenario_run_drill(struct scenario_run *run, struct workflow *
     }
     struct run_result result = drill_job_run(&job, workflow, cluster, packet_path);
     if (job.request.acts_on_signals) {
-        on_fail_run(workflow, run->setup, scenario->name, &result);
+        (void)verdict_hook_run(workflow, run->setup, scenario->name, &result, 0);
     }
     return result;
 }

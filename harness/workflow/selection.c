@@ -4,6 +4,8 @@
 
 #include "base/clock.h"
 #include "compare/coverage/coverage.h"
+#include "compare/coverage/due_windows.h"
+#include "history/position.h"
 
 /* The value of --since or --until for one metric. */
 struct time_bound {
@@ -50,12 +52,18 @@ static bool read_windows(struct workflow *workflow, const struct selection_reque
     return since.time_ms < until.time_ms || error_set(error, "--since must be before --until");
 }
 
+bool selection_is_continuous(const struct selection_request *request)
+{
+    return span_is(span_of(request->since), "last");
+}
+
 bool selection_read(struct selection *selection, struct workflow *workflow,
                     const struct selection_request *request, const struct contract *contract,
                     struct error *error)
 {
     double share = 1;
     int64_t now_ms = clock_wall_ms();
+    *selection = (struct selection){.read_from_ms = INT64_MAX};
     for (size_t i = 0; i < contract->metric_count; i++) {
         if (!read_windows(workflow, request, &contract->metrics[i], now_ms, &selection->windows[i],
                           &selection->up_to_ms, error)) {
@@ -95,6 +103,10 @@ void selection_record(const struct selection *selection, const struct contract *
         const char *metric = contract->metrics[i].name;
         record_bound(writer, META_SINCE, metric, selection->windows[i].since_ms, widest.since_ms);
         record_bound(writer, META_UNTIL, metric, selection->windows[i].until_ms, widest.until_ms);
+    }
+    if (selection->is_continuous) {
+        packet_set_integer(writer, META_CONTINUES, selection->continues);
+        packet_set_integer(writer, META_GIVE_UP, selection->give_up_ms);
     }
     if (selection->sample_ppm != INT64_MAX) {
         packet_set_integer(writer, META_SAMPLE, selection->sample_ppm);

@@ -14,7 +14,14 @@ struct selection {
     struct time_range windows[METRICS_MAX];
     int64_t up_to_ms;   /* the time now if --since is a duration; else INT64_MAX */
     int64_t sample_ppm; /* INT64_MAX if not given */
+    /* Of `--since last`, whose windows the caller takes from the history. */
+    bool is_continuous;
+    bool continues;       /* an earlier run has judged something */
+    int64_t read_from_ms; /* a Kafka timestamp that the capture must include; INT64_MAX for none */
+    int64_t give_up_ms;
 };
+
+bool selection_is_continuous(const struct selection_request *request);
 
 MUST_USE bool selection_read(struct selection *selection, struct workflow *workflow,
                              const struct selection_request *request, const struct contract *contract,

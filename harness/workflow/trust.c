@@ -39,9 +39,9 @@ static void list_value(void *context, const struct node *value, const struct key
     struct command_list *list = context;
     bool hidden = commands_is_reference(value->text);
     bool is_from_set = value->line == 0;
-    /* A replay runs neither hook, and calls no registry that only the contract names. */
-    bool unused = strcmp(key->name, "on_alert") == 0 || strcmp(key->name, "on_fail") == 0 ||
-                  (list->document == DOCUMENT_CONTRACT && !key->is_command);
+    /* A replay runs no on_ command, and calls no registry that only the contract names. */
+    bool unused =
+        span_starts(span_of(key->name), "on_") || (list->document == DOCUMENT_CONTRACT && !key->is_command);
     if (is_from_set || unused || (list->trusted && !hidden)) {
         return;
     }

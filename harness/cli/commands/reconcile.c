@@ -1,5 +1,6 @@
 #include "workflow/reconcile.h"
 #include "base/text.h"
+#include "cli/commands/reconcile_loop.h"
 #include "cli/flags/shared.h"
 
 static const struct flag flags[] = {
@@ -51,12 +52,14 @@ static bool check_standard_input(const struct invocation *invocation, struct err
         const char *value = invocation->flags.items[i].value;
         readers += strcmp(strrchr(value, '=') != NULL ? strrchr(value, '=') + 1 : value, "-") == 0;
     }
+    if (readers > 0 && invocation_has(invocation, "--every")) {
+        return error_set(error, "--every reads its files again and again, so none can be standard input (-)");
+    }
     return readers < 2 || error_set(error, "only one file can be standard input (-)");
 }
 
 static bool run(struct invocation *invocation, struct error *error)
 {
-    struct run_result result = {0};
     struct reconcile_request request = {
         .pipeline_path = invocation->operands.items[0],
         .events = invocation_texts(invocation, "--events"),
@@ -70,11 +73,8 @@ static bool run(struct invocation *invocation, struct error *error)
         .selection = selection_flags_read(invocation),
         .command_with_events = command_with_events(invocation),
     };
-    bool ok = check_standard_input(invocation, error) &&
-              table_flags_read(invocation, &request.hints, error) &&
-              reconcile_run(&result, &invocation->workflow, &request, error);
-    invocation->status = result.status;
-    return ok;
+    return check_standard_input(invocation, error) && table_flags_read(invocation, &request.hints, error) &&
+           reconcile_loop_run(invocation, &request, error);
 }
 
 const struct command command_reconcile = {
@@ -85,11 +85,14 @@ const struct command command_reconcile = {
     .summary =
         "Compare published results with the expected figures, from files or live topics, and explain each "
         "difference.",
-    .examples = "paritydrill reconcile pipeline.yaml --events events.jsonl --results results.csv\n"
-                "paritydrill reconcile pipeline.yaml --bootstrap kafka:9092 --since 24h\n"
-                "paritydrill reconcile pipeline.yaml --events day.jsonl.zst --results rows.jsonl --baseline "
-                "finance.csv",
-    .flags = {flags, selection_flags, table_flags, cluster_flags, resource_flags, override_flags,
-              history_flags, output_flags},
+    .examples =
+        "paritydrill reconcile pipeline.yaml --events events.jsonl --results results.csv\n"
+        "paritydrill reconcile pipeline.yaml --bootstrap kafka:9092 --since 24h\n"
+        "paritydrill reconcile pipeline.yaml --bootstrap kafka:9092 --since last --history history.db "
+        "--every 5m\n"
+        "paritydrill reconcile pipeline.yaml --events day.jsonl.zst --results rows.jsonl --baseline "
+        "finance.csv",
+    .flags = {flags, selection_flags, continuous_flags, table_flags, cluster_flags, resource_flags,
+              override_flags, history_flags, output_flags},
     .run = run,
 };

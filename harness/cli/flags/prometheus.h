@@ -7,7 +7,8 @@
 
 MUST_USE bool prometheus_flag_check(struct invocation *invocation, const char *path, struct error *error);
 
-/* From the workflow's run list. If that is empty, the command ended in an error. */
-MUST_USE bool prometheus_flag_write(struct invocation *invocation, const char *path, struct error *error);
+/* From the workflow's run list, which it empties. If that has no run, the command ended in an error. Does
+ * nothing unless the flag was given. */
+MUST_USE bool prometheus_flag_write(struct invocation *invocation, struct error *error);
 
 #endif

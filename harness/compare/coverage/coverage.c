@@ -2,6 +2,7 @@
 
 #include "compare/cell_view.h"
 #include "compare/coverage/closure.h"
+#include "compare/coverage/due_windows.h"
 #include "compare/coverage/pinned_cells.h"
 #include "compare/coverage/running_totals.h"
 #include "compare/coverage/sampled.h"
@@ -19,6 +20,7 @@ struct coverage *coverage_new(const struct comparison *comparison)
         .selected = {facts_metric_integer(facts, META_SINCE, metric, TIME_NONE),
                      facts_metric_integer(facts, META_UNTIL, metric, INT64_MAX)},
         .complete = facts_text(facts, META_COMPLETE) != NULL,
+        .is_continuous = facts_text(facts, META_CONTINUES) != NULL,
         .is_drilled = analysis->is_drill || facts_text(facts, META_SEED) != NULL,
         .is_pinned = pin_is_set(comparison),
         .input_stream = input != NULL ? input->name : STREAM_INPUT,
@@ -284,6 +286,7 @@ bool coverage_decide(struct comparison *comparison, struct error *error)
         check_complete(comparison);
         closure_explain_open_cells(&closure);
         apply_reasons(comparison, &closure);
+        due_defer_windows(comparison);
     }
     closure_release(&closure);
     if (!ok || !pin_apply(comparison, error)) {

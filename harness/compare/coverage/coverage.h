@@ -23,6 +23,7 @@ struct coverage {
     int64_t asked_until_ms; /* how far they were meant to reach; INT64_MAX for as far as the events do */
     int64_t now_ms;         /* the wall time of the run, if the packet has it; else INT64_MAX */
     bool complete;          /* the user says that the files lack nothing */
+    bool is_continuous;     /* a later pass will judge what is not yet due */
     bool is_drilled;        /* the events are a drill's */
     bool is_live;           /* they were read from the topic, to its end */
     bool knows_gaps;        /* and the packet records all that the topic had lost */

@@ -269,7 +269,8 @@ static void add_uncovered_selection(struct comparison *comparison, bool start_is
                                                                     : held.start_ms,
                            coverage->asked_until_ms != INT64_MAX ? coverage->asked_until_ms : held.end_ms};
     bool mostly_empty = 4 * (LESSER(held.end_ms, asked.end_ms) - GREATER(held.start_ms, asked.start_ms)) <
-                        asked.end_ms - asked.start_ms;
+                            asked.end_ms - asked.start_ms &&
+                        !(coverage->is_continuous && coverage->is_live);
     struct hole_reason reason = {HOLE_NO_EVENTS, .excuses = EXCUSES_NOTHING, .weight = STOPS_ALWAYS,
                                  .waived = coverage->complete};
     if (grid_next(grid, asked.start_ms - 1) < held.start_ms && (mostly_empty || !start_is_known)) {

@@ -19,15 +19,15 @@ static bool is_first(const struct coverage *coverage, struct window window)
 
 /* Whether --since asked for this unjudged cell of the first window. No export is cut exactly where it was
  * meant to be, so a window of up to an hour is let off. A longer one is let off only if its row agrees, and
- * the events lack at most an hour of it. */
+ * the events lack at most an hour of it. A continuous run leaves none out. */
 static bool is_first_asked_for(const struct comparison *comparison, uint32_t cell)
 {
     const struct coverage *coverage = comparison->coverage;
     struct window window = comparison->expected.cells.items[cell].window;
     return coverage->selected.start_ms != TIME_NONE && !coverage->is_drilled &&
-           window.end_ms - window.start_ms > HOUR_MS &&
-           (!comparison_agrees(comparison, cell) ||
-            coverage->timeline.extent.first_ms > window.start_ms + HOUR_MS);
+           (coverage->is_continuous || (window.end_ms - window.start_ms > HOUR_MS &&
+                                        (!comparison_agrees(comparison, cell) ||
+                                         coverage->timeline.extent.first_ms > window.start_ms + HOUR_MS)));
 }
 
 /* The same, but a window that has only just ended may still differ, and a topic lacks no events. A short one
@@ -96,7 +96,8 @@ static bool can_fail_run(const struct comparison *comparison, struct window wind
     const struct coverage *coverage = comparison->coverage;
     bool first = is_first(coverage, window);
     bool newest = !coverage_is_overdue(comparison, window) && comparison->closing.start_ms == TIME_NONE;
-    if (coverage->is_pinned || comparison->analysis->lacks_events || window.start_ms == TIME_NONE) {
+    if (coverage->is_pinned || comparison->analysis->lacks_events || window.start_ms == TIME_NONE ||
+        (coverage->is_continuous && !first)) {
         return true;
     }
     for (size_t i = 0; (first || newest) && i < coverage->reasons.count; i++) {

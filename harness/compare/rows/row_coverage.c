@@ -1,5 +1,6 @@
 #include "compare/rows/row_coverage.h"
 
+#include "compare/coverage/due_windows.h"
 #include "compare/coverage/pinned_cells.h"
 
 enum {
@@ -41,6 +42,7 @@ struct partition_end {
     int64_t records;
     uint32_t input;
     int32_t partition;
+    int64_t fastest_ms; /* how far any has got */
 };
 
 /* The partition that has got least far, among those of the query's inputs that have records. */
@@ -64,6 +66,7 @@ static struct partition_end find_slowest(const struct row_comparison *rows)
     }
     LIST_SORT(ends, memory_order_int64);
     struct partition_end slowest = ends.count > 0 ? ends.items[0] : (struct partition_end){TIME_FIRST_MS};
+    slowest.fastest_ms = ends.count > 0 ? ends.items[ends.count - 1].time_ms : TIME_FIRST_MS;
     interner_free(&numbers);
     free(ends.items);
     return slowest;
@@ -78,9 +81,11 @@ static void set_states(struct row_comparison *rows)
     if (rows->truth->columns.time != FIELD_NONE && !coverage->complete) {
         struct partition_end slowest = find_slowest(rows);
         rows->closed_before_ms = slowest.time_ms - comparison->metric->lateness.allowed_ms;
+        bool is_routine =
+            coverage->is_continuous && slowest.time_ms + DUE_SILENT_PARTITION_MS >= slowest.fastest_ms;
         newest = row_coverage_add_reason(
             rows, (struct hole_reason){
-                      HOLE_OPEN, .weight = STOPS_IF_MOST,
+                      HOLE_OPEN, .weight = is_routine ? STOPS_NEVER : STOPS_IF_MOST,
                       .detail = TEXT(
                           "rows from %s on may still change, since partition %s%d has got no further than %s",
                           calendar_text(&comparison->arena, rows->closed_before_ms),

@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "compare/accepted_loss.h"
 #include "compare/cell_view.h"
+#include "compare/coverage/due_windows.h"
 #include "judge/check.h"
 
 struct side_counts {
@@ -27,7 +28,7 @@ static struct side_counts count_side(const struct check_context *context, enum s
         counts.comparisons++;
         counts.compared += comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG];
         counts.wrong += comparison->states[CELL_WRONG];
-        if (counts.doubt == NULL && comparison->doubt == NULL &&
+        if (counts.doubt == NULL && comparison->doubt == NULL && !due_is_waiting(comparison) &&
             (with_events == 0 || comparison->row_count == 0)) {
             counts.doubt =
                 arena_printf(context->arena, "no cell of %s was compared: %s", comparison->metric->name,
@@ -101,6 +102,11 @@ static bool judge_side(struct check_context *context, enum side side, const char
     if (analysis->unfinished != NULL || counts.doubt != NULL) {
         return check_conclude(context, VERDICT_INCONCLUSIVE, "%s",
                               analysis->unfinished != NULL ? analysis->unfinished : counts.doubt);
+    }
+    if (counts.compared == 0) {
+        return facts_integer(analysis->facts, META_CONTINUES, 0) != 0
+                   ? check_conclude(context, VERDICT_PASS, "no window has closed since the last pass")
+                   : check_conclude(context, VERDICT_INCONCLUSIVE, "no window has closed yet");
     }
     if (counts.wrong > 0) {
         return check_conclude(context, VERDICT_PASS, "%lld cells meet the contract%s; %s", counts.compared,

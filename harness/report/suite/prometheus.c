@@ -7,6 +7,8 @@
 enum gauge {
     GAUGE_VERDICT,
     GAUGE_LAST_RUN,
+    GAUGE_OPEN_ITEMS,
+    GAUGE_JUDGED_UNTIL,
     GAUGE_CHECK,
     GAUGE_EVENTS,
     GAUGE_CELLS,
@@ -31,6 +33,10 @@ static const struct {
 } gauges[GAUGE_COUNT] = {
     {"verdict", "1 for the run's verdict, and 0 for the others.", {"verdict"}},
     {"last_run_timestamp_seconds", "When this file was written."},
+    {"open_items", "Items in the history's queue that nobody has triaged.", {"kind"}},
+    {"judged_until_timestamp_seconds",
+     "The event time up to which every window has been judged.",
+     {"metric"}},
     {"check_info", "The verdict of each check.", {"name", "verdict"}},
     {"events", "Events read, by what became of them.", {"class"}},
     {"cells", "Cells by state. The mismatched are among the compared.", {"state"}},
@@ -126,6 +132,35 @@ void prometheus_pack_gauges(struct buffer *out, const struct judgement *judgemen
         }
     }
     arena_free(&scratch);
+}
+
+void prometheus_pack_open_items(struct buffer *out, const char *kind, int64_t count)
+{
+    pack_sample(out, GAUGE_OPEN_ITEMS, LABELS(kind), decimal_of(count));
+}
+
+void prometheus_pack_judged_until(struct buffer *out, const char *metric, int64_t time_ms)
+{
+    pack_sample(out, GAUGE_JUDGED_UNTIL, LABELS(metric), seconds_of(time_ms));
+}
+
+const char *prometheus_find_run(struct arena *arena, struct span text)
+{
+    static const char start[] = "paritydrill_last_run_timestamp_seconds{run=\"";
+    struct buffer name = {0};
+    int runs = 0;
+    while (text.length > 0) {
+        struct span line = span_split(&text, '\n');
+        if (span_starts(line, start) && runs++ == 0) {
+            for (size_t i = strlen(start); i + 1 < line.length && line.data[i] != '"'; i++) {
+                i += line.data[i] == '\\';
+                buffer_add_char(&name, line.data[i]);
+            }
+        }
+    }
+    const char *found = runs == 1 ? arena_text(arena, buffer_span(&name)) : NULL;
+    buffer_free(&name);
+    return found;
 }
 
 static void write_label(struct buffer *out, const char *name, struct span value)

@@ -37,6 +37,7 @@ struct skipped_run {
 struct run_list {
     LIST(struct run_outline) runs;
     LIST(struct skipped_run) skipped; /* by the gate */
+    const char *name;                 /* of the one run that is being made, once it is known; else NULL */
     struct arena arena;
 };
 
@@ -64,5 +65,12 @@ void report_prometheus(struct buffer *out, const struct run_list *list, int64_t 
 
 /* Appends the labels and value of each of a run's samples. */
 void prometheus_pack_gauges(struct buffer *out, const struct judgement *judgement);
+
+/* The same for what a history holds of the run's source. */
+void prometheus_pack_open_items(struct buffer *out, const char *kind, int64_t count);
+void prometheus_pack_judged_until(struct buffer *out, const char *metric, int64_t time_ms);
+
+/* The `run` label of a text that report_prometheus() wrote for one run; else NULL. */
+const char *prometheus_find_run(struct arena *arena, struct span text);
 
 #endif
