@@ -279,6 +279,15 @@ static bool report_changes(struct row_findings *findings, const struct row_expla
     return ok;
 }
 
+static bool any_awaits_cause(const struct comparison *comparison)
+{
+    uint32_t key = 0;
+    while (key < comparison->cells.count && !cell_awaits_cause(&comparison->cells.items[key])) {
+        key++;
+    }
+    return key < comparison->cells.count;
+}
+
 /* The changes are tried again, since a packet's word for them is not taken. */
 static bool explain_by(struct row_comparison *rows, const struct event_links *links,
                        const struct row_explanation *found, const struct event_changes *changes,
@@ -289,7 +298,7 @@ static bool explain_by(struct row_comparison *rows, const struct event_links *li
                                     .is_chosen = memory_new(comparison->cells.count, sizeof(bool))};
     struct row_table answer = {0};
     enum read_result result =
-        changes->count > 0
+        changes->count > 0 && any_awaits_cause(comparison)
             ? truth_ask(rows->truth, &(struct question){QUESTION_ROWS, *changes}, true, &answer, error)
             : READ_END;
     bool fits = true;
@@ -332,6 +341,33 @@ static bool explain_by(struct row_comparison *rows, const struct event_links *li
     return ok;
 }
 
+/* A late event of a join may meet some of its partners and miss others. The loss of those others then fits
+ * the rows exactly, though they came on time. So it is not believed if late events explain each wrong row. */
+static bool discard_fit_if_late_events_do(struct row_comparison *rows, struct row_explanation *found,
+                                          struct error *error)
+{
+    const struct comparison *comparison = rows->comparison;
+    bool blames_others = false;
+    for (size_t i = 0; i < found->fit.count; i++) {
+        struct event_change change = found->fit.items[i];
+        blames_others |= change.sign < 0 && event_changes_sign(&found->droppable, change.ordinal) == 0;
+    }
+    struct row_table answer = {0};
+    enum read_result result =
+        blames_others && found->droppable.count > 0
+            ? truth_ask(rows->truth, &(struct question){QUESTION_ROWS, found->droppable}, true, &answer,
+                        error)
+            : READ_END;
+    bool explains_all = result == READ_OK;
+    for (uint32_t key = 0; explains_all && key < comparison->cells.count; key++) {
+        explains_all =
+            !cell_awaits_cause(&comparison->cells.items[key]) || row_comparison_agrees(rows, &answer, key);
+    }
+    found->fit.count = explains_all ? 0 : found->fit.count;
+    row_table_release(&answer);
+    return result != READ_FAILED;
+}
+
 bool explain_rows(struct row_comparison *rows, struct error *error)
 {
     struct comparison *comparison = rows->comparison;
@@ -343,6 +379,7 @@ bool explain_rows(struct row_comparison *rows, struct error *error)
     struct row_explanation found = {0};
     bool ok =
         !any_wrong || (event_links_find(&links, rows, error) && row_search_run(&found, rows, &links, error) &&
+                       discard_fit_if_late_events_do(rows, &found, error) &&
                        explain_by(rows, &links, &found, &found.fit, error) &&
                        explain_by(rows, &links, &found, &found.late, error) &&
                        explain_by(rows, &links, &found, &found.droppable, error));

@@ -159,9 +159,8 @@ static bool search_now(struct row_explanation *found, struct row_comparison *row
     search.questions_left = GREATER(search.questions_left, 0) + held_back;
     if (search.distance == 0 && search.accepted.count > 0) {
         keep_fit(&search, found, first_suspicions);
-    } else {
-        keep_late(&search, found);
     }
+    keep_late(&search, found);
     bool ok = !search.is_interrupted;
     free(first_suspicions);
     what_if_release(&search);
