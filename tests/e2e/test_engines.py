@@ -30,6 +30,14 @@ def test_speed_makes_no_event_late_in_a_job_that_re_keys(paritydrill_fast: Produ
     assert [name for name in Cluster(kafka).topics() if group in name] == []
 
 
+def test_a_join_and_sessions_pass_by_their_sql(paritydrill_fast: Product, kafka: str) -> None:
+    fewer = ("--set=traffic.events=1500", "--set=traffic.span=8 windows")
+    outcome = drill(paritydrill_fast, kafka, "nexmark/kafka-streams/pipeline", "duplicate-burst", *fewer)
+    report = outcome.expect(PASS).report
+    assert report["cells"]["compared"] >= 1500
+    assert report["events"]["duplicates"] == 200 * 2 + 100
+
+
 def test_the_naive_job_is_blamed_for_the_events_that_it_logs_as_dropped(
     paritydrill_fast: Product, kafka: str
 ) -> None:
