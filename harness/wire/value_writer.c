@@ -56,7 +56,7 @@ const struct time_format *value_writer_time_format(const struct value_writer *wr
         const struct field *field = &writer->input->fields[i];
         struct span path = span_of(field->path);
         path = span_after(path, span_starts(path, "@value.") ? strlen("@value.") : 0);
-        if (field->type == FIELD_TIMESTAMP && span_equal(path, written)) {
+        if (field->type == FIELD_TIMESTAMP && path.data != NULL && span_equal(path, written)) {
             return &field->format;
         }
     }
