@@ -1,7 +1,7 @@
 """Hourly sales with Protobuf on both sides, through confluent-kafka's own serializers.
 
-Its arguments are a descriptor set of protos.SHOP, and how it behaves. It keeps nothing, and reads its input from the
-start each time.
+Its arguments are a descriptor set of protos.SHOP, and how it behaves. It keeps nothing, and reads its
+input from the start each time.
 """
 
 import os
