@@ -4,7 +4,7 @@
 
 enum {
     ELEMENTS_MAX = 3,
-    REDRAWS_MAX = 8
+    REDRAWS_MAX = 48
 };
 
 #define EMPTY_LIST_SHARE 0.1
