@@ -14,8 +14,8 @@ FEWER = "--set=traffic.events=4000"
 BUGS = {
     "flink-sql": {
         "real_bids": "row_unexpected",
-        "timely_bids": "row_missing",
-        "reserves_met": "row_missing",
+        "timely_bids": "events_missing",
+        "reserves_met": "events_missing",
         "bidder_sessions": "value_altered",
         "top_bids": "value_altered",
         "bidder_totals": "value_altered",
