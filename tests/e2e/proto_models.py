@@ -56,15 +56,14 @@ def random_schema(draw: random.Random, syntax: str) -> str:
             elif form < 0.3:
                 lines.append(f"repeated {field};")
             elif form < 0.4:
-                lines.append(
-                    f"map<{draw.choice([*INTEGERS, 'bool', 'string', 'string'])}, {kind}> f_{number} = {number};"
-                )
+                key = draw.choice([*INTEGERS, "bool", "string", "string"])
+                lines.append(f"map<{key}, {kind}> f_{number} = {number};")
             elif syntax == "proto3":
                 lines.append(f"{'optional' if form < 0.55 else ''} {field};")
             elif form < 0.5:
                 label = draw.choice(["optional", "repeated"])
                 lines.append(f"{label} group G{number} = {number} {{ optional {kind} inner = 1; }}")
-            elif form < 0.75 and kind in SCALARS + ["E"]:
+            elif form < 0.75 and kind in [*SCALARS, "E"]:
                 lines.append(f"optional {field} [default = {DEFAULTS.get(kind, 7)}];")
             else:
                 lines.append(f"optional {field};")

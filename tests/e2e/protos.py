@@ -79,7 +79,7 @@ def prefix(number: int, *path: int) -> bytes:
 
 
 def dump(payloads: Sequence[bytes | dict[str, Any]]) -> bytes:
-    """As kcat -J prints one partition. A record is its payload, or members of its line; its key is its offset."""
+    """As kcat -J prints a partition. A record is a payload, or members of a line. Its key is its offset."""
     lines = []
     for offset, given in enumerate(payloads):
         line = {"topic": "t", "partition": 0, "offset": offset, "ts": 1_772_359_200_000, "key": str(offset)}
