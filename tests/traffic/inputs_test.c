@@ -221,7 +221,7 @@ static void lists_have_up_to_three_different_elements(void **state)
         json_object_put(root);
     }
     assert_int_equal(lengths, 0xf);
-    assert_in_range(100 * matched / lines, 80, 95);
+    assert_in_range(100 * matched, 80 * lines, 95 * lines);
     interner_free(&orders);
     steps_free(&steps);
 }
