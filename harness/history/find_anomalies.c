@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "compare/cell_view.h"
+#include "history/position.h"
 #include "history/series.h"
 #include "history/window_totals.h"
 
@@ -93,7 +94,11 @@ static void search_metric(struct anomaly_search *search, const struct comparison
         "events"};
     struct window_totals totals;
     struct anomalies of_volume = {0};
-    window_totals_build(&totals, comparison);
+    const struct run_entry *entry = search->entry;
+    /* Windows that retention took are no gap in the traffic. */
+    bool is_covered = entry->is_continuous && entry->unjudged == NULL && comparison->doubt == NULL;
+    window_totals_build(&totals, comparison,
+                        is_covered ? entry->positions[comparison->metric_index].judged_until_ms : TIME_NONE);
     series_join(search->entry->history, &name, &totals.volume);
     search->compared += (long long)anomaly_find(&totals.volume, &of_volume);
     for (size_t i = 0; i < of_volume.count; i++) {
@@ -107,7 +112,8 @@ static void search_metric(struct anomaly_search *search, const struct comparison
         series_join(search->entry->history, &name, trend);
         (void)anomaly_find(trend, &found);
         for (size_t j = 0; j < found.count; j++) {
-            if (trend->kind == TREND_LEVEL || !follows_volume(&found.items[j], &of_volume)) {
+            if (measure->kind == MEASURE_SUM || measure->kind == MEASURE_AVG ||
+                !follows_volume(&found.items[j], &of_volume)) {
                 report(search, metric, measure, &found.items[j]);
             }
         }

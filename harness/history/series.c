@@ -35,35 +35,53 @@ static void store_points(struct history *history, int64_t series, int64_t first_
     }
 }
 
-static void put_earlier_first(struct history *history, int64_t series, int64_t first_position,
-                              struct trend *trend)
+/* Adds points from the last before `end` backwards: at least `least` of them, and as far as one that begins
+ * at or before `since_ms`. */
+static void read_backwards(struct history *history, int64_t series, int64_t end, size_t least,
+                           int64_t since_ms, struct point_list *points)
 {
-    LIST(struct point) earlier = {0};
-    int64_t reach_ms = trend->is_calendar ? first_position - SEASON_REACH_MS : INT64_MAX;
     struct rows rows = database_query(&history->database,
                                       "SELECT since_ms, until_ms, value FROM points WHERE series = ? AND "
                                       "position < ? ORDER BY position DESC",
-                                      WITH(INTEGER(series), INTEGER(first_position)));
-    /* Every other one may be a gap. */
-    while (
-        (earlier.count < 2 * (size_t)BASELINE_MOST || earlier.items[earlier.count - 1].since_ms > reach_ms) &&
-        rows_next(&rows)) {
+                                      WITH(INTEGER(series), INTEGER(end)));
+    while ((points->count < least || points->items[points->count - 1].since_ms > since_ms) &&
+           rows_next(&rows)) {
         struct point point = {.since_ms = rows_integer(&rows)};
         point.until_ms = rows_integer(&rows);
         point.value = rows_real(&rows);
-        LIST_PUSH(earlier, point);
+        LIST_PUSH(*points, point);
     }
     rows_close(&rows);
-    struct trend joined = {trend->kind, .first_new = earlier.count, .is_calendar = trend->is_calendar};
+}
+
+/* The latest points, and those at the same times of earlier days and weeks. */
+static void put_earlier_first(struct history *history, int64_t series, int64_t first_position,
+                              struct trend *trend)
+{
+    struct point_list earlier = {0};
+    /* Every other one may be a gap. */
+    read_backwards(history, series, first_position, 2 * (size_t)ANOMALY_REACH, INT64_MAX, &earlier);
+    if (trend->is_calendar && earlier.count == 2 * (size_t)ANOMALY_REACH) {
+        int64_t since_ms = earlier.items[earlier.count - 1].since_ms;
+        int64_t until_ms = trend->points.items[trend->points.count - 1].until_ms;
+        for (size_t i = SEASON_COUNT; i-- > 0;) {
+            read_backwards(
+                history, series,
+                LESSER(earlier.items[earlier.count - 1].since_ms, until_ms - anomaly_seasons_ms[i]), 0,
+                since_ms - anomaly_seasons_ms[i], &earlier);
+        }
+    }
+    struct point_list joined = {0};
     for (size_t i = earlier.count; i-- > 0;) {
-        LIST_PUSH(joined.points, earlier.items[i]);
+        LIST_PUSH(joined, earlier.items[i]);
     }
     for (size_t i = 0; i < trend->points.count; i++) {
-        LIST_PUSH(joined.points, trend->points.items[i]);
+        LIST_PUSH(joined, trend->points.items[i]);
     }
     free(earlier.items);
     free(trend->points.items);
-    *trend = joined;
+    trend->first_new = earlier.count;
+    trend->points = joined;
 }
 
 void series_join(struct history *history, const struct series_name *name, struct trend *trend)

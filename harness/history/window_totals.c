@@ -22,6 +22,7 @@ struct window_list {
 struct selected_range {
     int64_t since_ms, until_ms;
     bool complete;
+    bool is_covered; /* by a continuous run, from end to end */
 };
 
 static struct window_list list_windows(const struct comparison *comparison, uint32_t *order)
@@ -94,10 +95,12 @@ static void add_gap(struct window_totals *totals, const struct grid *grid,
                     const struct selected_range *bounds, const struct window_cells *before,
                     const struct window_cells *after)
 {
-    bool from_bound = bounds->since_ms != TIME_NONE &&
-                      (before != NULL ? before->window.start_ms < bounds->since_ms : bounds->complete);
-    bool to_bound = bounds->until_ms != INT64_MAX &&
-                    (after != NULL ? after->window.start_ms >= bounds->until_ms : bounds->complete);
+    bool from_bound =
+        bounds->since_ms != TIME_NONE && (before != NULL ? before->window.start_ms < bounds->since_ms
+                                                         : bounds->complete || bounds->is_covered);
+    bool to_bound =
+        bounds->until_ms != INT64_MAX &&
+        (after != NULL ? after->window.start_ms >= bounds->until_ms : bounds->complete || bounds->is_covered);
     if (!(from_bound || (before != NULL && before->judged)) ||
         !(to_bound || (after != NULL && after->judged))) {
         return;
@@ -120,21 +123,37 @@ static bool is_cut(const struct comparison *comparison, const struct selected_ra
                          (may_end_early && bounds->until_ms == INT64_MAX && window.end_ms > last.start_ms));
 }
 
-void window_totals_build(struct window_totals *totals, const struct comparison *comparison)
+static double count_tests_per_day(const struct contract *contract)
 {
-    static const enum trend_kind kinds[] = {
-        [MEASURE_COUNT] = TREND_COUNT, [MEASURE_COUNT_DISTINCT] = TREND_COUNT, [MEASURE_SUM] = TREND_LEVEL,
-        [MEASURE_AVG] = TREND_LEVEL,   [MEASURE_MIN] = TREND_EXTREME,          [MEASURE_MAX] = TREND_EXTREME};
+    double tests = 0;
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        const struct metric *metric = &contract->metrics[i];
+        if (grid_has_windows(&metric->grid)) {
+            tests += (double)(metric->measure_count + 1) * (double)DAY_MS / (double)metric->grid.every_ms;
+        }
+    }
+    return tests;
+}
+
+void window_totals_build(struct window_totals *totals, const struct comparison *comparison,
+                         int64_t judged_until_ms)
+{
     const struct metric *metric = comparison->metric;
     const struct facts *facts = comparison->analysis->facts;
-    const struct selected_range bounds = {facts_metric_integer(facts, META_SINCE, metric->name, TIME_NONE),
-                                          facts_metric_integer(facts, META_UNTIL, metric->name, INT64_MAX),
-                                          facts_text(facts, META_COMPLETE) != NULL};
-    *totals =
-        (struct window_totals){.volume = {TREND_VOLUME, .is_calendar = !comparison->analysis->is_drill}};
+    bool is_covered = judged_until_ms != TIME_NONE;
+    const struct selected_range bounds = {
+        facts_metric_integer(facts, META_SINCE, metric->name, TIME_NONE),
+        is_covered ? judged_until_ms : facts_metric_integer(facts, META_UNTIL, metric->name, INT64_MAX),
+        facts_text(facts, META_COMPLETE) != NULL, is_covered};
+    *totals = (struct window_totals){
+        .volume = {TREND_VOLUME, .is_calendar = !comparison->analysis->is_drill,
+                   .every_ms = metric->grid.every_ms,
+                   .tests_per_day = count_tests_per_day(comparison->analysis->contract)}};
     for (size_t i = 0; i < metric->measure_count; i++) {
-        totals->measures[i] =
-            (struct trend){kinds[metric->measures[i].kind], .is_calendar = totals->volume.is_calendar};
+        enum measure_kind kind = metric->measures[i].kind;
+        totals->measures[i] = totals->volume;
+        totals->measures[i].kind =
+            kind == MEASURE_COUNT || kind == MEASURE_COUNT_DISTINCT ? TREND_COUNT : TREND_LEVEL;
     }
     uint32_t *order = cell_order(comparison);
     struct window_list windows = list_windows(comparison, order);

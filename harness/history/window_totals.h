@@ -11,8 +11,10 @@ struct window_totals {
     struct trend measures[MEASURES_MAX]; /* that of a sum is per event */
 };
 
-/* Takes only the windows whose cells are all judged. */
-void window_totals_build(struct window_totals *totals, const struct comparison *comparison);
+/* Takes only the windows whose cells are all judged. `judged_until_ms` is the end of a continuous run's
+ * windows, which may be empty; else TIME_NONE. */
+void window_totals_build(struct window_totals *totals, const struct comparison *comparison,
+                         int64_t judged_until_ms);
 void window_totals_free(struct window_totals *totals);
 
 #endif
