@@ -44,6 +44,16 @@ bool capture_check(const struct capture_request *request, struct error *error)
     return ok;
 }
 
+int64_t capture_lead_in_ms(const struct metric *metric, int64_t since_ms)
+{
+    /* A query's row may depend on any earlier event. */
+    if (since_ms == TIME_NONE || metric->query != NULL) {
+        return TIME_NONE;
+    }
+    /* Whether a record is a duplicate depends on the record before it, and on whether that was one itself. */
+    return since_ms - metric->grid.size_ms - metric->lateness.allowed_ms - 2 * metric->input->dedup.within_ms;
+}
+
 /* The time to read before and after the selected windows. */
 static void choose_times(struct capture *capture)
 {
@@ -53,23 +63,16 @@ static void choose_times(struct capture *capture)
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
         const struct dedup *dedup = &metric->input->dedup;
-        /* Whether a record is a duplicate depends on the record before it, and on whether that was one
-         * itself. */
-        int64_t dedup_before_ms = 2 * dedup->within_ms;
         bool any_later_may_replace =
             dedup->by.count > 0 && dedup->keep != KEEP_FIRST && dedup->within_ms == 0;
         /* How far back or ahead a query looks is not known. */
         struct time_range windows =
             metric->query != NULL ? (struct time_range){TIME_NONE, INT64_MAX} : capture->request->windows[i];
         int64_t limit_ms = lateness_limit_ms(&metric->lateness);
-        int64_t before_ms = metric->grid.size_ms + metric->lateness.allowed_ms + dedup_before_ms;
-        /* A query's row may depend on any earlier event. */
-        int64_t from_ms =
-            windows.since_ms == TIME_NONE || metric->query != NULL ? TIME_NONE : windows.since_ms - before_ms;
         int64_t beyond_ms = windows.until_ms == INT64_MAX || limit_ms == INT64_MAX || any_later_may_replace
                                 ? INT64_MAX
                                 : windows.until_ms + 2 * (metric->grid.size_ms + limit_ms) + dedup->within_ms;
-        capture->job.from_ms = LESSER(capture->job.from_ms, from_ms);
+        capture->job.from_ms = LESSER(capture->job.from_ms, capture_lead_in_ms(metric, windows.since_ms));
         capture->job.beyond_ms = GREATER(capture->job.beyond_ms, beyond_ms);
     }
 }
@@ -253,8 +256,11 @@ static bool find_topics(struct capture *capture, struct cluster *cluster, struct
 bool capture_run(const struct capture_request *request, struct cluster *cluster, struct packet_writer *writer,
                  struct error *error)
 {
-    struct capture capture = {
-        request, {.setup = request->setup, .settings = cluster_settings(cluster), .writer = writer}};
+    struct capture capture = {request,
+                              {.setup = request->setup,
+                               .settings = cluster_settings(cluster),
+                               .writer = writer,
+                               .resume = request->resume}};
     topics_name(&capture.topics, request->setup, false);
     choose_times(&capture);
     provenance_record(writer, cluster);

@@ -2,6 +2,7 @@
 #ifndef CAPTURE_CAPTURE_H
 #define CAPTURE_CAPTURE_H
 
+#include "capture/topic_capture.h"
 #include "kafka/cluster.h"
 #include "packet/writer.h"
 
@@ -12,7 +13,11 @@ struct capture_request {
     bool read_results;    /* also the dead-letter and late topics, if the pipeline names them */
     bool complete;        /* the user says that the pipeline has finished, so nothing is waited for */
     int64_t read_from_ms; /* a Kafka timestamp to read from, if the windows need no earlier; else INT64_MAX */
+    struct resume_offsets resume;
 };
+
+/* The time from which records are needed to judge the metric's windows from `since_ms` on; or TIME_NONE. */
+int64_t capture_lead_in_ms(const struct metric *metric, int64_t since_ms);
 
 /* Whether the pipeline file names the topics that the request needs. Touches no cluster. */
 MUST_USE bool capture_check(const struct capture_request *request, struct error *error);

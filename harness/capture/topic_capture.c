@@ -147,12 +147,40 @@ static void find_cleanup(const struct topic_capture *capture, struct cleanup *cl
     buffer_free(&settings);
 }
 
+/* A topic that has been made again has other records at those offsets, which are stamped after they were
+ * found.
+ */
+static bool skip_to_resume_offsets(struct topic_capture *capture, struct error *error)
+{
+    const struct capture_job *job = capture->job;
+    struct position *newer = NULL;
+    int64_t sought_ms = TIME_NONE;
+    for (size_t index = 0; index < job->resume.count; index++) {
+        const struct resume_offset *resume = &job->resume.items[index];
+        size_t i = (size_t)resume->partition;
+        if (strcmp(resume->stream, capture->topic->stream) != 0 ||
+            strcmp(resume->topic, capture->topic->name) != 0 || i >= capture->count ||
+            resume->from_ms > job->from_ms || resume->offset > capture->ends[i].offset ||
+            resume->offset <= capture->starts[i].offset) {
+            continue;
+        }
+        if ((newer == NULL || resume->at_ms != sought_ms) && !seek(capture, resume->at_ms, &newer, error)) {
+            return false;
+        }
+        sought_ms = resume->at_ms;
+        capture->starts[i].offset =
+            GREATER(capture->starts[i].offset, LESSER(resume->offset, newer[i].offset));
+    }
+    return true;
+}
+
 /* A result may bear any timestamp, its window's start say, but none that is long before its events'. */
 static bool find_starts(struct topic_capture *capture, const struct position *oldest,
                         enum compaction compaction, struct error *error)
 {
     capture->starts = arena_copy(&capture->job->arena, oldest, capture->count, sizeof *oldest);
-    if (capture->job->from_ms > 0 && !seek(capture, capture->job->from_ms, &capture->starts, error)) {
+    if (capture->job->from_ms > 0 && !(seek(capture, capture->job->from_ms, &capture->starts, error) &&
+                                       skip_to_resume_offsets(capture, error))) {
         return false;
     }
     for (size_t i = 0; i < capture->count; i++) {

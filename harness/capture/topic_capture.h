@@ -5,6 +5,19 @@
 #include "capture/topics.h"
 #include "packet/writer.h"
 
+/* No record of the partition before the offset concerns an event time at or after `from_ms`. */
+struct resume_offset {
+    const char *stream, *topic;
+    int64_t partition, offset;
+    int64_t from_ms;
+    int64_t at_ms; /* the wall time at which that was found */
+};
+
+struct resume_offsets {
+    const struct resume_offset *items;
+    size_t count;
+};
+
 /* What is wanted of every topic, and where it goes. */
 struct capture_job {
     const struct setup *setup;
@@ -15,6 +28,7 @@ struct capture_job {
     int64_t
         beyond_ms; /* input that is later in both Kafka and event time is not wanted; INT64_MAX for none */
     int64_t read_at_ms;
+    struct resume_offsets resume;
     struct record_sink aborted; /* of all inputs; zeroed until one has such records */
     struct arena arena;
 };

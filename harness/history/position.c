@@ -297,6 +297,11 @@ void position_advance(struct run_entry *entry)
 {
     const struct analysis *analysis = entry->judgement->analysis;
     const char *contract = analysis->contract->name;
+    entry->positions = arena_new(entry->arena, analysis->contract->metric_count, sizeof *entry->positions);
+    for (size_t i = 0; i < analysis->contract->metric_count; i++) {
+        entry->positions[i] =
+            position_read(entry->history, entry->source, contract, analysis->contract->metrics[i].name);
+    }
     if (analysis->is_drill || analysis->lacks_events || analysis->unfinished != NULL ||
         facts_text(analysis->facts, META_SAMPLE) != NULL) {
         return;
@@ -304,11 +309,11 @@ void position_advance(struct run_entry *entry)
     for (size_t i = 0; i < analysis->contract->metric_count; i++) {
         const struct comparison *comparison = cell_view_comparison(analysis, i);
         const char *metric = analysis->contract->metrics[i].name;
-        struct position_state state = position_read(entry->history, entry->source, contract, metric);
+        struct position_state state = entry->positions[i];
         if (comparison != NULL && comparison->side == SIDE_RESULTS) {
             state = advance(entry, comparison, state);
         }
-        entry->judged_until_ms[i] = state.judged_until_ms;
+        entry->positions[i] = state;
         database_execute(
             &entry->history->database, "INSERT OR REPLACE INTO positions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
             WITH(TEXT(entry->source), TEXT(contract), TEXT(metric), INTEGER(entry->run),

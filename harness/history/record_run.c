@@ -10,6 +10,7 @@
 #include "history/passes.h"
 #include "history/position.h"
 #include "history/reported.h"
+#include "history/resume_offsets.h"
 
 const char *history_reconcile_source(struct arena *arena, const char *pipeline)
 {
@@ -167,6 +168,7 @@ void history_record_run(struct judgement **out, struct history *history, const s
     struct findings warnings = {0};
     struct check_outcome outcome = find_anomalies(&entry, &warnings);
     if (entry.is_continuous) {
+        resume_offsets_store(&entry);
         reported_forget_others(&entry);
         passes_record(&entry);
     }

@@ -25,8 +25,8 @@ struct run_entry {
     bool is_continuous;
     /* What the steps of recording find out. */
     bool has_new_failure;
-    const char *unjudged;                 /* says which windows are left so; may be NULL */
-    int64_t judged_until_ms[METRICS_MAX]; /* of the positions */
+    const char *unjudged;             /* says which windows are left so; may be NULL */
+    struct position_state *positions; /* by metric */
 };
 
 /* An item with what all of this run's have in common. `metric` may be NULL. */

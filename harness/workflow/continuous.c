@@ -7,6 +7,7 @@
 #include "history/pass_lock.h"
 #include "history/passes.h"
 #include "history/position.h"
+#include "history/resume_offsets.h"
 #include "report/report.h"
 #include "workflow/judge_and_report.h"
 #include "workflow/verdict_hooks.h"
@@ -61,6 +62,7 @@ static bool begin_pass(struct run_result *result, struct selection *selection, c
             remove_run(file_join(arena, unfinished, "packet.db"));
         }
         select_from_positions(selection, history, source, setup->contract);
+        selection->resume = resume_offsets_read(history, source, arena);
     }
     return history_close(history, ok, error);
 }

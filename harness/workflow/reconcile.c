@@ -165,9 +165,13 @@ static bool choose_event_source(const struct reconciler *reconciler, bool *live_
 
 static bool capture(const struct reconciler *reconciler, bool events, bool results, struct error *error)
 {
-    const struct capture_request request = {
-        reconciler->setup, reconciler->selection.windows,    events,
-        results,           reconciler->request->is_complete, reconciler->selection.read_from_ms};
+    const struct capture_request request = {reconciler->setup,
+                                            reconciler->selection.windows,
+                                            events,
+                                            results,
+                                            reconciler->request->is_complete,
+                                            reconciler->selection.read_from_ms,
+                                            reconciler->selection.resume};
     enum cluster_kind kind = CLUSTER_EXTERNAL;
     struct cluster *cluster = NULL;
     bool ok = clusters_choose_to_read(reconciler->workflow, &kind, error) && capture_check(&request, error) &&

@@ -2,6 +2,7 @@
 #ifndef WORKFLOW_SELECTION_H
 #define WORKFLOW_SELECTION_H
 
+#include "capture/capture.h"
 #include "workflow/workflow.h"
 
 /* As the user wrote them, since a time's meaning depends on the contract. Each text may be NULL. */
@@ -18,6 +19,7 @@ struct selection {
     bool is_continuous;
     bool continues;       /* an earlier run has judged something */
     int64_t read_from_ms; /* a Kafka timestamp that the capture must include; INT64_MAX for none */
+    struct resume_offsets resume;
     int64_t give_up_ms;
 };
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable
 from contextlib import closing
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from confluent_kafka import Consumer, IsolationLevel, Producer, TopicPartition
@@ -110,7 +111,7 @@ class Live:
         for sale in sales:
             value, timestamp = json.dumps({**sale.value, **members}), sale.timestamp or sale.at
             producer.produce(self.input, value, sale.key or sale.id, sale.partition, timestamp=timestamp)
-        assert producer.flush(60) == 0
+        assert producer.flush(240) == 0
 
     def publish(
         self, counted: Iterable[Sale], producer: Producer | None = None, key: str = "{0} {1}"
@@ -128,7 +129,7 @@ class Live:
             )
             end = start + self.window_ms
             producer.produce(self.results, row, key.format(store, start), partition, timestamp=end)
-        assert producer.flush(60) == 0
+        assert producer.flush(240) == 0
 
     def delete_before(self, topic: str, partition: int, offset: int) -> None:
         for done in self.cluster.admin.delete_records([TopicPartition(topic, partition, offset)]).values():
@@ -186,7 +187,7 @@ class Live:
             places = [TopicPartition(self.input, *each) for each in enumerate(offsets)]
             consumer.commit(offsets=places, asynchronous=False)
 
-    def reconcile(self, *flags: str) -> Outcome:
+    def write_pipeline(self) -> Path:
         content = {
             "contract": self.contract,
             "group": self.group,
@@ -195,5 +196,8 @@ class Live:
             "results": {"hourly_sales": {"topic": self.results}},
             **self.pipeline,
         }
-        path = self.paritydrill.write("pipeline.yaml", content)
+        return self.paritydrill.write("pipeline.yaml", content)
+
+    def reconcile(self, *flags: str) -> Outcome:
+        path = self.write_pipeline()
         return self.paritydrill.judge("reconcile", path, "--bootstrap", self.cluster.address, *flags)
