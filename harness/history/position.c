@@ -240,9 +240,10 @@ static void report_unjudged(const struct progress_survey *survey, const struct p
         item.detail = arena_printf(arena, "windows of %s from %s to %s are left unjudged: %s", metric->name,
                                    calendar_text(arena, item.since_ms), calendar_text(arena, item.until_ms),
                                    reason->detail);
-        triage_queue_enter(entry->history, &item, entry->run, false);
+        if (triage_queue_enter(entry->history, &item, entry->run, false)) {
+            entry->unjudged = item.detail;
+        }
         buffer_printf(entry->notes, "%s (triage item %lld)\n", item.detail, (long long)item.id);
-        entry->unjudged = item.detail;
     }
     if (survey->stuck_reason != NULL) {
         buffer_printf(

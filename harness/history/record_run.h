@@ -25,7 +25,7 @@ struct run_entry {
     bool is_continuous;
     /* What the steps of recording find out. */
     bool has_new_failure;
-    const char *unjudged;             /* says which windows are left so; may be NULL */
+    const char *unjudged;             /* the detail of a new item of that kind; may be NULL */
     struct position_state *positions; /* by metric */
 };
 

@@ -23,7 +23,7 @@ static bool find_known(struct history *history, struct triage_item *item, bool i
     return known;
 }
 
-void triage_queue_enter(struct history *history, struct triage_item *item, int64_t run, bool is_drill)
+bool triage_queue_enter(struct history *history, struct triage_item *item, int64_t run, bool is_drill)
 {
     if (find_known(history, item, is_drill)) {
         database_execute(
@@ -33,7 +33,7 @@ void triage_queue_enter(struct history *history, struct triage_item *item, int64
             "until_ms = coalesce(max(until_ms, ?6), until_ms, ?6) WHERE id = ?1",
             WITH(INTEGER(item->id), INTEGER(run), TEXT(item->detail), TEXT(item->owner),
                  INTEGER(item->since_ms), INTEGER(item->until_ms)));
-        return;
+        return false;
     }
     database_execute(&history->database,
                      "INSERT INTO queue VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?11, ?11, 1, 'open')",
@@ -42,6 +42,7 @@ void triage_queue_enter(struct history *history, struct triage_item *item, int64
                           INTEGER(item->until_ms), TEXT(item->detail), TEXT(item->owner), INTEGER(run)));
     item->id = sqlite3_last_insert_rowid(history->database.handle);
     item->state = TRIAGE_OPEN;
+    return true;
 }
 
 void triage_queue_read(struct history *history, int64_t id, struct triage_queue *queue)

@@ -51,9 +51,10 @@ struct resolutions {
 /* Adds the item, unless it is one that is known: then that one is counted again. A failure, or unjudged
  * windows, are known while an item of their cause is open. An anomaly is known by its windows, even when
  * resolved; but one that was real and comes back in a drill is new, since a drill makes its own events each
- * time. Sets the item's id and state.
+ * time. Sets the item's id and state,
+ * and returns whether it is new.
  */
-void triage_queue_enter(struct history *history, struct triage_item *item, int64_t run, bool is_drill);
+bool triage_queue_enter(struct history *history, struct triage_item *item, int64_t run, bool is_drill);
 
 enum {
     TRIAGE_ALL = -1,

@@ -132,7 +132,8 @@ struct run_result scenario_run_drill(struct scenario_run *run, struct workflow *
         job.request.feed.fault = read_fault;
     }
     struct run_result result = drill_job_run(&job, workflow, cluster, packet_path);
-    if (job.request.acts_on_signals) {
+    bool is_left_out = result.status == RUN_INCONCLUSIVE && result.packet_path == NULL;
+    if (job.request.acts_on_signals && !is_left_out) {
         (void)verdict_hook_run(workflow, run->setup, scenario->name, &result, 0);
     }
     return result;
