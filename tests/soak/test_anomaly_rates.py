@@ -1,14 +1,15 @@
 """Two days of Poisson traffic with log-normal amounts: few false alarms, and real faults found."""
 
+import os
 import random
 from collections.abc import Iterator
-from dataclasses import replace
 from decimal import Decimal
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from product import PASS, Product
+from product import FAST_BINARY, PASS, Product
 from tills import stamp
 
 SEEDS = 20
@@ -47,11 +48,11 @@ def anomalies(product: Product, window_s: int, events: Iterator[tuple[float, Dec
     ("window_s", "per_minute", "sigma"), [(60, 15, 1), (300, 10, 1.5), (900, 10, 2), (HOUR, 10, 1)]
 )
 def test_steady_traffic_is_quiet_and_faults_are_found(
-    paritydrill: Product, window_s: int, per_minute: float, sigma: float
+    tmp_path: Path, window_s: int, per_minute: float, sigma: float
 ) -> None:
     false_alarms = 0
     for seed in range(SEEDS):
-        steady, faulty = (replace(paritydrill, folder=paritydrill.folder / f"{seed}{n}") for n in "ab")
+        steady, faulty = (Product(FAST_BINARY, tmp_path / f"{seed}{n}", os.environ) for n in "ab")
         false_alarms += len(anomalies(steady, window_s, traffic(seed, per_minute, sigma, 0)))
         found = anomalies(faulty, window_s, traffic(seed, per_minute, sigma, HOUR))
         for subject, start in (("events", HALVED), ("sum", HUNDREDFOLD)):

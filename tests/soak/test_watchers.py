@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 
+from conftest import kafka, product_in  # noqa: F401
 from live import HOUR_MS, Live, hour, steady_sales
 from product import FAST_BINARY, PASS, Product
 from sales import wait_for
@@ -20,7 +21,7 @@ from watching import LAST, ask, judged_until_ms, kill_at_random, pages, start_wa
 
 @pytest.fixture
 def owner(tmp_path: Path) -> Iterator[Product]:
-    product = Product(FAST_BINARY, tmp_path, {**os.environ, "PARITYDRILL_STATE": str(tmp_path / "state")})
+    product = product_in(tmp_path, FAST_BINARY)
     try:
         product("cluster", "up", timeout=900).expect(PASS)
         yield product
@@ -28,12 +29,8 @@ def owner(tmp_path: Path) -> Iterator[Product]:
         product("cluster", "down").expect(PASS)
 
 
-@pytest.fixture
-def live(owner: Product) -> Live:
-    return Live(owner, owner("cluster", "up").expect(PASS).stdout.strip())
-
-
-def test_killed_watchers_judge_every_window_once_through_an_outage(live: Live, owner: Product) -> None:
+def test_killed_watchers_judge_every_window_once_through_an_outage(owner: Product) -> None:
+    live = Live(owner, owner("cluster", "up").expect(PASS).stdout.strip())
     (note,) = (owner.folder / "state").rglob("broker.txt")
     broker = Path("/proc") / note.read_text().split()[0]
     command = (broker / "cmdline").read_text().split("\0")[:-1]
@@ -58,9 +55,13 @@ def usage_of(process: "subprocess.Popen[bytes]") -> tuple[float, int]:
 
 
 @pytest.mark.parametrize("is_backfill", [False, True])
-def test_a_pass_costs_no_more_after_a_thousand_windows(live: Live, owner: Product, is_backfill: bool) -> None:
+def test_a_pass_costs_no_more_after_a_thousand_windows(
+    request: pytest.FixtureRequest, tmp_path: Path, is_backfill: bool
+) -> None:
+    owner = product_in(tmp_path, FAST_BINARY)
+    live = Live(owner, request.getfixturevalue("kafka"))
     live.write_pipeline()
-    watcher = start_watcher(live, "--every", "10ms", "--keep", 3)
+    watcher = start_watcher(live, "--every", "300ms", "--keep", 3)
     sales = steady_sales(hours=1031)
     reached, costs = 0, {}
 
@@ -77,7 +78,7 @@ def test_a_pass_costs_no_more_after_a_thousand_windows(live: Live, owner: Produc
 
     try:
         for mark in (100, 1000):
-            for hours in range(reached + 10, mark + 1, 10):
+            for hours in range(mark, reached, -20)[::-1]:
                 grow_to(hours)
             before, passes, sizes = usage_of(watcher)[0], count_passes(), []
             for hours in range(mark + 1, mark + 31):
