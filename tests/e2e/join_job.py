@@ -10,6 +10,7 @@ import pickle
 import sys
 from collections import Counter
 from collections.abc import Iterator
+from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -18,19 +19,20 @@ from confluent_kafka import Consumer, Producer, TopicPartition
 HOUR_MS = 3_600_000
 WITHIN_MS = 600_000
 KEPT_MS = WITHIN_MS + 300_000
-INPUTS = {os.environ[f"PARITYDRILL_INPUT_TOPIC_{name.upper()}"]: name for name in ("orders", "payments")}
+IDS = {"orders": "order_id", "payments": "payment_id"}
+INPUTS = {os.environ[f"PARITYDRILL_INPUT_TOPIC_{name.upper()}"]: name for name in IDS}
 
 
 class State:
     def __init__(self) -> None:
         self.offsets: dict[tuple[str, int], int] = {}
-        self.seen: set[str] = set()
+        self.seen: set[tuple[str, str]] = set()
         self.kept: dict[tuple[str, str], list[Any]] = {}
         self.counts: Counter[int] = Counter()
         self.latest = 0
 
     def take(self, name: str, event: Any) -> Iterator[tuple[str, Any]]:
-        identity = event["order_id" if name == "orders" else "payment_id"]
+        identity = name, event[IDS[name]]
         if identity in self.seen and (name == "orders" or "repeats" not in sys.argv):
             return
         self.seen.add(identity)
@@ -47,13 +49,29 @@ class State:
                 yield "PAID_ORDERS", {"payment_id": payment["payment_id"], "total": order["total"]}
 
 
-def decode(raw: bytes | None) -> Any:
+def as_integer(value: Any) -> int:
+    if type(value) not in (int, str, Decimal) or Decimal(value) != int(Decimal(value)):
+        raise ValueError(value)
+    return int(Decimal(value))
+
+
+def as_text(value: Any) -> str | None:
+    if isinstance(value, list | dict):
+        raise ValueError(value)
+    return value if value is None or isinstance(value, str) else str(value).lower()
+
+
+def decode(name: str, raw: bytes | None) -> Any:
+    """None if it is malformed."""
     try:
-        event = json.loads((raw or b"").decode())
-    except ValueError:
+        fields = json.loads((raw or b"").decode(), parse_float=Decimal)
+        event: Any = {each: as_text(fields.get(each)) for each in IDS.values()}
+        event["at"] = as_integer(fields.get("at"))
+        event["total"] = None if fields.get("total") is None else as_integer(fields["total"])
+    except (ValueError, ArithmeticError, AttributeError):
         return None
-    is_sound = isinstance(event, dict) and type(event.get("at")) is int and type(event.get("total", 0)) is int
-    return event if is_sound else None
+    refers_by_text = name == "orders" or isinstance(fields.get("order_id"), str | None)
+    return event if event[IDS[name]] is not None and refers_by_text else None
 
 
 def main() -> None:
@@ -75,9 +93,10 @@ def main() -> None:
     committed: dict[tuple[str, int], int] = {}
     while True:
         for message in consumer.consume(20000, 0.01):
-            topic, event = message.topic() or "", decode(message.value())
             if message.error():
                 continue
+            topic = message.topic() or ""
+            event = decode(INPUTS[topic], message.value())
             state.offsets[topic, message.partition() or 0] = (message.offset() or 0) + 1
             for metric, row in state.take(INPUTS[topic], event) if event else ():
                 producer.produce(os.environ[f"PARITYDRILL_RESULTS_TOPIC_{metric}"], json.dumps(row))
