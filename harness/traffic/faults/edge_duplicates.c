@@ -53,6 +53,7 @@ enum gap {
 struct version {
     unsigned changes;
     int rank; /* under keep: highest; 0 ends a list */
+    bool is_rare; /* one event of a cell gets it, so that it hides no mistake in the others */
 };
 
 #define WITHIN "if the pipeline may forget IDs, give the contract a `dedup.within`"
@@ -108,7 +109,7 @@ static const struct duplicate_case {
     {MUCH_LATER, "copies long after their events", {{0, 1}, {0, 1}, {NOW, 1}}, GAP_LONG, WITHIN},
     {MUCH_LATER, "IDs that come again long after dedup.within", {{0, 1}, {NOW, 1}}, GAP_EXPIRY},
     {MUCH_LATER, "copies after many other events", {{0, 1}, {0, 1}}, GAP_EVENTS},
-    {RESTART, "copies and corrections after a restart", {{0, 2}, {NEW_VALUES, 3}, {0, 2}}, GAP_RESTART},
+    {RESTART, "copies and corrections after a restart", {{0, 2}, {NEW_VALUES, 1}, {NEW_VALUES, 3, .is_rare = true}}, GAP_RESTART},
 };
 
 struct edge_duplicates {
@@ -374,7 +375,7 @@ static bool send_versions(struct edge_run *run, const struct duplicate_case *ite
     }
     for (size_t i = 0; i < CELL_EVENTS * run->sources.count; i++) {
         size_t round = i / run->sources.count;
-        bool is_taken = item->takes_every_event || round % 2 == 0;
+        bool is_taken = version.is_rare ? round == 0 : item->takes_every_event || round % 2 == 0;
         events[i].is_version = events[i].may_be_late = number > 0;
         if ((is_taken || number == 0) &&
             !send_version(run, &events[i], run->sources.items[i % run->sources.count].metric,
