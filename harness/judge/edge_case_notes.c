@@ -50,9 +50,37 @@ static int64_t count_wrong_cells(const struct comparison *comparison, struct edg
     return unplaced;
 }
 
+/* A bug that any event may meet spoils a cell here and there, and one that a case brings out spoils most of
+ * its cells. */
+static int compare_by_wrong_cells(const void *a, const void *b)
+{
+    const struct edge_case *left = a;
+    const struct edge_case *right = b;
+    return left->wrong_cells != right->wrong_cells ? ORDER(right->wrong_cells, left->wrong_cells)
+                                                   : ORDER(left->start_ms, right->start_ms);
+}
+
+static void write_wrong_cases(struct edge_cases *cases, struct buffer *out)
+{
+    long long failed = 0;
+    LIST_SORT(*cases, compare_by_wrong_cells);
+    for (const struct edge_case *each = cases->items;
+         each < cases->items + cases->count && each->wrong_cells > 0; each++) {
+        if (++failed <= CASES_NAMED) {
+            buffer_printf(out, "%lld cell%s wrong where the drill sent %s\n", (long long)each->wrong_cells,
+                          each->wrong_cells == 1 ? " is" : "s are", each->text);
+        }
+    }
+    if (failed > CASES_NAMED) {
+        buffer_printf(out, "cells of %lld more edge case%s are wrong\n", failed - CASES_NAMED,
+                      text_plural(failed - CASES_NAMED));
+    }
+}
+
 void edge_case_notes_write(const struct analysis *analysis, struct buffer *notes)
 {
     struct edge_cases cases = list_cases(analysis->facts);
+    struct buffer own = {0};
     int64_t unplaced = 0;
     for (size_t i = 0; cases.count > 1 && i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];
@@ -61,26 +89,20 @@ void edge_case_notes_write(const struct analysis *analysis, struct buffer *notes
         }
     }
     if (cases.count > 1 && facts_text(analysis->facts, META_DIED) != NULL) {
-        buffer_printf(notes, "the pipeline died when the drill had got to %s\n",
+        buffer_printf(&own, "the pipeline died when the drill had got to %s\n",
                       cases.items[cases.count - 1].text);
     }
-    long long failed = 0;
-    for (size_t i = 1; cases.items[0].wrong_cells == 0 && i < cases.count; i++) {
-        int64_t wrong = cases.items[i].wrong_cells;
-        if (wrong > 0 && ++failed <= CASES_NAMED) {
-            buffer_printf(notes, "%lld cell%s wrong where the drill sent %s\n", (long long)wrong,
-                          wrong == 1 ? " is" : "s are", cases.items[i].text);
-        }
+    if (cases.items[0].wrong_cells == 0) {
+        write_wrong_cases(&cases, &own);
     }
-    if (failed > CASES_NAMED) {
-        buffer_printf(notes, "cells of %lld later edge case%s are wrong too\n", failed - CASES_NAMED,
-                      text_plural(failed - CASES_NAMED));
-    }
-    if (failed == 0 && unplaced > 0) {
+    if (own.length == 0 && unplaced > 0) {
         buffer_add_text(
-            notes,
+            &own,
             "the drill sent edge cases; the field hints `min`, `max`, `places`, `values`, `nullable: false` "
             "and `plain: true` rule out values that real events never have\n");
     }
+    buffer_add(&own, buffer_span(notes));
+    buffer_free(notes);
+    *notes = own;
     free(cases.items);
 }

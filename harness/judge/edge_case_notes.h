@@ -4,8 +4,8 @@
 
 #include "compare/comparison.h"
 
-/* Adds a line for each of the first few that have a wrong cell in their windows, or at which the pipeline
- * died. Adds none if the ordinary traffic before them went wrong too. */
+/* Puts a line before the other notes for the case at which the pipeline died, and for the few whose windows
+ * have the most wrong cells, unless the ordinary traffic went wrong too. */
 void edge_case_notes_write(const struct analysis *analysis, struct buffer *notes);
 
 #endif

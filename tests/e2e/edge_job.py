@@ -82,6 +82,8 @@ def main() -> None:
     if checkpoint.exists():
         state = pickle.loads(checkpoint.read_bytes())
         state["seen"] = {} if BUG == "ids-not-saved" else state["seen"]
+        for each in partitions if BUG == "resumes-at-end" else []:
+            state["next"][each] = consumer.get_watermark_offsets(TopicPartition(topic, each))[1]
     consumer.assign(
         [TopicPartition(topic, each, state["next"].get(each, OFFSET_BEGINNING)) for each in partitions]
     )

@@ -14,7 +14,9 @@ static bool is_listed(const struct field_list *list, int field)
 static unsigned use_in_measure(const struct measure *measure, int field)
 {
     if (measure->kind == MEASURE_COUNT || measure->kind == MEASURE_COUNT_DISTINCT) {
-        return measure->field == field ? USE_COUNT : 0;
+        return measure->field != field          ? 0
+               : measure->kind == MEASURE_COUNT ? USE_COUNT
+                                                : USE_COUNT | USE_DISTINCT;
     }
     unsigned use = (measure->kind == MEASURE_AVG ? USE_AVERAGE : 0) |
                    (measure->tolerance.value.units > 0 ? USE_TOLERANCE : 0);

@@ -22,7 +22,8 @@ enum field_use {
     USE_PRODUCT = 1 << 13,
     USE_TOLERANCE = 1 << 14, /* a measure of it has one, and so may be computed in floats */
     USE_QUERY = 1 << 15,     /* a query reads its input, and may do anything with it */
-    USE_REFERS = 1 << 16
+    USE_REFERS = 1 << 16,
+    USE_DISTINCT = 1 << 17
 };
 
 /* A bit for each use. 0 for a field that nothing reads, and for one that events do not hold as one value:

@@ -89,12 +89,6 @@ bool edge_sync(struct edge_run *run, struct error *error)
     return plan_state_act(run->fault.plan, STEP_SYNC, 0, error);
 }
 
-bool edge_restart(struct edge_run *run, struct error *error)
-{
-    return edge_sync(run, error) && plan_state_act(run->fault.plan, STEP_KILL, 0, error) &&
-           plan_state_act(run->fault.plan, STEP_RESTART, 0, error);
-}
-
 static void move_clock(struct plan_state *plan, int64_t time_ms)
 {
     plan->clock_ms = GREATER(plan->clock_ms, time_ms);
@@ -348,6 +342,15 @@ bool edge_send_everywhere(struct edge_run *run, int64_t time_ms, bool may_be_lat
 {
     return send_ordinary(run, time_ms, may_be_late, error) &&
            send_to_other_inputs(run, time_ms, may_be_late, error);
+}
+
+bool edge_restart(struct edge_run *run, bool sends_meanwhile, struct error *error)
+{
+    struct plan_state *plan = run->fault.plan;
+    return edge_sync(run, error) && plan_state_act(plan, STEP_KILL, 0, error) &&
+           (!sends_meanwhile || (edge_send_everywhere(run, plan->clock_ms, false, error) &&
+                                 plan_state_act(plan, STEP_WAIT, 0, error))) &&
+           plan_state_act(plan, STEP_RESTART, 0, error);
 }
 
 /* When every window that has had an event has ended or, with `waits`, closed. */

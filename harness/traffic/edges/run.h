@@ -126,8 +126,9 @@ MUST_USE bool edge_close_windows(struct edge_run *run, int64_t reach_ms, struct 
 
 MUST_USE bool edge_sync(struct edge_run *run, struct error *error);
 
-/* Kills the pipeline as soon as it has taken all that was sent, and starts it again. */
-MUST_USE bool edge_restart(struct edge_run *run, struct error *error);
+/* Kills the pipeline as soon as it has taken all that was sent, and starts it again. With `sends_meanwhile`,
+ * events are waiting for it then. */
+MUST_USE bool edge_restart(struct edge_run *run, bool sends_meanwhile, struct error *error);
 #define EDGE_CANNOT_RESTART "the pipeline was not started by the drill, and has no `restart:` command"
 
 #endif

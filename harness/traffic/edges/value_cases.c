@@ -9,7 +9,10 @@
 #include "wire/json/scan.h"
 
 enum {
-    LITERALS_MAX = 6 /* of one list in a filter */
+    LITERALS_MAX = 6, /* of one list in a filter */
+    /* More than a sketch counts exactly, or a bounded table of groups is likely to hold. */
+    MANY_DISTINCT = 5000,
+    MANY_GROUPS = 1100
 };
 
 /* The case that is being put together, for one field. */
@@ -165,7 +168,7 @@ static void add_row(struct builder *builder, const struct value_row *row)
     }
     struct value_case *item = finish(builder, row->label, row->hint);
     if (item != NULL) {
-        item->is_unique = row->needs == USE_UNIQUE;
+        item->is_alike = row->needs == USE_UNIQUE;
         item->is_malformed = row->kind == VALUES_MALFORMED;
         item->is_at_window_end = row->is_at_window_end;
     }
@@ -287,6 +290,45 @@ static void add_hinted_bounds(struct builder *builder)
     (void)finish(builder, "the extremes that the hints allow in", NULL);
 }
 
+static void add_many_values(struct builder *builder)
+{
+    bool is_text = (builder->class & CLASS_TEXT) != 0;
+    int count = (builder->use & USE_GROUP) != 0      ? MANY_GROUPS
+                : (builder->use & USE_DISTINCT) != 0 ? MANY_DISTINCT
+                                                     : 0;
+    if ((builder->use & (USE_UNIQUE | USE_VERSION | USE_FILTER | USE_LOOKUP)) != 0 ||
+        builder->hinted->distinct > 0 || builder->hinted->values.count > 0 ||
+        (!is_text && builder->class != CLASS_INTEGER) || !edge_wants(builder->run, VALUES_TEXT)) {
+        return;
+    }
+    for (int i = 1; i <= count; i++) {
+        offer(builder,
+              (struct value){is_text ? VALUE_STRING : VALUE_NUMBER,
+                             span_of(arena_printf(builder->arena, "%s%d", is_text ? "many-" : "", i))});
+    }
+    struct value_case *item = finish(builder, "a great many different values of", "`distinct`");
+    if (item != NULL) {
+        item->is_alike = true;
+    }
+}
+
+/* Those that are accepted are not sent, since they are not malformed. */
+static void add_other_versions(struct builder *builder)
+{
+    const struct literal_list *accepted = &builder->from->input->accepted_schemas;
+    if ((builder->use & USE_VERSION) == 0 || builder->class == CLASS_STRING ||
+        !edge_wants(builder->run, VALUES_MALFORMED)) {
+        return;
+    }
+    for (size_t i = 0; i < LESSER(accepted->count, LITERALS_MAX); i++) {
+        offer_around(builder, accepted->items[i].quoted ? DECIMAL_NULL : accepted->items[i].number);
+    }
+    struct value_case *item = finish(builder, "versions next to the accepted ones in", NULL);
+    if (item != NULL) {
+        item->is_malformed = true;
+    }
+}
+
 /* An object may be missing or null if every field in it may be. */
 static void add_parent_case(struct builder *builder)
 {
@@ -360,7 +402,7 @@ static void add_pair_cases(struct builder *builder, const struct field_list *fie
         struct value_case *item = finish(builder, label, HINT_PLAIN);
         if (item != NULL) {
             item->second = second;
-            item->is_unique = is_unique;
+            item->is_alike = is_unique;
         }
     }
 }
@@ -381,7 +423,7 @@ static void add_record_cases(struct builder *builder)
          each <= SPELLING_LARGE && edge_wants(builder->run, VALUES_SPELLINGS); each++) {
         add_turn(builder, (struct value_turn){.respelling.spelling = each});
         LIST_PUSH(builder->turns, (struct value_turn){0});
-        finish(builder, labels[each], NULL)->is_unique = each == SPELLING_LARGE;
+        finish(builder, labels[each], NULL)->is_alike = each == SPELLING_LARGE;
     }
     if (edge_wants(builder->run, VALUES_MALFORMED)) {
         for (size_t i = 0; i < COUNT_OF(records); i++) {
@@ -408,6 +450,8 @@ void value_cases_add(struct value_cases *cases, struct edge_run *run, struct inp
         add_hinted_bounds(&builder);
         add_filter_case(&builder);
         add_lookup_cases(&builder);
+        add_many_values(&builder);
+        add_other_versions(&builder);
         add_parent_case(&builder);
     }
     for (size_t i = 0; i < contract->metric_count; i++) {

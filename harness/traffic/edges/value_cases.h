@@ -29,7 +29,7 @@ struct value_case {
     int field, second; /* either may be FIELD_NONE */
     const struct value_turn *turns;
     size_t turn_count;
-    bool is_unique; /* each turn is taken once, by events that are alike in all else */
+    bool is_alike; /* each turn is taken once, by events that are alike in all else */
     bool is_malformed;
     bool is_at_window_end;
 };

@@ -52,7 +52,7 @@ enum gap {
 
 struct version {
     unsigned changes;
-    int rank; /* under keep: highest; 0 ends a list */
+    int rank;     /* under keep: highest; 0 ends a list */
     bool is_rare; /* one event of a cell gets it, so that it hides no mistake in the others */
 };
 
@@ -109,7 +109,10 @@ static const struct duplicate_case {
     {MUCH_LATER, "copies long after their events", {{0, 1}, {0, 1}, {NOW, 1}}, GAP_LONG, WITHIN},
     {MUCH_LATER, "IDs that come again long after dedup.within", {{0, 1}, {NOW, 1}}, GAP_EXPIRY},
     {MUCH_LATER, "copies after many other events", {{0, 1}, {0, 1}}, GAP_EVENTS},
-    {RESTART, "copies and corrections after a restart", {{0, 2}, {NEW_VALUES, 1}, {NEW_VALUES, 3, .is_rare = true}}, GAP_RESTART},
+    {RESTART,
+     "events during a restart, and copies and corrections after it",
+     {{0, 2}, {NEW_VALUES, 1}, {NEW_VALUES, 3, .is_rare = true}},
+     GAP_RESTART},
 };
 
 struct edge_duplicates {
@@ -347,7 +350,7 @@ static bool cross_gap(struct edge_duplicates *duplicates, enum gap gap, struct e
     const struct scale *scale = &run->fault.plan->setup->scenario->scale;
     int64_t within_ms = run->from->input->dedup.within_ms;
     if (gap == GAP_NONE || gap == GAP_EVENTS || gap == GAP_RESTART) {
-        return gap == GAP_RESTART ? edge_restart(run, error)
+        return gap == GAP_RESTART ? edge_restart(run, true, error)
                                   : gap == GAP_NONE || send_between(duplicates, error);
     }
     int64_t gap_ms =

@@ -169,7 +169,8 @@ static bool fill_window(struct edge_run *run, const struct metric *metric, const
     return edge_send_everywhere(run, *start_ms, false, error);
 }
 
-/* A window's first and last instants, as late as they may come and still count. */
+/* A window's first and last instants, as late as they may come and still count. Then the first of the next
+ * window, which may have had no event. */
 static bool send_last_moment(struct edge_run *run, const struct metric *metric, int64_t wait_ms,
                              const char *what, struct error *error)
 {
@@ -183,7 +184,9 @@ static bool send_last_moment(struct edge_run *run, const struct metric *metric, 
     int64_t last_ms = GREATER(end_ms + wait_ms - MARGIN_MS, start_ms);
     return edge_send_everywhere(run, last_ms, false, error) && edge_sync(run, error) &&
            edge_send_everywhere(run, start_ms, true, error) &&
-           edge_send_everywhere(run, GREATER(LESSER(end_ms - 1, last_ms), start_ms), true, error);
+           edge_send_everywhere(run, GREATER(LESSER(end_ms - 1, last_ms), start_ms), true, error) &&
+           (last_ms <= end_ms ||
+            edge_send_everywhere(run, time_round_up(plan->precision, end_ms), true, error));
 }
 
 static bool send_lateness(struct edge_run *run, struct error *error)
@@ -222,7 +225,8 @@ static bool kill_at_close(struct edge_run *run, const struct metric *metric, boo
            edge_sync(run, error) && edge_send_everywhere(run, last_ms, false, error) &&
            edge_send_everywhere(run, time_round_up(run->fault.plan->precision, end_ms + wait_ms), false,
                                 error) &&
-           edge_restart(run, error) && (!sends_late || edge_send_everywhere(run, start_ms, true, error));
+           edge_restart(run, false, error) &&
+           (!sends_late || edge_send_everywhere(run, start_ms, true, error));
 }
 
 static bool send_restarts(struct edge_run *run, struct error *error)

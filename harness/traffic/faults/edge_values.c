@@ -76,23 +76,28 @@ static bool send_round(struct edge_run *run, const struct value_case *item, stru
     }
     struct edge_event event = edge_copy(run, &whole);
     size_t turn = item->is_malformed ? round / ROUNDS_PER_MALFORMED : round % item->turn_count;
+    bool is_sent_again =
+        item->is_malformed && round % ROUNDS_PER_MALFORMED != 0 && item->field != item->from->input->id;
     return take_turn(run, item, &item->turns[turn], &event, error) && edge_send(run, &event, error) &&
-           (!item->is_malformed || round % ROUNDS_PER_MALFORMED == 0 || edge_send(run, &whole, error));
+           (!is_sent_again || edge_send(run, &whole, error));
 }
 
 /* Events that differ only in the case's fields, and in any other that must be unique. */
 static bool send_alike(struct edge_run *run, const struct value_case *item, struct error *error)
 {
+    bool is_dated_apart = (edge_use(run, item->from, item->from->input->time) & USE_DEDUP) != 0;
     struct edge_event first;
     for (size_t i = 0; i < item->turn_count; i++) {
         struct edge_event event;
-        if (!edge_make(run, run->sources.items, run->start_ms, &event, error)) {
+        if (!edge_make(run, run->sources.items, is_dated_apart ? edge_next_time_ms(run) : run->start_ms,
+                       &event, error)) {
             return false;
         }
         first = i == 0 ? edge_copy(run, &event) : first;
         for (int field = 0; field < (int)item->from->input->field_count; field++) {
-            event.values[field] = (edge_use(run, item->from, field) & USE_UNIQUE) != 0 ? event.values[field]
-                                                                                       : first.values[field];
+            event.values[field] = (edge_use(run, item->from, field) & (USE_UNIQUE | USE_TIME)) != 0
+                                      ? event.values[field]
+                                      : first.values[field];
         }
         if (!take_turn(run, item, &item->turns[i], &event, error) || !edge_send(run, &event, error)) {
             return false;
@@ -126,7 +131,7 @@ static bool send_case(struct edge_run *run, const struct value_case *item, struc
     }
     /* A time whose offset is ignored may lie hours ahead, and must not spoil the cases that follow. */
     bool may_be_ahead = item->field == item->from->input->time && item->turns[0].spelling != SPELLED_USUALLY;
-    return (item->is_unique && run->sources.count > 0 ? send_alike : send_rounds)(run, item, error) &&
+    return (item->is_alike && run->sources.count > 0 ? send_alike : send_rounds)(run, item, error) &&
            edge_close_windows(run, may_be_ahead ? DAY_MS : 0, error);
 }
 
