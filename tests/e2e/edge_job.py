@@ -1,4 +1,4 @@
-"""Each shop's takings by the day in Berlin, with its state in a checkpoint. Its argument names a bug to plant."""
+"""Each shop's daily takings in Berlin, with checkpoints. Its argument names a bug to plant."""
 
 import json
 import os

@@ -1,4 +1,4 @@
-"""The stock scenarios of edge cases: a sound job passes each, and each catches a bug that calm traffic hides."""
+"""The stock scenarios of edge cases: a sound job passes each, and each catches a bug of its own."""
 
 import shlex
 import sys

@@ -347,10 +347,16 @@ bool edge_send_everywhere(struct edge_run *run, int64_t time_ms, bool may_be_lat
 bool edge_restart(struct edge_run *run, bool sends_meanwhile, struct error *error)
 {
     struct plan_state *plan = run->fault.plan;
-    return edge_sync(run, error) && plan_state_act(plan, STEP_KILL, 0, error) &&
-           (!sends_meanwhile || (edge_send_everywhere(run, plan->clock_ms, false, error) &&
-                                 plan_state_act(plan, STEP_WAIT, 0, error))) &&
-           plan_state_act(plan, STEP_RESTART, 0, error);
+    if (!edge_sync(run, error) || !plan_state_act(plan, STEP_KILL, 0, error)) {
+        return false;
+    }
+    if (!sends_meanwhile) {
+        return plan_state_act(plan, STEP_RESTART, 0, error);
+    }
+    /* A pipeline that skips the waiting events commits nothing until more come. */
+    return edge_send_everywhere(run, plan->clock_ms, false, error) &&
+           plan_state_act(plan, STEP_WAIT, 0, error) && plan_state_act(plan, STEP_RESTART, 0, error) &&
+           edge_send_everywhere(run, plan->clock_ms, false, error);
 }
 
 /* When every window that has had an event has ended or, with `waits`, closed. */
