@@ -1,13 +1,15 @@
 #include "repair/changes.h"
 
 #include "compare/grand_totals.h"
+#include "compare/rows/row_view.h"
 
 const char *const change_kind_names[] = {"changed", "added", "removed", "version_only", "unchanged"};
 
 static const struct decimal *copy_figures(struct changes *changes, const struct decimal *figures,
-                                          size_t count)
+                                          const struct metric *metric)
 {
-    return figures != NULL ? arena_copy(&changes->arena, figures, count, sizeof *figures) : NULL;
+    return arena_copy(&changes->arena, figures, metric->query != NULL ? 1 : metric->measure_count,
+                      sizeof *figures);
 }
 
 void changes_add_row(struct changes *changes, struct present_row row)
@@ -21,8 +23,27 @@ static struct present_row place_of(const struct comparison *comparison, uint32_t
     return (struct present_row){cell, key.window.start_ms, key.group};
 }
 
+static void add_published_copies(struct changes *changes, const struct rebuild *rebuild)
+{
+    struct row_copies copies = {0};
+    for (size_t i = 0; i < rebuild->cells.count; i++) {
+        struct present_row row = place_of(rebuild->comparison, rebuild->cells.items[i]);
+        row.version = DECIMAL_NULL;
+        row_view_copies(&copies, rebuild->comparison, row.cell, true);
+        for (size_t j = 0; j < copies.count; j++) {
+            row.figures = copies.items[j];
+            changes_add_row(changes, row);
+        }
+    }
+    free(copies.items);
+}
+
 void changes_add_published(struct changes *changes, const struct rebuild *rebuild)
 {
+    if (rebuild_is_by_key(rebuild)) {
+        add_published_copies(changes, rebuild);
+        return;
+    }
     for (size_t i = 0; i < rebuild->cells.count; i++) {
         struct present_row row = place_of(rebuild->comparison, rebuild->cells.items[i]);
         struct cell_view view = cell_at(rebuild->comparison, row.cell);
@@ -47,7 +68,7 @@ bool changes_row_is_right(const struct rebuild *rebuild, const struct present_ro
         return false;
     }
     struct cell_view cell = cell_at(comparison, row->cell);
-    return cell_agrees_with(&cell, row->figures);
+    return rebuild_is_by_key(rebuild) ? row_view_agrees(comparison, figures, row->figures) : cell_agrees_with(&cell, row->figures);
 }
 
 static int compare_versions(struct decimal a, struct decimal b)
@@ -80,12 +101,19 @@ static enum row_change_kind change_of_kept_row(const struct restatement_plan *re
                          !decimal_same(row->version, restatement->rebuild->version);
     bool needs_status =
         repair_columns_with_role(restatement->columns, ROLE_STATUS) != NULL && row->status != STATUS_FINAL;
+    /* The rows of a window share a version, and those of a query do not. */
     return !ranked->is_right || row->has_wrong_end ? CHANGE_FIGURES
-           : needs_version || needs_status         ? CHANGE_VERSION
+           : (needs_version || needs_status) && !rebuild_is_by_key(restatement->rebuild)         ? CHANGE_VERSION
                                                    : CHANGE_NONE;
 }
 
-static void match_rows(struct changes *changes, const struct restatement_plan *restatement, bool *has_row)
+bool changes_keep_versions(const struct comparison *comparison)
+{
+    return comparison->layout->mode == MODE_APPEND &&
+           (comparison->metric->query == NULL || row_view_is_keyed(comparison));
+}
+
+static void match_rows(struct changes *changes, const struct restatement_plan *restatement, int64_t *kept)
 {
     const struct rebuild *rebuild = restatement->rebuild;
     size_t count = changes->list.count;
@@ -101,13 +129,13 @@ static void match_rows(struct changes *changes, const struct restatement_plan *r
         if (change->row.cell == INTERNER_ABSENT || !rebuild_figures(rebuild, change->row.cell, figures)) {
             continue;
         }
-        if (!has_row[change->row.cell]) {
-            has_row[change->row.cell] = true;
+        if (kept[change->row.cell] < rebuild_copies(rebuild, change->row.cell)) {
+            kept[change->row.cell]++;
             change->kind = change_of_kept_row(restatement, &ranks[i]);
             change->after = ranks[i].is_right
                                 ? change->row.figures
-                                : copy_figures(changes, figures, rebuild->comparison->metric->measure_count);
-        } else if (rebuild->comparison->layout->mode == MODE_APPEND &&
+                                : copy_figures(changes, figures, rebuild->comparison->metric);
+        } else if (changes_keep_versions(rebuild->comparison) &&
                    !decimal_same(change->row.version, ranks[i - 1].change->row.version)) {
             *change = (struct row_change){CHANGE_NONE, change->row, change->row.figures, true};
         }
@@ -149,18 +177,17 @@ void changes_decide(struct changes *changes, const struct restatement_plan *rest
 {
     const struct rebuild *rebuild = restatement->rebuild;
     const struct comparison *comparison = rebuild->comparison;
-    bool *has_row = memory_new(cell_count(comparison), sizeof *has_row);
-    match_rows(changes, restatement, has_row);
+    int64_t *kept = memory_new(cell_count(comparison), sizeof *kept);
+    match_rows(changes, restatement, kept);
     for (size_t i = 0; i < rebuild->cells.count; i++) {
         uint32_t cell = rebuild->cells.items[i];
         struct decimal figures[MEASURES_MAX];
-        if (!has_row[cell] && rebuild_figures(rebuild, cell, figures)) {
-            LIST_PUSH(changes->list,
-                      (struct row_change){CHANGE_ADD, place_of(comparison, cell),
-                                          copy_figures(changes, figures, comparison->metric->measure_count)});
+        for (; kept[cell] < rebuild_copies(rebuild, cell) && rebuild_figures(rebuild, cell, figures); kept[cell]++) {
+            LIST_PUSH(changes->list, (struct row_change){CHANGE_ADD, place_of(comparison, cell),
+                                                         copy_figures(changes, figures, comparison->metric)});
         }
     }
-    free(has_row);
+    free(kept);
     add_up(changes, comparison->metric);
 }
 

@@ -61,6 +61,9 @@ void changes_add_published(struct changes *changes, const struct rebuild *rebuil
 void changes_decide(struct changes *changes, const struct restatement_plan *restatement);
 void changes_release(struct changes *changes);
 
+/* Whether the earlier versions of a row stay in the table. */
+bool changes_keep_versions(const struct comparison *comparison);
+
 bool changes_any(const struct changes *changes);
 bool changes_row_is_right(const struct rebuild *rebuild, const struct present_row *row);
 

@@ -2,7 +2,9 @@
 
 #include "base/text.h"
 #include "compare/cell_view.h"
+#include "recompute/figures.h"
 #include "results/row_window.h"
+#include "spec/result_layout.h"
 #include "wire/json/scan.h"
 
 struct column_search {
@@ -21,6 +23,7 @@ struct wanted_column {
     const char *path;   /* the layout's; may be NULL */
     const char *preset; /* the engine's; may be NULL */
     bool optional;
+    const struct field *field;
 };
 
 static bool read_recorded_row(struct column_search *search, struct error *error)
@@ -121,11 +124,10 @@ static void learn_time(const struct column_search *search, struct repair_column 
     if (column->role == ROLE_VERSION) {
         format = &iso8601;
         column->is_time = timestamp_parse(format, column->sample.text, &time_ms);
-    } else if (column->role == ROLE_GROUP) {
-        const struct field *field =
-            &comparison->metric->input->fields[comparison->metric->group_by.items[column->index]];
+    } else if (column->field != NULL) {
+        const struct field *field = column->field;
         column->is_time = field->type == FIELD_TIMESTAMP;
-        format = timestamp_parse(&field->format, column->sample.text, &time_ms) ? &field->format : format;
+        format = comparison->metric->query == NULL && timestamp_parse(&field->format, column->sample.text, &time_ms) ? &field->format : format;
     }
     column->spelling = time_spelling_of(format, column->sample.text);
     struct row_end end = {.text = column->sample.text, .format = &column->spelling.format};
@@ -140,14 +142,14 @@ static bool add_column(struct column_search *search, struct wanted_column wanted
     struct repair_columns *columns = search->columns;
     const char *const names[] = {wanted.path, last_part(wanted.path), wanted.name, last_part(wanted.name),
                                  last_part(wanted.preset)};
-    struct repair_column column = {.role = wanted.role, .index = wanted.index};
+    struct repair_column column = {.role = wanted.role, .index = wanted.index, .field = wanted.field};
     const char *renamed = find_rename(search, names, COUNT_OF(names));
     const char *usual = names[1] != NULL ? names[1] : names[3] != NULL ? names[3] : wanted.name + 1;
     buffer_separate(&search->names, ", ");
     buffer_add_text(&search->names, wanted.name);
     if (renamed != NULL && renamed[0] == '\0') {
         return (wanted.role != ROLE_GROUP && wanted.role != ROLE_MEASURE) ||
-               error_set(error, "--column %s=: a row needs every group and measure", wanted.name);
+               error_set(error, "--column %s=: a row needs every %s", wanted.name, columns->comparison->metric->query != NULL ? "column of the query that is not under `ignore`" : "group and measure");
     }
     column.name = find_member(&search->recorded, names, COUNT_OF(names), &column.sample, &columns->arena);
     if (search->table.kind == VALUE_OBJECT) {
@@ -194,15 +196,39 @@ static bool add_window(struct column_search *search, struct error *error)
              error_set(error, "--column: a row needs its window's start or end")));
 }
 
+static bool add_query_columns(struct column_search *search, struct error *error)
+{
+    const struct comparison *comparison = search->columns->comparison;
+    const struct metric *metric = comparison->metric;
+    size_t key_count = metric->group_by.count;
+    bool ok = true;
+    for (size_t i = 0; ok && i < key_count + figures_count(metric); i++) {
+        const struct field *field = &metric->input->fields[i];
+        /* What is kept of a list lacks its other members, and the types of its values. */
+        ok = (field->type != FIELD_ANY ||
+              error_set(error,
+                        "the column %s is a list, or has no known type, so a repair cannot write it. To leave it "
+                        "as it is, list it under the metric's `ignore`",
+                        field->path)) &&
+             add_column(search,
+                        (struct wanted_column){i < key_count ? ROLE_GROUP : ROLE_MEASURE,
+                                               i < key_count ? i : i - key_count, field->path,
+                                               layout_column_path(comparison->layout, field->path),
+                                               .field = field},
+                        error);
+    }
+    return ok;
+}
+
 static bool add_columns(struct column_search *search, struct error *error)
 {
     const struct comparison *comparison = search->columns->comparison;
     const struct metric *metric = comparison->metric;
     const struct layout *layout = comparison->layout;
-    bool ok = !grid_has_windows(&metric->grid) || add_window(search, error);
-    for (size_t i = 0; ok && i < metric->group_by.count; i++) {
-        const char *name = metric->input->fields[metric->group_by.items[i]].path;
-        ok = add_column(search, (struct wanted_column){ROLE_GROUP, i, name, layout->group_paths[i]}, error);
+    bool ok = metric->query != NULL ? add_query_columns(search, error) : !grid_has_windows(&metric->grid) || add_window(search, error);
+    for (size_t i = 0; ok && metric->query == NULL && i < metric->group_by.count; i++) {
+        const struct field *field = &metric->input->fields[metric->group_by.items[i]];
+        ok = add_column(search, (struct wanted_column){ROLE_GROUP, i, field->path, layout->group_paths[i], .field = field}, error);
     }
     const char *lone =
         metric->measure_count == 1 ? comparison->analysis->pipeline->engine->lone_measure : NULL;
@@ -319,16 +345,19 @@ static struct value spell_status(const struct repair_column *column, enum row_st
     return (struct value){VALUE_STRING, buffer_span(scratch)};
 }
 
-static bool spell_group(const struct comparison *comparison, const struct repair_column *column,
-                        uint32_t cell, struct buffer *scratch, struct value *value, struct error *error)
+static struct span group_value(struct span group, size_t index)
 {
-    const struct field *field =
-        &comparison->metric->input->fields[comparison->metric->group_by.items[column->index]];
-    struct unpacker in = unpacker_of(cell_at(comparison, cell).key.group);
-    struct span text = {0};
-    for (size_t i = 0; i <= column->index; i++) {
-        text = unpack_span(&in);
+    struct unpacker in = unpacker_of(group);
+    for (; index > 0; index--) {
+        (void)unpack_span(&in);
     }
+    return unpack_span(&in);
+}
+
+static bool spell_field(const struct repair_column *column, struct span text, struct buffer *scratch,
+                        struct value *value, struct error *error)
+{
+    const struct field *field = column->field;
     int64_t time_ms = 0;
     if (column->is_time && timestamp_parse(&(struct time_format){TIME_ISO8601}, text, &time_ms)) {
         return spell_time(column, time_ms, scratch, value, error);
@@ -339,7 +368,9 @@ static bool spell_group(const struct comparison *comparison, const struct repair
         (value_is_null(&column->sample) && !field_is_numeric(field) && field->type != FIELD_BOOLEAN);
     struct decimal number;
     if (!is_text && (span_is(text, "true") || span_is(text, "false"))) {
-        value->kind = VALUE_BOOLEAN;
+        *value = column->sample.kind == VALUE_NUMBER
+                     ? (struct value){VALUE_NUMBER, span_of(span_is(text, "true") ? "1" : "0")}
+                     : (struct value){VALUE_BOOLEAN, text};
     } else if (!is_text && decimal_parse(text, &number) == DECIMAL_OK) {
         /* A group such as 007 is no number, though it reads as one. */
         decimal_write(scratch, decimal_trim(number));
@@ -362,7 +393,7 @@ bool repair_columns_value(const struct repair_columns *columns, const struct rep
                           column->role == ROLE_START ? window.start_ms : window.end_ms - column->end_short_ms,
                           scratch, value, error);
     case ROLE_GROUP:
-        return spell_group(comparison, column, row->cell, scratch, value, error);
+        return spell_field(column, group_value(cell_at(comparison, row->cell).key.group, column->index), scratch, value, error);
     case ROLE_METRIC:
         *value = (struct value){VALUE_STRING, span_of(comparison->metric->name)};
         return true;
@@ -370,6 +401,10 @@ bool repair_columns_value(const struct repair_columns *columns, const struct rep
         *value = spell_status(column, row->status, scratch);
         return true;
     case ROLE_MEASURE:
+        if (column->field != NULL) {
+            return spell_field(column, figures_text(comparison->metric, row->figures, column->index, scratch),
+                               scratch, value, error);
+        }
         *value = spell_number(column, row->figures[column->index], scratch);
         return true;
     case ROLE_VERSION:

@@ -20,6 +20,7 @@ struct repair_column {
     const char *name;
     enum column_role role;
     size_t index; /* among the groups or the measures */
+    const struct field *field; /* of a group, or of a query's column; else NULL */
     struct value sample;
     bool is_time;
     struct time_spelling spelling;
@@ -36,7 +37,7 @@ struct column_request {
 
 struct repair_columns {
     const struct comparison *comparison;
-    LIST(struct repair_column) list; /* the first is the window's start, or else its end */
+    LIST(struct repair_column) list; /* first the window's start or else its end, if any; then the groups */
     LIST(const char *) others;       /* columns of the table that a repair knows no value for */
     struct arena arena;
 };

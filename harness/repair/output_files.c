@@ -41,7 +41,7 @@ static bool write_old_rows(struct buffer *out, const char *name, const struct re
 }
 
 static bool write_record(struct buffer *out, const struct restatement_plan *restatement,
-                         const struct changes *changes, struct error *error)
+                         const struct changes *changes, int64_t rows, struct error *error)
 {
     struct arena arena = {0};
     struct restatement_field fields[RESTATEMENT_FIELDS];
@@ -56,7 +56,7 @@ static bool write_record(struct buffer *out, const struct restatement_plan *rest
             json_put_text(out, fields[i].name, fields[i].text);
         }
     }
-    json_put_integer(out, "rows_written", restatement->rebuild->rows);
+    json_put_integer(out, "rows_written", rows);
     bool ok = write_old_rows(out, "replaced", restatement, changes, CHANGE_FIGURES, error) &&
               write_old_rows(out, "removed", restatement, changes, CHANGE_REMOVE, error);
     buffer_add_text(out, "}\n");
@@ -64,24 +64,36 @@ static bool write_record(struct buffer *out, const struct restatement_plan *rest
     return ok;
 }
 
+static bool add_line(struct output_files *files, const struct restatement_plan *restatement, uint32_t cell,
+                     const struct decimal *figures, struct error *error)
+{
+    struct buffer line = {0};
+    bool ok = write_row(&line, restatement->columns,
+                        &(struct rebuilt_row){cell, figures, restatement->rebuild->version, STATUS_FINAL}, error);
+    buffer_printf(&files->text, "%s\n", buffer_text(&line));
+    buffer_free(&line);
+    return ok;
+}
+
+/* A window is written whole. Of a query only the new rows are, since its rows may have no key to upsert by. */
 bool output_files_add_rows(struct output_files *files, const struct restatement_plan *restatement,
                            const struct changes *changes, struct error *error)
 {
     const struct rebuild *rebuild = restatement->rebuild;
-    struct buffer line = {0};
+    bool is_by_key = rebuild_is_by_key(rebuild);
     struct decimal figures[MEASURES_MAX];
     bool ok = true;
-    for (size_t i = 0; ok && i < rebuild->cells.count; i++) {
-        struct rebuilt_row row = {rebuild->cells.items[i], figures, rebuild->version, STATUS_FINAL};
-        if (rebuild_figures(rebuild, row.cell, figures)) {
-            line.length = 0;
-            ok = write_row(&line, restatement->columns, &row, error);
-            buffer_printf(&files->text, "%s\n", buffer_text(&line));
-        }
+    for (size_t i = 0; ok && !is_by_key && i < rebuild->cells.count; i++) {
+        uint32_t cell = rebuild->cells.items[i];
+        ok = !rebuild_figures(rebuild, cell, figures) || add_line(files, restatement, cell, figures, error);
     }
-    buffer_free(&line);
+    for (size_t i = 0; ok && is_by_key && i < changes->list.count; i++) {
+        const struct row_change *change = &changes->list.items[i];
+        ok = change->kind > CHANGE_ADD || add_line(files, restatement, change->row.cell, change->after, error);
+    }
+    int64_t rows = is_by_key ? changes->totals.rows[CHANGE_FIGURES] + changes->totals.rows[CHANGE_ADD] : rebuild->rows;
     files->record_path = arena_printf(&files->arena, "%s.restatement.json", files->path);
-    return ok && write_record(&files->record, restatement, changes, error);
+    return ok && write_record(&files->record, restatement, changes, rows, error);
 }
 
 /* A record is this repair's if it differs only in its first field, the time. */

@@ -3,6 +3,7 @@
  * postgres/, as temporary functions.
  *
  *     paritydrill_target   a view of the user's rows in these windows, with the columns c0, c1...
+ *     paritydrill_windows  their starts; or for a query, the keys to rebuild
  *     paritydrill_exact    the rebuilt rows, with figures as exact numbers
  *     paritydrill_new      the same, as the user's columns would keep them
  *     paritydrill_seen     the rows that the packet saw
@@ -16,6 +17,7 @@
 
 #include "base/asset.h"
 #include "compare/grand_totals.h"
+#include "compare/rows/row_view.h"
 #include "repair/changes.h"
 #include "repair/postgres_text.h"
 
@@ -82,12 +84,63 @@ static bool add_row(struct postgres_script *script, const char *table, const str
     return true;
 }
 
+/* The first columns say whether a row is rebuilt: the window's bound, or a query's key. */
+static size_t count_place_columns(const struct postgres_script *script)
+{
+    return rebuild_is_by_key(script->restatement->rebuild) ? script->columns->comparison->metric->group_by.count : 1;
+}
+
+/* Those columns of `t`, under the user's names or as c0, c1... */
+static const char *list_place_columns(struct postgres_script *script, bool by_name)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < count_place_columns(script); i++) {
+        buffer_printf(&text, "%st.%s", i > 0 ? ", " : "",
+                      by_name ? quote_name(script, script->columns->list.items[i].name)
+                              : arena_printf(&script->text.arena, "c%zu", i));
+    }
+    return buffer_move_text(&text, &script->text.arena);
+}
+
+static size_t count_places(const struct rebuild *rebuild)
+{
+    return rebuild_is_by_key(rebuild) ? rebuild->cells.count : rebuild->windows.count;
+}
+
+/* With `only_filled`, those in which the packet saw rows. */
+static bool add_places(struct postgres_script *script, const char *table, bool only_filled, struct error *error)
+{
+    const struct rebuild *rebuild = script->restatement->rebuild;
+    bool is_by_key = rebuild_is_by_key(rebuild);
+    bool ok = true;
+    for (size_t i = 0; ok && i < count_places(rebuild); i++) {
+        uint32_t cell = is_by_key ? rebuild->cells.items[i] : rebuild->order[rebuild->windows.items[i].first];
+        bool is_filled = is_by_key ? cell_at(rebuild->comparison, cell).current != NULL
+                                   : rebuild->windows.items[i].rows_before > 0;
+        ok = (only_filled && !is_filled) ||
+             add_row(script, table, &(struct rebuilt_row){cell}, count_place_columns(script), error);
+    }
+    end_rows(script);
+    return ok;
+}
+
+static bool is_multiset(const struct postgres_script *script)
+{
+    return rebuild_is_by_key(script->restatement->rebuild) && !row_view_is_keyed(script->columns->comparison);
+}
+
 static void add_scope(struct postgres_script *script)
 {
     const struct repair_columns *columns = script->columns;
     const struct repair_column *metric = repair_columns_with_role(columns, ROLE_METRIC);
-    buffer_printf(script->out, "\n  FROM %s AS t WHERE t.%s IN (TABLE paritydrill_windows)",
-                  quote_table(script), quote_name(script, columns->list.items[0].name));
+    buffer_printf(script->out, "\n  FROM %s AS t WHERE ", quote_table(script));
+    if (rebuild_is_by_key(script->restatement->rebuild)) {
+        /* In JSON, null is a value of a key. */
+        buffer_printf(script->out, "jsonb_build_array(%s) IN (SELECT jsonb_build_array(%s) FROM paritydrill_windows AS t)",
+                      list_place_columns(script, true), list_place_columns(script, false));
+    } else {
+        buffer_printf(script->out, "%s IN (TABLE paritydrill_windows)", list_place_columns(script, true));
+    }
     if (metric != NULL) {
         buffer_printf(script->out, " AND t.%s = ", quote_name(script, metric->name));
         add_literal(script, columns->comparison->metric->name);
@@ -97,18 +150,14 @@ static void add_scope(struct postgres_script *script)
 
 static bool write_target(struct postgres_script *script, struct error *error)
 {
-    const struct rebuild *rebuild = script->restatement->rebuild;
     const struct repair_columns *columns = script->columns;
-    buffer_printf(
-        script->out,
-        "CREATE TEMP TABLE paritydrill_windows (c0) ON COMMIT DROP AS SELECT %s FROM %s WITH NO DATA;\n",
-        quote_name(script, columns->list.items[0].name), quote_table(script));
-    bool ok = true;
-    for (size_t i = 0; ok && i < rebuild->windows.count; i++) {
-        struct rebuilt_row row = {rebuild->order[rebuild->windows.items[i].first]};
-        ok = add_row(script, "paritydrill_windows", &row, 1, error);
+    buffer_add_text(script->out, "CREATE TEMP TABLE paritydrill_windows (");
+    for (size_t i = 0; i < count_place_columns(script); i++) {
+        buffer_printf(script->out, "%sc%zu", i > 0 ? ", " : "", i);
     }
-    end_rows(script);
+    buffer_printf(script->out, ") ON COMMIT DROP AS SELECT %s FROM %s AS t WITH NO DATA;\n",
+                  list_place_columns(script, true), quote_table(script));
+    bool ok = add_places(script, "paritydrill_windows", false, error);
     buffer_add_text(script->out, "CREATE TEMP VIEW paritydrill_target AS SELECT ");
     for (size_t i = 0; i < columns->list.count; i++) {
         buffer_printf(script->out, "%st.%s AS c%zu", i > 0 ? ", " : "",
@@ -126,7 +175,7 @@ static void write_settings(struct postgres_script *script)
     buffer_add_text(out, "\nCREATE TEMP TABLE paritydrill_settings ON COMMIT DROP AS SELECT ");
     add_literal(script, quote_table(script));
     buffer_printf(out, "::regclass AS target,\n  %s AS keeps_versions, %s AS allows_trigger_deletes, ",
-                  columns->comparison->layout->mode == MODE_APPEND ? "true" : "false",
+                  changes_keep_versions(columns->comparison) ? "true" : "false",
                   script->restatement->allows_trigger_deletes ? "true" : "false");
     add_literal(script, metric != NULL ? metric->name : NULL);
     buffer_add_text(out, "::text AS metric_column,\n  jsonb_build_array(");
@@ -138,7 +187,7 @@ static void write_settings(struct postgres_script *script)
     for (size_t i = 0, count = 0; i < columns->list.count; i++) {
         const struct repair_column *column = &columns->list.items[i];
         const struct measure *measures = columns->comparison->metric->measures;
-        if (column->role == ROLE_MEASURE && measure_adds_up(&measures[column->index])) {
+        if (column->role == ROLE_MEASURE && column->field == NULL && measure_adds_up(&measures[column->index])) {
             buffer_add_text(out, count++ > 0 ? ", ARRAY[" : "ARRAY[");
             add_literal(script, measures[column->index].name);
             buffer_add_text(out, ", ");
@@ -174,6 +223,11 @@ static void add_objects(struct postgres_script *script, bool by_name)
                                        column->is_time ? "timestamptz" : "numeric");
             }
         }
+        /* Equal rows are numbered, under a name that no column can have. */
+        if (part == 0 && is_multiset(script)) {
+            buffer_printf(script->out, ", '', row_number() OVER (PARTITION BY %s%s)", list_place_columns(script, by_name),
+                          by_name ? " ORDER BY age(t.xmin) DESC, t.ctid" : "");
+        }
         buffer_printf(script->out, ") AS %s,", parts[part]);
     }
     buffer_printf(script->out, " %s AS version", version);
@@ -196,21 +250,26 @@ enum column_set {
     COLUMNS_EXACT     /* the cell, and the figures that must not be rounded, as numbers */
 };
 
+static bool has_tolerance(const struct comparison *comparison, size_t figure)
+{
+    const struct metric *metric = comparison->metric;
+    return metric->query != NULL ? row_view_has_tolerance(comparison, figure)
+                                 : metric->measures[figure].kind == MEASURE_AVG || metric->measures[figure].tolerance.value.units > 0;
+}
+
 static const char *list_columns(struct postgres_script *script, enum column_set set)
 {
     struct buffer text = {0};
     for (size_t i = 0; i < script->columns->list.count; i++) {
         const struct repair_column *column = &script->columns->list.items[i];
-        const struct measure *measure = column->role == ROLE_MEASURE
-                                            ? &script->columns->comparison->metric->measures[column->index]
-                                            : NULL;
-        bool may_round =
-            measure != NULL && (measure->kind == MEASURE_AVG || measure->tolerance.value.units > 0);
+        bool is_number = column->field == NULL ? column->role == ROLE_MEASURE
+                                               : rebuild_is_by_key(script->restatement->rebuild) && field_is_numeric(column->field);
+        bool may_round = column->role == ROLE_MEASURE && has_tolerance(script->columns->comparison, column->index);
         bool is_compared = column->role <= ROLE_MEASURE && (i == 0 || column->role != ROLE_END);
         if ((set == COLUMNS_STAGED || is_compared) && !(set == COLUMNS_EXACT && may_round)) {
             buffer_separate(&text, ", ");
             buffer_printf(&text, "c%zu%s", i,
-                          measure != NULL && set != COLUMNS_COMPARED ? "::text::numeric" : "");
+                          is_number && set != COLUMNS_COMPARED ? "::text::numeric" : "");
         }
     }
     return buffer_move_text(&text, &script->text.arena);
@@ -229,14 +288,42 @@ static bool write_rows(struct postgres_script *script, struct error *error)
     bool ok = true;
     for (size_t i = 0; ok && i < rebuild->cells.count; i++) {
         struct rebuilt_row row = {rebuild->cells.items[i], figures, rebuild->version, STATUS_FINAL};
-        ok = !rebuild_figures(rebuild, row.cell, figures) ||
-             add_row(script, "paritydrill_exact", &row, count, error);
+        for (int64_t left = rebuild_figures(rebuild, row.cell, figures) ? rebuild_copies(rebuild, row.cell) : 0;
+             ok && left > 0; left--) {
+            ok = add_row(script, "paritydrill_exact", &row, count, error);
+        }
     }
     end_rows(script);
     buffer_add_text(
         script->out,
         "CREATE TEMP TABLE paritydrill_new ON COMMIT DROP AS TABLE paritydrill_target WITH NO DATA;\n"
         "INSERT INTO paritydrill_new TABLE paritydrill_exact;\n");
+    return ok;
+}
+
+/* The rebuilt rows are among them already, so of a multiset only the further copies are added. */
+static bool add_seen_rows(struct postgres_script *script, uint32_t cell, struct error *error)
+{
+    const struct rebuild *rebuild = script->restatement->rebuild;
+    const struct comparison *comparison = rebuild->comparison;
+    struct row_copies seen = {0};
+    int64_t right = is_multiset(script) ? rebuild_copies(rebuild, cell) : 0;
+    if (rebuild_is_by_key(rebuild)) {
+        row_view_copies(&seen, comparison, cell, true);
+    } else {
+        for (const struct published_row *row = cell_at(comparison, cell).newest; row != NULL; row = row->earlier) {
+            LIST_PUSH(seen, row->values);
+        }
+    }
+    bool ok = true;
+    for (size_t i = 0; ok && i < seen.count; i++) {
+        ok = seen.items[i] == NULL ||
+             (right > 0 && decimal_same(*seen.items[i], *cell_at(comparison, cell).expected_row) && right-- > 0) ||
+             add_row(script, "paritydrill_published",
+                     &(struct rebuilt_row){cell, seen.items[i], rebuild->version, STATUS_FINAL},
+                     script->columns->list.count, error);
+    }
+    free(seen.items);
     return ok;
 }
 
@@ -247,15 +334,8 @@ static bool write_seen(struct postgres_script *script, struct error *error)
                     "\n-- The rows that the packet saw, which may be replaced.\n"
                     "CREATE TEMP TABLE paritydrill_published ON COMMIT DROP AS TABLE paritydrill_exact;\n");
     bool ok = true;
-    for (size_t i = 0; i < rebuild->cells.count; i++) {
-        uint32_t cell = rebuild->cells.items[i];
-        for (const struct published_row *seen = cell_at(rebuild->comparison, cell).newest; ok && seen != NULL;
-             seen = seen->earlier) {
-            ok = seen->values == NULL ||
-                 add_row(script, "paritydrill_published",
-                         &(struct rebuilt_row){cell, seen->values, rebuild->version, STATUS_FINAL},
-                         script->columns->list.count, error);
-        }
+    for (size_t i = 0; ok && i < rebuild->cells.count; i++) {
+        ok = add_seen_rows(script, rebuild->cells.items[i], error);
     }
     end_rows(script);
     buffer_add_text(
@@ -263,13 +343,7 @@ static bool write_seen(struct postgres_script *script, struct error *error)
         "CREATE TEMP TABLE paritydrill_seen ON COMMIT DROP AS TABLE paritydrill_target WITH NO DATA;\n"
         "INSERT INTO paritydrill_seen TABLE paritydrill_published;\n"
         "CREATE TEMP TABLE paritydrill_filled (LIKE paritydrill_windows) ON COMMIT DROP;\n");
-    for (size_t i = 0; ok && i < rebuild->windows.count; i++) {
-        struct rebuilt_row row = {rebuild->order[rebuild->windows.items[i].first]};
-        ok = rebuild->windows.items[i].rows_before == 0 ||
-             add_row(script, "paritydrill_filled", &row, 1, error);
-    }
-    end_rows(script);
-    return ok;
+    return ok && add_places(script, "paritydrill_filled", true, error);
 }
 
 static void write_record(struct postgres_script *script)
@@ -292,8 +366,8 @@ static void write_guards(struct postgres_script *script)
     const char *compared = list_columns(script, COLUMNS_COMPARED);
     buffer_printf(script->out,
                   "  SELECT * INTO odd_row FROM (SELECT %s FROM paritydrill_target\n"
-                  "                               EXCEPT SELECT %s FROM paritydrill_seen) AS rows;\n",
-                  compared, compared);
+                  "                               EXCEPT %sSELECT %s FROM paritydrill_seen) AS rows;\n",
+                  compared, is_multiset(script) ? "ALL " : "", compared);
     if (version != NULL) {
         const char *cast = version->is_time ? "::timestamptz" : "::numeric";
         size_t index = (size_t)(version - script->columns->list.items);
@@ -310,13 +384,13 @@ static void write_guards(struct postgres_script *script)
         "    RAISE 'the table holds a row that the packet never saw: %', odd_row USING HINT =\n"
         "      'It may count events that the snapshot lacks. Reconcile again, or pass --force.';\n"
         "  END IF;\n");
-    buffer_add_text(script->out,
+    buffer_printf(script->out,
                     "  SELECT * INTO odd_row FROM (TABLE paritydrill_filled\n"
-                    "                               EXCEPT SELECT c0 FROM paritydrill_target) AS rows;\n"
+                    "                               EXCEPT SELECT %s FROM paritydrill_target AS t) AS rows;\n"
                     "  IF FOUND THEN\n"
-                    "    RAISE 'the table has no rows in the window %, though the packet saw some', odd_row\n"
+                    "    RAISE 'the table has no rows %s %%, though the packet saw some', odd_row\n"
                     "      USING HINT = 'Check --table and --time-format, or pass --force.';\n"
-                    "  END IF;\n");
+                    "  END IF;\n", list_place_columns(script, false), rebuild_is_by_key(script->restatement->rebuild) ? "with the key" : "in the window");
 }
 
 static void write_block(struct postgres_script *script)
@@ -331,10 +405,10 @@ static void write_block(struct postgres_script *script)
                   "  END IF;\n"
                   "  PERFORM pg_temp.paritydrill_compare('paritydrill_before');\n"
                   "  IF NOT EXISTS (SELECT FROM paritydrill_before WHERE change <> 'unchanged') THEN\n"
-                  "    RAISE NOTICE 'these windows are repaired already';\n"
+                  "    RAISE NOTICE 'these rows are repaired already';\n"
                   "    RETURN;\n"
                   "  END IF;\n",
-                  rebuild->rows, rebuild->windows.count);
+                  rebuild->rows, count_places(rebuild));
     if (!script->restatement->forced) {
         write_guards(script);
     }
@@ -377,8 +451,9 @@ static bool end_script(struct postgres_script *script, bool ok, struct error *er
 bool postgres_script_repair(struct buffer *out, const struct restatement_plan *restatement,
                             struct error *error)
 {
-    if (!grid_has_windows(&restatement->columns->comparison->metric->grid)) {
-        return error_set(error, "--postgres repairs windows, and this metric has none; write its rows with "
+    const struct metric *metric = restatement->columns->comparison->metric;
+    if (metric->query != NULL ? metric->group_by.count == 0 : !grid_has_windows(&metric->grid)) {
+        return error_set(error, "--postgres repairs windows or a query's keys, and this metric has none; write its rows with "
                                 "--rows, and load those");
     }
     struct postgres_script script = {out, {out}, restatement, restatement->columns};

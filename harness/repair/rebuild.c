@@ -2,6 +2,8 @@
 
 #include "compare/cell_view.h"
 #include "compare/coverage/coverage.h"
+#include "compare/rows/row_comparison.h"
+#include "compare/rows/row_view.h"
 
 #define DOUBLE_UNITS_LIMIT INT64_C(1000000000000000) /* any 15 digits survive a double */
 
@@ -35,6 +37,10 @@ bool rebuild_figures(const struct rebuild *rebuild, uint32_t cell, struct decima
 {
     const struct metric *metric = rebuild->comparison->metric;
     struct cell_view view = cell_at(rebuild->comparison, cell);
+    if (metric->query != NULL) {
+        figures[0] = *view.expected_row;
+        return view.events > 0;
+    }
     /* A right row stays as it is, even if it is only within the tolerance, or is a zero for no events. */
     const struct decimal *right = view.state == CELL_RIGHT ? view.published : NULL;
     const struct decimal *source = right != NULL ? right : cell_expected(&view, figures);
@@ -44,6 +50,11 @@ bool rebuild_figures(const struct rebuild *rebuild, uint32_t cell, struct decima
                          : source[i];
     }
     return source != NULL;
+}
+
+int64_t rebuild_copies(const struct rebuild *rebuild, uint32_t cell)
+{
+    return rebuild_is_by_key(rebuild) ? row_view_count(rebuild->comparison, cell, false) : 1;
 }
 
 static int compare_start(const void *start_ms, const void *item)
@@ -61,7 +72,7 @@ bool rebuild_includes(const struct rebuild *rebuild, int64_t start_ms)
     return find_window(rebuild->windows.items, rebuild->windows.count, start_ms) != NULL;
 }
 
-static void add_cause(struct text_list *causes, const char *cause, struct arena *arena)
+void rebuild_add_cause(struct text_list *causes, const char *cause, struct arena *arena)
 {
     for (size_t i = 0; i < causes->count; i++) {
         if (strcmp(causes->items[i], cause) == 0) {
@@ -112,7 +123,7 @@ static void read_finding(struct rebuild *rebuild, struct window_candidates *cand
     }
     struct rebuilt_window *window =
         find_window(candidates->windows.items, candidates->windows.count, finding->cell.window.start_ms);
-    add_cause(window != NULL ? &window->causes : &rebuild->causes, finding->cause, &rebuild->arena);
+    rebuild_add_cause(window != NULL ? &window->causes : &rebuild->causes, finding->cause, &rebuild->arena);
     if (about_versions) {
         for (size_t i = 0; finding->severity == SEVERITY_FAIL && i < comparison->layout->rebuilt_count; i++) {
             if (comparison->layout->rebuilt[i].since_ms == finding->cell.window.start_ms) {
@@ -225,7 +236,7 @@ static void take_window(struct rebuild *rebuild, const struct rebuilt_window *wi
         LIST_PUSH(rebuild->cells, rebuild->order[window->first + i]);
     }
     for (size_t i = 0; i < window->causes.count; i++) {
-        add_cause(&rebuild->causes, window->causes.items[i], &rebuild->arena);
+        rebuild_add_cause(&rebuild->causes, window->causes.items[i], &rebuild->arena);
     }
 }
 
@@ -274,7 +285,8 @@ static bool choose_version(struct rebuild *rebuild, const struct rebuild_choice 
                          "pipeline.results.%s.version=FIELD",
                          comparison->metric->name, comparison->metric->name);
     }
-    struct decimal greatest = decimal_of(0);
+    struct decimal greatest =
+ rebuild_is_by_key(rebuild) ? comparison->rows->published.greatest_version : decimal_of(0);
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
         for (const struct published_row *row = cell_at(comparison, i).newest; row != NULL;
              row = row->earlier) {
@@ -306,6 +318,12 @@ bool rebuild_plan(struct rebuild *rebuild, const struct comparison *comparison,
         return error_set(error, "%s cannot be used for a repair: %s", packet_path(analysis->packet),
                          analysis->unfinished);
     }
+    rebuild->order = cell_order(comparison);
+    rebuild->unjudged = find_unjudged(comparison->coverage, choice->range);
+    if (rebuild_is_by_key(rebuild)) {
+        rebuild_choose_keys(rebuild, choice);
+        return choose_version(rebuild, choice, error);
+    }
     if (facts_text(analysis->facts, META_SAMPLE) != NULL) {
         return error_set(error,
                          "%s judges only a sample of the groups, and windows are rebuilt whole; reconcile "
@@ -314,13 +332,11 @@ bool rebuild_plan(struct rebuild *rebuild, const struct comparison *comparison,
     }
     struct window_candidates candidates = {.marks = memory_new(cell_count(comparison), 1),
                                            .allows_losses = true};
-    rebuild->order = cell_order(comparison);
     list_windows(rebuild, &candidates);
     for (size_t i = 0; i < analysis->findings.count; i++) {
         read_finding(rebuild, &candidates, &analysis->findings.items[i]);
     }
     choose_windows(rebuild, &candidates, choice);
-    rebuild->unjudged = find_unjudged(comparison->coverage, choice->range);
     free(candidates.windows.items);
     free(candidates.marks);
     return choose_version(rebuild, choice, error);

@@ -29,11 +29,19 @@ void restatement_describe(const struct restatement_plan *restatement, struct are
 {
     const struct rebuild *rebuild = restatement->rebuild;
     struct buffer windows = {0};
-    buffer_add_char(&windows, '[');
-    for (size_t i = 0; i < rebuild->windows.count; i++) {
-        json_put_time(&windows, NULL, rebuild->windows.items[i].window.start_ms);
+    if (rebuild_is_by_key(rebuild)) {
+        buffer_add_text(&windows, "{\"key\":[");
+        for (size_t i = 0; i < rebuild->comparison->metric->group_by.count; i++) {
+            json_put_text(&windows, NULL, restatement->columns->list.items[i].name);
+        }
+        buffer_add_text(&windows, "]}");
+    } else {
+        buffer_add_char(&windows, '[');
+        for (size_t i = 0; i < rebuild->windows.count; i++) {
+            json_put_time(&windows, NULL, rebuild->windows.items[i].window.start_ms);
+        }
+        buffer_add_char(&windows, ']');
     }
-    buffer_add_char(&windows, ']');
     const struct restatement_field described[RESTATEMENT_FIELDS] = {
         {"metric", rebuild->comparison->metric->name},
         {"table_name", restatement->table},

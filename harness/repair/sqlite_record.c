@@ -141,7 +141,7 @@ static void read_sums(struct database *database, struct saved_repair *repair)
 
 struct saved_repair sqlite_record_find(struct database *database, int64_t id)
 {
-    struct saved_repair repair = {.undone_ms = TIME_NONE};
+    struct saved_repair repair = {.since_ms = TIME_NONE, .undone_ms = TIME_NONE};
     const struct time_format iso8601 = {TIME_ISO8601};
     const char *undone_at = NULL;
     const char *since = NULL;
@@ -162,7 +162,7 @@ struct saved_repair sqlite_record_find(struct database *database, int64_t id)
             *texts[i] = rows_text(&rows);
         }
     }
-    if (!timestamp_parse(&iso8601, span_of(since), &repair.since_ms) ||
+    if (repair.id == 0 || (since != NULL && !timestamp_parse(&iso8601, span_of(since), &repair.since_ms)) ||
         (undone_at != NULL && !timestamp_parse(&iso8601, span_of(undone_at), &repair.undone_ms))) {
         refuse_unknown(database);
     }
@@ -177,20 +177,30 @@ static void read_scope(const struct sqlite_table *table, const struct saved_repa
     saved->repair_columns = arena_new(&database->arena, table->column_count + 1, sizeof(bool));
     struct rows rows = database_query(
         database,
-        "SELECT value, metric_column FROM paritydrill_repairs AS r, json_each(columns) WHERE r.id = ?",
+        "SELECT value, metric_column, json_array_length(windows, '$.key'), json_extract(windows, '$[0]') IS NULL "
+        "FROM paritydrill_repairs AS r, json_each(columns) WHERE r.id = ?",
         WITH(INTEGER(repair->id)));
-    while (rows_next(&rows)) {
+    for (int64_t i = 0; rows_next(&rows); i++) {
         const char *name = rows_text(&rows);
         const char *metric = rows_text(&rows);
-        saved->repair_columns[sqlite_table_column(table, name)] = true;
-        if (saved->where == NULL) {
-            saved->where = database_format(
+        struct sql_value key_count = rows_value(&rows);
+        bool has_no_windows = rows_integer(&rows) != 0;
+        size_t column = sqlite_table_column(table, name);
+        saved->repair_columns[column] = true;
+        if (key_count.type == SQLITE_INTEGER) {
+            saved->key_columns = i > 0 ? saved->key_columns : arena_new(&database->arena, table->column_count + 1, sizeof(bool));
+            saved->key_columns[column] = i < key_count.integer;
+        }
+        if (i == 0) {
+            const char *in_saved = database_format(
                 database,
-                "%s\"%w\" IN (SELECT iif(is_new, new_value, old_value) FROM paritydrill_saved_rows, "
-                "(SELECT 0 AS is_new UNION SELECT 1) WHERE repair = %lld AND column_name = %Q COLLATE "
-                "NOCASE)",
-                metric != NULL ? database_format(database, "\"%w\" = %Q AND ", metric, repair->metric) : "",
+                "\"%w\" IN (SELECT iif(is_new, new_value, old_value) FROM paritydrill_saved_rows, "
+                "(SELECT 0 AS is_new UNION SELECT 1) WHERE repair = %lld AND column_name = %Q COLLATE NOCASE)",
                 name, (long long)repair->id, name);
+            saved->where = database_format(
+                database, "%s(%s)",
+                metric != NULL ? database_format(database, "\"%w\" = %Q AND ", metric, repair->metric) : "",
+                has_no_windows ? database_format(database, "\"%w\" IS NULL OR %s", name, in_saved) : in_saved);
         }
     }
 }

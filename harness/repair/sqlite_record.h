@@ -29,6 +29,7 @@ struct saved_rows {
     LIST(struct sqlite_edit) rows; /* as the repair made them */
     LIST(enum row_change_kind) kinds;
     bool *repair_columns; /* marks those that the contract has */
+    bool *key_columns;    /* of a repair by key: `where` picks too much, and these must match too; or NULL */
     const char *where;    /* picks the table's rows in the repair's windows */
 };
 

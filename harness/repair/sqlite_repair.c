@@ -2,6 +2,7 @@
 
 #include "compare/cell_view.h"
 #include "poll/query.h"
+#include "recompute/figures.h"
 #include "repair/sqlite_file.h"
 #include "repair/sqlite_record.h"
 #include "repair/table_check.h"
@@ -22,6 +23,7 @@ struct sqlite_repair {
     const char *where; /* picks the rows of the windows */
     const char *unreadable_time;
     struct window_rows before;
+    struct table_check check; /* while rows are read */
 };
 
 bool sqlite_repair_open(struct sqlite_repair **out, const char *path, const char *table, bool writes,
@@ -69,11 +71,11 @@ static void test_window(sqlite3_context *context, int count, sqlite3_value **arg
     struct sqlite_repair *repair = sqlite3_user_data(context);
     const struct rebuild *rebuild = repair->restatement->rebuild;
     const struct repair_column *column = &repair->restatement->columns->list.items[0];
+    struct span text = span_of((const char *)sqlite3_value_text(arguments[0]));
     if (!grid_has_windows(&rebuild->comparison->metric->grid)) {
-        sqlite3_result_int(context, true);
+        sqlite3_result_int(context, !rebuild_is_by_key(rebuild) || table_check_includes(&repair->check, text));
         return;
     }
-    struct span text = span_of((const char *)sqlite3_value_text(arguments[0]));
     int64_t time_ms = 0;
     bool readable = timestamp_parse(&column->spelling.format, text, &time_ms);
     if (!readable && text.data != NULL && repair->unreadable_time == NULL) {
@@ -86,6 +88,22 @@ static void test_window(sqlite3_context *context, int count, sqlite3_value **arg
     sqlite3_result_int(context, readable && rebuild_includes(rebuild, time_ms));
 }
 
+/* What tells whether a row is rebuilt: its window, or its key as table_check takes it. */
+static const char *write_place(struct sqlite_repair *repair)
+{
+    struct database *database = &repair->database;
+    const struct repair_columns *columns = repair->restatement->columns;
+    if (!rebuild_is_by_key(repair->restatement->rebuild)) {
+        return database_format(database, "\"%w\"", columns->list.items[0].name);
+    }
+    const char *members = "";
+    for (size_t i = 0; i < columns->comparison->metric->group_by.count; i++) {
+        members = database_format(database, "%s%s'c%d', \"%w\"", members, i > 0 ? ", " : "", (int)i,
+                                  columns->list.items[i].name);
+    }
+    return database_format(database, "json_object(%s)", members);
+}
+
 static void choose_rows(struct sqlite_repair *repair)
 {
     struct database *database = &repair->database;
@@ -96,11 +114,11 @@ static void choose_rows(struct sqlite_repair *repair)
         repair->places[i] = sqlite_table_column(&repair->table, columns->list.items[i].name);
     }
     repair->where =
-        database_format(database, "%sparitydrill_rebuilds(\"%w\")",
+        database_format(database, "%sparitydrill_rebuilds(%s)",
                         metric != NULL ? database_format(database, "\"%w\" = %Q AND ", metric->name,
                                                          columns->comparison->metric->name)
                                        : "",
-                        columns->list.items[0].name);
+                        write_place(repair));
     if (sqlite3_create_function(database->handle, "paritydrill_rebuilds", 1, SQLITE_UTF8 | SQLITE_DIRECTONLY,
                                 repair, test_window, NULL, NULL) != SQLITE_OK) {
         memory_exhausted();
@@ -118,9 +136,8 @@ static bool read_rows(struct sqlite_repair *repair, struct window_rows *reading,
     }
     const char *numbering = database_format(database, "SELECT %s", buffer_text(&text));
     struct sql_value *values = arena_new(&database->arena, count + 1, sizeof *values);
+    table_check_begin(&repair->check, repair->restatement, changes);
     struct rows select = sqlite_table_select(&repair->table, repair->where);
-    struct table_check check;
-    table_check_begin(&check, repair->restatement, changes);
     bool ok = true;
     for (const struct sql_value *row; ok && (row = sqlite_table_next(&repair->table, &select)) != NULL;) {
         LIST_PUSH(reading->rows, row);
@@ -130,13 +147,13 @@ static bool read_rows(struct sqlite_repair *repair, struct window_rows *reading,
         for (struct rows numbered = database_query(database, numbering, values); rows_next(&numbered);) {
             text.length = 0;
             query_write_row(&text, numbered.statement);
-            ok = table_check_add(&check, buffer_span(&text), error);
+            ok = table_check_add(&repair->check, buffer_span(&text), error);
         }
     }
     rows_close(&select);
     changes_decide(changes, repair->restatement);
-    reading->first_unseen = check.first_unseen;
-    table_check_release(&check);
+    reading->first_unseen = repair->check.first_unseen;
+    table_check_release(&repair->check);
     buffer_free(&text);
     return ok && sqlite_file_check(database, error);
 }
@@ -169,21 +186,21 @@ bool sqlite_repair_plan(struct sqlite_repair *repair, const struct restatement_p
     if (!restatement->forced && before->rows.count == 0 && restatement->rebuild->rows_before > 0 &&
         restatement->rebuild->rows > 0) {
         database_refuse(database,
-                        "%s has no rows in these windows, though the packet saw some. Check --table and "
+                        "%s has no rows %s, though the packet saw some. Check --table and "
                         "--time-format, or pass --force to fill them.",
-                        name);
+                        name, rebuild_is_by_key(restatement->rebuild) ? "with these keys" : "in these windows");
     }
     return sqlite_file_check(database, error);
 }
 
-static bool is_written(const struct row_change *change, const struct repair_column *column)
+static bool is_written(const struct metric *metric, const struct row_change *change, const struct repair_column *column)
 {
     switch (column->role) {
     case ROLE_END:
         return change->kind == CHANGE_ADD || change->row.has_wrong_end;
     case ROLE_MEASURE:
         return change->kind == CHANGE_ADD ||
-               !decimal_same(change->row.figures[column->index], change->after[column->index]);
+               !figures_are_same(metric, change->row.figures, change->after, column->index);
     case ROLE_STATUS:
         return change->row.status != STATUS_FINAL;
     case ROLE_VERSION:
@@ -258,7 +275,7 @@ static bool plan_edits(struct sqlite_repair *repair, const struct changes *chang
                                   STATUS_FINAL};
         for (size_t j = 0; ok && j < columns->list.count; j++) {
             struct value value = {0};
-            if (is_written(change, &columns->list.items[j])) {
+            if (is_written(columns->comparison->metric, change, &columns->list.items[j])) {
                 ok = repair_columns_value(columns, &columns->list.items[j], &row, &scratch, &value, error);
                 after[repair->places[j]] = sql_value_of(&repair->database.arena, &value);
             }
@@ -276,20 +293,26 @@ static void take_stored_rows(struct sqlite_repair *repair, const struct changes 
                              struct sqlite_edit *edits, const struct changes *remaining,
                              const struct window_rows *after)
 {
-    const struct sql_value **by_cell =
-        memory_new(cell_count(repair->restatement->rebuild->comparison), sizeof(struct sql_value *));
-    for (size_t i = 0; i < after->rows.count; i++) {
+    /* For each cell, a chain of its rows in the table's order, as indexes plus one. */
+    size_t *first = memory_new(cell_count(repair->restatement->rebuild->comparison), sizeof *first);
+    size_t *next = memory_new(after->rows.count, sizeof *next);
+    for (size_t i = after->rows.count; i-- > 0;) {
         if (!remaining->list.items[i].is_superseded) {
-            by_cell[remaining->list.items[i].row.cell] = after->rows.items[i];
+            next[i] = first[remaining->list.items[i].row.cell];
+            first[remaining->list.items[i].row.cell] = i + 1;
         }
     }
     for (size_t i = 0; i < changes->list.count; i++) {
         const struct row_change *change = &changes->list.items[i];
-        edits[i].after = change->kind == CHANGE_REMOVE ? NULL
-                         : change->is_superseded       ? edits[i].before
-                                                       : by_cell[change->row.cell];
+        size_t *link = change->kind == CHANGE_REMOVE || change->is_superseded ? NULL : &first[change->row.cell];
+        edits[i].after = change->is_superseded ? edits[i].before : NULL;
+        if (link != NULL && *link > 0 && *link <= after->rows.count) {
+            edits[i].after = after->rows.items[*link - 1];
+            *link = next[*link - 1];
+        }
     }
-    free(by_cell);
+    free(first);
+    free(next);
 }
 
 static bool read_back(struct sqlite_repair *repair, const struct changes *changes, struct sqlite_edit *edits,

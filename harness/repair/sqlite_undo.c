@@ -47,8 +47,17 @@ static struct unmatched_rows match_rows(struct sqlite_undo *undo, bool before, c
             first[number] = i + 1;
         }
     }
+    struct interner keys = {0};
+    const bool *key_columns = undo->saved.key_columns;
+    for (size_t i = 0; key_columns != NULL && i < count; i++) {
+        (void)number_row(&keys, table, rows[i].before != NULL ? rows[i].before : rows[i].after, key_columns);
+    }
+    size_t key_count = interner_count(&keys);
     struct rows select = sqlite_table_select(table, undo->saved.where);
     for (const struct sql_value *row; (row = sqlite_table_next(table, &select)) != NULL;) {
+        if (key_columns != NULL && number_row(&keys, table, row, key_columns) >= key_count) {
+            continue;
+        }
         uint32_t number = number_row(&numbers, table, row, marks);
         if (number >= count || first[number] == 0) {
             difference.present = difference.present != NULL ? difference.present : row;
@@ -67,6 +76,7 @@ static struct unmatched_rows match_rows(struct sqlite_undo *undo, bool before, c
     free(first);
     free(next);
     interner_free(&numbers);
+    interner_free(&keys);
     return difference;
 }
 

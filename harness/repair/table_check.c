@@ -1,6 +1,7 @@
 #include "repair/table_check.h"
 
 #include "compare/cell_view.h"
+#include "compare/rows/row_view.h"
 #include "results/row_window.h"
 #include "wire/json/scan.h"
 
@@ -15,8 +16,15 @@ static const struct layout *number_columns(const struct repair_columns *columns,
                               .time_format = columns->list.items[0].spelling.format,
                               .group_paths = arena_new(arena, metric->group_by.count, sizeof(char *)),
                               .measure_paths = arena_new(arena, metric->measure_count, sizeof(char *))};
+    layout->columns = arena_new(arena, columns->list.count, sizeof *layout->columns);
     for (size_t i = 0; i < columns->list.count; i++) {
         const struct repair_column *column = &columns->list.items[i];
+        if (metric->query != NULL && column->field != NULL) {
+            layout->columns[layout->column_count].name = column->field->path;
+            layout->columns[layout->column_count++].path = arena_printf(arena, "c%zu", i);
+            layout->time_format = column->is_time ? column->spelling.format : layout->time_format;
+            continue;
+        }
         const char **path = column->role == ROLE_GROUP     ? &layout->group_paths[column->index]
                             : column->role == ROLE_MEASURE ? &layout->measure_paths[column->index]
                             : column->role == ROLE_STATUS  ? &layout->status_path
@@ -34,6 +42,7 @@ void table_check_begin(struct table_check *check, const struct restatement_plan 
 {
     const struct comparison *comparison = restatement->rebuild->comparison;
     *check = (struct table_check){restatement, changes, .first_unseen = SIZE_MAX};
+    check->copies = arena_new(&check->arena, cell_count(comparison), sizeof *check->copies);
     check->decoder = row_decoder_new(comparison->analysis->contract, comparison->metric,
                                      number_columns(restatement->columns, &check->arena), &engines[0]);
 }
@@ -67,11 +76,34 @@ static bool was_published(const struct comparison *comparison, const struct pres
     return false;
 }
 
-static bool is_known(const struct rebuild *rebuild, const struct present_row *row)
+static bool is_published_copy(const struct comparison *comparison, const struct present_row *row)
 {
-    return row->cell != INTERNER_ABSENT &&
-           (decimal_is_null(row->version) || decimal_compare(row->version, rebuild->version) <= 0) &&
-           (changes_row_is_right(rebuild, row) || was_published(rebuild->comparison, row));
+    struct row_copies copies = {0};
+    bool is_found = false;
+    row_view_copies(&copies, comparison, row->cell, true);
+    for (size_t i = 0; !is_found && i < copies.count; i++) {
+        is_found = row_view_agrees(comparison, copies.items[i], row->figures);
+    }
+    free(copies.items);
+    return is_found;
+}
+
+static bool is_known(struct table_check *check, const struct present_row *row)
+{
+    const struct rebuild *rebuild = check->restatement->rebuild;
+    const struct comparison *comparison = rebuild->comparison;
+    if (row->cell == INTERNER_ABSENT ||
+        (!decimal_is_null(row->version) && decimal_compare(row->version, rebuild->version) > 0)) {
+        return false;
+    }
+    if (!rebuild_is_by_key(rebuild)) {
+        return changes_row_is_right(rebuild, row) || was_published(comparison, row);
+    }
+    /* Where rows have no key, one more copy is another row. */
+    return (row_view_is_keyed(comparison) ||
+            ++check->copies[row->cell] <= GREATER(row_view_count(comparison, row->cell, true),
+                                                  row_view_count(comparison, row->cell, false))) &&
+           (changes_row_is_right(rebuild, row) || is_published_copy(comparison, row));
 }
 
 /* The first column places the row. If the table has both bounds, the second is the end. */
@@ -89,23 +121,58 @@ static bool has_wrong_end(struct table_check *check, int64_t start_ms, struct sp
            !row_window_ends_at(&columns->comparison->metric->grid, start_ms, &end);
 }
 
+/* The decoder gives a query's other columns as further groups. */
+static struct span cut_key(const struct metric *metric, struct span columns)
+{
+    struct unpacker in = unpacker_of(columns);
+    for (size_t i = 0; i < metric->group_by.count; i++) {
+        (void)unpack_span(&in);
+    }
+    return span_between(columns.data, in.at);
+}
+
 static void take_row(void *context, const struct row *row, const struct record *record)
 {
     struct table_check *check = context;
     const struct comparison *comparison = check->restatement->rebuild->comparison;
+    const struct metric *metric = comparison->metric;
     struct changes *changes = check->changes;
     if (row->kind != ROW_SET) {
         return;
     }
-    uint32_t cell = cell_find(comparison, row->start_ms, row->group);
+    struct span group = cut_key(metric, row->group);
     changes->list.items[changes->list.count - 1].row = (struct present_row){
-        cell,
+        cell_find(comparison, row->start_ms, group),
         row->start_ms,
-        arena_span(&changes->arena, row->group),
-        arena_copy(&changes->arena, row->values, comparison->metric->measure_count, sizeof *row->values),
+        arena_span(&changes->arena, group),
+        metric->query != NULL ? row_view_figures(comparison, span_after(row->group, group.length))
+                              : arena_copy(&changes->arena, row->values, metric->measure_count, sizeof *row->values),
         row->status,
         row->version,
         has_wrong_end(check, row->start_ms, record->value)};
+}
+
+struct key_test {
+    const struct rebuild *rebuild;
+    bool is_included;
+};
+
+static void test_key(void *context, const struct row *row, const struct record *record)
+{
+    (void)record;
+    struct key_test *test = context;
+    const struct comparison *comparison = test->rebuild->comparison;
+    test->is_included =
+        row->group.data != NULL &&
+        rebuild_includes_key(test->rebuild, cell_find(comparison, TIME_NONE, cut_key(comparison->metric, row->group)));
+}
+
+bool table_check_includes(struct table_check *check, struct span json)
+{
+    struct key_test test = {check->restatement->rebuild};
+    struct error is_always_json;
+    return row_decode(check->decoder, &(struct record){.value = json}, test_key, &test, &is_always_json) &&
+           test.is_included;
 }
 
 bool table_check_add(struct table_check *check, struct span json, struct error *error)
@@ -116,7 +183,7 @@ bool table_check_add(struct table_check *check, struct span json, struct error *
     if (!row_decode(check->decoder, &(struct record){.value = json}, take_row, check, error)) {
         return false;
     }
-    if (!is_known(check->restatement->rebuild, &check->changes->list.items[index].row)) {
+    if (!is_known(check, &check->changes->list.items[index].row)) {
         check->first_unseen = LESSER(check->first_unseen, index);
     }
     return true;

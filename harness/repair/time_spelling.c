@@ -46,6 +46,10 @@ static void imitate(struct buffer *out, const struct time_spelling *spelling, in
         bool is_mark = i == DATE_LENGTH || i == SECONDS_LENGTH;
         buffer_add_char(out, (char)(is_mark ? model.data[i] : i + 1 < full.length ? full.data[i] : '0'));
     }
+    /* Many writers leave a fraction of zero out. */
+    if (length == SECONDS_LENGTH && time_ms % SECOND_MS != 0) {
+        buffer_add(out, (struct span){full.data + SECONDS_LENGTH, strlen(".000")});
+    }
     buffer_add(out, suffix);
     buffer_free(&full);
 }

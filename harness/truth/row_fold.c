@@ -125,6 +125,12 @@ static void set_row(struct row_fold *fold, const struct row *row, const struct r
     if (record->key.data != NULL) {
         note_record_key(fold, record, key);
     }
+    if (fold->request.on_change != NULL) {
+        fold->request.on_change(fold->request.context, key, parts.values, row, record);
+    }
+    if (!decimal_is_null(row->version) && decimal_compare(row->version, table->greatest_version) > 0) {
+        table->greatest_version = row->version;
+    }
     bool replaces = false;
     if (!decide_replacing(fold, key, row, record, &replaces)) {
         return;
@@ -218,6 +224,9 @@ static void delete_row(struct row_fold *fold, const struct row *row, const struc
     }
     if (row_table_first(table, key) == NULL) {
         return;
+    }
+    if (fold->request.on_change != NULL) {
+        fold->request.on_change(fold->request.context, key, parts.values, row, record);
     }
     if (fold->request.layout->mode == MODE_CHANGELOG) {
         retract(table, key, parts.values);

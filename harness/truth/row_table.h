@@ -22,6 +22,7 @@ struct row_table {
     int64_t row_count;        /* that were set, those since replaced included */
     uint64_t columns_present; /* a bit for each of the first 64 */
     const char *first_record; /* for messages */
+    struct decimal greatest_version;
     struct arena arena;
 };
 
@@ -33,6 +34,9 @@ struct row_fold_request {
     const struct engine *engine;
     row_visitor *on_unreadable; /* NULL if such a row is an error */
     void *context;
+    /* May be NULL. Told of each row that is set, and of each delete that finds one. */
+    void (*on_change)(void *context, uint32_t key, struct span values, const struct row *row,
+                      const struct record *record);
 };
 
 struct row_fold;

@@ -162,7 +162,7 @@ const struct command command_repair = {
     .name = "repair",
     .operands = "[PACKET]",
     .most_operands = 1,
-    .summary = "Rebuild a packet's wrong windows from its snapshot, or undo such a repair.",
+    .summary = "Rebuild a packet's wrong windows or rows from its snapshot, or undo such a repair.",
     .examples = "paritydrill repair packet.db\n"
                 "paritydrill repair packet.db --sqlite results.db --table hourly_sales --apply\n"
                 "paritydrill repair packet.db --postgres repair.sql --table finance.hourly_sales --apply\n"

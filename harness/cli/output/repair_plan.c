@@ -122,10 +122,11 @@ static void list_plan(struct listing *listing, const struct restatement_plan *re
         list_counts(listing, &changes->totals);
     }
     listing_close(listing);
-    list_windows(listing, "windows", "Windows to rebuild", rebuild->windows.items, rebuild->windows.count);
+    bool is_by_key = rebuild_is_by_key(rebuild);
+    list_windows(listing, "windows", "Windows to rebuild", rebuild->windows.items, is_by_key ? 0 : rebuild->windows.count);
     list_changes(listing, rebuild->comparison, changes);
     list_sums(listing, &changes->totals);
-    list_windows(listing, "held", "Windows that cannot be rebuilt whole", rebuild->held.items,
+    list_windows(listing, "held", is_by_key ? "Wrong rows that are left" : "Windows that cannot be rebuilt whole", rebuild->held.items,
                  rebuild->held.count);
 }
 
@@ -190,9 +191,11 @@ void repair_plan_show(struct listing *listing, const struct repair *repair)
     list_plan(listing, &repair->restatement, &repair->changes, repair->progress, repair->id);
     const struct rebuild *rebuild = &repair->rebuild;
     const char *path = repair->request->options.path;
+    bool is_by_key = rebuild_is_by_key(rebuild);
+    size_t count = is_by_key ? rebuild->cells.count : rebuild->windows.count;
     const char *extent =
-        arena_printf(&repair->workflow->arena, "%zu window%s (%" PRId64 " row%s)", rebuild->windows.count,
-                     text_plural((int64_t)rebuild->windows.count), rebuild->rows, text_plural(rebuild->rows));
+        arena_printf(&repair->workflow->arena, "%zu %s%s (%" PRId64 " row%s)", count, is_by_key ? "key" : "window",
+                     text_plural((int64_t)count), rebuild->rows, text_plural(rebuild->rows));
     buffer_add_text(listing->out, listing->form == LISTING_TEXT && listing->out->length > 0 ? "\n" : "");
     if (rebuild->accepted > 0) {
         listing_say(listing,
@@ -200,12 +203,12 @@ void repair_plan_show(struct listing *listing, const struct repair *repair)
                     " cell%s. --all rebuilds them too.",
                     rebuild->accepted, text_plural(rebuild->accepted));
     }
-    if (rebuild->held.count > 0) {
+    if (rebuild->held.count > 0 && !is_by_key) {
         listing_say(listing,
                     "For the windows that cannot be rebuilt, reconcile with more events around them.");
     }
     if (rebuild->unjudged != NULL) {
-        listing_say(listing, "Some windows could not be judged, and are left: %s.", rebuild->unjudged);
+        listing_say(listing, "Some %s could not be judged, and are left: %s.", is_by_key ? "rows" : "windows", rebuild->unjudged);
     }
     if (repair->progress == REPAIR_NOTHING_TO_DO) {
         listing_say(listing, "Nothing %s be repaired.", repair->leaves_windows ? "can" : "needs to");
@@ -220,6 +223,11 @@ void repair_plan_show(struct listing *listing, const struct repair *repair)
     } else if (repair->request->options.destination == TO_POSTGRES) {
         listing_say(listing, "Wrote the script for %s.", extent);
         say_psql_commands(listing, path);
+    } else if (is_by_key) {
+        listing_say(listing,
+                    "Wrote the new rows to %s. In one step, delete one copy of each row that %s lists as "
+                    "`replaced` or `removed`, and insert the new ones.",
+                    path, repair->files.record_path);
     } else {
         listing_say(listing,
                     "Wrote %s to %s. In one step, upsert them by window and group, and delete the rows that "

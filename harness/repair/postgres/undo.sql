@@ -1,14 +1,23 @@
 
--- The table's rows in the windows of a repair, as a temporary table of this name.
+-- The table's rows in the windows of a repair, or with its keys, as a temporary table of this name.
 CREATE OR REPLACE FUNCTION pg_temp.paritydrill_read(name text, repair_id bigint) RETURNS void
 LANGUAGE plpgsql AS $$
 BEGIN
   EXECUTE (
     SELECT format('CREATE TEMP TABLE %I ON COMMIT DROP AS
                    SELECT t.tableoid AS rel, t.ctid AS tid, pg_temp.paritydrill_image(t.*) AS image FROM %s AS t
-                    WHERE t.%I IN (SELECT (coalesce(old_row, new_row) ->> %3$L)::%s FROM paritydrill_saved_rows
-                                    WHERE repair = %s) AND %s',
-                  name, attrelid::regclass, attname, format_type(atttypid, atttypmod), repair_id,
+                    WHERE %s AND %s',
+                  name, attrelid::regclass,
+                  CASE WHEN windows::jsonb ? 'key' THEN (
+                    SELECT format('jsonb_build_array(%s) IN (SELECT jsonb_build_array(%s) FROM paritydrill_saved_rows
+                                                              WHERE repair = %s)',
+                                  string_agg(format('t.%I', k.attname), ', '),
+                                  string_agg(format('(coalesce(old_row, new_row) ->> %L)::%s', k.attname,
+                                                    format_type(k.atttypid, k.atttypmod)), ', '), repair_id)
+                      FROM pg_attribute AS k
+                     WHERE k.attrelid = qualified_name::regclass AND windows::jsonb -> 'key' ? k.attname)
+                  ELSE format('t.%I IN (SELECT (coalesce(old_row, new_row) ->> %1$L)::%s FROM paritydrill_saved_rows
+                                         WHERE repair = %s)', attname, format_type(atttypid, atttypmod), repair_id) END,
                   CASE WHEN metric_column IS NULL THEN 'true' ELSE format('t.%I = %L', metric_column, metric) END)
       FROM paritydrill_repairs JOIN pg_attribute ON attrelid = qualified_name::regclass AND attname = columns ->> 0
      WHERE id = repair_id);
