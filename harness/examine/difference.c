@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "compare/cell_view.h"
+#include "compare/rows/row_view.h"
 #include "examine/examine.h"
 #include "judge/diff/findings_diff.h"
 #include "wire/json/write.h"
@@ -238,6 +239,23 @@ static void add_cell_pairs(struct cell_pairs *pairs, int side, const struct anal
     buffer_free(&key);
 }
 
+/* Of all the rows that a query's key has, each as often as it is there. */
+static uint64_t hash_rows(const struct comparison *comparison, uint32_t cell, bool published,
+                          const struct decimal *shown)
+{
+    if (comparison->rows == NULL) {
+        return saved_finding_hash_figures(comparison->metric, shown);
+    }
+    struct row_copies rows = {0};
+    uint64_t sum = 0;
+    row_view_copies(&rows, comparison, cell, published);
+    for (size_t i = 0; i < rows.count; i++) {
+        sum += saved_finding_hash_figures(comparison->metric, rows.items[i]);
+    }
+    free(rows.items);
+    return sum;
+}
+
 /* Lists the cell if it differs and `shows` is set. Returns whether it differs. */
 static bool write_cell_pair(struct listing *listing, const struct cell_pair *pair, bool shows)
 {
@@ -253,8 +271,8 @@ static bool write_cell_pair(struct listing *listing, const struct cell_pair *pai
             cells[i] = cell_at(pair->comparisons[i], pair->cells[i]);
             metrics[i] = pair->comparisons[i]->metric;
             figures[i] = cell_expected(&cells[i], room[i]);
-            expected[i] = saved_finding_hash_figures(metrics[i], figures[i]);
-            observed[i] = saved_finding_hash_figures(metrics[i], cells[i].published);
+            expected[i] = hash_rows(pair->comparisons[i], pair->cells[i], false, figures[i]);
+            observed[i] = hash_rows(pair->comparisons[i], pair->cells[i], true, cells[i].published);
             states[i] = cell_state_names[cells[i].state];
         }
     }
@@ -272,6 +290,12 @@ static bool write_cell_pair(struct listing *listing, const struct cell_pair *pai
         listing_figures(listing, "observed_b", metrics[1], cells[1].published);
         listing_figures(listing, "expected_a", metrics[0], both ? figures[0] : NULL);
         listing_figures(listing, "expected_b", metrics[1], both ? figures[1] : NULL);
+        examine_row_count(listing, "observed_rows_a", pair->comparisons[0], pair->cells[0], true);
+        examine_row_count(listing, "observed_rows_b", pair->comparisons[1], pair->cells[1], true);
+        examine_row_count(listing, "expected_rows_a", both ? pair->comparisons[0] : NULL, pair->cells[0],
+                          false);
+        examine_row_count(listing, "expected_rows_b", both ? pair->comparisons[1] : NULL, pair->cells[1],
+                          false);
         listing_end_row(listing);
     }
     return differs;

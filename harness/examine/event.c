@@ -179,22 +179,53 @@ static bool write_cells(struct event_search *search, struct error *error)
     return ok;
 }
 
+static bool names_event(const struct event_search *search, const struct finding *finding)
+{
+    const struct metric *metric = finding->metric;
+    for (size_t i = 0; i < finding->event_ids.count; i++) {
+        for (size_t j = 0; j < search->records.count; j++) {
+            const struct found_record *found = &search->records.items[j];
+            if (strcmp(finding->event_ids.items[i], found->name) == 0 &&
+                (metric == NULL || metric->query != NULL || metric->input->index == found->record.input)) {
+                return true;
+            }
+        }
+    }
+    return false;
+}
+
+/* Which of a query's rows an event goes into is known only where a finding says so. */
+static void write_rows(struct event_search *search)
+{
+    struct listing *listing = search->listing;
+    const struct findings *findings = search->findings;
+    listing_open(listing, "rows", "Rows that a finding ties it to");
+    for (size_t i = 0; i < search->analysis->comparisons.count; i++) {
+        const struct comparison *comparison = search->analysis->comparisons.items[i];
+        for (size_t j = 0; comparison->rows != NULL && j < findings->count; j++) {
+            const struct finding *finding = &findings->items[j];
+            uint32_t cell = cell_of_finding(comparison, finding);
+            if (cell != INTERNER_ABSENT && names_event(search, finding)) {
+                listing_text(listing, "metric", comparison->metric->name);
+                listing_group(listing, comparison->metric, finding->cell.group);
+                listing_figures(listing, "expected", comparison->metric, finding->expected);
+                listing_figures(listing, "observed", comparison->metric, finding->observed);
+                examine_row_count(listing, "expected_rows", comparison, cell, false);
+                examine_row_count(listing, "observed_rows", comparison, cell, true);
+                listing_end_row(listing);
+            }
+        }
+    }
+    listing_close(listing);
+}
+
 static void write_findings(struct event_search *search)
 {
     const struct findings *findings = search->findings;
     bool any = false;
     listing_open(search->listing, "findings", "Findings that name it");
     for (size_t i = 0; i < findings->count; i++) {
-        bool names = false;
-        for (size_t j = 0; !names && j < findings->items[i].event_ids.count; j++) {
-            const char *name = findings->items[i].event_ids.items[j];
-            for (size_t k = 0; k < search->records.count; k++) {
-                const struct found_record *found = &search->records.items[k];
-                const struct metric *metric = findings->items[i].metric;
-                names |= strcmp(name, found->name) == 0 && (metric == NULL || metric->query != NULL ||
-                                                            metric->input->index == found->record.input);
-            }
-        }
+        bool names = names_event(search, &findings->items[i]);
         if (names) {
             examine_finding(search->listing, &findings->items[i]);
         }
@@ -220,6 +251,7 @@ bool examine_event(struct listing *listing, const struct judgement *judgement, c
     if (ok) {
         write_records(&search);
         ok = write_cells(&search, error);
+        write_rows(&search);
         write_findings(&search);
     }
     event_decoders_release(&search.decoders);

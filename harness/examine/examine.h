@@ -22,6 +22,10 @@ struct window_choice {
 MUST_USE bool examine_window(struct listing *listing, const struct judgement *judgement,
                              const struct window_choice *choice, struct error *error);
 
+/* How many rows a query's key has; null for another cell, or with no comparison. */
+void examine_row_count(struct listing *listing, const char *column, const struct comparison *comparison,
+                       uint32_t cell, bool published);
+
 /* One row of a table of findings. */
 void examine_finding(struct listing *listing, const struct finding *finding);
 

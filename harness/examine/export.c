@@ -3,7 +3,9 @@
 #include <assert.h>
 
 #include "compare/cell_view.h"
+#include "compare/rows/row_view.h"
 #include "examine/examine.h"
+#include "recompute/figures.h"
 #include "wire/json/write.h"
 #include "wire/schema_frame.h"
 
@@ -166,21 +168,27 @@ bool export_records(struct packet *packet, const struct contract *contract, cons
     return finish(&export, ok, error);
 }
 
-static void write_cell_headings(struct exporter *export, int chosen, bool observed)
+static void write_cell_headings(struct exporter *export, const struct analysis *analysis, int chosen,
+                                bool observed)
 {
-    const struct contract *contract = export->contract;
-    for (size_t i = 0; i < contract->metric_count; i++) {
-        const struct metric *metric = &contract->metrics[i];
+    static const char *const own[] = {"_metric", "_window_start", "_window_end"};
+    for (size_t i = 0; i < analysis->contract->metric_count; i++) {
+        const struct comparison *comparison = cell_view_comparison(analysis, i);
+        const struct metric *metric =
+            comparison != NULL ? comparison->metric : &analysis->contract->metrics[i];
         for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < metric->group_by.count; j++) {
             (void)interner_add(&export->columns,
                                span_of(metric->input->fields[metric->group_by.items[j]].path));
         }
-        for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < metric->measure_count; j++) {
-            (void)interner_add(&export->columns, span_of(metric->measures[j].name));
+        for (size_t j = 0; (chosen < 0 || (size_t)chosen == i) && j < figures_count(metric); j++) {
+            (void)interner_add(&export->columns, span_of(figures_name(metric, j)));
         }
     }
-    bool is_taken = interner_find(&export->columns, span_of("metric")) != INTERNER_ABSENT;
-    add_headings(export, is_taken ? "_metric,window_start,window_end" : "metric,window_start,window_end");
+    /* Ours keep the underscore only where a user's column has the name. */
+    for (size_t i = 0; i < COUNT_OF(own); i++) {
+        add_headings(export,
+                     own[i] + (interner_find(&export->columns, span_of(own[i] + 1)) == INTERNER_ABSENT));
+    }
     for (uint32_t i = 0; i < interner_count(&export->columns); i++) {
         listing_span(&export->listing, NULL, interner_key(&export->columns, i));
     }
@@ -199,11 +207,12 @@ static void write_column(struct exporter *export, const struct metric *metric, s
             return;
         }
     }
-    struct decimal figure = DECIMAL_NULL;
-    for (size_t i = 0; i < metric->measure_count; i++) {
-        figure = span_is(name, metric->measures[i].name) ? figures[i] : figure;
+    struct span figure = {0};
+    for (size_t i = 0; i < figures_count(metric); i++) {
+        figure = span_is(name, figures_name(metric, i)) ? figures_text(metric, figures, i, &export->shown)
+                                                        : figure;
     }
-    listing_decimal(&export->listing, NULL, figure);
+    listing_span(&export->listing, NULL, figure);
 }
 
 static void write_cell(struct exporter *export, const struct metric *metric, const struct cell_view *cell,
@@ -235,8 +244,9 @@ bool export_cells(const struct analysis *analysis, int metric, bool observed, st
     struct exporter export;
     begin(&export, sink, analysis->contract);
     if (sink.csv) {
-        write_cell_headings(&export, metric, observed);
+        write_cell_headings(&export, analysis, metric, observed);
     }
+    struct row_copies rows = {0};
     bool ok = true;
     for (size_t i = 0; ok && i < analysis->contract->metric_count; i++) {
         struct cell_cursor cursor = {cell_view_comparison(analysis, i)};
@@ -249,14 +259,21 @@ bool export_cells(const struct analysis *analysis, int metric, bool observed, st
         for (struct cell_view cell; ok && cell_cursor_next(&cursor, &cell);) {
             struct decimal expected[MEASURES_MAX];
             const struct decimal *figures = observed ? cell.published : cell_expected(&cell, expected);
-            if (figures != NULL && cell.state != CELL_LEFT_OUT) {
-                write_cell(&export, cursor.comparison->metric, &cell, figures,
+            rows.count = 0;
+            if (cursor.comparison->rows != NULL) {
+                row_view_copies(&rows, cursor.comparison, cell.index, observed);
+            } else if (figures != NULL) {
+                LIST_PUSH(rows, figures);
+            }
+            for (size_t j = 0; ok && cell.state != CELL_LEFT_OUT && j < rows.count; j++) {
+                write_cell(&export, cursor.comparison->metric, &cell, rows.items[j],
                            observed ? cell.current : NULL);
                 ok = flush(&export, FLUSH_BYTES, error);
             }
         }
         cell_cursor_close(&cursor);
     }
+    free(rows.items);
     return finish(&export, ok, error);
 }
 
@@ -274,7 +291,8 @@ bool export_findings(const struct judgement *judgement, int metric, struct expor
     }
     bool ok = true;
     for (size_t i = 0; ok && i < judgement->findings.count; i++) {
-        if (metric < 0 || judgement->findings.items[i].metric == &analysis->contract->metrics[metric]) {
+        const struct metric *own = judgement->findings.items[i].metric;
+        if (metric < 0 || (own != NULL && strcmp(own->name, analysis->contract->metrics[metric].name) == 0)) {
             examine_finding(&export.listing, &judgement->findings.items[i]);
             ok = flush(&export, FLUSH_BYTES, error);
         }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "compare/cell_view.h"
+#include "compare/rows/row_view.h"
 #include "examine/examine.h"
 #include "wire/json/scan.h"
 
@@ -208,6 +209,16 @@ static void write_checkpoints(struct listing *listing, const struct facts *facts
     listing_close(listing);
 }
 
+void examine_row_count(struct listing *listing, const char *column, const struct comparison *comparison,
+                       uint32_t cell, bool published)
+{
+    if (comparison != NULL && comparison->rows != NULL) {
+        listing_integer(listing, column, row_view_count(comparison, cell, published));
+    } else {
+        listing_text(listing, column, NULL);
+    }
+}
+
 void examine_finding(struct listing *listing, const struct finding *finding)
 {
     bool is_text = listing->form == LISTING_TEXT;
@@ -248,7 +259,8 @@ static void write_verdicts(struct listing *listing, const struct judgement *judg
                     findings->count - shown);
     }
     if (shown > 0) {
-        listing_say(listing, "\nLook closer with --event ID or --window T.");
+        listing_say(listing, "\nLook closer with --event ID or %s.",
+                    contract_has_query(judgement->analysis->contract) ? "--key VALUE" : "--window T");
     }
 }
 

@@ -1,4 +1,5 @@
 #include "compare/cell_view.h"
+#include "compare/rows/row_view.h"
 #include "examine/examine.h"
 #include "examine/trace.h"
 
@@ -54,12 +55,12 @@ static bool is_chosen(const struct window_listing *window, const struct metric *
 /* False if the metric is not chosen. */
 static bool select_metric(struct window_listing *window, const struct metric *metric)
 {
-    if (window->choice->time_ms == TIME_NONE && grid_has_windows(&metric->grid)) {
+    if (window->choice->time_ms == TIME_NONE ? grid_has_windows(&metric->grid) : metric->query != NULL) {
         return false;
     }
     window->start_ms = grid_floor(&metric->grid, window->choice->time_ms);
     return window->choice->metric < 0 ||
-           metric == &window->analysis->contract->metrics[window->choice->metric];
+           strcmp(metric->name, window->analysis->contract->metrics[window->choice->metric].name) == 0;
 }
 
 static void choose_cells(struct window_listing *window)
@@ -110,6 +111,8 @@ static void write_cells(const struct window_listing *window)
         struct decimal expected[MEASURES_MAX];
         listing_figures(listing, "expected", cell->comparison->metric, cell_expected(&cell->view, expected));
         listing_figures(listing, "observed", cell->comparison->metric, cell->view.published);
+        examine_row_count(listing, "expected_rows", cell->comparison, cell->view.index, false);
+        examine_row_count(listing, "observed_rows", cell->comparison, cell->view.index, true);
         listing_end_row(listing);
     }
     listing_close(listing);
@@ -122,7 +125,8 @@ static void write_rows(const struct window_listing *window)
     listing_open(listing, "published", "Published rows, oldest first");
     for (size_t i = 0; i < window->cells.count; i++) {
         const struct chosen_cell *cell = &window->cells.items[i];
-        for (const struct published_row *row = cell->view.newest; row != NULL; row = row->earlier) {
+        for (const struct published_row *row = cell->view.newest;
+             row != NULL && cell->comparison->rows == NULL; row = row->earlier) {
             LIST_PUSH(rows, row);
         }
         while (rows.count > 0) {
@@ -142,6 +146,50 @@ static void write_rows(const struct window_listing *window)
     }
     listing_close(listing);
     free(rows.items);
+}
+
+struct record_listing {
+    const struct window_listing *window;
+    const struct comparison *comparison;
+};
+
+static void write_result_record(void *context, const struct row_record *change)
+{
+    const struct record_listing *records = context;
+    const struct comparison *comparison = records->comparison;
+    struct listing *listing = records->window->listing;
+    const struct row *row = change->row;
+    list_side(listing, comparison);
+    list_cell(records->window, comparison, cell_at(comparison, change->cell).key.group);
+    trace_list_place(listing, change->record);
+    listing_time(listing, "seen", change->record->seen_ms != 0 ? change->record->seen_ms : TIME_NONE);
+    listing_decimal(listing, "version", row->version);
+    listing_text(listing, "status",
+                 change->figures == NULL          ? "deleted"
+                 : row->status != STATUS_UNSTATED ? row_status_names[row->status]
+                                                  : NULL);
+    listing_figures(listing, "values", comparison->metric, change->figures);
+    listing_end_row(listing);
+}
+
+/* A query's cells keep only the rows that stand, so the results are read again. */
+static bool write_result_records(const struct window_listing *window, struct error *error)
+{
+    bool ok = true;
+    listing_open(window->listing, "records", "Result records, in the order applied");
+    for (size_t first = 0, end = 0; ok && first < window->cells.count; first = end) {
+        const struct comparison *comparison = window->cells.items[first].comparison;
+        bool *is_wanted = memory_new(cell_count(comparison), sizeof *is_wanted);
+        for (; end < window->cells.count && window->cells.items[end].comparison == comparison; end++) {
+            is_wanted[window->cells.items[end].view.index] = true;
+        }
+        ok =
+            comparison->rows == NULL || row_view_history(comparison, is_wanted, write_result_record,
+                                                         &(struct record_listing){window, comparison}, error);
+        free(is_wanted);
+    }
+    listing_close(window->listing);
+    return ok;
 }
 
 static bool is_about_choice(struct window_listing *window, const struct finding *finding)
@@ -242,6 +290,12 @@ static bool fail_with_no_cell(struct window_listing *window, struct error *error
             }
         }
     }
+    if (contract_has_query(analysis->contract) &&
+        (starts.end_ms == TIME_NONE || window->choice->time_ms == TIME_NONE)) {
+        return error_set(error,
+                         "%s has no such row; give --key a value as `export PACKET expected` prints it",
+                         packet_path(analysis->packet));
+    }
     if (starts.end_ms != TIME_NONE && window->choice->time_ms == TIME_NONE) {
         return error_set(error, "%s has no such cell without a window; for the others, give --window a time",
                          packet_path(analysis->packet));
@@ -267,7 +321,7 @@ bool examine_window(struct listing *listing, const struct judgement *judgement,
         write_cells(&window);
         write_findings(&window);
         write_rows(&window);
-        ok = write_events(&window, error);
+        ok = write_result_records(&window, error) && write_events(&window, error);
     }
     free(window.cells.items);
     interner_free(&window.named);

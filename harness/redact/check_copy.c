@@ -3,9 +3,23 @@
 
 #include "judge/diff/saved_findings.h"
 #include "redact/packet_copy.h"
+#include "redact/query_rules.h"
 
-/* `redactor` is NULL for a finding of the copy, whose group has its pseudonyms already. */
-static void describe(struct buffer *out, const struct finding *finding, struct redactor *redactor)
+static void describe_row(struct buffer *out, const struct truth *truth, const struct decimal *figures,
+                         struct redactor *redactor)
+{
+    pack_unsigned(out, figures != NULL);
+    struct span values = figures != NULL ? truth->columns.values.items[(size_t)figures->units] : span_of("");
+    if (redactor != NULL) {
+        query_rules_redact_row(out, redactor, truth, span_of(""), values);
+    } else {
+        buffer_add(out, values);
+    }
+}
+
+/* `redactor` is NULL for a finding of the copy, which has its pseudonyms already. */
+static void describe(struct buffer *out, const struct analysis *analysis, const struct finding *finding,
+                     struct redactor *redactor)
 {
     out->length = 0;
     buffer_printf(out, "%s %s %s %d %d %" PRId64 " %" PRId64 " %zu ", finding->check, finding->cause,
@@ -15,28 +29,37 @@ static void describe(struct buffer *out, const struct finding *finding, struct r
     if (finding->metric == NULL || finding->cell.group.data == NULL) {
         return;
     }
-    pack_unsigned(out, saved_finding_hash_figures(finding->metric, finding->expected));
-    pack_unsigned(out, saved_finding_hash_figures(finding->metric, finding->observed));
+    size_t metric = (size_t)contract_find_metric(analysis->contract, span_of(finding->metric->name));
+    const struct decimal *const sides[] = {finding->expected, finding->observed};
+    for (size_t i = 0; i < COUNT_OF(sides); i++) {
+        if (analysis->truths[metric] != NULL) {
+            describe_row(out, analysis->truths[metric], sides[i], redactor);
+        } else {
+            pack_unsigned(out, saved_finding_hash_figures(finding->metric, sides[i]));
+        }
+    }
     if (redactor != NULL) {
-        redactor_add_group(redactor, out, finding->metric, finding->cell.group);
+        packet_copy_add_group(out, analysis, redactor, metric, finding->cell.group);
     } else {
         buffer_add(out, finding->cell.group);
     }
 }
 
-static const char *compare_findings(const struct findings *original, const struct findings *copy,
+static const char *compare_findings(const struct analysis *before, const struct analysis *after,
                                     struct redactor *redactor, struct arena *arena)
 {
+    const struct findings *original = &before->findings;
+    const struct findings *copy = &after->findings;
     struct interner kinds = {0};
     size_t *counts = memory_new(copy->count + 1, sizeof *counts);
     struct buffer key = {0};
     const char *difference = NULL;
     for (size_t i = 0; i < copy->count; i++) {
-        describe(&key, &copy->items[i], NULL);
+        describe(&key, after, &copy->items[i], NULL);
         counts[interner_add(&kinds, buffer_span(&key))]++;
     }
     for (size_t i = 0; difference == NULL && i < original->count; i++) {
-        describe(&key, &original->items[i], redactor);
+        describe(&key, before, &original->items[i], redactor);
         uint32_t kind = interner_find(&kinds, buffer_span(&key));
         if (kind == INTERNER_ABSENT || counts[kind]-- == 0) {
             difference = arena_printf(arena, "a finding of %s is lost or changed", original->items[i].cause);
@@ -73,8 +96,7 @@ const char *packet_copy_check(const struct judgement *original, const struct jud
     if (!same_cells(original->analysis, copy->analysis)) {
         return "it has different counts of right, wrong or unjudged cells";
     }
-    const char *difference =
-        compare_findings(&original->analysis->findings, &copy->analysis->findings, redactor, arena);
+    const char *difference = compare_findings(original->analysis, copy->analysis, redactor, arena);
     return difference == NULL && original->overall.verdict != copy->overall.verdict ? "its verdict differs"
                                                                                     : difference;
 }

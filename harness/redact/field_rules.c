@@ -1,5 +1,6 @@
 #include "redact/field_rules.h"
 
+#include <ctype.h>
 #include <strings.h>
 
 #include "dumps/spelling.h"
@@ -26,7 +27,7 @@ static bool mentions(const struct expression *expression, int field)
 
 /* How a contract uses a field. */
 struct field_uses {
-    bool identifies, computes, tests, bounds;
+    bool identifies, computes, tests, bounds, query_computes;
 };
 
 static void note_filter(struct field_uses *uses, const struct filter *filter, int field)
@@ -37,6 +38,49 @@ static void note_filter(struct field_uses *uses, const struct filter *filter, in
         uses->bounds |= condition->field == field &&
                         (condition->least.text.data != NULL || condition->most.text.data != NULL);
     }
+}
+
+static struct span last_name(const char *path)
+{
+    const char *dot = strrchr(path, '.');
+    const char *name = dot != NULL ? dot + 1 : path;
+    return (struct span){name, strcspn(name, "[")};
+}
+
+bool rules_have_same_name(const char *a, const char *b)
+{
+    struct span x = last_name(a);
+    struct span y = last_name(b);
+    return x.length == y.length && strncasecmp(x.data, y.data, x.length) == 0;
+}
+
+static bool is_in_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+static bool has_word(const char *text, struct span word)
+{
+    for (const char *at = text; *at != '\0'; at++) {
+        if ((at == text || !is_in_word(at[-1])) && strncasecmp(at, word.data, word.length) == 0 &&
+            !is_in_word(at[word.length])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What a query does with a field is not known. A decimal or a time that its SQL names is taken for an amount
+ * or a time. An integer is not, since it may as well be an ID. */
+static void note_query(struct field_uses *uses, const struct query *query, const struct field *field)
+{
+    bool is_key = false;
+    for (size_t i = 0; i < query->key.count; i++) {
+        is_key |= rules_have_same_name(query->key.items[i], field->path);
+    }
+    uses->identifies |= is_key;
+    uses->query_computes |= (field->type == FIELD_TIMESTAMP || field->type == FIELD_DECIMAL) &&
+                            query->sql != NULL && has_word(query->sql, last_name(field->path));
 }
 
 static struct field_uses find_own_uses(const struct contract *contract, const struct input *input, int field)
@@ -51,6 +95,9 @@ static struct field_uses find_own_uses(const struct contract *contract, const st
     }
     for (size_t m = 0; m < contract->metric_count; m++) {
         const struct metric *metric = &contract->metrics[m];
+        if (metric->query != NULL) {
+            note_query(&uses, metric->query, &input->fields[field]);
+        }
         if (metric->input != input) {
             continue;
         }
@@ -68,12 +115,6 @@ static struct field_uses find_own_uses(const struct contract *contract, const st
     return uses;
 }
 
-static const char *last_name(const char *path)
-{
-    const char *dot = strrchr(path, '.');
-    return dot != NULL ? dot + 1 : path;
-}
-
 static bool refers_to(const struct field *field, const struct input *input, int other)
 {
     return field->refers.node != NULL && field->refers.input == input->index && field->refers.field == other;
@@ -89,10 +130,9 @@ static struct field_uses find_uses(const struct contract *contract, const struct
     for (const struct input *other = contract->inputs; other < contract->inputs + contract->input_count;
          other++) {
         for (int i = 0; i < (int)other->field_count; i++) {
-            uses.identifies |=
-                refers_to(&other->fields[i], input, field) ||
-                (other != input && strcmp(last_name(other->fields[i].path), last_name(own->path)) == 0 &&
-                 find_own_uses(contract, other, i).identifies);
+            uses.identifies |= refers_to(&other->fields[i], input, field) ||
+                               (other != input && rules_have_same_name(other->fields[i].path, own->path) &&
+                                find_own_uses(contract, other, i).identifies);
         }
     }
     return uses;
@@ -124,7 +164,7 @@ struct rule rules_of_field(const struct contract *contract, const struct input *
     const struct field *declared = &input->fields[field];
     struct field_uses uses = find_uses(contract, input, field);
     bool is_time = declared->type == FIELD_TIMESTAMP;
-    bool is_unused = !uses.identifies && !uses.computes && !uses.tests;
+    bool is_unused = !uses.identifies && !uses.computes && !uses.tests && !uses.query_computes;
     struct rule rule = rule_at(declared->path, PLACE_VALUE);
     rule.type = declared->type;
     rule.format = &declared->format;
@@ -134,9 +174,26 @@ struct rule rules_of_field(const struct contract *contract, const struct input *
                                    : TREAT_PSEUDONYM;
     } else {
         rule.treatment =
-            uses.computes || is_time || (uses.bounds && !uses.identifies) ? TREAT_FIGURE : TREAT_PSEUDONYM;
+            uses.computes || is_time || ((uses.bounds || uses.query_computes) && !uses.identifies)
+                ? TREAT_FIGURE
+                : TREAT_PSEUDONYM;
     }
     return rule;
+}
+
+/* The items of a list have its path. */
+static void add_rule(struct rules *rules, struct rule rule)
+{
+    struct buffer path = {0};
+    for (const char *at = rule.path; *at != '\0'; at++) {
+        bool is_mark = at[0] == '[' && at[1] == ']';
+        rule.is_in_list |= is_mark;
+        at += is_mark;
+        buffer_add(&path, (struct span){at, !is_mark});
+    }
+    rule.path = rule.is_in_list ? arena_text(&rules->arena, buffer_span(&path)) : rule.path;
+    buffer_free(&path);
+    LIST_PUSH(rules->list, rule);
 }
 
 /* What says which change a record is, and the row's key where a tombstone gives it. */
@@ -176,18 +233,37 @@ void rules_for_events(struct rules *rules, const struct contract *contract, cons
     }
     for (int i = 0; i < (int)input->field_count; i++) {
         if (input->fields[i].lookup < 0) {
-            LIST_PUSH(rules->list, rules_of_field(contract, input, i, redaction));
+            add_rule(rules, rules_of_field(contract, input, i, redaction));
         }
     }
 }
 
-static void add_column(struct rules *rules, const char *path, struct rule like)
+void rules_add_column(struct rules *rules, const char *path, struct rule like)
 {
     if (path != NULL) {
         struct rule rule = rule_at(path, PLACE_KEY_OR_VALUE);
         like.place = rule.place;
         like.path = rule.path;
-        LIST_PUSH(rules->list, like);
+        add_rule(rules, like);
+    }
+}
+
+void rules_add_words(struct rules *rules, const struct layout *layout)
+{
+    const struct rule word = {.treatment = TREAT_WORD, .type = FIELD_ANY};
+    const char *const columns[] = {layout->status_path, "metric", "__deleted", "__op"};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        rules_add_column(rules, columns[i], word);
+    }
+}
+
+void rules_begin_rows(struct rules *rules, const struct layout *layout)
+{
+    static const char *const members[] = {"op", "type", "isDdl"};
+    rules->for_rows = true;
+    for (size_t i = 0; layout->mode == MODE_CHANGELOG && i < COUNT_OF(members); i++) {
+        rules_add_column(rules, members[i],
+                         (struct rule){.treatment = TREAT_WORD, .type = FIELD_ANY, .is_of_envelope = true});
     }
 }
 
@@ -196,21 +272,15 @@ static void add_column(struct rules *rules, const char *path, struct rule like)
 void rules_for_rows(struct rules *rules, const struct contract *contract, const struct metric *metric,
                     const struct layout *layout, const struct engine *engine, enum redaction redaction)
 {
-    const struct rule word = {.treatment = TREAT_WORD, .type = FIELD_ANY};
-    rules->for_rows = true;
-    if (layout->mode == MODE_CHANGELOG) {
-        add_column(rules, "op", word);
-        add_column(rules, "type", word);
-        add_column(rules, "isDdl", word);
-    }
+    rules_begin_rows(rules, layout);
     for (size_t i = 0; i < metric->group_by.count; i++) {
         struct rule group = rules_of_field(contract, metric->input, metric->group_by.items[i], redaction);
         const char *name = metric->input->fields[metric->group_by.items[i]].path;
         const char *last_dot = strrchr(name, '.');
-        add_column(rules, layout->group_paths[i] != NULL ? layout->group_paths[i] : name, group);
+        rules_add_column(rules, layout->group_paths[i] != NULL ? layout->group_paths[i] : name, group);
         if (layout->group_paths[i] == NULL) {
-            add_column(rules, last_dot != NULL ? last_dot + 1 : NULL, group);
-            add_column(rules, metric->group_by.count == 1 ? "@key" : NULL, group);
+            rules_add_column(rules, last_dot != NULL ? last_dot + 1 : NULL, group);
+            rules_add_column(rules, metric->group_by.count == 1 ? "@key" : NULL, group);
             group.place = PLACE_KEY_OR_VALUE;
             group.path = name;
             LIST_PUSH(rules->list, group);
@@ -220,22 +290,19 @@ void rules_for_rows(struct rules *rules, const struct contract *contract, const 
     const char *const times[] = {layout->time_path, "window_start", "window_end", engine->window_start,
                                  layout->version_path};
     for (size_t i = 0; i < COUNT_OF(times); i++) {
-        add_column(rules, times[i], figure);
+        rules_add_column(rules, times[i], figure);
     }
     figure.type = FIELD_DECIMAL;
     for (size_t i = 0; i < metric->measure_count; i++) {
-        add_column(rules,
-                   layout->measure_paths[i] != NULL ? layout->measure_paths[i] : metric->measures[i].name,
-                   figure);
+        rules_add_column(
+            rules, layout->measure_paths[i] != NULL ? layout->measure_paths[i] : metric->measures[i].name,
+            figure);
     }
     if (metric->measure_count == 1 && layout->measure_paths[0] == NULL) {
-        add_column(rules, engine->lone_measure, figure);
-        add_column(rules, "@value", figure);
+        rules_add_column(rules, engine->lone_measure, figure);
+        rules_add_column(rules, "@value", figure);
     }
-    add_column(rules, layout->status_path, word);
-    add_column(rules, "metric", word);
-    add_column(rules, "__deleted", word);
-    add_column(rules, "__op", word);
+    rules_add_words(rules, layout);
 }
 
 void rules_keep_shared(struct rules *rules, const struct rules *others)
@@ -253,6 +320,7 @@ void rules_keep_shared(struct rules *rules, const struct rules *others)
 void rules_free(struct rules *rules)
 {
     free(rules->list.items);
+    arena_free(&rules->arena);
     *rules = (struct rules){0};
 }
 
@@ -301,6 +369,13 @@ const struct rule *rules_find(const struct rules *rules, enum place place, struc
 bool rules_reach_below(const struct rules *rules, enum place place, struct span path)
 {
     return find(rules, place, path, '.') != NULL;
+}
+
+bool rules_name_list(const struct rules *rules, enum place place, struct span path)
+{
+    const struct rule *rule = rules_find(rules, place, path);
+    rule = rule != NULL || path.length == 0 ? rule : find(rules, place, path, '.');
+    return rule != NULL && rule->is_in_list;
 }
 
 static bool is_figure(const struct rule *rule, const struct value *value)

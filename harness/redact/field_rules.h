@@ -36,6 +36,7 @@ struct rule {
     enum field_type type;
     const struct time_format *format;
     bool is_of_envelope; /* of a change, and so for no column of its row that has the same name */
+    bool is_in_list;     /* the path leaves out each [] */
 };
 
 /* A zeroed one is empty. */
@@ -43,6 +44,7 @@ struct rules {
     LIST(struct rule) list;
     bool for_rows;
     bool for_changes;
+    struct arena arena;
 };
 
 /* Whether the field names an event or a group, or is counted as distinct. */
@@ -55,6 +57,15 @@ void rules_for_events(struct rules *rules, const struct contract *contract, cons
 void rules_for_rows(struct rules *rules, const struct contract *contract, const struct metric *metric,
                     const struct layout *layout, const struct engine *engine, enum redaction redaction);
 
+/* The rules of rows, in this order: a changelog's envelope; each column, in the key or the value, unless its
+ * path is NULL; and the columns that hold a word such as a status. */
+void rules_begin_rows(struct rules *rules, const struct layout *layout);
+void rules_add_column(struct rules *rules, const char *path, struct rule like);
+void rules_add_words(struct rules *rules, const struct layout *layout);
+
+/* Whether two paths end in the same name. */
+bool rules_have_same_name(const char *a, const char *b);
+
 /* Leaves only the rules that treat a field as one of the others does. */
 void rules_keep_shared(struct rules *rules, const struct rules *others);
 void rules_free(struct rules *rules);
@@ -64,6 +75,9 @@ const struct rule *rules_find(const struct rules *rules, enum place place, struc
 
 /* Whether a rule may name something inside the value at this path. */
 bool rules_reach_below(const struct rules *rules, enum place place, struct span path);
+
+/* Whether the value at this path is a list that rules name. */
+bool rules_name_list(const struct rules *rules, enum place place, struct span path);
 
 /* What a string, number or boolean becomes: absent if it is dropped. It lasts until the next pseudonym. */
 struct value rules_apply(const struct rule *rule, struct pseudonyms *pseudonyms, const struct value *value);

@@ -64,6 +64,29 @@ void redactor_keep_filters(struct redactor *redactor)
                             &(struct kept_literals){redactor, .keeps_filters = true});
 }
 
+/* The texts in single quotes and the numbers, which the SQL may compare a field with. */
+static void keep_sql_literals(struct redactor *redactor, const char *sql)
+{
+    struct buffer text = {0};
+    /* An apostrophe in a comment opens no literal, so each one is taken for the start of one. */
+    for (const char *start = strchr(sql, '\''); start != NULL; start = strchr(start + 1, '\'')) {
+        text.length = 0;
+        for (const char *at = start + 1; *at != '\0' && (*at != '\'' || at[1] == '\'');
+             at += 1 + (*at == '\'')) {
+            buffer_add_char(&text, *at);
+        }
+        pseudonyms_keep(&redactor->pseudonyms, buffer_span(&text));
+    }
+    for (const char *at = sql; *at != '\0'; at++) {
+        size_t digits = strspn(at, "0123456789.");
+        if (digits > 0) {
+            pseudonyms_keep(&redactor->pseudonyms, (struct span){at, digits});
+            at += digits - 1;
+        }
+    }
+    buffer_free(&text);
+}
+
 static bool keep_lookup_keys(struct redactor *redactor, const struct input *input,
                              const struct lookup *lookup, struct error *error)
 {
@@ -115,6 +138,10 @@ bool redactor_begin(struct redactor *redactor, const struct setup *setup, enum r
     /* A row may say which metric it is of. */
     for (size_t i = 0; i < contract->metric_count; i++) {
         pseudonyms_keep(&redactor->pseudonyms, span_of(contract->metrics[i].name));
+        const struct query *query = contract->metrics[i].query;
+        if (keeps_contract && query != NULL && query->sql != NULL) {
+            keep_sql_literals(redactor, query->sql);
+        }
     }
     return ok;
 }

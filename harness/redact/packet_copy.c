@@ -3,6 +3,7 @@
 #include "compare/coverage/pinned_cells.h"
 #include "compare/coverage/sampled.h"
 #include "packet/writer.h"
+#include "redact/query_rules.h"
 #include "redact/setup_copy.h"
 
 static const char MASK[] = "[redacted]";
@@ -55,15 +56,26 @@ static void copy_facts(struct packet_writer *writer, const struct facts *facts, 
         span_of("this packet is redacted: IDs, keys and groups are pseudonyms, and the logs are left out"));
 }
 
+void packet_copy_add_group(struct buffer *out, const struct analysis *original, struct redactor *redactor,
+                           size_t metric, struct span group)
+{
+    if (original->truths[metric] != NULL) {
+        query_rules_redact_row(out, redactor, original->truths[metric], group, span_of(""));
+    } else {
+        redactor_add_group(redactor, out, &original->contract->metrics[metric], group);
+    }
+}
+
 struct stream_copy {
     struct redactor *redactor;
+    const struct analysis *original;
     enum {
         OF_EVENTS,
         OF_SIDE_RECORDS,
         OF_ROWS,
         OF_CELLS
     } kind;
-    const struct metric *metric;
+    size_t metric;
     const struct layout *layout;
     struct rules rules;
     struct record_sink sink;
@@ -85,7 +97,8 @@ static bool copy_record(void *context, const struct record *original, struct err
         copy->key.length = 0;
         pack_signed(&copy->key, unpack_signed(&in));
         pack_signed(&copy->key, unpack_signed(&in));
-        redactor_add_group(copy->redactor, &copy->key, copy->metric, span_between(in.at, in.end));
+        packet_copy_add_group(&copy->key, copy->original, copy->redactor, copy->metric,
+                              span_between(in.at, in.end));
         record.key = buffer_span(&copy->key);
     }
     return copy->sink.take(copy->sink.context, &record, error);
@@ -107,31 +120,52 @@ static bool classify(struct stream_copy *copy, const char *stream)
             span_is(name, STREAM_LATE) || span_is(name, STREAM_DEAD_LETTER) ? OF_SIDE_RECORDS : OF_EVENTS;
         return copy->kind == OF_SIDE_RECORDS || span_is(name, STREAM_INPUT) || span_is(name, STREAM_ABORTED);
     }
-    copy->metric = &setup->contract->metrics[metric];
+    copy->metric = (size_t)metric;
     if (span_starts(name, STREAM_RESULTS) || span_starts(name, STREAM_BASELINE)) {
         copy->kind = OF_ROWS;
         copy->layout = &(span_starts(name, STREAM_RESULTS) ? setup->pipeline->results
                                                            : setup->pipeline->baselines)[metric];
-        rules_for_rows(&copy->rules, setup->contract, copy->metric, copy->layout, setup->pipeline->engine,
-                       copy->redactor->redaction);
+        if (copy->original->truths[metric] != NULL) {
+            query_rules_add(&copy->rules, copy->redactor, copy->original->truths[metric], copy->layout);
+        } else {
+            rules_for_rows(&copy->rules, setup->contract, &setup->contract->metrics[metric], copy->layout,
+                           setup->pipeline->engine, copy->redactor->redaction);
+        }
         return true;
     }
     copy->kind = OF_CELLS;
     return span_starts(name, STREAM_PINNED);
 }
 
-static bool copy_stream(struct packet_writer *writer, struct packet *packet, const struct stream_fact *stream,
-                        struct redactor *redactor, struct error *error)
+static bool copy_stream(struct packet_writer *writer, const struct analysis *original,
+                        const struct stream_fact *stream, struct redactor *redactor, struct error *error)
 {
-    struct stream_copy copy = {redactor};
+    struct stream_copy copy = {redactor, original};
     const char *slash = strrchr(stream->source, '/');
     bool ok = true;
     if (classify(&copy, stream->name)) {
         copy.sink = packet_add_stream(writer, stream->name, slash != NULL ? slash + 1 : stream->source);
-        ok = packet_read(packet, stream->name, (struct record_sink){copy_record, &copy}, error);
+        ok = packet_read(original->packet, stream->name, (struct record_sink){copy_record, &copy}, error);
     }
     rules_free(&copy.rules);
     buffer_free(&copy.key);
+    return ok;
+}
+
+static void rewrite_answer(void *context, struct record *record)
+{
+    struct stream_copy *copy = context;
+    redactor_row(copy->redactor, &copy->rules, copy->layout, record);
+}
+
+static bool copy_answers(struct packet_writer *writer, const struct truth *truth, const struct setup *setup,
+                         struct redactor *redactor, struct error *error)
+{
+    struct stream_copy copy = {redactor, .layout = truth->layout};
+    query_rules_add(&copy.rules, redactor, truth, truth->layout);
+    bool ok =
+        truth_store_redacted(truth, writer, &(struct truth_redaction){setup, rewrite_answer, &copy}, error);
+    rules_free(&copy.rules);
     return ok;
 }
 
@@ -149,10 +183,10 @@ static bool copy_sample(struct packet_writer *writer, const struct analysis *ana
         group.length = 0;
         buffer_printf(&group, STREAM_SAMPLED "%s", metric->name);
         struct record_sink sink = packet_add_stream(writer, buffer_text(&group), "--sample");
-        ok = sampled_list(&groups, analysis, metric, error);
+        ok = sampled_list(&groups, analysis, m, error);
         for (uint32_t i = 0; ok && i < interner_count(&groups); i++) {
             group.length = 0;
-            redactor_add_group(redactor, &group, metric, interner_key(&groups, i));
+            packet_copy_add_group(&group, analysis, redactor, m, interner_key(&groups, i));
             ok = sink.take(
                 sink.context,
                 &(struct record){PARTITION_NONE, .timestamp_ms = TIME_NONE, .key = buffer_span(&group)},
@@ -174,6 +208,13 @@ bool packet_copy_write(const char *path, const struct judgement *original, struc
     const char *kind = facts_text(facts, META_KIND);
     struct setup *setup = NULL;
     struct packet_writer *writer = NULL;
+    struct truth *const *truths = original->analysis->truths;
+    size_t metric_count = redactor->setup->contract->metric_count;
+    for (size_t i = 0; i < metric_count; i++) {
+        if (truths[i] != NULL) {
+            query_rules_choose(redactor, truths[i]);
+        }
+    }
     redactor_keep_symbols(redactor, attachments);
     for (size_t i = 0; input != NULL && i < redactor->setup->contract->input_count; i++) {
         pseudonyms_keep(&redactor->pseudonyms,
@@ -183,10 +224,13 @@ bool packet_copy_write(const char *path, const struct judgement *original, struc
     bool ok =
         setup_copy_load(&setup, redactor, attachments, error) &&
         packet_writer_new(&writer, path, kind != NULL ? kind : "reconcile", original->name, setup, error) &&
-        (input == NULL || copy_stream(writer, packet, input, redactor, error));
+        (input == NULL || copy_stream(writer, original->analysis, input, redactor, error));
     for (size_t i = 0; ok && i < facts->streams.count; i++) {
         ok = &facts->streams.items[i] == input ||
-             copy_stream(writer, packet, &facts->streams.items[i], redactor, error);
+             copy_stream(writer, original->analysis, &facts->streams.items[i], redactor, error);
+    }
+    for (size_t i = 0; ok && i < metric_count; i++) {
+        ok = truths[i] == NULL || copy_answers(writer, truths[i], setup, redactor, error);
     }
     if (ok) {
         copy_facts(writer, facts, &redactor->pseudonyms);

@@ -102,7 +102,14 @@ static bool rewrite_value(struct rewriting *rewriting, const struct value *value
     if (rule->treatment == TREAT_DROP) {
         return false;
     }
+    /* A table's cell holds a list as the text of its JSON. */
     struct value inner = *value;
+    if (value->kind == VALUE_STRING && span_starts(value->text, "[") &&
+        rules_name_list(payload->rules, payload->place, path) &&
+        json_parse(value->text, 0, &inner, &rewriting->scratch) == NULL) {
+        return rewrite_value(rewriting, &inner, depth);
+    }
+    inner = *value;
     struct span branch = named != NULL && !has_rules_below ? envelope_avro_union(&inner, &rewriting->scratch)
                                                            : (struct span){0};
     /* Any other name may be the user's data. */
@@ -112,7 +119,8 @@ static bool rewrite_value(struct rewriting *rewriting, const struct value *value
         buffer_add_char(rewriting->out, '}');
         return stays;
     }
-    if (value->kind >= VALUE_OBJECT && (has_rules_below || named == NULL)) {
+    if (value->kind >= VALUE_OBJECT &&
+        (has_rules_below || named == NULL || (named->is_in_list && value->kind == VALUE_ARRAY))) {
         rewrite_items(rewriting, value, depth);
     } else if (value->kind >= VALUE_OBJECT) {
         buffer_add_text(rewriting->out, value->kind == VALUE_OBJECT ? "{\"redacted\":" : "[");

@@ -1,5 +1,6 @@
 #include "redact/query_rules.h"
 
+#include "spec/result_layout.h"
 #include "wire/json/scan.h"
 #include "wire/json/write.h"
 
@@ -21,12 +22,13 @@ static bool has_fractions(const struct truth *truth, const char *path)
     while (column < columns->input.field_count && strcmp(columns->input.fields[column].path, path) != 0) {
         column++;
     }
-    for (uint32_t key = 0; column < key_count + columns->query.value_count && key < truth->expected.firsts.count &&
-                           (column >= key_count || !columns->is_keyed);
+    for (uint32_t key = 0; column < key_count + columns->query.value_count &&
+                           key < truth->expected.firsts.count && (column >= key_count || !columns->is_keyed);
          key++) {
         const struct table_row *row = row_table_first(&truth->expected, key);
-        struct unpacker in =
-            unpacker_of(row == NULL ? span_of("") : column < key_count ? interner_key(&columns->keys, key) : row->values);
+        struct unpacker in = unpacker_of(row == NULL          ? span_of("")
+                                         : column < key_count ? interner_key(&columns->keys, key)
+                                                              : row->values);
         struct span text = unpack_span(&in);
         for (size_t i = column < key_count ? 0 : key_count; i < column; i++) {
             text = unpack_span(&in);
@@ -50,17 +52,20 @@ static enum treatment choose_treatment(const struct redactor *redactor, const st
     if (!field_is_numeric(leaf)) {
         return TREAT_PSEUDONYM;
     }
-    /* A column with the name of an event's field is treated as that is, so that the two can still be matched. */
+    /* A column with the name of an event's field is treated as that is, so that the two can still be matched.
+     */
     unsigned treatments = 0;
-    for (const struct input *input = contract->inputs; input < contract->inputs + contract->input_count; input++) {
+    for (const struct input *input = contract->inputs; input < contract->inputs + contract->input_count;
+         input++) {
         for (int i = 0; i < (int)input->field_count; i++) {
             if (rules_have_same_name(input->fields[i].path, leaf->path)) {
                 treatments |= 1U << rules_of_field(contract, input, i, redactor->redaction).treatment;
             }
         }
     }
-    return (treatments != 0 ? treatments == 1U << TREAT_FIGURE : has_fractions(truth, leaf->path)) ? TREAT_FIGURE
-                                                                                                   : TREAT_PSEUDONYM;
+    return (treatments != 0 ? treatments == 1U << TREAT_FIGURE : has_fractions(truth, leaf->path))
+               ? TREAT_FIGURE
+               : TREAT_PSEUDONYM;
 }
 
 void query_rules_choose(struct redactor *redactor, const struct truth *truth)
@@ -68,7 +73,8 @@ void query_rules_choose(struct redactor *redactor, const struct truth *truth)
     const struct input *leaves = &truth->columns.leaf_input;
     int metric = contract_find_metric(redactor->setup->contract, span_of(truth->columns.metric.name));
     for (size_t i = 0; i < leaves->field_count; i++) {
-        redactor->keeps_columns[metric][i] = choose_treatment(redactor, truth, &leaves->fields[i]) == TREAT_FIGURE;
+        redactor->keeps_columns[metric][i] =
+            choose_treatment(redactor, truth, &leaves->fields[i]) == TREAT_FIGURE;
     }
 }
 
@@ -104,9 +110,10 @@ static void add_leaf(struct rules *rules, const struct columns *columns, const s
     size_t key_count = columns->metric.group_by.count;
     const char *const paths[] = {
         given != NULL ? given : name, given == NULL && last_dot != NULL ? last_dot + 1 : NULL,
-        given != NULL        ? NULL
-        : column < key_count ? (key_count == 1 ? "@key" : NULL)
-                             : (columns->query.value_count == 1 && layout_has_bare_value(layout) ? "@value" : NULL)};
+        given != NULL ? NULL
+        : column < key_count
+            ? (key_count == 1 ? "@key" : NULL)
+            : (columns->query.value_count == 1 && layout_has_bare_value(layout) ? "@value" : NULL)};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         if (paths[i] != NULL) {
             rules_add_column(rules, arena_printf(&rules->arena, "%s%s", paths[i], leaf + strlen(name)), rule);
@@ -120,6 +127,7 @@ void query_rules_add(struct rules *rules, const struct redactor *redactor, const
     const struct columns *columns = &truth->columns;
     /* Pseudonyms come first, so that a shared name gets one. */
     static const enum treatment order[] = {TREAT_PSEUDONYM, TREAT_FIGURE};
+    rules_begin_rows(rules, layout);
     for (size_t pass = 0; pass < COUNT_OF(order); pass++) {
         for (size_t i = 0; i < columns->leaf_input.field_count; i++) {
             const char *leaf = columns->leaf_input.fields[i].path;
@@ -129,8 +137,9 @@ void query_rules_add(struct rules *rules, const struct redactor *redactor, const
             }
         }
     }
-    rules_add_column(rules, layout->version_path,
-                     (struct rule){.treatment = TREAT_FIGURE, .type = FIELD_TIMESTAMP, .format = &layout->time_format});
+    rules_add_column(
+        rules, layout->version_path,
+        (struct rule){.treatment = TREAT_FIGURE, .type = FIELD_TIMESTAMP, .format = &layout->time_format});
     rules_add_words(rules, layout);
 }
 
@@ -205,9 +214,11 @@ void query_rules_list_kept(struct buffer *out, const struct redactor *redactor, 
     const struct columns *columns = &truth->columns;
     for (size_t i = 0; i < columns->leaf_input.field_count; i++) {
         const char *leaf = columns->leaf_input.fields[i].path;
-        if (rule_of_leaf(redactor, truth, i).treatment == TREAT_FIGURE && find_column(columns, leaf) != SIZE_MAX) {
+        if (rule_of_leaf(redactor, truth, i).treatment == TREAT_FIGURE &&
+            find_column(columns, leaf) != SIZE_MAX) {
             buffer_separate(out, ", ");
-            buffer_printf(out, "%s.%s", columns->metric.name, strcmp(leaf, COLUMN_OF_TIME) == 0 ? "time" : leaf);
+            buffer_printf(out, "%s.%s", columns->metric.name,
+                          strcmp(leaf, COLUMN_OF_TIME) == 0 ? "time" : leaf);
         }
     }
 }

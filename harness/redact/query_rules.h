@@ -1,10 +1,13 @@
-/* What redaction does with a query's columns. Nothing is known of where a column's values come from, so a whole
- * number may be anyone's ID, and gets a pseudonym as text does. Times and amounts stay. */
+/* What redaction does with a query's columns. Nothing is known of where a column's values come from, so a
+ * whole number may be anyone's ID, and gets a pseudonym as text does. Times and amounts stay. */
 #ifndef REDACT_QUERY_RULES_H
 #define REDACT_QUERY_RULES_H
 
 #include "redact/redactor.h"
 #include "truth/truth.h"
+
+/* Before the others: decides which columns stay. */
+void query_rules_choose(struct redactor *redactor, const struct truth *truth);
 
 /* For published rows and kept answers alike, so that equal values stay equal. */
 void query_rules_add(struct rules *rules, const struct redactor *redactor, const struct truth *truth,

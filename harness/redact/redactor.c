@@ -307,7 +307,12 @@ void redactor_row(struct redactor *redactor, const struct rules *rules, const st
         add_text(&stream, &redactor->value, PLACE_VALUE, span_of(""),
                  record->value.data != NULL ? span_trim(record->value) : record->value);
     } else if (layout_has_bare_value(layout) && record->value.length == sizeof(int64_t)) {
-        buffer_add(&redactor->value, record->value);
+        const struct rule *rule = rules_find(rules, PLACE_VALUE, span_of(""));
+        struct stream_format bare = {redactor, .has_integer_keys = true};
+        if (rule == NULL || rule->treatment != TREAT_PSEUDONYM ||
+            !add_binary_integer(&bare, &redactor->value, record->value)) {
+            buffer_add(&redactor->value, record->value);
+        }
     } else {
         add_value(&stream, &redactor->value, record);
     }

@@ -17,10 +17,11 @@ struct redactor {
     LIST(uint32_t) malformed_inputs; /* the input of each */
     struct buffer key, value, headers;
     bool keeps_filter_values[INPUTS_MAX][FIELDS_MAX];
+    bool keeps_columns[METRICS_MAX][FIELDS_MAX]; /* by the leaves of a query: see redact/query_rules.h */
     bool keeps_extra_columns; /* of changelog rows, under pseudonyms: one may be the primary key */
 };
 
-/* With `keeps_contract`, the values that the contract and its lookup tables name are kept, so the
+/* With `keeps_contract`, the values that the contract, its SQL and its lookup tables name are kept, so the
  * records still fit those files. Otherwise only the schema versions are.
  * Free the redactor even if this fails. */
 MUST_USE bool redactor_begin(struct redactor *redactor, const struct setup *setup, enum redaction redaction,

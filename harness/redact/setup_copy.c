@@ -117,6 +117,21 @@ static void remove_samples(struct node *root, enum document document)
     }
 }
 
+/* Any literal or comment in SQL may name a person, and the copy is judged without it. */
+static void remove_sql(struct node *contract)
+{
+    const struct node *metrics = node_find(contract, "metrics");
+    for (struct node *metric = metrics != NULL ? metrics->first : NULL; metric != NULL;
+         metric = metric->next) {
+        struct node *sql = node_find(metric, "sql");
+        if (sql != NULL && sql->kind != NODE_NULL) {
+            *sql = (struct node){
+                NODE_SCALAR, true, .name = sql->name, .next = sql->next,
+                .text = span_of("select error('redact removed the SQL; name your own pipeline file')")};
+        }
+    }
+}
+
 static const char *write_document(struct yaml_edits *edits, enum document document)
 {
     const struct setup *setup = edits->redactor->setup;
@@ -124,6 +139,7 @@ static const char *write_document(struct yaml_edits *edits, enum document docume
     struct buffer hidden = {0};
     struct buffer text = {0};
     remove_samples(root, document);
+    remove_sql(root);
     commands_write_hidden(&hidden, &setup->commands, root);
     commands_drop_hashes(&text, buffer_span(&hidden));
     const char *result = arena_text(&edits->arena, buffer_span(&text));
@@ -141,7 +157,8 @@ bool setup_copy_load(struct setup **out, struct redactor *redactor, const struct
         .attachments = &edits.attachments, .untrusted = true, .resources = setup->resources};
     for (uint32_t i = 0; i < attachments->contents.count; i++) {
         struct span name = interner_key(&attachments->names, i);
-        if (!span_starts(name, "lookup:") && !span_starts(name, "encoding:lookup:")) {
+        struct span kind = span_after(name, span_starts(name, "encoding:") ? strlen("encoding:") : 0);
+        if (!span_starts(kind, "lookup:") && !span_starts(kind, "sql:")) {
             attachments_put(&edits.attachments, name.data, attachments->contents.items[i]);
         }
     }

@@ -68,7 +68,8 @@ bool changes_row_is_right(const struct rebuild *rebuild, const struct present_ro
         return false;
     }
     struct cell_view cell = cell_at(comparison, row->cell);
-    return rebuild_is_by_key(rebuild) ? row_view_agrees(comparison, figures, row->figures) : cell_agrees_with(&cell, row->figures);
+    return rebuild_is_by_key(rebuild) ? row_view_agrees(comparison, figures, row->figures)
+                                      : cell_agrees_with(&cell, row->figures);
 }
 
 static int compare_versions(struct decimal a, struct decimal b)
@@ -102,9 +103,9 @@ static enum row_change_kind change_of_kept_row(const struct restatement_plan *re
     bool needs_status =
         repair_columns_with_role(restatement->columns, ROLE_STATUS) != NULL && row->status != STATUS_FINAL;
     /* The rows of a window share a version, and those of a query do not. */
-    return !ranked->is_right || row->has_wrong_end ? CHANGE_FIGURES
-           : (needs_version || needs_status) && !rebuild_is_by_key(restatement->rebuild)         ? CHANGE_VERSION
-                                                   : CHANGE_NONE;
+    return !ranked->is_right || row->has_wrong_end                                       ? CHANGE_FIGURES
+           : (needs_version || needs_status) && !rebuild_is_by_key(restatement->rebuild) ? CHANGE_VERSION
+                                                                                         : CHANGE_NONE;
 }
 
 bool changes_keep_versions(const struct comparison *comparison)
@@ -132,9 +133,8 @@ static void match_rows(struct changes *changes, const struct restatement_plan *r
         if (kept[change->row.cell] < rebuild_copies(rebuild, change->row.cell)) {
             kept[change->row.cell]++;
             change->kind = change_of_kept_row(restatement, &ranks[i]);
-            change->after = ranks[i].is_right
-                                ? change->row.figures
-                                : copy_figures(changes, figures, rebuild->comparison->metric);
+            change->after = ranks[i].is_right ? change->row.figures
+                                              : copy_figures(changes, figures, rebuild->comparison->metric);
         } else if (changes_keep_versions(rebuild->comparison) &&
                    !decimal_same(change->row.version, ranks[i - 1].change->row.version)) {
             *change = (struct row_change){CHANGE_NONE, change->row, change->row.figures, true};
@@ -182,7 +182,8 @@ void changes_decide(struct changes *changes, const struct restatement_plan *rest
     for (size_t i = 0; i < rebuild->cells.count; i++) {
         uint32_t cell = rebuild->cells.items[i];
         struct decimal figures[MEASURES_MAX];
-        for (; kept[cell] < rebuild_copies(rebuild, cell) && rebuild_figures(rebuild, cell, figures); kept[cell]++) {
+        for (; kept[cell] < rebuild_copies(rebuild, cell) && rebuild_figures(rebuild, cell, figures);
+             kept[cell]++) {
             LIST_PUSH(changes->list, (struct row_change){CHANGE_ADD, place_of(comparison, cell),
                                                          copy_figures(changes, figures, comparison->metric)});
         }

@@ -127,7 +127,10 @@ static void learn_time(const struct column_search *search, struct repair_column 
     } else if (column->field != NULL) {
         const struct field *field = column->field;
         column->is_time = field->type == FIELD_TIMESTAMP;
-        format = comparison->metric->query == NULL && timestamp_parse(&field->format, column->sample.text, &time_ms) ? &field->format : format;
+        format = comparison->metric->query == NULL &&
+                         timestamp_parse(&field->format, column->sample.text, &time_ms)
+                     ? &field->format
+                     : format;
     }
     column->spelling = time_spelling_of(format, column->sample.text);
     struct row_end end = {.text = column->sample.text, .format = &column->spelling.format};
@@ -149,7 +152,10 @@ static bool add_column(struct column_search *search, struct wanted_column wanted
     buffer_add_text(&search->names, wanted.name);
     if (renamed != NULL && renamed[0] == '\0') {
         return (wanted.role != ROLE_GROUP && wanted.role != ROLE_MEASURE) ||
-               error_set(error, "--column %s=: a row needs every %s", wanted.name, columns->comparison->metric->query != NULL ? "column of the query that is not under `ignore`" : "group and measure");
+               error_set(error, "--column %s=: a row needs every %s", wanted.name,
+                         columns->comparison->metric->query != NULL
+                             ? "column of the query that is not under `ignore`"
+                             : "group and measure");
     }
     column.name = find_member(&search->recorded, names, COUNT_OF(names), &column.sample, &columns->arena);
     if (search->table.kind == VALUE_OBJECT) {
@@ -206,15 +212,15 @@ static bool add_query_columns(struct column_search *search, struct error *error)
         const struct field *field = &metric->input->fields[i];
         /* What is kept of a list lacks its other members, and the types of its values. */
         ok = (field->type != FIELD_ANY ||
-              error_set(error,
-                        "the column %s is a list, or has no known type, so a repair cannot write it. To leave it "
-                        "as it is, list it under the metric's `ignore`",
-                        field->path)) &&
+              error_set(
+                  error,
+                  "the column %s is a list, or has no known type, so a repair cannot write it. To leave it "
+                  "as it is, list it under the metric's `ignore`",
+                  field->path)) &&
              add_column(search,
-                        (struct wanted_column){i < key_count ? ROLE_GROUP : ROLE_MEASURE,
-                                               i < key_count ? i : i - key_count, field->path,
-                                               layout_column_path(comparison->layout, field->path),
-                                               .field = field},
+                        (struct wanted_column){
+                            i < key_count ? ROLE_GROUP : ROLE_MEASURE, i < key_count ? i : i - key_count,
+                            field->path, layout_column_path(comparison->layout, field->path), .field = field},
                         error);
     }
     return ok;
@@ -225,10 +231,14 @@ static bool add_columns(struct column_search *search, struct error *error)
     const struct comparison *comparison = search->columns->comparison;
     const struct metric *metric = comparison->metric;
     const struct layout *layout = comparison->layout;
-    bool ok = metric->query != NULL ? add_query_columns(search, error) : !grid_has_windows(&metric->grid) || add_window(search, error);
+    bool ok = metric->query != NULL ? add_query_columns(search, error)
+                                    : !grid_has_windows(&metric->grid) || add_window(search, error);
     for (size_t i = 0; ok && metric->query == NULL && i < metric->group_by.count; i++) {
         const struct field *field = &metric->input->fields[metric->group_by.items[i]];
-        ok = add_column(search, (struct wanted_column){ROLE_GROUP, i, field->path, layout->group_paths[i], .field = field}, error);
+        ok = add_column(
+            search,
+            (struct wanted_column){ROLE_GROUP, i, field->path, layout->group_paths[i], .field = field},
+            error);
     }
     const char *lone =
         metric->measure_count == 1 ? comparison->analysis->pipeline->engine->lone_measure : NULL;
@@ -393,7 +403,8 @@ bool repair_columns_value(const struct repair_columns *columns, const struct rep
                           column->role == ROLE_START ? window.start_ms : window.end_ms - column->end_short_ms,
                           scratch, value, error);
     case ROLE_GROUP:
-        return spell_field(column, group_value(cell_at(comparison, row->cell).key.group, column->index), scratch, value, error);
+        return spell_field(column, group_value(cell_at(comparison, row->cell).key.group, column->index),
+                           scratch, value, error);
     case ROLE_METRIC:
         *value = (struct value){VALUE_STRING, span_of(comparison->metric->name)};
         return true;

@@ -19,7 +19,7 @@ enum column_role {
 struct repair_column {
     const char *name;
     enum column_role role;
-    size_t index; /* among the groups or the measures */
+    size_t index;              /* among the groups or the measures */
     const struct field *field; /* of a group, or of a query's column; else NULL */
     struct value sample;
     bool is_time;

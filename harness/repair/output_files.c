@@ -68,14 +68,16 @@ static bool add_line(struct output_files *files, const struct restatement_plan *
                      const struct decimal *figures, struct error *error)
 {
     struct buffer line = {0};
-    bool ok = write_row(&line, restatement->columns,
-                        &(struct rebuilt_row){cell, figures, restatement->rebuild->version, STATUS_FINAL}, error);
+    bool ok =
+        write_row(&line, restatement->columns,
+                  &(struct rebuilt_row){cell, figures, restatement->rebuild->version, STATUS_FINAL}, error);
     buffer_printf(&files->text, "%s\n", buffer_text(&line));
     buffer_free(&line);
     return ok;
 }
 
-/* A window is written whole. Of a query only the new rows are, since its rows may have no key to upsert by. */
+/* A window is written whole. Of a query only the new rows are, since its rows may have no key to upsert by.
+ */
 bool output_files_add_rows(struct output_files *files, const struct restatement_plan *restatement,
                            const struct changes *changes, struct error *error)
 {
@@ -89,9 +91,11 @@ bool output_files_add_rows(struct output_files *files, const struct restatement_
     }
     for (size_t i = 0; ok && is_by_key && i < changes->list.count; i++) {
         const struct row_change *change = &changes->list.items[i];
-        ok = change->kind > CHANGE_ADD || add_line(files, restatement, change->row.cell, change->after, error);
+        ok =
+            change->kind > CHANGE_ADD || add_line(files, restatement, change->row.cell, change->after, error);
     }
-    int64_t rows = is_by_key ? changes->totals.rows[CHANGE_FIGURES] + changes->totals.rows[CHANGE_ADD] : rebuild->rows;
+    int64_t rows =
+        is_by_key ? changes->totals.rows[CHANGE_FIGURES] + changes->totals.rows[CHANGE_ADD] : rebuild->rows;
     files->record_path = arena_printf(&files->arena, "%s.restatement.json", files->path);
     return ok && write_record(&files->record, restatement, changes, rows, error);
 }

@@ -87,7 +87,9 @@ static bool add_row(struct postgres_script *script, const char *table, const str
 /* The first columns say whether a row is rebuilt: the window's bound, or a query's key. */
 static size_t count_place_columns(const struct postgres_script *script)
 {
-    return rebuild_is_by_key(script->restatement->rebuild) ? script->columns->comparison->metric->group_by.count : 1;
+    return rebuild_is_by_key(script->restatement->rebuild)
+               ? script->columns->comparison->metric->group_by.count
+               : 1;
 }
 
 /* Those columns of `t`, under the user's names or as c0, c1... */
@@ -108,7 +110,8 @@ static size_t count_places(const struct rebuild *rebuild)
 }
 
 /* With `only_filled`, those in which the packet saw rows. */
-static bool add_places(struct postgres_script *script, const char *table, bool only_filled, struct error *error)
+static bool add_places(struct postgres_script *script, const char *table, bool only_filled,
+                       struct error *error)
 {
     const struct rebuild *rebuild = script->restatement->rebuild;
     bool is_by_key = rebuild_is_by_key(rebuild);
@@ -136,7 +139,8 @@ static void add_scope(struct postgres_script *script)
     buffer_printf(script->out, "\n  FROM %s AS t WHERE ", quote_table(script));
     if (rebuild_is_by_key(script->restatement->rebuild)) {
         /* In JSON, null is a value of a key. */
-        buffer_printf(script->out, "jsonb_build_array(%s) IN (SELECT jsonb_build_array(%s) FROM paritydrill_windows AS t)",
+        buffer_printf(script->out,
+                      "jsonb_build_array(%s) IN (SELECT jsonb_build_array(%s) FROM paritydrill_windows AS t)",
                       list_place_columns(script, true), list_place_columns(script, false));
     } else {
         buffer_printf(script->out, "%s IN (TABLE paritydrill_windows)", list_place_columns(script, true));
@@ -187,7 +191,8 @@ static void write_settings(struct postgres_script *script)
     for (size_t i = 0, count = 0; i < columns->list.count; i++) {
         const struct repair_column *column = &columns->list.items[i];
         const struct measure *measures = columns->comparison->metric->measures;
-        if (column->role == ROLE_MEASURE && column->field == NULL && measure_adds_up(&measures[column->index])) {
+        if (column->role == ROLE_MEASURE && column->field == NULL &&
+            measure_adds_up(&measures[column->index])) {
             buffer_add_text(out, count++ > 0 ? ", ARRAY[" : "ARRAY[");
             add_literal(script, measures[column->index].name);
             buffer_add_text(out, ", ");
@@ -225,7 +230,8 @@ static void add_objects(struct postgres_script *script, bool by_name)
         }
         /* Equal rows are numbered, under a name that no column can have. */
         if (part == 0 && is_multiset(script)) {
-            buffer_printf(script->out, ", '', row_number() OVER (PARTITION BY %s%s)", list_place_columns(script, by_name),
+            buffer_printf(script->out, ", '', row_number() OVER (PARTITION BY %s%s)",
+                          list_place_columns(script, by_name),
                           by_name ? " ORDER BY age(t.xmin) DESC, t.ctid" : "");
         }
         buffer_printf(script->out, ") AS %s,", parts[part]);
@@ -254,7 +260,8 @@ static bool has_tolerance(const struct comparison *comparison, size_t figure)
 {
     const struct metric *metric = comparison->metric;
     return metric->query != NULL ? row_view_has_tolerance(comparison, figure)
-                                 : metric->measures[figure].kind == MEASURE_AVG || metric->measures[figure].tolerance.value.units > 0;
+                                 : metric->measures[figure].kind == MEASURE_AVG ||
+                                       metric->measures[figure].tolerance.value.units > 0;
 }
 
 static const char *list_columns(struct postgres_script *script, enum column_set set)
@@ -263,13 +270,14 @@ static const char *list_columns(struct postgres_script *script, enum column_set 
     for (size_t i = 0; i < script->columns->list.count; i++) {
         const struct repair_column *column = &script->columns->list.items[i];
         bool is_number = column->field == NULL ? column->role == ROLE_MEASURE
-                                               : rebuild_is_by_key(script->restatement->rebuild) && field_is_numeric(column->field);
-        bool may_round = column->role == ROLE_MEASURE && has_tolerance(script->columns->comparison, column->index);
+                                               : rebuild_is_by_key(script->restatement->rebuild) &&
+                                                     field_is_numeric(column->field);
+        bool may_round =
+            column->role == ROLE_MEASURE && has_tolerance(script->columns->comparison, column->index);
         bool is_compared = column->role <= ROLE_MEASURE && (i == 0 || column->role != ROLE_END);
         if ((set == COLUMNS_STAGED || is_compared) && !(set == COLUMNS_EXACT && may_round)) {
             buffer_separate(&text, ", ");
-            buffer_printf(&text, "c%zu%s", i,
-                          is_number && set != COLUMNS_COMPARED ? "::text::numeric" : "");
+            buffer_printf(&text, "c%zu%s", i, is_number && set != COLUMNS_COMPARED ? "::text::numeric" : "");
         }
     }
     return buffer_move_text(&text, &script->text.arena);
@@ -288,7 +296,8 @@ static bool write_rows(struct postgres_script *script, struct error *error)
     bool ok = true;
     for (size_t i = 0; ok && i < rebuild->cells.count; i++) {
         struct rebuilt_row row = {rebuild->cells.items[i], figures, rebuild->version, STATUS_FINAL};
-        for (int64_t left = rebuild_figures(rebuild, row.cell, figures) ? rebuild_copies(rebuild, row.cell) : 0;
+        for (int64_t left = rebuild_figures(rebuild, row.cell, figures) ? rebuild_copies(rebuild, row.cell)
+                                                                        : 0;
              ok && left > 0; left--) {
             ok = add_row(script, "paritydrill_exact", &row, count, error);
         }
@@ -311,14 +320,16 @@ static bool add_seen_rows(struct postgres_script *script, uint32_t cell, struct 
     if (rebuild_is_by_key(rebuild)) {
         row_view_copies(&seen, comparison, cell, true);
     } else {
-        for (const struct published_row *row = cell_at(comparison, cell).newest; row != NULL; row = row->earlier) {
+        for (const struct published_row *row = cell_at(comparison, cell).newest; row != NULL;
+             row = row->earlier) {
             LIST_PUSH(seen, row->values);
         }
     }
     bool ok = true;
     for (size_t i = 0; ok && i < seen.count; i++) {
         ok = seen.items[i] == NULL ||
-             (right > 0 && decimal_same(*seen.items[i], *cell_at(comparison, cell).expected_row) && right-- > 0) ||
+             (right > 0 && decimal_same(*seen.items[i], *cell_at(comparison, cell).expected_row) &&
+              right-- > 0) ||
              add_row(script, "paritydrill_published",
                      &(struct rebuilt_row){cell, seen.items[i], rebuild->version, STATUS_FINAL},
                      script->columns->list.count, error);
@@ -385,12 +396,14 @@ static void write_guards(struct postgres_script *script)
         "      'It may count events that the snapshot lacks. Reconcile again, or pass --force.';\n"
         "  END IF;\n");
     buffer_printf(script->out,
-                    "  SELECT * INTO odd_row FROM (TABLE paritydrill_filled\n"
-                    "                               EXCEPT SELECT %s FROM paritydrill_target AS t) AS rows;\n"
-                    "  IF FOUND THEN\n"
-                    "    RAISE 'the table has no rows %s %%, though the packet saw some', odd_row\n"
-                    "      USING HINT = 'Check --table and --time-format, or pass --force.';\n"
-                    "  END IF;\n", list_place_columns(script, false), rebuild_is_by_key(script->restatement->rebuild) ? "with the key" : "in the window");
+                  "  SELECT * INTO odd_row FROM (TABLE paritydrill_filled\n"
+                  "                               EXCEPT SELECT %s FROM paritydrill_target AS t) AS rows;\n"
+                  "  IF FOUND THEN\n"
+                  "    RAISE 'the table has no rows %s %%, though the packet saw some', odd_row\n"
+                  "      USING HINT = 'Check --table and --time-format, or pass --force.';\n"
+                  "  END IF;\n",
+                  list_place_columns(script, false),
+                  rebuild_is_by_key(script->restatement->rebuild) ? "with the key" : "in the window");
 }
 
 static void write_block(struct postgres_script *script)
@@ -453,8 +466,10 @@ bool postgres_script_repair(struct buffer *out, const struct restatement_plan *r
 {
     const struct metric *metric = restatement->columns->comparison->metric;
     if (metric->query != NULL ? metric->group_by.count == 0 : !grid_has_windows(&metric->grid)) {
-        return error_set(error, "--postgres repairs windows or a query's keys, and this metric has none; write its rows with "
-                                "--rows, and load those");
+        return error_set(
+            error,
+            "--postgres repairs windows or a query's keys, and this metric has none; write its rows with "
+            "--rows, and load those");
     }
     struct postgres_script script = {out, {out}, restatement, restatement->columns};
     begin_script(&script, "A repair");

@@ -286,7 +286,7 @@ static bool choose_version(struct rebuild *rebuild, const struct rebuild_choice 
                          comparison->metric->name, comparison->metric->name);
     }
     struct decimal greatest =
- rebuild_is_by_key(rebuild) ? comparison->rows->published.greatest_version : decimal_of(0);
+        rebuild_is_by_key(rebuild) ? comparison->rows->published.greatest_version : decimal_of(0);
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
         for (const struct published_row *row = cell_at(comparison, i).newest; row != NULL;
              row = row->earlier) {

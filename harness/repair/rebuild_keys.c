@@ -1,5 +1,5 @@
-/* The part of repair/rebuild.h that chooses among the keys of a query. Those to rebuild make one window with no
- * times, and those that are held make one for each reason. */
+/* The part of repair/rebuild.h that chooses among the keys of a query. Those to rebuild make one window with
+ * no times, and those that are held make one for each reason. */
 #include "compare/cell_view.h"
 #include "compare/coverage/coverage.h"
 #include "compare/rows/row_comparison.h"
@@ -10,7 +10,7 @@ struct key_choice {
     const struct comparison *comparison;
     struct key_findings {
         bool is_accepted, is_failed, is_unsure;
-    } *findings;
+    } * findings;
     bool allows_losses;
     struct window events; /* the times of the first and last */
     bool lacks_offsets;
@@ -82,8 +82,9 @@ static const char *find_doubt(const struct key_choice *keys, uint32_t cell)
     if (coverage->complete || coverage->is_live || coverage->is_drilled) {
         return NULL;
     }
-    return time_ms == TIME_NONE ? "with no `time`, a row may come from events later than the file's; if there "
-                                  "are none, reconcile with --complete"
+    return time_ms == TIME_NONE
+               ? "with no `time`, a row may come from events later than the file's; if there "
+                 "are none, reconcile with --complete"
            : keys->lacks_offsets && cell_at(comparison, cell).current != NULL
                ? "a row may come from events that the file lacks; if it lacks none, reconcile with --complete"
                : NULL;

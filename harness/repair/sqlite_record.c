@@ -175,11 +175,11 @@ static void read_scope(const struct sqlite_table *table, const struct saved_repa
 {
     struct database *database = table->database;
     saved->repair_columns = arena_new(&database->arena, table->column_count + 1, sizeof(bool));
-    struct rows rows = database_query(
-        database,
-        "SELECT value, metric_column, json_array_length(windows, '$.key'), json_extract(windows, '$[0]') IS NULL "
-        "FROM paritydrill_repairs AS r, json_each(columns) WHERE r.id = ?",
-        WITH(INTEGER(repair->id)));
+    struct rows rows = database_query(database,
+                                      "SELECT value, metric_column, json_array_length(windows, '$.key'), "
+                                      "json_extract(windows, '$[0]') IS NULL "
+                                      "FROM paritydrill_repairs AS r, json_each(columns) WHERE r.id = ?",
+                                      WITH(INTEGER(repair->id)));
     for (int64_t i = 0; rows_next(&rows); i++) {
         const char *name = rows_text(&rows);
         const char *metric = rows_text(&rows);
@@ -188,19 +188,22 @@ static void read_scope(const struct sqlite_table *table, const struct saved_repa
         size_t column = sqlite_table_column(table, name);
         saved->repair_columns[column] = true;
         if (key_count.type == SQLITE_INTEGER) {
-            saved->key_columns = i > 0 ? saved->key_columns : arena_new(&database->arena, table->column_count + 1, sizeof(bool));
+            saved->key_columns = i > 0 ? saved->key_columns
+                                       : arena_new(&database->arena, table->column_count + 1, sizeof(bool));
             saved->key_columns[column] = i < key_count.integer;
         }
         if (i == 0) {
             const char *in_saved = database_format(
                 database,
                 "\"%w\" IN (SELECT iif(is_new, new_value, old_value) FROM paritydrill_saved_rows, "
-                "(SELECT 0 AS is_new UNION SELECT 1) WHERE repair = %lld AND column_name = %Q COLLATE NOCASE)",
+                "(SELECT 0 AS is_new UNION SELECT 1) WHERE repair = %lld AND column_name = %Q COLLATE "
+                "NOCASE)",
                 name, (long long)repair->id, name);
             saved->where = database_format(
                 database, "%s(%s)",
                 metric != NULL ? database_format(database, "\"%w\" = %Q AND ", metric, repair->metric) : "",
-                has_no_windows ? database_format(database, "\"%w\" IS NULL OR %s", name, in_saved) : in_saved);
+                has_no_windows ? database_format(database, "\"%w\" IS NULL OR %s", name, in_saved)
+                               : in_saved);
         }
     }
 }

@@ -73,7 +73,8 @@ static void test_window(sqlite3_context *context, int count, sqlite3_value **arg
     const struct repair_column *column = &repair->restatement->columns->list.items[0];
     struct span text = span_of((const char *)sqlite3_value_text(arguments[0]));
     if (!grid_has_windows(&rebuild->comparison->metric->grid)) {
-        sqlite3_result_int(context, !rebuild_is_by_key(rebuild) || table_check_includes(&repair->check, text));
+        sqlite3_result_int(context,
+                           !rebuild_is_by_key(rebuild) || table_check_includes(&repair->check, text));
         return;
     }
     int64_t time_ms = 0;
@@ -188,12 +189,14 @@ bool sqlite_repair_plan(struct sqlite_repair *repair, const struct restatement_p
         database_refuse(database,
                         "%s has no rows %s, though the packet saw some. Check --table and "
                         "--time-format, or pass --force to fill them.",
-                        name, rebuild_is_by_key(restatement->rebuild) ? "with these keys" : "in these windows");
+                        name,
+                        rebuild_is_by_key(restatement->rebuild) ? "with these keys" : "in these windows");
     }
     return sqlite_file_check(database, error);
 }
 
-static bool is_written(const struct metric *metric, const struct row_change *change, const struct repair_column *column)
+static bool is_written(const struct metric *metric, const struct row_change *change,
+                       const struct repair_column *column)
 {
     switch (column->role) {
     case ROLE_END:
@@ -304,7 +307,8 @@ static void take_stored_rows(struct sqlite_repair *repair, const struct changes 
     }
     for (size_t i = 0; i < changes->list.count; i++) {
         const struct row_change *change = &changes->list.items[i];
-        size_t *link = change->kind == CHANGE_REMOVE || change->is_superseded ? NULL : &first[change->row.cell];
+        size_t *link =
+            change->kind == CHANGE_REMOVE || change->is_superseded ? NULL : &first[change->row.cell];
         edits[i].after = change->is_superseded ? edits[i].before : NULL;
         if (link != NULL && *link > 0 && *link <= after->rows.count) {
             edits[i].after = after->rows.items[*link - 1];

@@ -50,7 +50,10 @@ static struct unmatched_rows match_rows(struct sqlite_undo *undo, bool before, c
     struct interner keys = {0};
     const bool *key_columns = undo->saved.key_columns;
     for (size_t i = 0; key_columns != NULL && i < count; i++) {
-        (void)number_row(&keys, table, rows[i].before != NULL ? rows[i].before : rows[i].after, key_columns);
+        const struct sql_value *row = rows[i].before != NULL ? rows[i].before : rows[i].after;
+        if (row != NULL) {
+            (void)number_row(&keys, table, row, key_columns);
+        }
     }
     size_t key_count = interner_count(&keys);
     struct rows select = sqlite_table_select(table, undo->saved.where);

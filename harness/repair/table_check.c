@@ -145,8 +145,9 @@ static void take_row(void *context, const struct row *row, const struct record *
         cell_find(comparison, row->start_ms, group),
         row->start_ms,
         arena_span(&changes->arena, group),
-        metric->query != NULL ? row_view_figures(comparison, span_after(row->group, group.length))
-                              : arena_copy(&changes->arena, row->values, metric->measure_count, sizeof *row->values),
+        metric->query != NULL
+            ? row_view_figures(comparison, span_after(row->group, group.length))
+            : arena_copy(&changes->arena, row->values, metric->measure_count, sizeof *row->values),
         row->status,
         row->version,
         has_wrong_end(check, row->start_ms, record->value)};
@@ -164,7 +165,8 @@ static void test_key(void *context, const struct row *row, const struct record *
     const struct comparison *comparison = test->rebuild->comparison;
     test->is_included =
         row->group.data != NULL &&
-        rebuild_includes_key(test->rebuild, cell_find(comparison, TIME_NONE, cut_key(comparison->metric, row->group)));
+        rebuild_includes_key(test->rebuild,
+                             cell_find(comparison, TIME_NONE, cut_key(comparison->metric, row->group)));
 }
 
 bool table_check_includes(struct table_check *check, struct span json)

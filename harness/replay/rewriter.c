@@ -9,6 +9,7 @@ void rewriter_free(struct rewriter *rewriter)
     event_decoders_release(&rewriter->decoders);
     buffer_free(&rewriter->text);
     buffer_free(&rewriter->bytes);
+    buffer_free(&rewriter->spare);
 }
 
 int64_t rewriter_unit_ms(const struct contract *contract)
@@ -101,12 +102,14 @@ static bool write_iso(struct buffer *out, struct span text, int64_t shift_ms)
 }
 
 /* A pipeline's bug may lie in how it reads an offset or a fraction, so a time keeps its format. */
-static bool write_shifted_time(struct rewriter *rewriter, const struct event *event, struct value *value)
+static bool write_shifted_time(struct rewriter *rewriter, const struct event *event, int index,
+                               struct value *value)
 {
-    const struct input *input = event->input;
-    const struct field *field = &input->fields[input->time];
-    const struct value *old = &event->values[input->time];
-    int64_t wanted_ms = event->time_ms + rewriter->shift_ms;
+    const struct field *field = &event->input->fields[index];
+    const struct value *old = &event->values[index];
+    int64_t wanted_ms =
+        (index == event->input->time ? event->time_ms : (int64_t)event->numbers[index].units) +
+        rewriter->shift_ms;
     int64_t read_ms = 0;
     struct buffer *text = &rewriter->text;
     text->length = 0;
@@ -120,10 +123,10 @@ static bool write_shifted_time(struct rewriter *rewriter, const struct event *ev
     return timestamp_parse(&field->format, value->text, &read_ms) && read_ms == wanted_ms;
 }
 
-static bool shift_field(struct rewriter *rewriter, struct record *record, struct error *error)
+static bool shift_field(struct rewriter *rewriter, struct record *record, int field, struct error *error)
 {
     const struct input *input = &rewriter->setup->contract->inputs[record->input];
-    const char *path = input->fields[input->time].path;
+    const char *path = input->fields[field].path;
     struct event event;
     struct value value;
     if (strcmp(path, "@timestamp") == 0) {
@@ -132,19 +135,40 @@ static bool shift_field(struct rewriter *rewriter, struct record *record, struct
     if (!event_decoders_decode(&rewriter->decoders, record, &event, error)) {
         return false;
     }
-    if (!write_shifted_time(rewriter, &event, &value)) {
+    if (field != input->time && (event.values == NULL || decimal_is_null(event.numbers[field]))) {
+        return true;
+    }
+    /* The record may lie in the buffer that the last field was written to. */
+    struct buffer in_use = rewriter->bytes;
+    rewriter->bytes = rewriter->spare;
+    rewriter->spare = in_use;
+    if (!write_shifted_time(rewriter, &event, field, &value)) {
         return error_set(error, "the format of %s cannot state a time that is moved so far", path);
     }
-    return event_replace(&event, input->time, &value, record, &rewriter->bytes) ||
+    return event_replace(&event, field, &value, record, &rewriter->bytes) ||
            error_set(error, "only a time in the record's value or its Kafka timestamp can be moved, not %s",
                      path);
+}
+
+/* A query may compare any of an event's times with another. */
+static bool shift_fields(struct rewriter *rewriter, struct record *record, struct error *error)
+{
+    const struct contract *contract = rewriter->setup->contract;
+    const struct input *input = &contract->inputs[record->input];
+    bool ok = true;
+    for (int i = 0; ok && i < (int)input->field_count; i++) {
+        bool is_queried = input->fields[i].type == FIELD_TIMESTAMP && input->fields[i].lookup < 0 &&
+                          contract_has_query(contract);
+        ok = (i != input->time && !is_queried) || shift_field(rewriter, record, i, error);
+    }
+    return ok;
 }
 
 static bool shift(struct rewriter *rewriter, struct step *step, struct error *error)
 {
     struct record *record = &step->record;
     if (step->event_time_ms != TIME_NONE) {
-        if (!check_windows(rewriter, step->event_time_ms, error) || !shift_field(rewriter, record, error)) {
+        if (!check_windows(rewriter, step->event_time_ms, error) || !shift_fields(rewriter, record, error)) {
             return false;
         }
         step->event_time_ms += rewriter->shift_ms;

@@ -13,7 +13,7 @@ struct rewriter {
     struct event_decoders decoders;
     int64_t checked_from_ms, checked_to_ms; /* times whose windows are known to move whole */
     struct buffer text;
-    struct buffer bytes;
+    struct buffer bytes, spare;
 };
 
 void rewriter_free(struct rewriter *rewriter);

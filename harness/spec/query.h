@@ -35,6 +35,7 @@ struct query {
     struct text_list ignored;
     int64_t timeout_ms; /* for each run of it */
     const char *folder; /* where the command runs */
+    bool skips_search;  /* for the events that explain its wrong rows */
 
     /* A field for each column, once they are known. */
     const struct input *columns;

@@ -2,50 +2,26 @@
 
 #include "base/digest.h"
 #include "spec/result_layout.h"
-#include "truth/source.h"
-#include "wire/record_list.h"
-
-/* In the stream STREAM_TRUTH + METRIC, a record's key names a note. That of an answer is the question, and
- * its value the number that follows the name of the stream of its rows. */
-#define NOTE_OF "of"
-#define NOTE_COLUMNS "columns"
-#define NOTE_QUESTION "?"
-
-struct held_answer {
-    struct span question;
-    struct record_list records;
-    bool is_kept;
-};
-
-struct truth_inside {
-    struct truth_request request;
-    const struct metric *metric;
-    const struct truth_source *source;
-    struct source_state state;
-    struct row_fold_request fold;
-    struct attachments notes;
-    LIST(struct held_answer) answers;
-    struct buffer packed;
-};
+#include "truth/truth_inside.h"
 
 static const struct truth_source *const sources[] = {
     [TRUTH_CALM_RUN] = &source_calm_run, [TRUTH_SQL] = &source_sql, [TRUTH_COMMAND] = &source_command};
 
-static const char *stream_name(struct truth_inside *inside, struct span number)
+const char *truth_stream_name(struct truth_inside *inside, struct span number)
 {
     return arena_printf(&inside->state.arena, STREAM_TRUTH "%s%s%.*s", inside->metric->name,
                         number.length > 0 ? ":" : "", SPAN_ARGS(number));
 }
 
-/* A digest of all that the answers depend on. A command's text is not in the packet, so it is not in this. */
-static struct span describe_origin(struct truth_inside *inside)
+/* A command's text is not in the packet, so it is not in this. A redacted copy has neither the SQL nor the
+ * events that its answers came from. */
+struct span truth_describe_origin(struct truth_inside *inside, const struct setup *setup, bool is_redacted)
 {
-    const struct setup *setup = inside->request.setup;
-    const struct query *query = inside->metric->query;
+    const struct query *query = setup->contract->metrics[inside->request.metric].query;
     const struct node *inputs = node_find(setup->roots[DOCUMENT_CONTRACT], "inputs");
     struct buffer text = {0};
     char sha256[DIGEST_TEXT_SIZE];
-    pack_span(&text, span_of(inside->request.snapshot_sha256));
+    pack_span(&text, span_of(is_redacted ? NULL : inside->request.snapshot_sha256));
     pack_unsigned(&text, query->truth);
     pack_span(&text, span_of(query->sql));
     pack_span(&text, span_of(query->truth == TRUTH_SQL ? query->time : NULL));
@@ -55,13 +31,19 @@ static struct span describe_origin(struct truth_inside *inside)
     return arena_span(&inside->state.arena, span_of(sha256));
 }
 
-static const char *name_question(struct truth_inside *inside, const struct question *question)
+/* A hash of rows would confirm a guess at them, so a redacted copy knows such a question by its turn. */
+static const char *name_question(struct truth_inside *inside, const struct question *question,
+                                 bool is_redacted)
 {
     char sha256[DIGEST_TEXT_SIZE];
     inside->packed.length = 0;
     pack_unsigned(&inside->packed, question->kind);
     event_changes_pack(&inside->packed, &question->changes);
-    buffer_add(&inside->packed, question->rows);
+    if (is_redacted && question->kind == QUESTION_TIMES) {
+        pack_signed(&inside->packed, inside->times_asked);
+    } else {
+        buffer_add(&inside->packed, question->rows);
+    }
     digest_of(buffer_span(&inside->packed), sha256);
     return arena_printf(&inside->state.arena, NOTE_QUESTION "%s", sha256);
 }
@@ -144,7 +126,8 @@ static enum read_result ask(struct truth *truth, const struct question *question
                             struct row_table *rows, struct error *error)
 {
     struct truth_inside *inside = truth->inside;
-    const char *name = name_question(inside, question);
+    inside->times_asked += question->kind == QUESTION_TIMES;
+    const char *name = name_question(inside, question, truth_note(truth, NOTE_REDACTED).data != NULL);
     struct span number = truth_note(truth, name);
     struct held_answer *answer = NULL;
     *rows = (struct row_table){&truth->columns};
@@ -154,9 +137,12 @@ static enum read_result ask(struct truth *truth, const struct question *question
     if (truth->is_running && !run(inside, question, name, keeps, &answer, error)) {
         return READ_FAILED;
     }
+    if (!truth->is_running) {
+        attachments_put(&inside->recalled, name_question(inside, question, true), number);
+    }
     struct row_fold *fold = row_fold_new(rows, &inside->fold);
     bool ok = answer != NULL ? record_list_read(&answer->records, row_fold_sink(fold), error)
-                             : packet_read(inside->request.packet, stream_name(inside, number),
+                             : packet_read(inside->request.packet, truth_stream_name(inside, number),
                                            row_fold_sink(fold), error);
     return row_fold_finish(fold, ok, error) ||
                    query_locate(inside->metric->query, inside->metric->name, 0, error)
@@ -201,7 +187,7 @@ static bool start_source(struct truth *truth, struct error *error)
     }
     truth->is_running = true;
     if ((inside->source->open != NULL && !inside->source->open(&inside->state, error)) ||
-        !run(inside, &all, name_question(inside, &all), true, &answer, error) ||
+        !run(inside, &all, name_question(inside, &all, false), true, &answer, error) ||
         (query->truth != TRUTH_SQL &&
          !source_infer_leaves(&inside->state, (struct record_source){record_list_read, &answer->records},
                               inside->fold.layout, inside->fold.engine, error))) {
@@ -238,12 +224,18 @@ static bool load(struct truth *truth, struct error *error)
 {
     struct truth_inside *inside = truth->inside;
     const struct truth_request *request = &inside->request;
-    struct span origin = describe_origin(inside);
-    if (request->packet != NULL && !packet_read(request->packet, stream_name(inside, span_of("")),
+    if (request->packet != NULL && !packet_read(request->packet, truth_stream_name(inside, span_of("")),
                                                 (struct record_sink){take_note, truth}, error)) {
         return false;
     }
-    bool is_stored = span_equal(truth_note(truth, NOTE_OF), origin) && !can_run(inside);
+    /* On pseudonyms the query would give other rows than the pseudonyms of the right ones. */
+    bool is_redacted = truth_note(truth, NOTE_REDACTED).data != NULL;
+    struct span origin = truth_describe_origin(inside, request->setup, is_redacted);
+    bool is_stored = span_equal(truth_note(truth, NOTE_OF), origin) && (is_redacted || !can_run(inside));
+    if (is_redacted && !is_stored) {
+        return error_set(error, "%s is redacted, so %s can be judged only by the contract that it holds",
+                         packet_path(request->packet), inside->metric->name);
+    }
     if (!is_stored) {
         attachments_free(&inside->notes);
         inside->notes = (struct attachments){0};
@@ -287,7 +279,8 @@ bool truth_open(struct truth **out, const struct truth_request *request, struct 
                                                              (struct layout){.mode = MODE_APPEND});
     inside->fold = (struct row_fold_request){setup->contract, &layouts[request->metric],
                                              is_pipeline ? setup->pipeline->engine : &engines[0]};
-    truth->questions_max = inside->source->questions_max;
+    truth->layout = inside->fold.layout;
+    truth->questions_max = metric->query->skips_search ? 0 : inside->source->questions_max;
     if (!load(truth, error)) {
         truth_free(truth);
         return false;
@@ -310,39 +303,11 @@ void truth_free(struct truth *truth)
     columns_release(&truth->columns);
     free(inside->answers.items);
     attachments_free(&inside->notes);
+    attachments_free(&inside->recalled);
     buffer_free(&inside->packed);
     arena_free(&inside->state.arena);
     free(inside);
     free(truth);
-}
-
-static bool store_note(struct record_sink sink, struct span name, struct span note, struct error *error)
-{
-    return sink.take(sink.context,
-                     &(struct record){PARTITION_NONE, .timestamp_ms = TIME_NONE, .key = name, .value = note},
-                     error);
-}
-
-bool truth_store(const struct truth *truth, struct packet_writer *writer, struct error *error)
-{
-    static const char *const origins[] = {
-        [TRUTH_CALM_RUN] = "a calm run", [TRUTH_SQL] = "DuckDB", [TRUTH_COMMAND] = "the command"};
-    struct truth_inside *inside = truth->inside;
-    const char *origin = origins[inside->metric->query->truth];
-    struct record_sink notes = packet_add_stream(writer, stream_name(inside, span_of("")), origin);
-    bool ok = true;
-    for (uint32_t i = 0; ok && i < inside->notes.contents.count; i++) {
-        ok = store_note(notes, interner_key(&inside->notes.names, i), inside->notes.contents.items[i], error);
-    }
-    for (size_t i = 0; ok && i < inside->answers.count; i++) {
-        struct held_answer *answer = &inside->answers.items[i];
-        struct span number = span_of(arena_printf(&inside->state.arena, "%zu", i));
-        ok = !answer->is_kept ||
-             (store_note(notes, answer->question, number, error) &&
-              record_list_read(&answer->records,
-                               packet_add_stream(writer, stream_name(inside, number), origin), error));
-    }
-    return ok;
 }
 
 bool truth_check_layout(const struct metric *resolved, const struct layout *layout, struct error *error)

@@ -23,9 +23,10 @@ struct truth_request {
 struct truth {
     struct columns columns;
     struct row_table expected;
-    uint32_t inputs_read; /* a bit for each */
-    bool is_running;      /* so it can answer what the packet does not hold */
-    int questions_max;    /* that a search may ask */
+    uint32_t inputs_read;        /* a bit for each */
+    bool is_running;             /* so it can answer what the packet does not hold */
+    int questions_max;           /* that a search may ask */
+    const struct layout *layout; /* of the records of its answers */
     struct truth_inside *inside;
 };
 
@@ -44,6 +45,17 @@ struct span truth_note(const struct truth *truth, const char *name);
 
 /* Adds all that was kept to the packet. Requires a truth that is running. */
 MUST_USE bool truth_store(const struct truth *truth, struct packet_writer *writer, struct error *error);
+
+struct truth_redaction {
+    const struct setup *setup; /* the copy's */
+    void (*rewrite)(void *context, struct record *record);
+    void *context;
+};
+
+/* Copies the stored answers that were asked for, with each record rewritten. The copy's query never runs.
+ * Requires a truth that is not running. */
+MUST_USE bool truth_store_redacted(const struct truth *truth, struct packet_writer *writer,
+                                   const struct truth_redaction *redaction, struct error *error);
 
 /* Refuses SQL that DuckDB does not accept or that lacks a column which the contract or the pipeline names,
  * and sets each such query's `columns`. Reads no event. */

@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "redact/packet_copy.h"
+#include "redact/query_rules.h"
 #include "report/report.h"
 #include "workflow/judged_packet.h"
 
@@ -60,10 +61,17 @@ static bool redact(struct redact_result *result, struct workflow *workflow,
          (rename(draft, path) == 0 || error_environment(error, "cannot write %s: %s", path, strerror(errno)));
     if (ok) {
         struct buffer fields = {0};
+        const struct analysis *analysis = original->judgement->analysis;
+        for (size_t i = 0; i < analysis->contract->metric_count; i++) {
+            if (analysis->truths[i] != NULL) {
+                query_rules_list_kept(&fields, &redactor, analysis->truths[i]);
+            }
+        }
         redactor_list_figures(&redactor, &fields);
         *result = (struct redact_result){
             original->judgement->analysis->findings.count, arena_text(&workflow->arena, buffer_span(&fields)),
-            facts_stream(packet_facts(original->packet), STREAM_ORIGINAL) != NULL};
+            facts_stream(packet_facts(original->packet), STREAM_ORIGINAL) != NULL,
+            contract_has_query(analysis->contract)};
         buffer_free(&fields);
     }
     (void)remove(draft);
@@ -78,7 +86,8 @@ bool redact_run(struct redact_result *result, struct workflow *workflow, const c
     clock_catch_signals();
     bool ok = (!file_exists(copy_path) ||
                error_set(error, "--out: %s exists already; name a new file", copy_path)) &&
-              judged_packet_open(&original, workflow, path, error) &&
+              judged_packet_load(&original, workflow, path, DEFINITIONS_RECORDED, error) &&
+              judged_packet_judge(&original, workflow, error) &&
               file_make_folder(file_folder(&workflow->arena, copy_path), error) &&
               redact(result, workflow, &original, copy_path, error);
     judged_packet_close(&original);

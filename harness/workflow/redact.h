@@ -8,6 +8,7 @@ struct redact_result {
     size_t findings;
     const char *kept_fields; /* the times and amounts, as a list for the user */
     bool was_replay;         /* so the findings of the packet that it replayed are left out */
+    bool has_query;
 };
 
 /* Nothing may be at `copy_path` yet. */

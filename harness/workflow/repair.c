@@ -165,8 +165,9 @@ static bool record_in_history(struct repair *repair, struct error *error)
                       ? arena_printf(arena, "%s in %s", repair->restatement.table, target)
                       : target,
         .packet = repair->restatement.packet};
-    return catalog_add_restatement(history, analysis->contract, rebuild->comparison->metric, &restatement,
-                                   error) ||
+    return catalog_add_restatement(history, analysis->contract,
+                                   &analysis->contract->metrics[rebuild->comparison->metric_index],
+                                   &restatement, error) ||
            (repair->request->options.destination == TO_SQLITE &&
             error_prefix(error, "%s holds the repair, but the history does not; repeat the command",
                          repair->request->options.path));

@@ -24,8 +24,30 @@ static bool is_target(const struct finding *target, const struct finding *findin
                      finding->cell.window.start_ms == target->cell.window.start_ms &&
                      span_equal(finding->cell.group, target->cell.group) &&
                      strcmp(finding->metric->name, target->metric->name) == 0;
-    return strcmp(finding->cause, target->cause) == 0 ||
+    bool is_like_row =
+        target->metric != NULL && target->metric->query != NULL && target->event_ids.count == 0 &&
+        finding->metric != NULL && strcmp(finding->metric->name, target->metric->name) == 0 &&
+        finding->event_ids.count > 0 && (finding->expected == NULL) == (target->expected == NULL) &&
+        (finding->observed == NULL) == (target->observed == NULL);
+    return strcmp(finding->cause, target->cause) == 0 || is_like_row ||
            (same_cell && strcmp(target->cause, cause_unexplained.name) == 0);
+}
+
+/* A search for events runs the query many times, so a trial makes one only if the target's cause needs it. */
+static void prepare_queries(const struct trials *trials, struct setup *setup, bool keeps)
+{
+    const struct contract *own = trials->writer->setup->contract;
+    const struct finding *target = trials->target;
+    for (size_t i = 0; i < setup->contract->metric_count; i++) {
+        const struct metric *metric = &setup->contract->metrics[i];
+        if (metric->query != NULL) {
+            metric->query->folder =
+                own->metrics[contract_find_metric(own, span_of(metric->name))].query->folder;
+            metric->query->skips_search = !keeps && (target->event_ids.count == 0 || target->metric == NULL ||
+                                                     strcmp(target->metric->name, metric->name) != 0);
+        }
+    }
+    setup->runs_queries = true;
 }
 
 static bool judge(struct trials *trials, struct setup *setup, const char *path, bool keeps, bool *fails,
@@ -37,7 +59,7 @@ static bool judge(struct trials *trials, struct setup *setup, const char *path, 
     judged.setup = setup;
     setup->resources = workflow_resources(trials->workflow);
     struct calm_run calm = {trials->workflow, setup, trials->topics.cluster};
-    setup->runs_queries = true;
+    prepare_queries(trials, setup, keeps);
     setup->calm_runner = calm_run_runner(&calm);
     ok = ok && judged_packet_judge(&judged, trials->workflow, error);
     setup->calm_runner = (struct calm_runner){0};

@@ -10,7 +10,9 @@ static const struct flag flags[] = {
      "list the cells of the window that holds T, their rows and their events; none for metrics with no "
      "windows"},
     {"--group", "[FIELD=]VALUE", "with --window: only the cells of this group", .repeats = true},
-    {"--metric", "NAME", "with --window: only this metric"},
+    {"--key", "[COLUMN=]VALUE", "list a query's rows with this in their key, and the records that made them",
+     .repeats = true},
+    {"--metric", "NAME", "with --window or --key: only this metric"},
     {"--show", "WHAT", "print the recorded scenario, pipeline, contract or log"},
     {0},
 };
@@ -19,14 +21,16 @@ static bool check_flags(const struct invocation *invocation, struct error *error
 {
     bool window = invocation_has(invocation, "--window");
     bool show = invocation_has(invocation, "--show");
-    if (window + show + invocation_has(invocation, "--event") > 1) {
-        return error_set(error, "give only one of --event, --window and --show");
+    bool key = invocation_has(invocation, "--key");
+    if (window + show + key + invocation_has(invocation, "--event") > 1) {
+        return error_set(error, "give only one of --event, --window, --key and --show");
     }
     if (show && invocation_has(invocation, "--json")) {
         return error_set(error, "--show prints text as it was recorded, and takes no --json");
     }
-    return window || !(invocation_has(invocation, "--group") || invocation_has(invocation, "--metric")) ||
-           error_set(error, "--group and --metric need --window T");
+    return window ||
+           !(invocation_has(invocation, "--group") || (invocation_has(invocation, "--metric") && !key)) ||
+           error_set(error, "--group and --metric need --window T; for a query's row, give --key");
 }
 
 static bool show_log(const struct facts *facts, struct error *error)
@@ -68,7 +72,9 @@ static bool examine(struct invocation *invocation, struct error *error)
 {
     struct judged_packet judged = {0};
     struct printout printout;
-    struct window_choice choice = {.time_ms = TIME_NONE, .groups = invocation_texts(invocation, "--group")};
+    bool has_key = invocation_has(invocation, "--key");
+    struct window_choice choice = {.time_ms = TIME_NONE,
+                                   .groups = invocation_texts(invocation, has_key ? "--key" : "--group")};
     const char *event = invocation_text(invocation, "--event");
     printout_begin(&printout, invocation);
     bool ok =
@@ -78,7 +84,7 @@ static bool examine(struct invocation *invocation, struct error *error)
         judged_packet_choose_metric(&judged, invocation_text(invocation, "--metric"), &choice.metric, error);
     if (ok && event != NULL) {
         ok = examine_event(&printout.listing, judged.judgement, event, error);
-    } else if (ok && invocation_has(invocation, "--window")) {
+    } else if (ok && (has_key || invocation_has(invocation, "--window"))) {
         ok = examine_window(&printout.listing, judged.judgement, &choice, error);
     } else if (ok) {
         examine_overview(&printout.listing, judged.judgement);
@@ -98,10 +104,11 @@ const struct command command_inspect = {
     .operands = "PACKET",
     .least_operands = 1,
     .most_operands = 1,
-    .summary = "Show what happened in a packet, or to one event or window.",
+    .summary = "Show what happened in a packet, or to one event, window or row.",
     .examples = "paritydrill inspect packet.db\n"
                 "paritydrill inspect packet.db --event r-1041\n"
-                "paritydrill inspect packet.db --window 2026-03-01T10:00:00Z --group store=store-07",
+                "paritydrill inspect packet.db --window 2026-03-01T10:00:00Z --group store=store-07\n"
+                "paritydrill inspect packet.db --key order_id=o-17",
     .flags = {flags, definition_flags, override_flags, printout_flags, resource_flags},
     .run = run,
 };

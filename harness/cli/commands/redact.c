@@ -23,6 +23,11 @@ static bool say_what_is_kept(const struct redact_result *result, const char *pat
         "              topic and file names, Avro schemas, and the rest of the YAML files\n"
         "  pseudonyms  IDs, keys, headers, groups, other fields and filters' values; their key is not kept\n"
         "  removed     all other fields, malformed payloads, logs, commands, examples and owners\n");
+    if (result->has_query) {
+        buffer_add_text(&text, "              and the SQL. Of a query's rows only the columns named above "
+                               "are kept; the others,\n"
+                               "              counts too, have pseudonyms\n");
+    }
     if (result->was_replay) {
         buffer_add_text(&text, "              and the findings of the packet that this one replayed\n");
     }

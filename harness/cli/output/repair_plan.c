@@ -123,11 +123,13 @@ static void list_plan(struct listing *listing, const struct restatement_plan *re
     }
     listing_close(listing);
     bool is_by_key = rebuild_is_by_key(rebuild);
-    list_windows(listing, "windows", "Windows to rebuild", rebuild->windows.items, is_by_key ? 0 : rebuild->windows.count);
+    list_windows(listing, "windows", "Windows to rebuild", rebuild->windows.items,
+                 is_by_key ? 0 : rebuild->windows.count);
     list_changes(listing, rebuild->comparison, changes);
     list_sums(listing, &changes->totals);
-    list_windows(listing, "held", is_by_key ? "Wrong rows that are left" : "Windows that cannot be rebuilt whole", rebuild->held.items,
-                 rebuild->held.count);
+    list_windows(listing, "held",
+                 is_by_key ? "Wrong rows that are left" : "Windows that cannot be rebuilt whole",
+                 rebuild->held.items, rebuild->held.count);
 }
 
 /* `undo` is NULL for a script, which shows its own plan. */
@@ -193,9 +195,9 @@ void repair_plan_show(struct listing *listing, const struct repair *repair)
     const char *path = repair->request->options.path;
     bool is_by_key = rebuild_is_by_key(rebuild);
     size_t count = is_by_key ? rebuild->cells.count : rebuild->windows.count;
-    const char *extent =
-        arena_printf(&repair->workflow->arena, "%zu %s%s (%" PRId64 " row%s)", count, is_by_key ? "key" : "window",
-                     text_plural((int64_t)count), rebuild->rows, text_plural(rebuild->rows));
+    const char *extent = arena_printf(&repair->workflow->arena, "%zu %s%s (%" PRId64 " row%s)", count,
+                                      is_by_key ? "key" : "window", text_plural((int64_t)count),
+                                      rebuild->rows, text_plural(rebuild->rows));
     buffer_add_text(listing->out, listing->form == LISTING_TEXT && listing->out->length > 0 ? "\n" : "");
     if (rebuild->accepted > 0) {
         listing_say(listing,
@@ -208,7 +210,8 @@ void repair_plan_show(struct listing *listing, const struct repair *repair)
                     "For the windows that cannot be rebuilt, reconcile with more events around them.");
     }
     if (rebuild->unjudged != NULL) {
-        listing_say(listing, "Some %s could not be judged, and are left: %s.", is_by_key ? "rows" : "windows", rebuild->unjudged);
+        listing_say(listing, "Some %s could not be judged, and are left: %s.", is_by_key ? "rows" : "windows",
+                    rebuild->unjudged);
     }
     if (repair->progress == REPAIR_NOTHING_TO_DO) {
         listing_say(listing, "Nothing %s be repaired.", repair->leaves_windows ? "can" : "needs to");

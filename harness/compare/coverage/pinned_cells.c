@@ -65,14 +65,16 @@ static void set_states(struct comparison *comparison, const struct pins *pins)
         if (pin == INTERNER_ABSENT && cell.state != CELL_LEFT_OUT && cell.events > 0) {
             (void)interner_add(&unpinned, INTERNER_KEY(cell.key.window.start_ms));
         }
-        if (cell.state != CELL_LEFT_OUT) {
+        /* A query's row has no window to go by: a new one is judged if its own time allows that. */
+        if (cell.state != CELL_LEFT_OUT &&
+            (pin != INTERNER_ABSENT || cell.events > 0 || comparison->rows == NULL)) {
             compared->state = pin != INTERNER_ABSENT       ? CELL_RIGHT
                               : cell.state == CELL_PARTIAL ? CELL_PARTIAL
                                                            : CELL_OPEN;
         }
     }
     /* A new row with no events behind it is wrong too, where the snapshot holds its whole window. */
-    for (uint32_t i = 0; i < comparison->cells.count; i++) {
+    for (uint32_t i = 0; comparison->rows == NULL && i < comparison->cells.count; i++) {
         struct cell_view cell = cell_at(comparison, i);
         if (cell.state == CELL_OPEN && cell.key.window.start_ms >= pins->starts.start_ms &&
             cell.key.window.start_ms <= pins->starts.end_ms &&

@@ -31,14 +31,15 @@ bool sampled_has(const struct sampled *sampled, struct span group)
                                                   : cell_group_is_sampled(group, sampled->share_ppm);
 }
 
-bool sampled_list(struct interner *groups, const struct analysis *analysis, const struct metric *metric,
+bool sampled_list(struct interner *groups, const struct analysis *analysis, size_t metric,
                   struct error *error)
 {
     struct sampled sampled;
-    bool ok = sampled_read(&sampled, analysis, metric, error);
+    bool ok = sampled_read(&sampled, analysis, &analysis->contract->metrics[metric], error);
     for (size_t i = 0; ok && i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];
-        for (uint32_t cell = 0; comparison->metric == metric && cell < comparison->cells.count; cell++) {
+        for (uint32_t cell = 0; comparison->metric_index == metric && cell < comparison->cells.count;
+             cell++) {
             struct span group = cell_table_key(&comparison->expected, cell).group;
             if (group.length > 0 && sampled_has(&sampled, group)) {
                 (void)interner_add(groups, group);

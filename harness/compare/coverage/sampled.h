@@ -21,7 +21,7 @@ void sampled_free(struct sampled *sampled);
 bool sampled_has(const struct sampled *sampled, struct span group);
 
 /* Adds the chosen groups of the metric's cells. */
-MUST_USE bool sampled_list(struct interner *groups, const struct analysis *analysis,
-                           const struct metric *metric, struct error *error);
+MUST_USE bool sampled_list(struct interner *groups, const struct analysis *analysis, size_t metric,
+                           struct error *error);
 
 #endif

@@ -184,7 +184,7 @@ bool row_comparison_run(struct comparison *comparison, struct error *error)
             "rows, and not whether its logic is right\n",
             comparison->metric->name);
     }
-    if (!read_published(rows, error)) {
+    if (!sampled_read(&rows->sampled, analysis, comparison->metric, error) || !read_published(rows, error)) {
         return false;
     }
     add_cells(rows);
@@ -195,6 +195,7 @@ void row_comparison_free(struct row_comparison *rows)
 {
     if (rows != NULL) {
         row_table_release(&rows->published);
+        sampled_free(&rows->sampled);
         free(rows->times);
         free(rows);
     }

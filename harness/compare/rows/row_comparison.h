@@ -4,6 +4,7 @@
 #define COMPARE_ROWS_ROW_COMPARISON_H
 
 #include "compare/comparison.h"
+#include "compare/coverage/sampled.h"
 #include "truth/truth.h"
 
 struct row_comparison {
@@ -15,6 +16,7 @@ struct row_comparison {
     int64_t *times;           /* by cell; TIME_NONE where a row has none */
     int64_t closed_before_ms; /* rows with an earlier time can be judged */
     bool may_lag;             /* nothing shows that the pipeline had read the last events */
+    struct sampled sampled;
 };
 
 /* In place of comparison_run. */

@@ -31,10 +31,9 @@ bool row_coverage_selects(const struct row_comparison *rows, uint32_t key, int64
 {
     const struct comparison *comparison = rows->comparison;
     struct window selected = comparison->coverage->selected;
-    int64_t sample_ppm = facts_integer(comparison->analysis->facts, META_SAMPLE, INT64_MAX);
     return (time_ms == TIME_NONE || (time_ms >= selected.start_ms && time_ms < selected.end_ms)) &&
-           (sample_ppm == INT64_MAX ||
-            cell_group_is_sampled(interner_key(&rows->truth->columns.keys, key), sample_ppm));
+           (rows->sampled.share_ppm == INT64_MAX ||
+            sampled_has(&rows->sampled, interner_key(&rows->truth->columns.keys, key)));
 }
 
 struct partition_end {

@@ -83,9 +83,10 @@ static void take_change(void *context, uint32_t key, struct span values, const s
     const struct row_history *history = context;
     const struct comparison *comparison = history->comparison;
     if (key < comparison->cells.count && history->is_wanted[key]) {
-        history->visit(history->context,
-                       &(struct row_record){key, record, row,
-                                            row->kind == ROW_SET ? row_view_figures(comparison, values) : NULL});
+        history->visit(
+            history->context,
+            &(struct row_record){key, record, row,
+                                 row->kind == ROW_SET ? row_view_figures(comparison, values) : NULL});
     }
 }
 
@@ -102,11 +103,11 @@ bool row_view_history(const struct comparison *comparison, const bool *is_wanted
     const struct analysis *analysis = comparison->analysis;
     struct row_history history = {comparison, is_wanted, visit, context};
     struct row_table table = {&comparison->rows->truth->columns};
-    struct row_fold *fold = row_fold_new(
-        &table, &(struct row_fold_request){
-                    analysis->contract, comparison->layout,
-                    comparison->side == SIDE_RESULTS ? analysis->pipeline->engine : &engines[0],
-                    skip_unreadable, &history, take_change});
+    struct row_fold *fold =
+        row_fold_new(&table, &(struct row_fold_request){
+                                 analysis->contract, comparison->layout,
+                                 comparison->side == SIDE_RESULTS ? analysis->pipeline->engine : &engines[0],
+                                 skip_unreadable, &history, take_change});
     bool ok = row_fold_finish(
         fold, packet_read(analysis->packet, comparison->stream, row_fold_sink(fold), error), error);
     row_table_release(&table);

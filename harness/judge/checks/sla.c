@@ -1,13 +1,14 @@
 /* Whether the service levels that the contract states were met. judge/health/sla.c measures them. */
-#include "judge/health/health.h"
+#include "judge/health/sla.h"
 
 static void list_kinds(struct buffer *out, const struct health *health, enum verdict verdict,
-                       const char *label)
+                       bool is_measurable, const char *label)
 {
     unsigned listed = 0;
     for (size_t i = 0; i < health->slas.count; i++) {
         const struct sla_result *result = &health->slas.items[i];
-        if (result->verdict == verdict && (listed >> result->kind & 1) == 0) {
+        if (result->verdict == verdict && sla_is_measurable(result->metric, result->kind) == is_measurable &&
+            (listed >> result->kind & 1) == 0) {
             buffer_separate(out, listed == 0 ? "; " : ", ");
             buffer_printf(out, "%s%s", listed == 0 ? label : "", sla_kind_names[result->kind]);
             listed |= 1U << result->kind;
@@ -33,9 +34,13 @@ static bool judge(struct check_context *context)
     const struct health *health = context->health;
     enum verdict worst = VERDICT_IRRELEVANT;
     bool needs_real_time = false;
+    bool all_measurable = true;
     for (size_t i = 0; i < health->slas.count; i++) {
         worst = LESSER(worst, health->slas.items[i].verdict);
-        needs_real_time |= !health->real_time && health->slas.items[i].kind != SLA_CORRECTNESS;
+        bool is_measurable = sla_is_measurable(health->slas.items[i].metric, health->slas.items[i].kind);
+        all_measurable &= is_measurable;
+        needs_real_time |=
+            is_measurable && !health->real_time && health->slas.items[i].kind != SLA_CORRECTNESS;
     }
     struct buffer text = {0};
     for (size_t i = 0; worst < VERDICT_PASS && i < health->slas.count; i++) {
@@ -45,12 +50,14 @@ static bool judge(struct check_context *context)
         }
     }
     if (worst >= VERDICT_PASS) {
-        list_kinds(&text, health, VERDICT_PASS, "met: ");
-        list_kinds(&text, health, VERDICT_NOT_OBSERVED,
+        list_kinds(&text, health, VERDICT_PASS, true, "met: ");
+        list_kinds(&text, health, VERDICT_NOT_OBSERVED, true,
                    needs_real_time ? "measured only at speed 1x: " : "not observed: ");
+        list_kinds(&text, health, VERDICT_NOT_OBSERVED, false, "cannot be measured for a query: ");
     }
-    (void)check_conclude(context, worst == VERDICT_PASS && needs_real_time ? VERDICT_NOT_OBSERVED : worst,
-                         "%s", buffer_text(&text));
+    (void)check_conclude(
+        context, worst == VERDICT_PASS && (needs_real_time || !all_measurable) ? VERDICT_NOT_OBSERVED : worst,
+        "%s", buffer_text(&text));
     buffer_free(&text);
     return true;
 }

@@ -125,8 +125,9 @@ static bool covers_window(const struct comparison *comparison, int64_t start_ms)
         covered = cell_at(comparison, i).is_judged && cell_at(comparison, i).key.window.start_ms == start_ms;
     }
     return covered &&
-           start_ms >= facts_metric_integer(facts, META_SINCE, comparison->metric->name, TIME_NONE) &&
-           start_ms < facts_metric_integer(facts, META_UNTIL, comparison->metric->name, INT64_MAX);
+           (start_ms == TIME_NONE ||
+            (start_ms >= facts_metric_integer(facts, META_SINCE, comparison->metric->name, TIME_NONE) &&
+             start_ms < facts_metric_integer(facts, META_UNTIL, comparison->metric->name, INT64_MAX)));
 }
 
 static struct finding_change decide_cell(struct finding_pairing *pairing, const struct comparison *comparison,

@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "compare/cell_view.h"
+#include "events/event.h"
 #include "recompute/figures.h"
 
 /* A record's value begins with one of these. */
@@ -18,16 +19,39 @@ void saved_finding_add_place(struct buffer *out, const struct saved_finding *sav
     pack_span(out, saved->group);
 }
 
-void saved_finding_add_group(struct buffer *out, const struct metric *metric, struct span group)
+/* A query's times move with those of its events. */
+static void pack_shifted(struct buffer *out, const struct metric *metric, const struct field *field,
+                         struct span text, int64_t shift_ms)
+{
+    bool is_time = field->type == FIELD_TIMESTAMP;
+    int64_t time_ms = 0;
+    if (shift_ms == 0 || metric->query == NULL || text.data == NULL ||
+        !(is_time || span_is_folded(span_of(metric->query->time), field->path)) ||
+        !timestamp_parse(&field->format, text, &time_ms)) {
+        pack_span(out, text);
+        return;
+    }
+    event_pack_value(out, field, &(struct value){VALUE_NUMBER, text}, decimal_of(time_ms + shift_ms));
+}
+
+static void add_shifted_group(struct buffer *out, const struct metric *metric, struct span group,
+                              int64_t shift_ms)
 {
     struct unpacker in = unpacker_of(group);
     for (size_t i = 0; i < metric->group_by.count; i++) {
-        pack_span(out, span_of(metric->input->fields[metric->group_by.items[i]].path));
-        pack_span(out, unpack_span(&in));
+        const struct field *field = &metric->input->fields[metric->group_by.items[i]];
+        pack_span(out, span_of(field->path));
+        pack_shifted(out, metric, field, unpack_span(&in), shift_ms);
     }
 }
 
-uint64_t saved_finding_hash_figures(const struct metric *metric, const struct decimal *values)
+void saved_finding_add_group(struct buffer *out, const struct metric *metric, struct span group)
+{
+    add_shifted_group(out, metric, group, 0);
+}
+
+static uint64_t hash_shifted_figures(const struct metric *metric, const struct decimal *values,
+                                     int64_t shift_ms)
 {
     if (values == NULL) {
         return 0;
@@ -38,7 +62,8 @@ uint64_t saved_finding_hash_figures(const struct metric *metric, const struct de
         packed.length = 0;
         pack_span(&packed, span_of(figures_name(metric, i)));
         if (metric->query != NULL) {
-            pack_span(&packed, figures_text(metric, values, i, NULL));
+            pack_shifted(&packed, metric, &metric->input->fields[metric->group_by.count + i],
+                         figures_text(metric, values, i, NULL), shift_ms);
         } else {
             pack_decimal(&packed, decimal_is_null(values[i]) ? values[i] : decimal_trim(values[i]));
         }
@@ -46,6 +71,11 @@ uint64_t saved_finding_hash_figures(const struct metric *metric, const struct de
     }
     buffer_free(&packed);
     return sum | 1;
+}
+
+uint64_t saved_finding_hash_figures(const struct metric *metric, const struct decimal *values)
+{
+    return hash_shifted_figures(metric, values, 0);
 }
 
 static uint64_t hash_events(const struct text_list *ids)
@@ -78,10 +108,10 @@ static void gather_finding(struct saved_findings *set, const struct finding *fin
                                   .finding = finding};
     if (finding->metric != NULL && finding->cell.group.data != NULL) {
         struct buffer group = {0};
-        saved_finding_add_group(&group, finding->metric, finding->cell.group);
+        add_shifted_group(&group, finding->metric, finding->cell.group, shift_ms);
         saved.group = arena_span(&set->arena, buffer_span(&group));
-        saved.expected = saved_finding_hash_figures(finding->metric, finding->expected);
-        saved.observed = saved_finding_hash_figures(finding->metric, finding->observed);
+        saved.expected = hash_shifted_figures(finding->metric, finding->expected, shift_ms);
+        saved.observed = hash_shifted_figures(finding->metric, finding->observed, shift_ms);
         buffer_free(&group);
     }
     LIST_PUSH(*set, saved);
@@ -95,7 +125,7 @@ static void gather_unjudged(struct saved_findings *set, const struct comparison 
         enum cell_state state = cell_at(comparison, i).state;
         if (state == CELL_OPEN || state == CELL_PARTIAL) {
             group.length = place.length = 0;
-            saved_finding_add_group(&group, comparison->metric, cell_at(comparison, i).key.group);
+            add_shifted_group(&group, comparison->metric, cell_at(comparison, i).key.group, shift_ms);
             saved_finding_add_place(
                 &place, &(struct saved_finding){
                             .metric = comparison->metric->name,

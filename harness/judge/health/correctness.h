@@ -7,7 +7,8 @@
 struct correctness {
     bool is_observed;
     /* The cells' differences, each taken as positive; for a relative limit, over the sum of their expected
-     * figures. Where that sum is zero, any difference counts as 1. */
+     * figures. Where that sum is zero, any difference counts as 1. For a query: how many keys are wrong, or
+     * their share of those judged. */
     double error;
     size_t measure;
     struct window period;

@@ -22,6 +22,11 @@ static const char *percent_text(struct arena *arena, double ratio)
     return arena_printf(arena, "%.6g%%", ratio * 100);
 }
 
+bool sla_is_measurable(const struct metric *metric, enum sla_kind kind)
+{
+    return metric->query == NULL || kind == SLA_CORRECTNESS || kind == SLA_RECOVERY;
+}
+
 static struct sla_result *add_result(struct sla_inputs *in, enum sla_kind kind, const char *unit,
                                      double limit, const char *limit_text)
 {
@@ -29,9 +34,11 @@ static struct sla_result *add_result(struct sla_inputs *in, enum sla_kind kind, 
     LIST_PUSH(health->slas, (struct sla_result){in->metric, kind, VERDICT_NOT_OBSERVED, unit, limit,
                                                 .limit_text = limit_text});
     struct sla_result *result = &health->slas.items[health->slas.count - 1];
-    result->detail = kind != SLA_CORRECTNESS && !health->real_time ? VIRTUAL_TIME
-                     : in->comparison == NULL                      ? "the pipeline's results were not read"
-                                                                   : NULL;
+    result->detail = !sla_is_measurable(in->metric, kind)
+                         ? "it is not known which events a query's row waits for"
+                     : kind != SLA_CORRECTNESS && !health->real_time ? VIRTUAL_TIME
+                     : in->comparison == NULL                        ? "the pipeline's results were not read"
+                                                                     : NULL;
     return result->detail == NULL ? result : NULL;
 }
 
@@ -138,7 +145,9 @@ static void measure_correctness(struct sla_inputs *in)
         relative ? percent_text(arena, correctness.error) : arena_printf(arena, "%.12g", correctness.error);
     result->verdict = correctness.error > limit * (1 + ROUNDING) ? VERDICT_FAIL : VERDICT_PASS;
     if (correctness.error > 0) {
-        result->detail = arena_printf(arena, "in %s", in->metric->measures[correctness.measure].name);
+        result->detail = in->metric->query != NULL
+                             ? "counted in wrong rows"
+                             : arena_printf(arena, "in %s", in->metric->measures[correctness.measure].name);
     }
     if (correctness.error > 0 && correctness.period.start_ms != TIME_NONE) {
         result->detail = arena_printf(arena, "%s, from %s to %s", result->detail,
@@ -206,7 +215,7 @@ bool sla_measure(struct health *health, const struct analysis *analysis, struct 
                 in.comparison = comparison;
             }
         }
-        if (in.metric->sla.given && health->real_time && in.comparison != NULL &&
+        if (in.metric->sla.given && in.metric->query == NULL && health->real_time && in.comparison != NULL &&
             !freshness_of(&in.freshness, in.comparison, health, in.grace_ms, error)) {
             return false;
         }

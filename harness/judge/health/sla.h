@@ -8,4 +8,7 @@
 MUST_USE bool sla_measure(struct health *health, const struct analysis *analysis, struct arena *arena,
                           struct error *error);
 
+/* False if no run can measure this level of such a metric. */
+bool sla_is_measurable(const struct metric *metric, enum sla_kind kind);
+
 #endif
