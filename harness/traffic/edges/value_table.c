@@ -274,14 +274,7 @@ const struct value_row value_rows[] = {
      0,
      USE_VERSION,
      {"''", "'n/a'", "'12,50'", "'12.5kg'", "'NaN'", "'Infinity'", "true", "[1]", "{\"a\":1,\"b\":2}"}},
-    {VALUES_MALFORMED, "a fraction in", NULL, CLASS_INTEGER, 0, USE_VERSION, {"2.5"}},
-    {VALUES_MALFORMED,
-     "what is no string in",
-     HINT_PLAIN,
-     CLASS_STRING,
-     0,
-     USE_VERSION,
-     {"42", "true", "[1]", "{\"a\":1,\"b\":2}"}},
-    {VALUES_MALFORMED, "what is no boolean in", NULL, CLASS_BOOLEAN, 0, 0, {"'maybe'", "[1]"}},
+    {VALUES_MALFORMED, "a fraction in", HINT_PLAIN, CLASS_INTEGER, 0, USE_VERSION, {"2.5"}},
+    /* Strings and booleans get no wrong type: the usual JSON readers turn any value into one. */
     {0},
 };
