@@ -216,7 +216,8 @@ bool catalog_add_restatement(const char *path, const struct contract *contract, 
         &history->database,
         "INSERT INTO restatements SELECT NULL, ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9, ?10, ?11 WHERE ifnull("
         "(SELECT cause IS 'undo' FROM restatements WHERE contract = ?1 AND metric = ?2 AND version IS ?4 "
-        "AND since_ms IS ?5 AND until_ms IS ?6 AND target IS ?10 ORDER BY id DESC), 1)",
+        "AND since_ms IS ?5 AND until_ms IS ?6 AND target IS ?10 AND (?5 IS NOT NULL OR packet IS ?11) ORDER "
+        "BY id DESC), 1)",
         WITH(TEXT(contract->name), TEXT(metric->name), INTEGER(restatement->at_ms),
              TEXT(restatement->version), INTEGER(restatement->since_ms), INTEGER(restatement->until_ms),
              INTEGER(restatement->windows), TEXT(restatement->cause), TEXT(restatement->approver),
@@ -233,7 +234,7 @@ bool catalog_add_undo(const char *path, const struct restatement_undo *undo, boo
     int64_t latest =
         database_integer(&history->database,
                          "SELECT max(id) FROM restatements WHERE packet = ? AND metric = ifnull(?, metric) "
-                         "AND since_ms = ifnull(?, since_ms) AND version IS ifnull(?, version) "
+                         "AND since_ms IS ifnull(?, since_ms) AND version IS ifnull(?, version) "
                          "AND at_ms <= ?",
                          WITH(TEXT(undo->packet), TEXT(undo->metric), INTEGER(undo->since_ms),
                               TEXT(undo->version), INTEGER(undo->at_ms)),

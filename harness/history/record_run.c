@@ -54,7 +54,8 @@ static bool fails(const struct findings *findings, const char *check, const stru
 {
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
-        if (finding->severity == SEVERITY_FAIL && (finding->metric == NULL || finding->metric == metric) &&
+        if (finding->severity == SEVERITY_FAIL &&
+            (finding->metric == NULL || strcmp(finding->metric->name, metric->name) == 0) &&
             strcmp(finding->check, check) == 0) {
             return true;
         }

@@ -168,7 +168,7 @@ def reconcile(
     paritydrill: Product,
     metric: Row,
     bids: list[Row],
-    rows: list[Row] | str,
+    rows: list[Row] | str | bytes,
     *arguments: object,
     layout: Mapping[str, Any] = {"mode": "append"},
     inputs: Mapping[str, Row] = {},

@@ -10,6 +10,8 @@ from contextlib import closing
 
 import pytest
 
+import avros
+import protos
 from auctions import JOIN, SESSIONS, TOTAL, make_auctions, make_bids, reconcile
 from product import FAIL, PASS, USAGE
 
@@ -136,3 +138,41 @@ def test_service_levels(paritydrill, limit, verdict):
     assert ("1.66667%" if verdict == "fail" else "cannot be measured for a query: freshness") in check[
         "summary"
     ]
+
+
+ROW_SCHEMA = avros.record("Row", bidder="string", bids="long", volume="double", email="string")
+ROW_PROTO = 'syntax = "proto3"; message Row { string bidder = 1; int64 bids = 2; double volume = 3; string email = 4; }'
+
+
+def as_avro(paritydrill, rows):
+    return {}, avros.container(ROW_SCHEMA, rows)
+
+
+def as_protobuf(paritydrill, rows):
+    paritydrill.write("row.proto", ROW_PROTO)
+    message = protos.message_class(protos.descriptor_set({"row.proto": ROW_PROTO}), "Row")
+    layout = {"value_format": "protobuf", "proto": "row.proto", "message": "Row"}
+    return layout, protos.dump([message(**row).SerializeToString() for row in rows])
+
+
+def as_changelog(paritydrill, rows):
+    old = rows[0] | {"bids": 77}
+    changes = [{"op": "c", "before": None, "after": row} for row in [old, *rows[1:]]]
+    return {"mode": "changelog"}, [*changes, {"op": "u", "before": old, "after": rows[0]}]
+
+
+@pytest.mark.parametrize("encode", [as_avro, as_protobuf, as_changelog])
+def test_rows_of_any_format_are_judged_and_redacted(paritydrill, encode):
+    rows = [row | {"volume": float(row["volume"]), "email": "secret"} for row in TOTAL.run([], LOST)]
+    layout, content = encode(paritydrill, rows)
+    report = failed(paritydrill, TOTAL.metric, content, layout={"mode": "append"} | layout)
+    assert [finding["event_ids"] for finding in report["findings"]] == [["b-30"]]
+    redact(paritydrill, report)
+    assert not re.findall(r"secret|\b[abps]-\d+\b", contents(paritydrill, "copy.db"))
+
+
+def test_the_answers_of_a_command_are_redacted(paritydrill):
+    bids = [bid | {"phone": 77_000_100 + n} for n, bid in enumerate(BIDS)]
+    metric = {"command": 'cat "$PARITYDRILL_EVENTS_BIDS"', "key": ["bid_id"]}
+    redact(paritydrill, failed(paritydrill, metric, bids[:30] + bids[31:], bids=bids))
+    assert not re.findall(r"\b770001\d\d\b|\b[abps]-\d+\b", contents(paritydrill, "copy.db"))

@@ -1,6 +1,7 @@
 """`repair` of a query's rows: to a file, to SQLite and to PostgreSQL."""
 
 import json
+import re
 import sqlite3
 import subprocess
 from collections import Counter
@@ -197,3 +198,21 @@ def test_a_list_is_never_written(paritydrill):
     metric = {"sql": "select bid_id, [price] as prices from bids", "key": ["bid_id"]}
     packet = failed_packet(paritydrill, metric, [{"bid_id": "b-0", "prices": [1]}], "--complete")
     assert "prices is a list" in paritydrill("repair", packet).expect(USAGE).stderr
+
+
+def test_the_history_has_the_failure_the_repair_and_its_undo(paritydrill):
+    database = Sqlite(paritydrill)
+    fill(database, CASES["keyed"][1], WRONG)
+    history = ["--history", "history.db"]
+    packet = failed_packet(paritydrill, KEYED, WRONG, "--complete", *history)
+    assert re.search(r"last_verdict +fail", paritydrill("catalog", *history).stdout)
+    assert database.repair(packet, *history)[0]
+
+    table = {"sqlite": {"file": "r.db", "query": "select * from m"}}
+    paritydrill.write("polled.yaml", {"pipeline": "polled", "contract": "contract.yaml", "results": {"m": table}})
+    events = ["--events", "auctions=auctions.jsonl", "--events", "bids=bids.jsonl"]
+    paritydrill.judge("reconcile", "polled.yaml", *events).expect(PASS)
+    assert database.repair("--undo", "last", *history)[0]
+    assert paritydrill.judge("reconcile", "polled.yaml", *events).expect(FAIL).report["cells"]["mismatched"] == 4
+    with closing(sqlite3.connect(paritydrill.folder / "history.db")) as stored:
+        assert stored.execute("select cause = 'undo' from restatements order by id").fetchall() == [(0,), (1,)]
