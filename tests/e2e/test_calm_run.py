@@ -33,6 +33,7 @@ def test_a_job_that_counts_duplicates_differs_from_its_calm_run(paritydrill):
     assert (
         paritydrill("check", report["packet"], "--json").expect(FAIL).report["findings"] == report["findings"]
     )
+    paritydrill("redact", report["packet"], "--out", "copy.db").expect(PASS)
 
 
 def test_files_are_reconciled_against_a_calm_run(paritydrill):
