@@ -19,20 +19,7 @@
 #include "compare/grand_totals.h"
 #include "compare/rows/row_view.h"
 #include "repair/changes.h"
-#include "repair/postgres_text.h"
-
-enum {
-    ROWS_PER_STATEMENT = 1000
-};
-
-struct postgres_script {
-    struct buffer *out;
-    struct postgres_text text;
-    const struct restatement_plan *restatement;
-    const struct repair_columns *columns;
-    struct buffer scratch;
-    size_t rows; /* in the INSERT that is being written */
-};
+#include "repair/postgres_rows.h"
 
 static const char *quote_name(struct postgres_script *script, const char *name)
 {
@@ -53,83 +40,16 @@ static const char *quote_table(struct postgres_script *script)
                : arena_printf(&script->text.arena, "%s.%s", first, postgres_quote_name(&script->text, rest));
 }
 
-static void end_rows(struct postgres_script *script)
-{
-    buffer_add_text(script->out, script->rows > 0 ? ";\n" : "");
-    script->rows = 0;
-}
-
-/* Writes the row's first `count` columns. */
-static bool add_row(struct postgres_script *script, const char *table, const struct rebuilt_row *row,
-                    size_t count, struct error *error)
-{
-    if (script->rows == ROWS_PER_STATEMENT) {
-        end_rows(script);
-    }
-    if (script->rows++ == 0) {
-        buffer_printf(script->out, "INSERT INTO %s VALUES\n  (", table);
-    } else {
-        buffer_add_text(script->out, ",\n  (");
-    }
-    for (size_t i = 0; i < count; i++) {
-        struct value value;
-        if (!repair_columns_value(script->columns, &script->columns->list.items[i], row, &script->scratch,
-                                  &value, error)) {
-            return false;
-        }
-        buffer_add_text(script->out, i > 0 ? ", " : "");
-        postgres_add_literal(&script->text, value.text);
-    }
-    buffer_add_char(script->out, ')');
-    return true;
-}
-
-/* The first columns say whether a row is rebuilt: the window's bound, or a query's key. */
-static size_t count_place_columns(const struct postgres_script *script)
-{
-    return rebuild_is_by_key(script->restatement->rebuild)
-               ? script->columns->comparison->metric->group_by.count
-               : 1;
-}
-
 /* Those columns of `t`, under the user's names or as c0, c1... */
 static const char *list_place_columns(struct postgres_script *script, bool by_name)
 {
     struct buffer text = {0};
-    for (size_t i = 0; i < count_place_columns(script); i++) {
+    for (size_t i = 0; i < postgres_count_place_columns(script); i++) {
         buffer_printf(&text, "%st.%s", i > 0 ? ", " : "",
                       by_name ? quote_name(script, script->columns->list.items[i].name)
                               : arena_printf(&script->text.arena, "c%zu", i));
     }
     return buffer_move_text(&text, &script->text.arena);
-}
-
-static size_t count_places(const struct rebuild *rebuild)
-{
-    return rebuild_is_by_key(rebuild) ? rebuild->cells.count : rebuild->windows.count;
-}
-
-/* With `only_filled`, those in which the packet saw rows. */
-static bool add_places(struct postgres_script *script, const char *table, bool only_filled,
-                       struct error *error)
-{
-    const struct rebuild *rebuild = script->restatement->rebuild;
-    bool is_by_key = rebuild_is_by_key(rebuild);
-    bool ok = true;
-    for (size_t i = 0; ok && i < count_places(rebuild); i++) {
-        uint32_t cell = is_by_key ? rebuild->cells.items[i] : rebuild->order[rebuild->windows.items[i].first];
-        bool is_filled = is_by_key ? cell_at(rebuild->comparison, cell).current != NULL
-                                   : rebuild->windows.items[i].rows_before > 0;
-        ok = (only_filled && !is_filled) ||
-             add_row(script, table, &(struct rebuilt_row){cell}, count_place_columns(script), error);
-    }
-    end_rows(script);
-    return ok;
-}
-
-static bool is_multiset(const struct postgres_script *script)
-{
-    return rebuild_is_by_key(script->restatement->rebuild) && !row_view_is_keyed(script->columns->comparison);
 }
 
 static void add_scope(struct postgres_script *script)
@@ -156,12 +76,12 @@ static bool write_target(struct postgres_script *script, struct error *error)
 {
     const struct repair_columns *columns = script->columns;
     buffer_add_text(script->out, "CREATE TEMP TABLE paritydrill_windows (");
-    for (size_t i = 0; i < count_place_columns(script); i++) {
+    for (size_t i = 0; i < postgres_count_place_columns(script); i++) {
         buffer_printf(script->out, "%sc%zu", i > 0 ? ", " : "", i);
     }
     buffer_printf(script->out, ") ON COMMIT DROP AS SELECT %s FROM %s AS t WITH NO DATA;\n",
                   list_place_columns(script, true), quote_table(script));
-    bool ok = add_places(script, "paritydrill_windows", false, error);
+    bool ok = postgres_add_places(script, "paritydrill_windows", false, error);
     buffer_add_text(script->out, "CREATE TEMP VIEW paritydrill_target AS SELECT ");
     for (size_t i = 0; i < columns->list.count; i++) {
         buffer_printf(script->out, "%st.%s AS c%zu", i > 0 ? ", " : "",
@@ -229,7 +149,7 @@ static void add_objects(struct postgres_script *script, bool by_name)
             }
         }
         /* Equal rows are numbered, under a name that no column can have. */
-        if (part == 0 && is_multiset(script)) {
+        if (part == 0 && postgres_is_multiset(script)) {
             buffer_printf(script->out, ", '', row_number() OVER (PARTITION BY %s%s)",
                           list_place_columns(script, by_name),
                           by_name ? " ORDER BY age(t.xmin) DESC, t.ctid" : "");
@@ -299,42 +219,14 @@ static bool write_rows(struct postgres_script *script, struct error *error)
         for (int64_t left = rebuild_figures(rebuild, row.cell, figures) ? rebuild_copies(rebuild, row.cell)
                                                                         : 0;
              ok && left > 0; left--) {
-            ok = add_row(script, "paritydrill_exact", &row, count, error);
+            ok = postgres_add_row(script, "paritydrill_exact", &row, count, error);
         }
     }
-    end_rows(script);
+    postgres_end_rows(script);
     buffer_add_text(
         script->out,
         "CREATE TEMP TABLE paritydrill_new ON COMMIT DROP AS TABLE paritydrill_target WITH NO DATA;\n"
         "INSERT INTO paritydrill_new TABLE paritydrill_exact;\n");
-    return ok;
-}
-
-/* The rebuilt rows are among them already, so of a multiset only the further copies are added. */
-static bool add_seen_rows(struct postgres_script *script, uint32_t cell, struct error *error)
-{
-    const struct rebuild *rebuild = script->restatement->rebuild;
-    const struct comparison *comparison = rebuild->comparison;
-    struct row_copies seen = {0};
-    int64_t right = is_multiset(script) ? rebuild_copies(rebuild, cell) : 0;
-    if (rebuild_is_by_key(rebuild)) {
-        row_view_copies(&seen, comparison, cell, true);
-    } else {
-        for (const struct published_row *row = cell_at(comparison, cell).newest; row != NULL;
-             row = row->earlier) {
-            LIST_PUSH(seen, row->values);
-        }
-    }
-    bool ok = true;
-    for (size_t i = 0; ok && i < seen.count; i++) {
-        ok = seen.items[i] == NULL ||
-             (right > 0 && decimal_same(*seen.items[i], *cell_at(comparison, cell).expected_row) &&
-              right-- > 0) ||
-             add_row(script, "paritydrill_published",
-                     &(struct rebuilt_row){cell, seen.items[i], rebuild->version, STATUS_FINAL},
-                     script->columns->list.count, error);
-    }
-    free(seen.items);
     return ok;
 }
 
@@ -346,15 +238,15 @@ static bool write_seen(struct postgres_script *script, struct error *error)
                     "CREATE TEMP TABLE paritydrill_published ON COMMIT DROP AS TABLE paritydrill_exact;\n");
     bool ok = true;
     for (size_t i = 0; ok && i < rebuild->cells.count; i++) {
-        ok = add_seen_rows(script, rebuild->cells.items[i], error);
+        ok = postgres_add_seen_rows(script, rebuild->cells.items[i], error);
     }
-    end_rows(script);
+    postgres_end_rows(script);
     buffer_add_text(
         script->out,
         "CREATE TEMP TABLE paritydrill_seen ON COMMIT DROP AS TABLE paritydrill_target WITH NO DATA;\n"
         "INSERT INTO paritydrill_seen TABLE paritydrill_published;\n"
         "CREATE TEMP TABLE paritydrill_filled (LIKE paritydrill_windows) ON COMMIT DROP;\n");
-    return ok && add_places(script, "paritydrill_filled", true, error);
+    return ok && postgres_add_places(script, "paritydrill_filled", true, error);
 }
 
 static void write_record(struct postgres_script *script)
@@ -378,7 +270,7 @@ static void write_guards(struct postgres_script *script)
     buffer_printf(script->out,
                   "  SELECT * INTO odd_row FROM (SELECT %s FROM paritydrill_target\n"
                   "                               EXCEPT %sSELECT %s FROM paritydrill_seen) AS rows;\n",
-                  compared, is_multiset(script) ? "ALL " : "", compared);
+                  compared, postgres_is_multiset(script) ? "ALL " : "", compared);
     if (version != NULL) {
         const char *cast = version->is_time ? "::timestamptz" : "::numeric";
         size_t index = (size_t)(version - script->columns->list.items);
@@ -421,7 +313,7 @@ static void write_block(struct postgres_script *script)
                   "    RAISE NOTICE 'these rows are repaired already';\n"
                   "    RETURN;\n"
                   "  END IF;\n",
-                  rebuild->rows, count_places(rebuild));
+                  rebuild->rows, postgres_count_places(rebuild));
     if (!script->restatement->forced) {
         write_guards(script);
     }

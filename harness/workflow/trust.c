@@ -67,6 +67,19 @@ static void list_files(struct buffer *out, const struct facts *facts)
     }
 }
 
+/* Those of metrics that were not drilled too, since `shrink` copies the whole contract into a file. */
+static void list_queries(struct buffer *out, const struct node *contract)
+{
+    const struct node *metrics = node_find(contract, "metrics");
+    for (const struct node *metric = metrics != NULL ? metrics->first : NULL; metric != NULL;
+         metric = metric->next) {
+        if (node_find(metric, "sql") != NULL && node_find(metric, "name") != NULL) {
+            buffer_add_text(out, "\n  the SQL of ");
+            text_add_printable(out, node_find(metric, "name")->text);
+        }
+    }
+}
+
 bool trust_check(struct workflow *workflow, const struct packet *packet, struct setup *setup,
                  struct error *error)
 {
@@ -75,12 +88,12 @@ bool trust_check(struct workflow *workflow, const struct packet *packet, struct 
     for (; list.document < (own_pipeline ? DOCUMENT_PIPELINE : DOCUMENT_COUNT); list.document++) {
         commands_visit(setup->roots[list.document], document_names[list.document], list_value, &list);
     }
+    if (!own_pipeline && !list.trusted) {
+        list_queries(&list.lines, setup->roots[DOCUMENT_CONTRACT]);
+    }
     const struct contract *contract = setup->contract;
     for (size_t i = 0; !own_pipeline && i < contract->metric_count; i++) {
         struct query *query = contract->metrics[i].query;
-        if (query != NULL && query->truth == TRUTH_SQL && !list.trusted) {
-            buffer_printf(&list.lines, "\n  the SQL of %s", contract->metrics[i].name);
-        }
         /* Of the files that hold commands, the contract is the last. */
         struct text_list files = trust_command_files(workflow, packet);
         if (query != NULL && files.count > 0) {

@@ -5,6 +5,7 @@ import io
 import json
 import re
 import sqlite3
+import subprocess
 from collections import Counter
 from contextlib import closing
 
@@ -31,12 +32,11 @@ def failed(paritydrill, metric, rows, *flags, bids=BIDS, **options):
 
 
 def contents(paritydrill, packet):
-    """All that can be read of it: its records through the product, and its tables."""
-    printed = [
-        paritydrill("export", packet, part).stdout for part in ("events", "expected", "observed", "findings")
-    ]
+    """Its tables, and every record of every stream."""
     with closing(sqlite3.connect(paritydrill.folder / packet)) as database:
-        return "\n".join([*printed, *database.iterdump()])
+        frames = b"".join(frame for (frame,) in database.execute("select zstd from chunks"))
+        records = subprocess.run(["zstd", "-dc"], input=frames, capture_output=True, check=True).stdout
+        return "\n".join([records.decode("latin-1"), *database.iterdump()])
 
 
 def redact(paritydrill, report):
@@ -141,7 +141,8 @@ def test_service_levels(paritydrill, limit, verdict):
 
 
 ROW_SCHEMA = avros.record("Row", bidder="string", bids="long", volume="double", email="string")
-ROW_PROTO = 'syntax = "proto3"; message Row { string bidder = 1; int64 bids = 2; double volume = 3; string email = 4; }'
+ROW_PROTO = """syntax = "proto3";
+message Row { string bidder = 1; int64 bids = 2; double volume = 3; string email = 4; }"""
 
 
 def as_avro(paritydrill, rows):

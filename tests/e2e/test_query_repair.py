@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 from collections import Counter
 from contextlib import closing
+from datetime import datetime
 
 import pytest
 
@@ -209,10 +210,37 @@ def test_the_history_has_the_failure_the_repair_and_its_undo(paritydrill):
     assert database.repair(packet, *history)[0]
 
     table = {"sqlite": {"file": "r.db", "query": "select * from m"}}
-    paritydrill.write("polled.yaml", {"pipeline": "polled", "contract": "contract.yaml", "results": {"m": table}})
+    paritydrill.write(
+        "polled.yaml", {"pipeline": "polled", "contract": "contract.yaml", "results": {"m": table}}
+    )
     events = ["--events", "auctions=auctions.jsonl", "--events", "bids=bids.jsonl"]
     paritydrill.judge("reconcile", "polled.yaml", *events).expect(PASS)
     assert database.repair("--undo", "last", *history)[0]
-    assert paritydrill.judge("reconcile", "polled.yaml", *events).expect(FAIL).report["cells"]["mismatched"] == 4
+    assert (
+        paritydrill.judge("reconcile", "polled.yaml", *events).expect(FAIL).report["cells"]["mismatched"] == 4
+    )
     with closing(sqlite3.connect(paritydrill.folder / "history.db")) as stored:
-        assert stored.execute("select cause = 'undo' from restatements order by id").fetchall() == [(0,), (1,)]
+        assert stored.execute("select cause = 'undo' from restatements order by id").fetchall() == [
+            (0,),
+            (1,),
+        ]
+
+
+def test_times_booleans_and_versions_are_written_as_the_table_has_them(paritydrill, database):
+    metric = {
+        "sql": "select \"at\" as seen, price > 0 as is_paid from bids where bid_id in ('b-0', 'b-1', 'b-2')",
+        "key": ["seen"],
+    }
+    rows = [
+        {"seen": "2026-05-04T00:00:00Z", "is_paid": 1, "rev": 3},
+        {"seen": "2026-05-04T00:00:00.200Z", "is_paid": 0, "rev": 5},
+    ]
+    fill(database, "seen timestamptz, is_paid boolean, rev int", rows)
+    layout = {"mode": "upsert", "version": "rev"}
+    report = reconcile(paritydrill, metric, BIDS, rows, "--complete", layout=layout).expect(FAIL).report
+    is_done, message = database.repair(report["packet"])
+    assert is_done, message
+    stored = database.rows("seen, is_paid, rev")
+    assert sorted(
+        (datetime.fromisoformat(row["seen"]).microsecond, row["is_paid"], row["rev"]) for row in stored
+    ) == [(0, 1, 3), (200_000, 1, 6), (400_000, 1, 6)]

@@ -44,14 +44,18 @@ def packet(paritydrill):
     paritydrill.write("payments.jsonl", payments)
     paritydrill.write("rows.jsonl", [payments[0] | {"country": "DE", "total": 2.5}])
     events = ["--events", "orders=orders.jsonl", "--events", "payments=payments.jsonl"]
-    outcome = paritydrill.judge("reconcile", "pipeline.yaml", *events, "--results", "rows.jsonl", "--complete")
+    outcome = paritydrill.judge(
+        "reconcile", "pipeline.yaml", *events, "--results", "rows.jsonl", "--complete"
+    )
     return outcome.expect(FAIL).report["packet"]
 
 
 def test_a_failure_is_reproduced_at_another_time_and_then_gone(paritydrill, packet, kafka):
     cluster = ["--bootstrap", kafka]
     assert "the SQL of paid_orders" in paritydrill("replay", packet, *cluster).expect(USAGE).stderr
-    again = paritydrill.judge("replay", packet, "--trust", "--shift", "2d", *cluster, env=BUG).expect(FAIL).report
+    again = (
+        paritydrill.judge("replay", packet, "--trust", "--shift", "2d", *cluster, env=BUG).expect(FAIL).report
+    )
     assert again["replay"] == "reproduced"
     assert again["findings"][0]["group"]["paid_at"] == "2026-05-06T00:15:00.001Z"
     fixed = paritydrill.judge("replay", again["packet"], "--pipeline", "pipeline.yaml", *cluster).expect(PASS)
@@ -66,3 +70,18 @@ def test_shrink_keeps_what_the_sql_names(paritydrill, packet):
     assert (text.count("placed_at"), text.count("paid_at")) == (1, 1)
     assert "DE" in text
     assert "order-" not in text
+
+
+def test_sql_that_was_not_drilled_is_not_copied_into_a_scenario_untrusted(paritydrill):
+    metrics = [
+        {"name": "sales", "window": "1h", "measures": {"n": "count"}},
+        {"name": "all_ids", "sql": "select id from events"},
+    ]
+    paritydrill.write(
+        "pipeline.yaml",
+        {"engine": "reference", "contract": {"events": {"id": "id", "time": "at"}, "metrics": metrics}},
+    )
+    flags = ["--pipeline", "pipeline.yaml", "--metric", "sales", "--set", "traffic.events=50"]
+    paritydrill.judge("run", "baseline", *flags)
+    packet = paritydrill.out / "baseline/packet.db"
+    assert "the SQL of all_ids" in paritydrill("shrink", packet).expect(USAGE).stderr
