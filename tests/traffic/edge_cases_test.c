@@ -171,13 +171,13 @@ static const struct course {
     {"a copy follows a restart", DUPLICATES(restart), RANKED, "events during a restart",
      "0 sync kill wait restart sync 0 0 sync fault_end"},
     {"late events come 2 ms before their window closes", TIMES(lateness), RANKED, "late events just inside",
-     "0 69998 sync 0 59999 60000 sync fault_end"},
+     "1 69998 sync 0 59999 60000 sync fault_end"},
     {"and before the horizon", TIMES(lateness),
      CONTRACT("format: epoch_ms", "",
               "window: 1m, measures: {all: count}, lateness: {policy: restate, horizon: 1h}"),
-     "late events just inside the horizon", "0 3659998 sync 0 59999 60000 sync fault_end"},
+     "late events just inside the horizon", "1 3659998 sync 0 59999 60000 sync fault_end"},
     {"a kill follows the events that close a window", TIMES(restart), RANKED,
-     "a kill as a window closed, and", "0 53991 sync 59999 70002 sync kill restart 0 sync fault_end"},
+     "a kill as a window closed, and", "1 53991 sync 59999 70002 sync kill restart 0 sync fault_end"},
 };
 
 static void check_course(void **state)

@@ -166,7 +166,9 @@ static bool fill_window(struct edge_run *run, const struct metric *metric, const
     int64_t boundary_ms = grid_next(&metric->drill_grid, run->start_ms - 1);
     *start_ms = time_round_up(plan->precision, boundary_ms);
     *end_ms = grid_end(&metric->drill_grid, boundary_ms);
-    return edge_send_everywhere(run, *start_ms, false, error);
+    /* Late events have the first instant. One that shared it with these might be lost as a duplicate. */
+    int64_t time_ms = *start_ms + plan->precision.step_ms;
+    return edge_send_everywhere(run, time_ms < *end_ms ? time_ms : *start_ms, false, error);
 }
 
 /* A window's first and last instants, as late as they may come and still count. Then the first of the next
