@@ -4,7 +4,11 @@ import argparse
 import os
 from pathlib import Path
 
-from trials import TRIALS, Bench
+from join_trial import join
+from trials import TRIALS as CELL_TRIALS
+from trials import Bench
+
+TRIALS = CELL_TRIALS | {"join": join}
 
 
 def main() -> None:

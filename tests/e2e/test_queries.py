@@ -59,7 +59,8 @@ def test_a_table_has_structs_lists_exact_decimals_and_the_records_place(paritydr
         EVENT | {"lines": [{"sku": hostile, "qty": 2}, {"sku": None, "qty": "3"}]},
         EVENT | {"id": "e-2", "lines": [{"qty": "x"}]},
     ]
-    sql = "select id, ts, shop.city as city, amount + 1 as more, line.sku as sku, line.qty * 2 as twice, _offset as at_line from events, unnest(lines) u(line)"
+    sql = """select id, ts, shop.city as city, amount + 1 as more, line.sku as sku, line.qty * 2 as twice,
+             _offset as at_line from events, unnest(lines) u(line)"""
     write_contract(paritydrill, {"sql": sql, "key": ["id", "twice"]})
     outcome = paritydrill(
         "batch", "contract.yaml", "--events", paritydrill.write("events.jsonl", events)
@@ -154,7 +155,8 @@ def test_a_row_is_open_until_every_partition_has_passed_its_time(paritydrill, ti
     metric = SESSIONS.metric | {"time": time}
     rows = SESSIONS.run([], make_bids(1, 500))
     report = reconcile(paritydrill, metric, BIDS, rows).report
-    assert report["cells"]["mismatched"] == 0 and report["cells"]["open"] > 0
+    assert report["cells"]["mismatched"] == 0
+    assert report["cells"]["open"] > 0
     assert reconcile(paritydrill, metric, BIDS, rows, "--complete").expect(FAIL).report["cells"]["open"] == 0
 
 
@@ -226,7 +228,8 @@ def test_validate_gives_the_line_of_a_bad_query(paritydrill_fast, lines, place, 
         "events: {id: id, time: ts}\nmetrics:\n  - name: m\n" + "".join(f"    {line}\n" for line in lines),
     )
     message = paritydrill_fast("validate", "contract.yaml").expect(USAGE).stderr
-    assert f"{place}:" in message and words in message
+    assert f"{place}:" in message
+    assert words in message
 
 
 def test_a_key_must_identify_a_row(paritydrill):
@@ -272,7 +275,8 @@ def test_check_runs_nothing_unless_it_is_trusted(paritydrill):
     again = (
         paritydrill("check", first["packet"], "--json", env=without_duckdb(paritydrill)).expect(FAIL).report
     )
-    assert again["findings"] == first["findings"] and named_events(again) == {"b-50"}
+    assert again["findings"] == first["findings"]
+    assert named_events(again) == {"b-50"}
     changed = [
         "check",
         first["packet"],

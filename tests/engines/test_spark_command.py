@@ -11,7 +11,8 @@ JOB = """
 import os
 from pyspark.sql import SparkSession
 
-settings = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1", "spark.ui.enabled": "false"}
+settings = {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
+settings["spark.ui.enabled"] = "false"
 spark = SparkSession.builder.master("local[1]").config(map=settings).getOrCreate()
 for name in "auctions", "bids":
     spark.read.json(os.environ["PARITYDRILL_EVENTS_" + name.upper()]).createTempView(name)
