@@ -38,7 +38,8 @@ struct coverage *coverage_new(const struct comparison *comparison)
     coverage->asked_until_ms = LESSER(coverage->selected.end_ms,
                                       is_time ? grid_floor(&comparison->metric->grid, now_ms) : INT64_MAX);
     coverage->now_ms = is_time ? now_ms : facts_integer(facts, META_READ_AT, INT64_MAX);
-    timeline_init(&coverage->timeline, comparison);
+    timeline_init(&coverage->timeline, analysis, comparison->metric->input->index,
+                  coverage_window_ms(comparison->metric), comparison->metric->lateness.allowed_ms);
     return coverage;
 }
 
@@ -265,7 +266,10 @@ bool coverage_decide(struct comparison *comparison, struct error *error)
 {
     struct coverage *coverage = comparison->coverage;
     struct window_closure closure = {comparison};
-    if (!timeline_finish(&coverage->timeline, comparison, error) || !closure_prepare(&closure, error)) {
+    enum order order = ORDER_ARRIVAL;
+    bool is_assessed = order_assess(&order, &coverage->timeline.sample, comparison, error);
+    timeline_finish(&coverage->timeline, order);
+    if (!is_assessed || !closure_prepare(&closure, error)) {
         return false;
     }
     if (coverage->timeline.order == ORDER_OTHER) {

@@ -42,12 +42,12 @@ const char *until_flag_text(const struct comparison *comparison, int64_t time_ms
                         calendar_text(arena, grid_first(&comparison->metric->grid, time_ms)));
 }
 
-static void add_unreadable(struct comparison *comparison)
+void hole_reasons_add_unreadable(struct comparison *comparison, const struct timeline *timeline)
 {
     struct coverage *coverage = comparison->coverage;
-    const struct record_problems *problems = &comparison_input(comparison)->problems;
-    for (size_t i = 0; i < coverage->timeline.unreadable.count; i++) {
-        const struct unreadable_stretch *stretch = &coverage->timeline.unreadable.items[i];
+    const struct record_problems *problems = timeline->problems;
+    for (size_t i = 0; i < timeline->unreadable.count; i++) {
+        const struct unreadable_stretch *stretch = &timeline->unreadable.items[i];
         struct window times = stretch->times;
         const char *when =
             TEXT("%s%s", times.start_ms != TIME_NONE ? TEXT(" after %s", TIME(times.start_ms)) : "",
@@ -329,7 +329,7 @@ bool hole_reasons_find_in_input(struct comparison *comparison, struct error *err
     struct coverage *coverage = comparison->coverage;
     /* A scenario may make as many records unreadable as it likes. */
     if (!coverage->is_drilled) {
-        add_unreadable(comparison);
+        hole_reasons_add_unreadable(comparison, &coverage->timeline);
     }
     if (coverage->timeline.progress.count == 0) {
         add_empty_input(comparison);

@@ -83,6 +83,11 @@ MUST_USE bool hole_reasons_find_in_kafka(struct comparison *comparison, struct e
 MUST_USE bool hole_reasons_find_in_input(struct comparison *comparison, struct error *error);
 void hole_reasons_find_unseen_events(struct comparison *comparison);
 
+struct timeline;
+
+/* One for each long stretch of unreadable records. */
+void hole_reasons_add_unreadable(struct comparison *comparison, const struct timeline *timeline);
+
 /* "--since T" that leaves out the windows up to this time, and "--until T" for those from it on. */
 const char *since_flag_text(const struct comparison *comparison, int64_t time_ms);
 const char *until_flag_text(const struct comparison *comparison, int64_t time_ms);

@@ -59,14 +59,12 @@ static int64_t copy_without_bursts(int64_t *kept_ms, const struct order_sample *
     return kept;
 }
 
-/* Of two events that are far apart in time, the earlier arrives first far more often than not. Where each
- * group's events are all together, more than a few exceptions show that the file was sorted by group. */
-static bool runs_forward(const struct order_sample *sample, const struct comparison *comparison)
+/* Of two events that are far apart in time, the earlier arrives first more often than not, by these odds. */
+static enum order find_order(const struct order_sample *sample, int64_t apart_ms, int64_t odds)
 {
-    int64_t apart_ms = comparison->metric->lateness.allowed_ms;
-    bool is_by_group = sample->group_runs > 1 &&
-                       sample->group_runs <= interner_count(comparison->expected.groups) &&
-                       (int64_t)sample->group_runs * 2 <= sample->count;
+    if (sample->descents == 0) {
+        return sample->count > 0 ? ORDER_BY_TIME : ORDER_ARRIVAL;
+    }
     int64_t times_ms[ORDER_SAMPLES];
     int64_t count = copy_without_bursts(times_ms, sample, apart_ms);
     int64_t rising = 0;
@@ -77,8 +75,15 @@ static bool runs_forward(const struct order_sample *sample, const struct compari
             falling += times_ms[i] - times_ms[j] > apart_ms;
         }
     }
-    return count < SAMPLES_MIN || falling < count * PROGRESS_STRAYS_MAX ||
-           (!is_by_group && rising >= 2 * falling);
+    return count < SAMPLES_MIN || falling < count * PROGRESS_STRAYS_MAX || rising / odds >= falling
+               ? ORDER_ARRIVAL
+               : ORDER_OTHER;
+}
+
+enum order order_of_ungrouped(const struct order_sample *sample, int64_t apart_ms)
+{
+    /* A file that is sorted by a column of two values has odds of three. */
+    return find_order(sample, apart_ms, 4);
 }
 
 /* The events that come, in the file's order, a whole window after a pipeline may have dropped them. */
@@ -127,11 +132,14 @@ static bool counts_far_late(bool *counts, struct comparison *comparison, struct 
 bool order_assess(enum order *order, const struct order_sample *sample, struct comparison *comparison,
                   struct error *error)
 {
-    *order = sample->descents == 0              ? ORDER_BY_TIME
-             : runs_forward(sample, comparison) ? ORDER_ARRIVAL
-                                                : ORDER_OTHER;
+    /* Where each group's events are all together, more than a few exceptions show a file sorted by group. */
+    bool is_by_group = sample->group_runs > 1 &&
+                       sample->group_runs <= interner_count(comparison->expected.groups) &&
+                       (int64_t)sample->group_runs * 2 <= sample->count;
+    *order = find_order(sample, comparison->metric->lateness.allowed_ms, is_by_group ? INT64_MAX : 2);
     bool differs = false;
-    for (uint32_t cell = 0; *order == ORDER_ARRIVAL && !differs && cell < comparison->cells.count; cell++) {
+    for (uint32_t cell = 0;
+         sample->count > 0 && *order == ORDER_ARRIVAL && !differs && cell < comparison->cells.count; cell++) {
         differs = comparison->cells.items[cell].current != NULL
                       ? !comparison_agrees(comparison, cell)
                       : comparison->expected.cells.items[cell].events > 0;

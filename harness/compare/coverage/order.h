@@ -41,6 +41,9 @@ static inline void order_add_group(struct order_sample *sample, uint32_t group)
 MUST_USE bool order_assess(enum order *order, const struct order_sample *sample,
                            struct comparison *comparison, struct error *error);
 
+/* The same from the sample alone, where the groups are not known. */
+enum order order_of_ungrouped(const struct order_sample *sample, int64_t apart_ms);
+
 /* From the least time to the greatest, without the few that lie more than `step_ms` from all the others. */
 struct extent order_extent(const struct order_sample *sample, int64_t step_ms);
 

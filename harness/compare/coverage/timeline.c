@@ -13,20 +13,22 @@ enum {
     UPSERTS_OPENING = 20
 };
 
-void timeline_init(struct timeline *timeline, const struct comparison *comparison)
+void timeline_init(struct timeline *timeline, const struct analysis *analysis, size_t input,
+                   int64_t window_ms, int64_t allowed_ms)
 {
-    const struct offsets *offsets = comparison_offsets(comparison);
+    const struct offsets *offsets = &analysis->offsets[input];
+    const struct input_summary *summary = &analysis->ledger->inputs[input];
     *timeline = (struct timeline){offsets,
-                                  coverage_window_ms(comparison->metric),
-                                  coverage_step_ms(comparison->metric),
+                                  window_ms,
+                                  window_ms + allowed_ms,
                                   .first_stamp_ms = TIME_NONE,
-                                  .problems = &comparison_input(comparison)->problems,
+                                  .summary = summary,
+                                  .problems = &summary->problems,
                                   .unreadable_times = {INT64_MAX, TIME_NONE},
                                   .unreadable_partitions = {{INT64_MAX, TIME_NONE}, .is_of_partition = true}};
     timeline->order_is_stated =
-        comparison->metric->input->changes != CHANGES_NONE ||
-        (!offsets->any_absent &&
-         (offsets->partitions.count < 2 || comparison_input(comparison)->last_kafka_ms != TIME_NONE));
+        summary->problems.input->changes != CHANGES_NONE ||
+        (!offsets->any_absent && (offsets->partitions.count < 2 || summary->last_kafka_ms != TIME_NONE));
     for (size_t i = 0; i < offsets->partitions.count; i++) {
         LIST_PUSH(timeline->partitions,
                   (struct partition_timeline){.skips = {INT64_MAX, TIME_NONE}, .uncommitted_ms = INT64_MAX});
@@ -238,31 +240,28 @@ static void finish_unreadable(struct timeline *timeline, const struct input_summ
     }
 }
 
-bool timeline_finish(struct timeline *timeline, struct comparison *comparison, struct error *error)
+void timeline_finish(struct timeline *timeline, enum order order)
 {
-    if (timeline->sample.count > 0 && !order_assess(&timeline->order, &timeline->sample, comparison, error)) {
-        return false;
-    }
+    timeline->order = order;
     bool unordered = timeline->order == ORDER_OTHER && timeline->offsets->any_absent;
     timeline->extent = timeline->order == ORDER_OTHER
                            ? order_extent(&timeline->sample, timeline->step_ms)
                            : progress_extent(&timeline->progress, timeline->step_ms);
-    apply_opening(&timeline->extent, &timeline->opening, comparison->metric->input);
+    apply_opening(&timeline->extent, &timeline->opening, timeline->problems->input);
     timeline->slowest_ms = timeline->slowest_believed_ms = timeline->extent.believed_ms;
     for (size_t i = 0; i < timeline->partitions.count; i++) {
         struct partition_timeline *own = &timeline->partitions.items[i];
         own->extent = unordered && own->progress.count > 0
                           ? timeline->extent
                           : progress_extent(&own->progress, timeline->step_ms);
-        apply_opening(&own->extent, &own->opening, comparison->metric->input);
+        apply_opening(&own->extent, &own->opening, timeline->problems->input);
         if (own->progress.count > 0) {
             timeline->slowest_ms = LESSER(timeline->slowest_ms, own->extent.reached_ms);
             timeline->slowest_believed_ms = LESSER(timeline->slowest_believed_ms, own->extent.believed_ms);
         }
     }
     timeline->extent.reached_ms = GREATER(timeline->extent.reached_ms, timeline->slowest_ms);
-    finish_unreadable(timeline, comparison_input(comparison));
-    return true;
+    finish_unreadable(timeline, timeline->summary);
 }
 
 struct stamp_search {

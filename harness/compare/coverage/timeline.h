@@ -7,6 +7,8 @@
 #include "recompute/cell_table.h"
 #include "recompute/offsets.h"
 
+struct analysis;
+
 /* Consecutive records of which most are malformed or of a rejected schema. */
 struct unreadable_stretch {
     struct window times; /* it starts at TIME_NONE, or ends at INT64_MAX, where the snapshot does */
@@ -42,6 +44,7 @@ struct timeline {
     int64_t first_stamp_ms;      /* the Kafka timestamp of the first readable record */
     struct window longest_pause; /* of at most a day; a longer one may come from a wrong clock */
     int64_t next_position;       /* leaving out the changes that hold no row */
+    const struct input_summary *summary;
     const struct record_problems *problems;
     size_t next_bad_record;
     struct window unreadable_times; /* where the input was at the first and last unreadable records */
@@ -59,14 +62,15 @@ struct timeline {
     LIST(struct unreadable_stretch) unreadable; /* those as long as a window */
 };
 
-void timeline_init(struct timeline *timeline, const struct comparison *comparison);
+void timeline_init(struct timeline *timeline, const struct analysis *analysis, size_t input,
+                   int64_t window_ms, int64_t allowed_ms);
 void timeline_release(struct timeline *timeline);
 
 /* Takes every entry in order. */
 void timeline_add(struct timeline *timeline, const struct ledger_entry *entry);
 
-/* Requires that the rows have been read. */
-MUST_USE bool timeline_finish(struct timeline *timeline, struct comparison *comparison, struct error *error);
+/* Takes the order that its sample shows. */
+void timeline_finish(struct timeline *timeline, enum order order);
 
 /* The mean time between two events. Requires that there is one. */
 static inline int64_t timeline_spacing_ms(const struct timeline *timeline)

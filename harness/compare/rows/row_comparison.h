@@ -16,6 +16,8 @@ struct row_comparison {
     int64_t *times;           /* by cell; TIME_NONE where a row has none */
     int64_t closed_before_ms; /* rows with an earlier time can be judged */
     bool may_lag;             /* nothing shows that the pipeline had read the last events */
+    struct window held;       /* the times of the events, without those from wrong clocks */
+    uint32_t unordered;       /* a bit for each input whose order of arrival is not known */
     struct sampled sampled;
 };
 

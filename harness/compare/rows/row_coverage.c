@@ -2,6 +2,7 @@
 
 #include "compare/coverage/due_windows.h"
 #include "compare/coverage/pinned_cells.h"
+#include "compare/rows/row_inputs.h"
 
 enum {
     /* A partition has got as far as its last few records say. One wrong clock before them is no progress. */
@@ -57,7 +58,7 @@ static struct partition_end find_slowest(const struct row_comparison *rows)
             continue;
         }
         uint32_t number = interner_add(&numbers, INTERNER_KEY(place));
-        if (number == ends.count) {
+        while (number >= ends.count) {
             LIST_PUSH(ends, (struct partition_end){TIME_NONE, 0, arrival->input, arrival->partition});
         }
         struct partition_end *end = &ends.items[number];
@@ -100,6 +101,63 @@ static void set_states(struct row_comparison *rows)
                           : rows->times[key] >= rows->closed_before_ms                  ? CELL_OPEN
                                                                                         : CELL_RIGHT;
         coverage->cell_reasons[key] = compared->state == CELL_OPEN ? newest : 0;
+    }
+}
+
+/* A row that was appended is final. If later events could only add rows, it is judged at once. */
+static bool close_appended_rows(struct row_comparison *rows, struct error *error)
+{
+    struct comparison *comparison = rows->comparison;
+    bool is_asked = false;
+    bool only_adds = false;
+    for (uint32_t key = 0; comparison->layout->mode == MODE_APPEND && rows->truth->columns.is_keyed &&
+                           key < comparison->cells.count;
+         key++) {
+        struct compared_cell *compared = &comparison->cells.items[key];
+        if (compared->state != CELL_OPEN || compared->current == NULL ||
+            comparison->expected.cells.items[key].events == 0 ||
+            row_comparison_agrees(rows, &rows->truth->expected, key)) {
+            continue;
+        }
+        if (!is_asked && !row_coverage_events_only_add(rows, &only_adds, error)) {
+            return false;
+        }
+        is_asked = true;
+        compared->state = only_adds ? CELL_RIGHT : CELL_OPEN;
+        comparison->coverage->cell_reasons[key] = only_adds ? 0 : comparison->coverage->cell_reasons[key];
+    }
+    return true;
+}
+
+/* An open row that no event makes, dated long after all that they do, is not one of the newest. */
+static void mark_rows_far_ahead(struct row_comparison *rows)
+{
+    const struct comparison *comparison = rows->comparison;
+    int64_t last_ms = rows->held.end_ms;
+    for (uint32_t key = 0; key < comparison->cells.count; key++) {
+        last_ms =
+            comparison->expected.cells.items[key].events > 0 ? GREATER(last_ms, rows->times[key]) : last_ms;
+    }
+    if (rows->held.end_ms == TIME_NONE) {
+        return;
+    }
+    int64_t far_ms = GREATER(last_ms - rows->held.start_ms, DAY_MS);
+    uint32_t reason = 0;
+    for (uint32_t key = 0; key < comparison->cells.count; key++) {
+        if (comparison->cells.items[key].state != CELL_OPEN || rows->times[key] <= last_ms + far_ms) {
+            continue;
+        }
+        reason =
+            reason != 0
+                ? reason
+                : row_coverage_add_reason(
+                      rows, (struct hole_reason){
+                                HOLE_FUTURE_EVENT, .weight = STOPS_ANY_CELL,
+                                .detail = TEXT("rows are dated far past the events, which end at %s",
+                                               calendar_text(&rows->comparison->arena, rows->held.end_ms)),
+                                .remedy = "Export the later events too, or give --until. If no event is "
+                                          "missing, add --complete."});
+        comparison->coverage->cell_reasons[key] = reason;
     }
 }
 
@@ -282,6 +340,10 @@ bool row_coverage_decide(struct row_comparison *rows, struct error *error)
                                    .detail = "the run did not finish, or did not judge these rows",
                                    .remedy = "Run it again."});
     set_states(rows);
+    if (!row_inputs_survey(rows, error) || !close_appended_rows(rows, error)) {
+        return false;
+    }
+    mark_rows_far_ahead(rows);
     if (!pin_apply(comparison, error)) {
         return false;
     }
@@ -328,10 +390,17 @@ static void gather_holes(struct row_comparison *rows)
             struct hole hole = holes[i];
             hole.reason = &coverage->reasons.items[i];
             hole.times = hole.times.end_ms != TIME_NONE ? hole.times : (struct window){TIME_NONE, TIME_NONE};
+            bool always =
+                hole.reason->weight == STOPS_ALWAYS && hole_reason_touches(hole.reason, coverage->selected);
+            hole.times =
+                always ? (struct window){hole.reason->times.start_ms, hole.reason->times.end_ms != INT64_MAX
+                                                                          ? hole.reason->times.end_ms
+                                                                          : TIME_NONE}
+                       : hole.times;
             hole.stops_pass =
-                !coverage->is_pinned && (hole.reason->weight == STOPS_ANY_CELL ||
+                !coverage->is_pinned && (always || hole.reason->weight == STOPS_ANY_CELL ||
                                          (hole.reason->weight == STOPS_IF_MOST && hole.cells > judged));
-            if (hole.cells > 0 && hole.stops_pass == (pass == 0)) {
+            if ((hole.cells > 0 || always) && hole.stops_pass == (pass == 0)) {
                 LIST_PUSH(coverage->holes, hole);
             }
         }

@@ -1,10 +1,13 @@
 /* The rows that may differ only because the snapshot lacks records: of an input, or of the results. */
+#include "base/random.h"
 #include "compare/rows/row_coverage.h"
 #include "packet/gaps.h"
 
 enum {
     /* The share of the events that stands for those before the snapshot. */
-    START_SHARE = 10
+    START_SHARE = 10,
+    /* Fewer rows that come and go with their events may do so by chance. */
+    ADDED_ROWS_MIN = 20
 };
 
 #define TEXT(...) arena_printf(&rows->comparison->arena, __VA_ARGS__)
@@ -22,6 +25,28 @@ static bool is_published(const struct row_comparison *rows, uint32_t key)
 static bool is_expected(const struct row_comparison *rows, uint32_t key)
 {
     return row_table_first(&rows->truth->expected, key) != NULL;
+}
+
+bool row_coverage_events_only_add(struct row_comparison *rows, bool *only_adds, struct error *error)
+{
+    const struct row_table *expected = &rows->truth->expected;
+    struct question question = {QUESTION_ROWS};
+    for (int64_t i = 0; i < rows->arrivals->count; i++) {
+        const struct arrived_event *arrival = &rows->arrivals->items[i];
+        if (arrival->counts && arrival_is_of(arrival, rows->truth->inputs_read) &&
+            random_mix((uint64_t)i) % 2 == 0) {
+            LIST_PUSH(question.changes, (struct event_change){i, -1});
+        }
+    }
+    struct row_table half = {0};
+    enum read_result result = truth_ask(rows->truth, &question, true, &half, error);
+    *only_adds = result == READ_OK && expected->row_count - half.row_count >= ADDED_ROWS_MIN;
+    for (uint32_t key = 0; *only_adds && key < half.firsts.count; key++) {
+        *only_adds = row_table_first(&half, key) == NULL || row_table_agrees(&half, expected, key, true);
+    }
+    row_table_release(&half);
+    free(question.changes.items);
+    return result != READ_FAILED;
 }
 
 /* A bit for each kind of gap that a capture recorded in the stream. */
@@ -95,21 +120,30 @@ struct start_effect {
 static bool try_later_start(struct row_comparison *rows, struct start_effect *effect, struct error *error)
 {
     const struct arrivals *arrivals = rows->arrivals;
-    int64_t counts[INPUTS_MAX] = {0};
-    int64_t taken[INPUTS_MAX] = {0};
+    struct interner partitions = {0};
+    LIST(int64_t) left = {0}; /* of each partition's events, less START_SHARE for each that is taken */
     struct question question = {QUESTION_ROWS};
     *effect = (struct start_effect){false, TIME_NONE};
-    for (int64_t i = 0; i < arrivals->count; i++) {
-        counts[arrivals->items[i].input] += arrivals->items[i].counts;
-    }
-    for (int64_t i = 0; i < arrivals->count; i++) {
-        const struct arrived_event *arrival = &arrivals->items[i];
-        if (arrival->counts && arrival_is_of(arrival, rows->truth->inputs_read) &&
-            taken[arrival->input]++ * START_SHARE < counts[arrival->input]) {
-            LIST_PUSH(question.changes, (struct event_change){i, -1});
+    for (int64_t i = 0; i < 2 * arrivals->count; i++) {
+        const struct arrived_event *arrival = &arrivals->items[i % arrivals->count];
+        if (!arrival->counts || !arrival_is_of(arrival, rows->truth->inputs_read)) {
+            continue;
+        }
+        int64_t place = (int64_t)arrival->input << 32 | arrival->partition;
+        uint32_t number = interner_add(&partitions, INTERNER_KEY(place));
+        while (number >= left.count) {
+            LIST_PUSH(left, 0);
+        }
+        if (i < arrivals->count) {
+            left.items[number]++;
+        } else if (left.items[number] > 0) {
+            left.items[number] -= START_SHARE;
+            LIST_PUSH(question.changes, (struct event_change){i - arrivals->count, -1});
             effect->until_ms = GREATER(effect->until_ms, arrival->time_ms);
         }
     }
+    interner_free(&partitions);
+    free(left.items);
     struct row_table later = {0};
     enum read_result result = truth_ask(rows->truth, &question, true, &later, error);
     effect->only_removes = result == READ_OK;
@@ -162,8 +196,82 @@ static bool excuse_input_start(struct row_comparison *rows, const char *why, str
     return true;
 }
 
+/* Excuses, unless they are explained, the rows that more events could account for. */
+static bool excuse_by_more_events(struct row_comparison *rows, struct hole_reason reason, struct error *error)
+{
+    bool only_adds = false;
+    if (rows->truth->columns.is_keyed && !row_coverage_events_only_add(rows, &only_adds, error)) {
+        return false;
+    }
+    uint32_t index = row_coverage_add_reason(rows, reason);
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        if (!only_adds || !is_expected(rows, key)) {
+            row_coverage_excuse(rows, key, index, true);
+        }
+    }
+    return true;
+}
+
+static bool excuse_missing_partition(struct row_comparison *rows, struct error *error)
+{
+    const struct analysis *analysis = rows->comparison->analysis;
+    const struct coverage *coverage = rows->comparison->coverage;
+    bool is_dump = !coverage->is_live && !coverage->is_drilled && !coverage->complete;
+    for (size_t i = 0; is_dump && i < analysis->contract->input_count; i++) {
+        const struct offsets *offsets = &analysis->offsets[i];
+        for (size_t j = 0; (rows->truth->inputs_read >> i & 1) != 0 && !offsets->any_absent &&
+                           j < offsets->partitions.count;
+             j++) {
+            if (offsets->partitions.items[j].next == 0) {
+                return excuse_by_more_events(
+                    rows,
+                    (struct hole_reason){
+                        HOLE_INPUT_GAP, .weight = STOPS_ANY_CELL, .lacks_events = true,
+                        .detail =
+                            TEXT("the dump has no record of partition %s%zu, and the rows may count some",
+                                 analysis->contract->inputs[i].prefix, j),
+                        .remedy = "Dump every partition. If that one is empty, add --complete."},
+                    error);
+            }
+        }
+    }
+    return true;
+}
+
+/* Any event of such an input may have come late, so a few may have been dropped by right. */
+static void excuse_unknown_order(struct row_comparison *rows)
+{
+    const struct comparison *comparison = rows->comparison;
+    const struct lateness *lateness = &comparison->metric->lateness;
+    long double events = (long double)comparison->analysis->ledger->classes[EVENT_ACCEPTED];
+    long double budget =
+        decimal_approximate(lateness->max_dropped.value) * (lateness->max_dropped.relative ? events : 1);
+    /* A dropped event may spoil two rows for each that it goes into. */
+    long double allowed =
+        2 * budget * (1 + (long double)rows->truth->expected.row_count / GREATER(events, 1));
+    for (uint32_t key = 0; key < comparison->cells.count; key++) {
+        allowed -= is_wrong(rows, key);
+    }
+    if (rows->unordered == 0 || comparison->side != SIDE_RESULTS ||
+        (lateness->policy != LATENESS_SIDE_OUTPUT && (budget < 1 || allowed < 0))) {
+        return;
+    }
+    uint32_t reason = row_coverage_add_reason(
+        rows, (struct hole_reason){
+                  HOLE_ORDER, .weight = STOPS_ANY_CELL,
+                  .detail = "rows differ, and the events may have been sorted, so nothing shows whether some "
+                            "came late",
+                  .remedy = "Export the events in the order of their arrival, or dump the topic with its "
+                            "offsets and timestamps (kcat -J)."});
+    for (uint32_t key = 0; key < comparison->cells.count; key++) {
+        if (!comparison->cells.items[key].repeated) {
+            row_coverage_excuse(rows, key, reason, false);
+        }
+    }
+}
+
 /* Each record that is skipped or unreadable may account for as many rows as an event of its input does. */
-static void excuse_hidden_records(struct row_comparison *rows, bool of_unreadable)
+static bool excuse_hidden_records(struct row_comparison *rows, bool of_unreadable, struct error *error)
 {
     const struct analysis *analysis = rows->comparison->analysis;
     const struct coverage *coverage = rows->comparison->coverage;
@@ -185,25 +293,23 @@ static void excuse_hidden_records(struct row_comparison *rows, bool of_unreadabl
         surplus += is_wrong(rows, key) && is_published(rows, key) &&
                    !(rows->truth->columns.is_keyed && rows->comparison->cells.items[key].repeated);
     }
-    if (surplus == 0 || surplus > allowed) {
-        return;
-    }
-    uint32_t reason = row_coverage_add_reason(
-        rows,
-        of_unreadable
-            ? (struct hole_reason){HOLE_UNREADABLE, .weight = STOPS_ANY_CELL,
-                                   .detail =
-                                       "rows differ, and may count records that the contract cannot read",
-                                   .remedy = "Check the notes on malformed records: fix the contract, if the "
-                                             "pipeline is right to read them."}
-            : (struct hole_reason){
-                  HOLE_INPUT_GAP, .weight = STOPS_ANY_CELL, .lacks_events = true,
-                  .detail = "the dump skips offsets, and rows that differ may count the records there",
-                  .remedy = "Dump every record. If those offsets are transaction markers or were compacted, "
-                            "add --complete."});
-    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
-        row_coverage_excuse(rows, key, reason, true);
-    }
+    return surplus == 0 || surplus > allowed ||
+           excuse_by_more_events(
+               rows,
+               of_unreadable
+                   ? (struct hole_reason){HOLE_UNREADABLE, .weight = STOPS_ANY_CELL,
+                                          .detail = "rows differ, and may count records that the contract "
+                                                    "cannot read",
+                                          .remedy = "Check the notes on malformed records: fix the contract, "
+                                                    "if the "
+                                                    "pipeline is right to read them."}
+                   : (struct hole_reason){HOLE_INPUT_GAP, .weight = STOPS_ANY_CELL, .lacks_events = true,
+                                          .detail = "the dump skips offsets, and rows that differ may count "
+                                                    "the records there",
+                                          .remedy = "Dump every record. If those offsets are transaction "
+                                                    "markers or were compacted, "
+                                                    "add --complete."},
+               error);
 }
 
 struct results_survey {
@@ -337,7 +443,7 @@ bool row_coverage_find_gaps(struct row_comparison *rows, struct error *error)
         return false;
     }
     excuse_unread(rows, input.kinds, result_kinds);
-    excuse_hidden_records(rows, false);
-    excuse_hidden_records(rows, true);
-    return true;
+    excuse_unknown_order(rows);
+    return excuse_missing_partition(rows, error) && excuse_hidden_records(rows, false, error) &&
+           excuse_hidden_records(rows, true, error);
 }

@@ -70,8 +70,15 @@ static unsigned mark_lateness(struct event_survey *survey, int64_t ordinal,
                                             watermark_partition_ms(&survey->watermark, &entry), met_ms});
     late_on_purpose_note(&survey->purpose, arrival->faults, arrival->time_ms);
     watermark_advance(&survey->watermark, &entry);
-    int64_t limit_ms = query_lateness_limit_ms(survey->links->rows->comparison->metric);
-    return (met_ms > arrival->time_ms ? EVENT_BEHIND : 0U) |
+    const struct row_comparison *rows = survey->links->rows;
+    int64_t limit_ms = query_lateness_limit_ms(rows->comparison->metric);
+    if ((rows->unordered >> arrival->input & 1) != 0) {
+        return 0;
+    }
+    return (rows->held.end_ms != TIME_NONE && met_ms > rows->held.end_ms + DAY_MS && !is_on_purpose
+                ? EVENT_BEHIND_WRONG_CLOCK
+                : 0U) |
+           (met_ms > arrival->time_ms ? EVENT_BEHIND : 0U) |
            (met_ms > arrival->time_ms && watermark_has_passed(pipeline, met_ms, arrival->time_ms, limit_ms)
                 ? EVENT_DROPPABLE
                 : 0U) |

@@ -14,6 +14,7 @@ enum event_mark {
     EVENT_DROPPABLE = 1 << 1,  /* by so much that the lateness policy allows dropping it */
     EVENT_ON_PURPOSE = 1 << 2, /* a drill made it so */
     EVENT_ON_LATE_TOPIC = 1 << 3,
+    EVENT_BEHIND_WRONG_CLOCK = 1 << 4, /* the watermark that it met came from an event dated days ahead */
 };
 
 struct link {

@@ -138,6 +138,12 @@ static void describe_late(const struct row_findings *findings, struct finding *f
     if (is_allowed && lateness->policy == LATENESS_SIDE_OUTPUT && !comparison->analysis->late.watched) {
         finding->severity = SEVERITY_WARN;
         comparison->doubt = LATE_TOPIC_NOT_OBSERVED;
+    } else if (is_allowed &&
+               (marks & (EVENT_BEHIND_WRONG_CLOCK | EVENT_ON_LATE_TOPIC)) == EVENT_BEHIND_WRONG_CLOCK) {
+        finding->severity = SEVERITY_WARN;
+        finding->evidence = EVIDENCE_CANDIDATES;
+        comparison->doubt =
+            "events are absent that came behind one dated days ahead, where every event looks late";
     } else if (is_allowed) {
         finding->severity = SEVERITY_ACCEPTED;
     }
@@ -368,6 +374,37 @@ static bool discard_fit_if_late_events_do(struct row_comparison *rows, struct ro
     return result != READ_FAILED;
 }
 
+/* Under side_output, the rows and the late topic must add up, so an event may not be in both. With several
+ * metrics, it may be on the late topic for another one. */
+static bool report_counted_and_diverted(struct row_comparison *rows, const struct event_links *links,
+                                        struct error *error)
+{
+    struct comparison *comparison = rows->comparison;
+    struct event_changes diverted = {0};
+    for (int64_t i = 0; i < rows->arrivals->count; i++) {
+        const struct arrived_event *arrival = &rows->arrivals->items[i];
+        if (arrival->counts && arrival->dedup_role == DEDUP_UNIQUE &&
+            (links->marks[i] & EVENT_ON_LATE_TOPIC) != 0) {
+            LIST_PUSH(diverted, (struct event_change){i, -1});
+        }
+    }
+    struct row_table without = {0};
+    enum read_result result =
+        diverted.count > 0
+            ? truth_ask(rows->truth, &(struct question){QUESTION_ROWS, diverted}, true, &without, error)
+            : READ_END;
+    for (uint32_t key = 0; result == READ_OK && key < comparison->cells.count; key++) {
+        if (comparison->cells.items[key].state == CELL_RIGHT && !row_comparison_agrees(rows, &without, key)) {
+            comparison->cells.items[key].state = CELL_WRONG;
+            report(rows, key, &cause_duplicate_counted)->detail =
+                "the row counts events that are on the late topic as well";
+        }
+    }
+    row_table_release(&without);
+    free(diverted.items);
+    return result != READ_FAILED;
+}
+
 bool explain_rows(struct row_comparison *rows, struct error *error)
 {
     struct comparison *comparison = rows->comparison;
@@ -377,12 +414,17 @@ bool explain_rows(struct row_comparison *rows, struct error *error)
     }
     struct event_links links = {0};
     struct row_explanation found = {0};
-    bool ok =
-        !any_wrong || (event_links_find(&links, rows, error) && row_search_run(&found, rows, &links, error) &&
-                       discard_fit_if_late_events_do(rows, &found, error) &&
-                       explain_by(rows, &links, &found, &found.fit, error) &&
-                       explain_by(rows, &links, &found, &found.late, error) &&
-                       explain_by(rows, &links, &found, &found.droppable, error));
+    const struct analysis *analysis = comparison->analysis;
+    bool has_diverted = comparison->side == SIDE_RESULTS && analysis->late.records > 0 &&
+                        comparison->metric->lateness.policy == LATENESS_SIDE_OUTPUT &&
+                        analysis->contract->metric_count == 1 && analysis->unfinished == NULL;
+    bool ok = !(any_wrong || has_diverted) || event_links_find(&links, rows, error);
+    ok = ok && (!any_wrong || (row_search_run(&found, rows, &links, error) &&
+                               discard_fit_if_late_events_do(rows, &found, error) &&
+                               explain_by(rows, &links, &found, &found.fit, error) &&
+                               explain_by(rows, &links, &found, &found.late, error) &&
+                               explain_by(rows, &links, &found, &found.droppable, error)));
+    ok = ok && (!has_diverted || report_counted_and_diverted(rows, &links, error));
     row_explanation_release(&found);
     event_links_release(&links);
     row_coverage_finish(rows);
