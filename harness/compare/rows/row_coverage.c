@@ -385,7 +385,9 @@ static void gather_holes(struct row_comparison *rows)
         }
     }
     int64_t judged = comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG];
-    for (int pass = 0; pass < 2; pass++) {
+    /* The newest rows outnumber the judged ones mostly because another hole took those, so they come second.
+     */
+    for (int pass = 0; pass < 3; pass++) {
         for (size_t i = 0; i < coverage->reasons.count; i++) {
             struct hole hole = holes[i];
             hole.reason = &coverage->reasons.items[i];
@@ -400,7 +402,8 @@ static void gather_holes(struct row_comparison *rows)
             hole.stops_pass =
                 !coverage->is_pinned && (always || hole.reason->weight == STOPS_ANY_CELL ||
                                          (hole.reason->weight == STOPS_IF_MOST && hole.cells > judged));
-            if ((hole.cells > 0 || always) && hole.stops_pass == (pass == 0)) {
+            if ((hole.cells > 0 || always) &&
+                pass == (!hole.stops_pass ? 2 : hole.reason->weight == STOPS_IF_MOST)) {
                 LIST_PUSH(coverage->holes, hole);
             }
         }
