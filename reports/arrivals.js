@@ -65,7 +65,7 @@ function latenessSection(data, metric) {
   const delays = [["All", advice.delay_ms], ...Object.entries(advice.delay_ms_by_partition)];
   const rows = delays.slice(0, delays.length > 2 ? Infinity : 1).map(([name, { p50, p99, max }]) => [name, ...[p50, p99, max].map(duration)]);
   return section("lateness", "How long to wait", `${allowed} ${enough}`,
-    advice.shortfall > 0 && html("p", `Of the ${counted(advice.shortfall, "event")} missing from the results, ${figure(advice.shortfall_late)} came late. `,
+    advice.shortfall > 0 && !metric.isPaired && html("p", `Of the ${counted(advice.shortfall, "event")} missing from the results, ${figure(advice.shortfall_late)} came late. `,
       advice.reconciles ? "Lateness explains them all." : "Lateness does not explain them all."),
     html("div.pair",
       table([["If windows wait", "tight"], ["Events too late", "number"], ["", "track"]], choices),

@@ -35,12 +35,26 @@ function section(id, title, lede, ...body) {
   return html("section", { id }, html("h2", title), lede && html("p.lede", lede), body);
 }
 
-// A column is its heading, or [heading, class].
+// Calls `change` once the element is laid out, and whenever its width changes. It may change the height.
+function onWidth(element, change) {
+  let width = 0;
+  new ResizeObserver(() => {
+    if (element.offsetWidth !== width) requestAnimationFrame(change);
+    width = element.offsetWidth;
+  }).observe(element);
+}
+
+// A column is its heading, or [heading, class]. Where the table does not fit, each row becomes a card.
 function table(columns, rows) {
   const specs = columns.map((column) => (Array.isArray(column) ? column : [column, "plain"]));
   const head = html("tr", specs.map(([heading, kind]) => html(`th.${kind}`, { scope: "col" }, heading)));
-  const body = rows.map((row) => html("tr", row.map((value, i) => html(`td.${specs[i][1]}`, [value]))));
-  return html("div.scroll", { tabindex: 0 }, html("table", html("thead", head), html("tbody", body)));
+  const body = rows.map((row) => html("tr", row.map((value, i) => html(`td.${specs[i][1]}`, { "data-label": specs[i][0] || null }, [value]))));
+  const holder = html("div.scroll", { tabindex: 0 }, html("table", html("thead", head), html("tbody", body)));
+  onWidth(holder, () => {
+    holder.classList.remove("cards");
+    holder.classList.toggle("cards", holder.scrollWidth > holder.clientWidth);
+  });
+  return holder;
 }
 
 // Buttons that choose what `render` draws beneath them. One choice needs no button.

@@ -47,10 +47,22 @@ function dateAndTime(ms, offset = 0) {
   return [`${date.getUTCDate()} ${MONTHS[date.getUTCMonth()]}`, date.getUTCFullYear(), time];
 }
 
-function windowName({ start, offset }) {
-  if (start === undefined) return "All time";
+function offsetName(offset) {
+  const minutes = Math.abs(offset) / 60000;
+  return `UTC${offset < 0 ? "−" : "+"}${Math.floor(minutes / 60)}${minutes % 60 ? `:${String(minutes % 60).padStart(2, "0")}` : ""}`;
+}
+
+// A window's date, and its time of day unless it is whole days from midnight.
+function windowLabel({ start, offset, unit }) {
   const [day, year, time] = dateAndTime(start, offset);
-  return `${day} ${year}, ${time.replace(/:00$/, "")}`;
+  const isWhole = unit && time === "00:00:00";
+  return { day: isWhole && unit === "month" ? day.replace(/^1 /, "") : day, year, time: isWhole ? "" : time.replace(/:00$/, "") };
+}
+
+function windowName(span) {
+  if (span.start === undefined) return "All time";
+  const { day, year, time } = windowLabel(span);
+  return `${day} ${year}${time && `, ${time}`}${span.isRepeated ? ` (${offsetName(span.offset)})` : ""}`;
 }
 
 // For an axis that spans `spanMs` in steps of `stepMs`.

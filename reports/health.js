@@ -29,28 +29,35 @@ function partitionName({ input, partition }) {
   return input ? `${input}/${partition}` : String(partition);
 }
 
-function lagFigure(data, signal, span, partitions) {
+// Each partition has a lane of its own, since lags are often equal and one line would hide another.
+function lagFigure(data, signal, span) {
   const lag = data.lags[signal];
   const [name, meaning] = LAGS[signal];
   if (lag.lines.length === 0) return html("figure", html("figcaption", name, " ", absent("not observed")));
-  const high = extent(lag.lines.flatMap(({ points }) => points.map((point) => point[1]))).high;
+  const peaks = lag.lines.map(({ points }) => extent(points.map((point) => point[1])).high);
+  const high = Math.max(...peaks);
+  const amount = lag.isDuration ? duration : figure;
+  const count = lag.lines.length;
   const marks = (toSeconds, toY, box) => {
     const toX = (ms) => toSeconds(ms - span.low);
-    const line = ({ points, ...source }) => {
+    const lane = ({ points, ...source }, i) => {
+      const floor = count - 1 - i;
+      const at = ([time, value]) => `${toX(time)} ${toY(floor + (0.8 * value) / (high || 1))}`;
+      const alone = points.filter((point, n) => !point[2] && !points[n + 1]?.[2]);
+      const label = (y, text) => svg("text", { x: box.left - 8, y, "text-anchor": "end" }, text);
       const partition = partitionName(source);
-      // A stretch with no samples is a gap, and not a line through it.
-      const steps = points.slice(1).map((point, i) => point[0] - points[i][0]).sort((a, b) => a - b);
-      const usual = steps[steps.length >> 1];
-      const d = points.map(([at, value], i) => `${i > 0 && at - points[i - 1][0] <= 5 * usual ? "L" : "M"}${toX(at)} ${toY(value)}h0`).join("");
-      const place = partitions.indexOf(partition);
-      return svg(`path.line.is-line-${place % 6}${place >= 6 ? ".dashed" : ""}`, { d }, svg("title", `Partition ${partition}`));
+      return svg("g.lane.is-low", svg("title", `Partition ${partition}`),
+        svg("line.rule", { x1: box.left, x2: box.right, y1: toY(floor), y2: toY(floor) }),
+        label(toY(floor) - 13, source.input ? partition.replace(/^(.{5}).{2,}(.{7})$/, "$1…$2") : `Partition ${partition}`),
+        fill(label(toY(floor), `max ${amount(peaks[i])}`), { class: "peak" }, []),
+        svg("path.line", { d: points.map((point) => (point[2] ? "L" : "M") + at(point)).join("") }),
+        svg("path.line.alone", { d: alone.map((point) => `M${at(point)}h0`).join("") }));
     };
-    return [faultMarks(data.faults, span.high, true, toX, box), lag.lines.map(line)];
+    return [faultMarks(data.faults, span.high, true, toX, box), lag.lines.map(lane)];
   };
   const x = { low: 0, high: span.high - span.low, isTime: true, label: (ms) => (ms === 0 ? "0" : duration(ms)) };
-  const y = { low: 0, high, isTime: lag.isDuration, whole: true, label: lag.isDuration ? duration : rough };
   return html("figure", html("figcaption", name, " ", html("small", `${meaning}; ${lag.inferred ? "inferred" : "measured"}`)),
-    chart({ title: `${name} by partition`, height: 140, top: 20, left: 70, x, y, marks }));
+    chart({ title: `${name} by partition`, height: 42 + 34 * count, top: 20, left: Math.max(92, 36 + 6 * Math.max(...peaks.map((peak) => amount(peak).length))), x, y: { low: 0, high: count }, marks }));
 }
 
 function faultsTable(data, start) {
@@ -72,7 +79,6 @@ function timelineSection(data) {
   const lines = Object.values(data.lags).flatMap((lag) => lag.lines);
   const faultTimes = data.faults.flatMap(({ began, ended }) => [began, ended]).filter((ms) => ms !== null);
   const span = extent([...lines.flatMap(({ points }) => [points[0][0], points.at(-1)[0]]), ...faultTimes]);
-  const partitions = [...new Set(lines.map(partitionName))].sort((a, b) => a.localeCompare(b, "en", { numeric: true }));
   const troubles = (data.report.troubles ?? []).map(({ trouble, began, ended, ...source }) =>
     [words(trouble), partitionName(source), clockTime(began), ended ? clockTime(ended) : absent("to the end")]);
   if (lines.length === 0) {
@@ -80,12 +86,11 @@ function timelineSection(data) {
       data.faults.length > 0 && faultsTable(data, span.low));
   }
   const [day, year, time] = dateAndTime(span.low);
-  return section("timeline", "Timeline", `The four lags of each partition, from ${day} ${year}, ${time.slice(0, 8)} UTC.`,
-    legend([
-      ...partitions.map((partition, i) => [`line-${i % 6}`, `Partition ${partition}${i >= 6 ? " (dashed)" : ""}`]),
-      ...(faultTimes.length > 0 ? [["fault", "A fault, by its number below"]] : []),
-    ]),
-    Object.keys(LAGS).map((signal) => lagFigure(data, signal, span, partitions)),
+  const lede = `The four lags of each partition, from ${day} ${year}, ${time.slice(0, 8)} UTC. The lanes of one lag share a scale, from zero. ` +
+    "A line stops where nothing was measured, and a dot is a lone sample.";
+  return section("timeline", "Timeline", lede,
+    faultTimes.length > 0 && legend([["fault", "A fault, by its number below"]]),
+    Object.keys(LAGS).map((signal) => lagFigure(data, signal, span)),
     data.faults.length > 0 && faultsTable(data, span.low),
     troubles.length > 0 && table([["Trouble", "tight"], "Partition", "From (UTC)", "Until"], troubles));
 }

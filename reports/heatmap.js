@@ -7,10 +7,10 @@ const TINTS = {
   open: ["Still open", ""], partial: ["Partly recorded", ""], empty: ["No events and no row", ""],
 };
 
-function readTile([toneNumber, drift, cells, wrong, lacksRow]) {
+function readTile([toneNumber, drift, size, cells, wrong, lacksRow]) {
   const tone = TONES[toneNumber];
   const failure = lacksRow ? "missing" : drift > 0 ? "high" : drift < 0 ? "low" : "wrong";
-  return { tint: tone === "fail" ? failure : tone === "warn" ? "accepted" : tone, rank: toneNumber + Math.abs(drift) / (1 + Math.abs(drift)), drift, cells, wrong };
+  return { tint: tone === "fail" ? failure : tone === "warn" ? "accepted" : tone, drift, size, cells, wrong };
 }
 
 const CELL_STATES = {
@@ -29,8 +29,8 @@ function cellFigures(metric, cell) {
 }
 
 // The time of day is enough in a window of up to a day.
-function eventTime(metric, ms, offset) {
-  const [day, , time] = dateAndTime(ms, offset);
+function eventTime(metric, localMs) {
+  const [day, , time] = dateAndTime(localMs);
   return (metric.size === 0 || metric.size > DAY ? `${day} ` : "") + time.slice(0, 8);
 }
 
@@ -41,13 +41,13 @@ function cellEvents(metric, cell) {
   const measure = metric.measures.findIndex(({ kind }) => !kind.startsWith("count"));
   const rows = [...cell.events].sort((a, b) => b[6] - a[6]).map(([id, sinceStart, partition, role, lateness, values, named]) => [
     html(named ? "code.off" : "code", { title: `Partition ${partition}` }, id),
-    eventTime(metric, (cell.start ?? 0) + sinceStart, cell.offset),
+    eventTime(metric, (cell.start ?? 0) + sinceStart),
     ...(measure < 0 ? [] : [sideFigure(values, measure)]),
     [role, ["", ", late", ", too late"][lateness]],
   ]);
   const listed = cell.events.filter((event) => event[3] === "counts").length;
   return [
-    table([["Event", "tight"], ["Time", "tight"], ...(measure < 0 ? [] : [[metric.measures[measure].name, "number"]]), ["By contract", "tight"]], rows),
+    table([["Event", "id"], ["Time", "tight"], ...(measure < 0 ? [] : [[metric.measures[measure].name, "number"]]), ["By contract", "plain"]], rows),
     listed < cell.eventCount && html("p.quiet", `${figure(listed)} of the ${figure(cell.eventCount)} events that count are listed.`),
   ];
 }
@@ -55,8 +55,8 @@ function cellEvents(metric, cell) {
 function cellPanel(data, metric, index) {
   const tile = readTile(metric.tiles[index]);
   const cell = metric.cells[index];
-  const start = new Date((cell ?? metric.columns[index % metric.columns.length]).start).toJSON()?.replace(".000", "");
-  const command = html("pre.command", `${data.inspect} --window ${start ?? "none"}`);
+  const start = new Date(metric.columns[index % metric.columns.length].start).toJSON()?.replace(".000", "");
+  const command = commandBlock("Print all of its events:", data.inspect + (cell?.select ?? ` --window ${start ?? "none"}${metric.select ?? ""}`));
   const several = tile.cells > 1 && html("p.quiet", `This square holds ${counted(tile.cells, "result")}, of which ${figure(tile.wrong)} differ.`, cell && " This is the worst.");
   if (!cell) return [html("h3", "Left out to keep this page small"), several, command];
   return [
@@ -66,18 +66,38 @@ function cellPanel(data, metric, index) {
     several,
     cellFigures(metric, cell),
     cell.findings.map((finding) => [html("code.strong", { style: "display:block" }, finding.cause), findingWords(finding)]),
-    cell.state === "wrong" && cell.findings.length === 0 && html("p", "Its cause is one for the whole metric: see ", html("a", { href: "#findings" }, "Findings"), "."),
-    data.report.truth === "events" && cellEvents(metric, cell),
-    command,
+    cell.state === "wrong" && cell.findings.length === 0 && html("p", metric.isPaired && cell.published && "The row begins at another time. ", "Its cause is one for the whole metric: see ", html("a", { href: "#findings" }, "Findings"), "."),
+    data.report.truth === "events" && [cellEvents(metric, cell), command],
   ];
 }
 
-function columnLabels(metric) {
+// A label stands over the first of its columns, at a tick.
+function columnLabels(metric, each) {
   const { columns } = metric;
-  const axis = spanAxis(metric, columns);
-  const each = Math.ceil(columns.length / (axis.spacing > 60 ? 3 : 6));
-  return columns.filter((_, i) => i % each === 0).map((_, n) =>
-    html("span", { style: `grid-column:span ${Math.min(each, columns.length - n * each)}` }, axis.label(n * each, each)));
+  if (metric.size === 0) return html("span.when", "All time");
+  return columns.filter((_, i) => i % each === 0).map((column, n) => {
+    const label = windowLabel(column);
+    const lines = label.time ? [label.day, label.time] : [String(label.year), label.day];
+    const span = Math.min(each, columns.length - n * each);
+    return html("span.when", { style: `grid-column:span ${span}` }, span === each && lines.map((line) => html("span", line)));
+  });
+}
+
+// Arrows pass over empty squares, and go to the nearest square of the next row that has one.
+function nextSquare(tiles, width, from, key) {
+  const all = tiles.flatMap(({ tint }, i) => (tint === "empty" ? [] : [i]));
+  const rowOf = (i) => Math.floor(i / width);
+  const inRow = (other) => all.filter((i) => rowOf(i) === rowOf(other));
+  const distance = (i) => Math.abs((i % width) - (from % width));
+  const nearest = (other) => inRow(other).sort((a, b) => distance(a) - distance(b))[0];
+  return {
+    ArrowLeft: () => all.findLast((i) => i < from),
+    ArrowRight: () => all.find((i) => i > from),
+    ArrowUp: () => nearest(all.findLast((i) => rowOf(i) < rowOf(from))),
+    ArrowDown: () => nearest(all.find((i) => rowOf(i) > rowOf(from))),
+    Home: () => inRow(from)[0],
+    End: () => inRow(from).at(-1),
+  }[key]?.();
 }
 
 function heatmapSection(data, metric) {
@@ -86,15 +106,15 @@ function heatmapSection(data, metric) {
   const tiles = metric.tiles.map(readTile);
   const names = [...metric.rows.map((name) => name || "all"), ...(metric.otherGroups > 0 ? [`${figure(metric.otherGroups)} others`] : [])];
   const panel = html("div.cell.stack", { id: "cell", "aria-live": "polite" });
-  const squares = tiles.map(({ tint, drift }, i) => {
+  const largest = Math.max(...tiles.map(({ size }) => size)) || 1;
+  const squares = tiles.map(({ tint, drift, size }, i) => {
     if (tint === "empty") return html("span");
     const share = drift === 0 ? "" : Math.abs(drift) < 1e-4 ? " (under 0.01%)" : ` (${drift > 0 ? "+" : ""}${rough(100 * drift)}%)`;
     const title = `${names[Math.floor(i / width)]}, ${spanName(metric.columns[i % width])}: ${TINTS[tint][0]}${share}`;
-    // From a hundredth of a percent to the whole figure.
-    const strength = Math.round(Math.min(100, Math.max(45, 100 + 14 * Math.log10(Math.abs(drift)))));
+    const strength = Math.round(35 + 65 * Math.sqrt(size / largest));
     return html(`button.is-${tint}`, { type: "button", title, "aria-label": title, tabindex: -1, "data-tile": i, style: `--strength:${strength}%` }, TINTS[tint][1]);
   });
-  let chosen = tiles.reduce((worst, tile, i) => (tile.rank > tiles[worst].rank ? i : worst), 0);
+  let chosen = metric.worst;
   function choose(index) {
     fill(squares[chosen], { "aria-pressed": false, tabindex: -1 }, []);
     fill(squares[(chosen = index)], { "aria-pressed": true, tabindex: 0 }, []);
@@ -107,22 +127,31 @@ function heatmapSection(data, metric) {
     if (panel.getBoundingClientRect().top > innerHeight - 160) panel.scrollIntoView({ block: "nearest" });
   }
   function keydown(event) {
-    const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -width, ArrowDown: width }[event.key];
-    if (!step) return;
-    event.preventDefault();
-    let next = chosen + step;
-    while (tiles[next]?.tint === "empty") next += step;
-    if (!tiles[next]) return;
+    const next = nextSquare(tiles, width, chosen, event.key);
+    if (/^(Arrow|Home|End)/.test(event.key)) event.preventDefault();
+    if (next === undefined) return;
     choose(next);
     squares[next].focus();
   }
   choose(chosen);
-  const style = `grid-template-columns:max-content repeat(${width}, minmax(${width > 24 ? 8 : 10}px, 72px))`;
-  const grid = html(names.length > 12 ? "div.heat" : "div.heat.roomy", { style, click, keydown }, html("span"), columnLabels(metric),
+  const LABEL_PIXELS = 45;
+  const least = width > 24 ? 8 : width > 8 ? 15 : LABEL_PIXELS;
+  const style = `grid-template-columns:max-content repeat(${width}, minmax(max(${least}px, var(--touch)), 72px))`;
+  const grid = html(names.length > 12 ? "div.heat" : "div.heat.roomy", { style, click, keydown, role: "group", "aria-label": "Results. Move with the arrow keys." },
+    html("bdi"), columnLabels(metric, Math.ceil(LABEL_PIXELS / least)),
     names.map((name, row) => [html("bdi", { title: name }, name), squares.slice(row * width, (row + 1) * width)]));
   const present = new Set(tiles.map(({ tint }) => tint));
-  const lede = `Each square is ${metric.size === 0 ? "the result" : "one time window"}${metric.groupBy && ` for one ${metric.groupBy}`}; a stronger colour is a larger error. Choose a square to see its events.`;
-  return section("heatmap", "Where the figures differ", lede,
+  const holder = html("div.heat-scroll", grid);
+  const hint = html("small", { hidden: "" }, "Scroll sideways for the other windows.");
+  onWidth(holder, () => {
+    hint.hidden = holder.scrollWidth <= holder.clientWidth;
+    holder.scrollBy(squares[chosen].getBoundingClientRect().right - holder.getBoundingClientRect().right + 40, 0);
+  });
+  const what = metric.size === 0 ? "the running total" : `one window in ${metric.zone} time`;
+  const ranking = tiles.some(({ wrong }) => wrong > 0) ? ` A stronger colour is a larger difference in ${metric.measures[metric.rankedBy].name}, and the worst is shown first.` : "";
+  const lede = `${metric.size === 0 && metric.definition ? metric.definition + " " : ""}Each square is ${what}${metric.groupBy ? `, for one ${metric.groupBy}` : ""}.${ranking} ` +
+    "Choose a square to see its events; the arrow keys move between them.";
+  return section("heatmap", metric.states.wrong.cells > 0 ? "Where the figures differ" : "Each result", lede,
     legend(Object.entries(TINTS).filter(([tint]) => present.has(tint)).map(([tint, [text]]) => [tint, text])),
-    html(width > 36 ? "div.heat-layout.wide" : "div.heat-layout", html("div.heat-scroll", grid), panel));
+    html(width > 24 ? "div.heat-layout.wide" : "div.heat-layout", html("div", holder, hint), panel));
 }

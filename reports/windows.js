@@ -5,7 +5,7 @@ const spanName = (span) => windowName(span) + (span.windows > 1 ? `, and ${figur
 
 function spanAxis(metric, spans) {
   const spanMs = spans.at(-1).start - spans[0].start;
-  const label = (i, step) => spans[i] && (metric.size === 0 ? windowName(spans[i]) : shortTime(spans[i].start, spans[i].offset, step * spans[0].windows * metric.every, spanMs));
+  const label = (i, step) => spans[i] && (spans[i].unit === "month" ? windowName(spans[i]) : shortTime(spans[i].start, spans[i].offset, step * spans[0].windows * metric.every, spanMs));
   return { low: -0.5, high: spans.length - 0.5, whole: true, label, spacing: spanMs > DAY ? 100 : 60 };
 }
 
@@ -91,12 +91,13 @@ function windowsOfMeasure(metric, measure) {
 }
 
 function windowsSection(metric) {
+  if (metric.size === 0) return null;
   const length = (months, ms) => (months > 0 ? counted(months, "month") : duration(ms));
   const overlap = metric.every < metric.size ? ` They overlap, beginning every ${length(metric.everyMonths, metric.every)}.` : "";
-  const windows = metric.size === 0 ? "No windows" : `Windows of ${length(metric.sizeMonths, metric.size)}, ${metric.zone} time`;
-  const lede = `${metric.definition ?? metric.name + "."} ${windows}, all groups together.${overlap}`;
-  const money = Math.max(0, metric.measures.findIndex(({ kind }) => kind === "sum"));
+  const windows = `Windows of ${length(metric.sizeMonths, metric.size)}, ${metric.zone} time`;
+  const lede = `${metric.definition ?? `The metric ${metric.name}.`} ${windows}, all groups together.${overlap}` +
+    (metric.isPaired ? " The rows begin at other times, so each is shown in the window that it stands for." : "");
   return section("windows", metric.baseline ? "Baseline and expected figures" : "Published and expected figures", lede,
     metric.periods.length === 0 ? html("p.absent", "No window has an event that counts, or a row.")
-      : chooser(metric.measures.map(({ name }) => name), money, (measure) => windowsOfMeasure(metric, measure)));
+      : chooser(metric.measures.map(({ name }) => name), metric.rankedBy, (measure) => windowsOfMeasure(metric, measure)));
 }

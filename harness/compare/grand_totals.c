@@ -34,22 +34,41 @@ struct decimal grand_total_difference(const struct grand_total *total)
                : DECIMAL_NULL;
 }
 
-void grand_totals_compute(const struct comparison *comparison, struct grand_totals *totals)
+static void list_published_windows(struct interner *starts, const struct comparison *comparison,
+                                   struct row_pairs pairs)
+{
+    for (uint32_t cell = 0; pairs.partners != NULL && cell < cell_count(comparison); cell++) {
+        struct cell_view view = row_pairs_cell(pairs, comparison, cell);
+        if (view.is_judged && view.published != NULL) {
+            (void)interner_add(starts, INTERNER_KEY(view.key.window.start_ms));
+        }
+    }
+}
+
+void grand_totals_compute(const struct comparison *comparison, struct row_pairs pairs,
+                          struct grand_totals *totals)
 {
     const struct metric *metric = comparison->metric;
     bool tumbles = metric->grid.every_ms == metric->grid.size_ms;
-    *totals = (struct grand_totals){0};
+    struct interner starts = {0};
+    list_published_windows(&starts, comparison, pairs);
+    *totals = (struct grand_totals){.pairs = pairs, .published_windows = (int64_t)interner_count(&starts)};
     for (size_t i = 0; i < metric->measure_count; i++) {
-        totals->measures[i] = GRAND_TOTAL_EMPTY;
+        totals->measures[i] = totals->unpublished[i] = GRAND_TOTAL_EMPTY;
     }
-    for (uint32_t cell = 0; cell < comparison->cells.count; cell++) {
-        struct cell_view view = cell_at(comparison, cell);
+    for (uint32_t cell = 0; cell < cell_count(comparison); cell++) {
+        struct cell_view view = row_pairs_cell(pairs, comparison, cell);
+        bool is_unpublished =
+            pairs.partners != NULL && view.is_judged &&
+            interner_add(&starts, INTERNER_KEY(view.key.window.start_ms)) >= totals->published_windows;
         totals->events[view.state] += view.events;
         for (size_t i = 0; tumbles && view.is_judged && i < metric->measure_count; i++) {
             if (measure_adds_up(&metric->measures[i])) {
-                grand_total_add(&totals->measures[i], cell_expected_figure(&view, i),
-                                cell_published_figure(&view, i));
+                grand_total_add(&(is_unpublished ? totals->unpublished : totals->measures)[i],
+                                cell_expected_figure(&view, i), cell_published_figure(&view, i));
             }
         }
     }
+    totals->unpublished_windows = (int64_t)interner_count(&starts) - totals->published_windows;
+    interner_free(&starts);
 }

@@ -2,7 +2,7 @@
 #ifndef COMPARE_GRAND_TOTALS_H
 #define COMPARE_GRAND_TOTALS_H
 
-#include "compare/cell_view.h"
+#include "compare/row_pairs.h"
 
 /* One measure. A figure is null until a value is added to it, and all are null after an overflow. */
 struct grand_total {
@@ -29,8 +29,15 @@ struct grand_totals {
     /* Over the judged cells. Empty for a measure that does not add up, and where windows overlap. */
     struct grand_total measures[MEASURES_MAX];
     int64_t events[CELL_STATE_COUNT]; /* in the cells of each state; where windows overlap, once for each */
+
+    /* Where rows are paired, the pipeline's windows end at other times than ours. So a window with no row at
+     * all may not be due yet, and is kept apart from `measures`. */
+    struct row_pairs pairs;
+    int64_t published_windows, unpublished_windows;
+    struct grand_total unpublished[MEASURES_MAX];
 };
 
-void grand_totals_compute(const struct comparison *comparison, struct grand_totals *totals);
+void grand_totals_compute(const struct comparison *comparison, struct row_pairs pairs,
+                          struct grand_totals *totals);
 
 #endif

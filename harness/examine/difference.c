@@ -191,7 +191,7 @@ static void write_findings(struct listing *listing, const struct judgement *a, c
                      : change->fate == FATE_INCONCLUSIVE ? "not judged"
                                                          : fate_names[change->fate]);
         listing_text(listing, "metric", finding->metric != NULL ? finding->metric->name : NULL);
-        listing_time(listing, "window_start", finding->cell.window.start_ms);
+        listing_window_time(listing, "window_start", finding->metric, finding->cell.window.start_ms);
         listing_group(listing, finding->metric, finding->cell.group);
         list_saved_finding(listing, "cause_a", "event_ids_a", change->before);
         list_saved_finding(listing, "cause_b", "event_ids_b", change->after);
@@ -282,7 +282,7 @@ static bool write_cell_pair(struct listing *listing, const struct cell_pair *pai
     if (differs && shows && metrics[side] != NULL) {
         bool both = listing->form != LISTING_TEXT || expected[0] != expected[1];
         listing_text(listing, "metric", metrics[side]->name);
-        listing_time(listing, "window_start", cells[side].key.window.start_ms);
+        listing_window_time(listing, "window_start", metrics[side], cells[side].key.window.start_ms);
         listing_group(listing, metrics[side], cells[side].key.group);
         listing_text(listing, "state_a", states[0]);
         listing_text(listing, "state_b", states[1]);

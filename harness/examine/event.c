@@ -158,7 +158,7 @@ static void write_cell(void *context, const struct trace *trace)
     uint32_t cell = cell_find(comparison, trace->cell.window.start_ms, trace->cell.group);
     trace_list_place(listing, &trace->record);
     listing_text(listing, "metric", comparison->metric->name);
-    listing_time(listing, "window_start", trace->cell.window.start_ms);
+    listing_window_time(listing, "window_start", trace->comparison->metric, trace->cell.window.start_ms);
     listing_group(listing, comparison->metric, trace->cell.group);
     listing_text(listing, "cell_state",
                  cell != INTERNER_ABSENT ? cell_state_names[cell_at(comparison, cell).state] : NULL);

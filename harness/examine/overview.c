@@ -224,7 +224,7 @@ void examine_finding(struct listing *listing, const struct finding *finding)
     bool is_text = listing->form == LISTING_TEXT;
     listing_text(listing, "check", is_text ? NULL : finding->check);
     listing_text(listing, "metric", finding->metric != NULL ? finding->metric->name : NULL);
-    listing_time(listing, "window_start", finding->cell.window.start_ms);
+    listing_window_time(listing, "window_start", finding->metric, finding->cell.window.start_ms);
     listing_group(listing, finding->metric, finding->cell.group);
     listing_text(listing, "severity", severity_names[finding->severity]);
     listing_text(listing, "cause", finding->cause);

@@ -105,8 +105,9 @@ static void write_cells(const struct window_listing *window)
         const struct chosen_cell *cell = &window->cells.items[i];
         list_side(listing, cell->comparison);
         list_cell(window, cell->comparison, cell->view.key.group);
-        listing_time(listing, "window_start", cell->view.key.window.start_ms);
-        listing_time(listing, "window_end", cell->view.key.window.end_ms);
+        listing_window_time(listing, "window_start", cell->comparison->metric,
+                            cell->view.key.window.start_ms);
+        listing_window_time(listing, "window_end", cell->comparison->metric, cell->view.key.window.end_ms);
         listing_text(listing, "cell_state", cell_state_names[cell->view.state]);
         struct decimal expected[MEASURES_MAX];
         listing_figures(listing, "expected", cell->comparison->metric, cell_expected(&cell->view, expected));

@@ -141,6 +141,17 @@ void catalog_read(struct history *history, struct catalog *catalog)
     }
 }
 
+struct catalog_verdict catalog_read_verdict(struct rows *rows)
+{
+    struct catalog_verdict verdict = {rows_text(rows)};
+    verdict.at_ms = rows_integer(rows);
+    verdict.source = rows_text(rows);
+    verdict.packet = rows_text(rows);
+    verdict.compared = rows_integer(rows);
+    verdict.mismatched = rows_integer(rows);
+    return verdict;
+}
+
 static struct catalog_verdict read_last_verdict(struct history *history, const struct sql_value *metric)
 {
     struct catalog_verdict last = {0};
@@ -150,12 +161,7 @@ static struct catalog_verdict read_last_verdict(struct history *history, const s
                        "JOIN runs ON id = run WHERE v.contract = ? AND metric = ? ORDER BY run DESC",
                        metric);
     if (rows_next(&rows)) {
-        last.verdict = rows_text(&rows);
-        last.at_ms = rows_integer(&rows);
-        last.source = rows_text(&rows);
-        last.packet = rows_text(&rows);
-        last.compared = rows_integer(&rows);
-        last.mismatched = rows_integer(&rows);
+        last = catalog_read_verdict(&rows);
     }
     rows_close(&rows);
     return last;

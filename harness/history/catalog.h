@@ -62,6 +62,11 @@ void catalog_put(struct history *history, const struct contract *contract);
 void catalog_read(struct history *history, struct catalog *catalog);
 struct catalog_record catalog_look_up(struct history *history, const struct catalog_entry *entry);
 
+struct rows;
+
+/* Reads the next columns of a query, which are the struct's members in order. */
+struct catalog_verdict catalog_read_verdict(struct rows *rows);
+
 /* Records it in the history at this path, which is made if it is missing. One with the same version, windows
  * and target as an earlier one is that one, unless that was undone, so repeating a repair adds nothing. */
 MUST_USE bool catalog_add_restatement(const char *path, const struct contract *contract,

@@ -8,6 +8,7 @@
 #include "history/connection.h"
 #include "history/find_anomalies.h"
 #include "history/passes.h"
+#include "history/past_runs.h"
 #include "history/position.h"
 #include "history/reported.h"
 #include "history/resume_offsets.h"
@@ -162,6 +163,7 @@ void history_record_run(struct judgement **out, struct history *history, const s
     add_run(&entry, now_ms);
     catalog_put(history, judgement->analysis->contract);
     add_verdicts(&entry);
+    past_runs_add_totals(&entry);
     if (judgement->overall.verdict == VERDICT_FAIL) {
         queue_failures(&entry);
     }

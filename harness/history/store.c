@@ -42,7 +42,8 @@ static const char TABLES_1[] =
     "CREATE TABLE resolutions (id INTEGER PRIMARY KEY, item INTEGER NOT NULL REFERENCES queue,"
     " at_ms INTEGER NOT NULL, state TEXT NOT NULL, note TEXT NOT NULL, person TEXT);";
 
-/* The state of continuous reconciliation. An alert's id is never used again, since users see it. */
+/* The state of continuous reconciliation, and each run's totals. An alert's id is never used again, since
+ * users see it. */
 static const char TABLES_2[] =
     "CREATE TABLE positions (source TEXT NOT NULL, contract TEXT NOT NULL, metric TEXT NOT NULL,"
     " run INTEGER NOT NULL REFERENCES runs, since_ms INTEGER, judged_until_ms INTEGER, read_from_ms INTEGER,"
@@ -59,6 +60,9 @@ static const char TABLES_2[] =
     " verdict TEXT NOT NULL, is_empty INTEGER NOT NULL);"
     "CREATE TABLE alerts (id INTEGER PRIMARY KEY AUTOINCREMENT, source TEXT NOT NULL, event TEXT NOT NULL,"
     " summary TEXT NOT NULL, run INTEGER REFERENCES runs, tries INTEGER NOT NULL);"
+    "CREATE TABLE totals (contract TEXT NOT NULL, metric TEXT NOT NULL, run INTEGER NOT NULL REFERENCES runs,"
+    " measure TEXT NOT NULL, kind TEXT NOT NULL, expected TEXT, published TEXT, too_high TEXT, too_low TEXT,"
+    " PRIMARY KEY (contract, metric, run, measure));"
     "CREATE INDEX queue_by_run ON queue (last_run);";
 
 /* Row N makes a history of format N into one of format N + 1. Format 0 is an empty file. */

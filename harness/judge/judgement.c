@@ -2,13 +2,26 @@
 
 #include "compare/coverage/holes.h"
 #include "explain/analyse.h"
+#include "explain/cause.h"
 #include "judge/diff/replay_outcome.h"
 #include "judge/expectation.h"
+
+static struct row_pairs pair_rows(struct judgement *judgement, const struct comparison *comparison)
+{
+    for (size_t i = 0; i < judgement->bugs.count; i++) {
+        const struct finding *finding = judgement->bugs.items[i].findings;
+        if (finding->cause == cause_zone_mismatch.name && finding->metric == comparison->metric &&
+            strcmp(finding->check, comparison->check) == 0) {
+            return row_pairs_find(comparison, &judgement->arena);
+        }
+    }
+    return (struct row_pairs){0};
+}
 
 static void add_totals(struct judgement *judgement, const struct comparison *comparison,
                        struct grand_totals *totals)
 {
-    grand_totals_compute(comparison, totals);
+    grand_totals_compute(comparison, pair_rows(judgement, comparison), totals);
     for (size_t i = 0; i < comparison->metric->measure_count; i++) {
         struct grand_total total = totals->measures[i];
         if (!decimal_is_null(grand_total_difference(&total))) {

@@ -36,6 +36,7 @@ struct judgement {
     LIST(struct measure_total) totals;
     struct health health;
     struct replay_outcome *replay_outcome; /* NULL unless it is a replay */
+    const char *index_page; /* beside the run's folder; set in the copy that its reports are written from */
     /* For judgement.c alone. */
     struct analysis *own_analysis; /* NULL if it borrows from another judgement */
     struct arena arena;

@@ -1,9 +1,11 @@
 /* A test case for each check. A failure is a <failure>, an inconclusive check an <error>, and one that was
  * not observed or checked is <skipped>. The suite is red exactly when the exit code is not 0. */
+#include "report/command_lines.h"
 #include "report/report.h"
 #include "report/run_summary.h"
 #include "report/text/cell.h"
 #include "report/text/escape.h"
+#include "report/worst_first.h"
 
 enum {
     BUGS_SHOWN = 20,
@@ -55,8 +57,9 @@ static void write_body(struct junit_suite *suite, const char *check)
     escape_markup_between(out, "", summary->cause, "\n");
     escape_markup_between(out, "Owner: ", summary->owner, "\n");
     escape_markup_between(out, "Next step: ", summary->next_step, "\n");
+    const struct bug *bugs = bugs_by_worst_cell(suite->judgement, &suite->arena);
     for (size_t i = 0, shown = 0; i < suite->judgement->bugs.count && shown < BUGS_SHOWN; i++) {
-        const struct bug *bug = &suite->judgement->bugs.items[i];
+        const struct bug *bug = &bugs[i];
         const struct finding *first = bug->findings;
         if (strcmp(first->check, check) != 0) {
             continue;
@@ -65,15 +68,18 @@ static void write_body(struct junit_suite *suite, const char *check)
         buffer_printf(out, "\n%s (%s)", first->cause, severity_names[first->severity]);
         escape_markup_between(out, first->metric != NULL ? " in " : "",
                               first->metric != NULL ? first->metric->name : "", "\n");
-        for (size_t j = 0; j < bug->count && j < CELLS_SHOWN; j++) {
-            write_finding(out, &bug->findings[j]);
+        const struct finding *worst[CELLS_SHOWN];
+        size_t count = bug_list_worst(bug, worst, CELLS_SHOWN);
+        for (size_t j = 0; j < count; j++) {
+            write_finding(out, worst[j]);
         }
         if (bug->count > CELLS_SHOWN) {
             buffer_printf(out, "  and %zu more\n", bug->count - CELLS_SHOWN);
         }
     }
-    escape_markup_between(out, "\nReplay: ", run_summary_command(&suite->arena, suite->judgement, "replay"),
-                          "\n");
+    struct replay_line replay = command_line_for_replay(&suite->arena, suite->judgement);
+    escape_markup_between(out, "\nReplay: ", replay.command, "\n");
+    escape_markup_between(out, "", replay.note, "\n");
 }
 
 static void write_case(struct junit_suite *suite, const char *name, struct check_outcome outcome)

@@ -1,9 +1,13 @@
 /* A summary for a pull request or a CI job's page. */
 #include "base/text.h"
+#include "compare/cell_noun.h"
+#include "report/command_lines.h"
 #include "report/report.h"
+#include "report/row_counts.h"
 #include "report/run_summary.h"
 #include "report/text/cell.h"
 #include "report/text/escape.h"
+#include "report/worst_first.h"
 
 enum {
     /* No list grows past this, so that the whole stays within the 65,536 characters of a GitHub comment. */
@@ -29,6 +33,12 @@ static void add_column(struct buffer *out, const char *text)
     buffer_add_text(out, " |");
 }
 
+static void add_metric(struct buffer *out, const struct comparison *comparison, struct arena *arena)
+{
+    add_column(out, arena_printf(arena, "%s%s", comparison->metric->name,
+                                 comparison->side == SIDE_BASELINE ? " (baseline)" : ""));
+}
+
 static void write_totals(struct buffer *out, const struct judgement *judgement, struct arena *arena)
 {
     size_t rows = judgement->totals.count;
@@ -41,8 +51,7 @@ static void write_totals(struct buffer *out, const struct judgement *judgement, 
         struct decimal difference = grand_total_difference(&item->total);
         const char *share = run_summary_share(arena, &item->total);
         buffer_add_char(out, '|');
-        add_column(out, arena_printf(arena, "%s%s", item->comparison->metric->name,
-                                     item->comparison->side == SIDE_BASELINE ? " (baseline)" : ""));
+        add_metric(out, item->comparison, arena);
         add_column(out, item->measure->name);
         buffer_printf(out, " %s | %s | %s%s%s |\n", run_summary_figure(arena, item->total.expected),
                       run_summary_figure(arena, item->total.published), difference.units > 0 ? "+" : "",
@@ -54,12 +63,31 @@ static void write_totals(struct buffer *out, const struct judgement *judgement, 
     }
 }
 
+static void write_row_counts(struct buffer *out, const struct analysis *analysis, struct arena *arena)
+{
+    for (size_t i = 0, shown = 0; i < analysis->comparisons.count && shown < TOTALS_SHOWN; i++) {
+        const struct comparison *comparison = analysis->comparisons.items[i];
+        if (comparison->rows == NULL) {
+            continue;
+        }
+        struct row_counts counts = row_counts_of(comparison);
+        buffer_add_text(
+            out, shown++ == 0
+                     ? "\n| Metric | Expected rows | Published rows | Difference |\n|---|--:|--:|---|\n|"
+                     : "|");
+        add_metric(out, comparison, arena);
+        buffer_printf(out, " %s | %s | %s |\n", run_summary_count(arena, counts.expected),
+                      run_summary_count(arena, counts.published), row_counts_difference(arena, counts));
+    }
+}
+
 static void write_bug(struct buffer *out, const struct bug *bug, struct arena *arena)
 {
     const struct finding *first = bug->findings;
     buffer_printf(out, "- **`%s`** (%s)", first->cause, severity_names[first->severity]);
     if (bug->cells > 0) {
-        buffer_printf(out, " in %lld cell%s", (long long)bug->cells, text_plural(bug->cells));
+        buffer_printf(out, " in %lld %s%s", (long long)bug->cells, cell_noun(first->metric),
+                      text_plural(bug->cells));
     }
     if (first->metric != NULL) {
         add_text(out, check_named(first->check)->side == SIDE_BASELINE ? " of the baseline for " : " of ",
@@ -67,8 +95,10 @@ static void write_bug(struct buffer *out, const struct bug *bug, struct arena *a
     }
     add_text(out, ": ", run_summary_bug_title(arena, bug), "\n");
     struct buffer line = {0};
-    for (size_t i = 0; i < bug->count && i < CELLS_SHOWN; i++) {
-        const struct finding *finding = &bug->findings[i];
+    const struct finding *worst[CELLS_SHOWN];
+    size_t shown = bug_list_worst(bug, worst, CELLS_SHOWN);
+    for (size_t i = 0; i < shown; i++) {
+        const struct finding *finding = worst[i];
         line.length = 0;
         if (finding->cell.group.data != NULL) {
             cell_finding_text(&line, finding);
@@ -102,12 +132,17 @@ void report_markdown(struct buffer *out, const struct judgement *judgement)
     add_text(out, "", summary.cause, "\n\n");
     add_text(out, "- **Owner:** ", summary.owner != NULL ? summary.owner : "the contract names none", "\n");
     add_text(out, "- **Next step:** ", summary.next_step, "\n");
-    write_totals(out, judgement, &arena);
+    /* Totals that agree would look like a pass. */
+    if (judgement->overall.verdict != VERDICT_INCONCLUSIVE) {
+        write_totals(out, judgement, &arena);
+        write_row_counts(out, judgement->analysis, &arena);
+    }
     buffer_add_text(out, judgement->bugs.count > 0 ? "\n#### Findings\n\n" : "");
+    const struct bug *bugs = bugs_by_worst_cell(judgement, &arena);
     size_t shown = 0;
     for (; shown < judgement->bugs.count && shown < BUGS_SHOWN && out->length - start < LISTS_BYTES_MAX;
          shown++) {
-        write_bug(out, &judgement->bugs.items[shown], &arena);
+        write_bug(out, &bugs[shown], &arena);
     }
     if (shown < judgement->bugs.count) {
         buffer_printf(out, "- and %zu more in the report\n", judgement->bugs.count - shown);
@@ -121,15 +156,19 @@ void report_markdown(struct buffer *out, const struct judgement *judgement)
         add_column(out, result->outcome.summary);
         buffer_add_char(out, '\n');
     }
-    buffer_printf(out,
-                  "\n%lld events read. Cells: %lld compared, %lld mismatched, %lld open, %lld partial.\n\n",
+    buffer_printf(out, "\n%lld events read. %s: %lld compared, %lld mismatched, %lld open, %lld partial.\n",
                   (long long)judgement->analysis->ledger->input_count,
+                  cells_are_rows(judgement->analysis) ? "Rows" : "Cells",
                   (long long)judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG],
                   (long long)judgement->cells[CELL_WRONG], (long long)judgement->cells[CELL_OPEN],
                   (long long)judgement->cells[CELL_PARTIAL]);
-    /* One line cannot close the fence, since it begins with our own word. */
-    buffer_add_text(out, "```sh\n");
-    escape_plain(out, span_of(run_summary_command(&arena, judgement, "replay")), SENTENCE_BYTES_SHOWN);
-    buffer_add_text(out, "\n```\n");
+    struct replay_line replay = command_line_for_replay(&arena, judgement);
+    if (replay.command != NULL) {
+        /* One line cannot close the fence, since it begins with our own word. */
+        buffer_add_text(out, "\n```sh\n");
+        escape_plain(out, span_of(replay.command), SENTENCE_BYTES_SHOWN);
+        buffer_printf(out, "%s%s\n```\n", replay.note != NULL ? "\n# " : "",
+                      replay.note != NULL ? replay.note : "");
+    }
     arena_free(&arena);
 }

@@ -1,5 +1,6 @@
 #include "report/replay_section.h"
 
+#include "base/local_time.h"
 #include "base/text.h"
 #include "judge/diff/replay_outcome.h"
 #include "wire/json/write.h"
@@ -59,7 +60,8 @@ static bool are_of_one_bug(const struct finding_change *a, const struct finding_
            strcmp(left->cause, right->cause) == 0 && strcmp(left->metric, right->metric) == 0;
 }
 
-static void write_place(struct buffer *out, const struct finding_change *change)
+static void write_place(struct buffer *out, const struct contract *contract,
+                        const struct finding_change *change)
 {
     const struct saved_finding *saved = finding_of(change);
     bool has_place = saved->start_ms != TIME_NONE || saved->group.length > 0;
@@ -69,7 +71,8 @@ static void write_place(struct buffer *out, const struct finding_change *change)
     buffer_add_text(out, "\n   ");
     if (saved->start_ms != TIME_NONE) {
         buffer_add_char(out, ' ');
-        calendar_write(out, saved->start_ms, false);
+        int metric = contract_find_metric(contract, span_of(saved->metric));
+        local_time_write(out, metric >= 0 ? contract->metrics[metric].grid.zone : NULL, saved->start_ms);
     }
     for (struct unpacker in = unpacker_of(saved->group); unpacker_more(&in);) {
         buffer_add_char(out, ' ');
@@ -83,8 +86,8 @@ static void write_place(struct buffer *out, const struct finding_change *change)
     }
 }
 
-static void write_bug(struct buffer *out, const struct finding_change *changes, size_t count, enum fate fate,
-                      bool in_full)
+static void write_bug(struct buffer *out, const struct contract *contract,
+                      const struct finding_change *changes, size_t count, enum fate fate, bool in_full)
 {
     const struct saved_finding *saved = finding_of(changes);
     long long total = 0;
@@ -99,7 +102,7 @@ static void write_bug(struct buffer *out, const struct finding_change *changes, 
                   total, text_plural(total));
     for (size_t i = 0, shown = 0; in_full && i < count && shown < PLACES_SHOWN; i++) {
         if (changes[i].fate == fate) {
-            write_place(out, &changes[i]);
+            write_place(out, contract, &changes[i]);
             shown++;
         }
     }
@@ -119,7 +122,8 @@ void replay_outcome_text(struct buffer *out, const struct judgement *judgement)
             end++;
         }
         for (enum fate fate = 0; fate < FATE_COUNT; fate++) {
-            write_bug(out, &changes[first], end - first, fate, fate > FATE_GONE || diff->outcome > FATE_GONE);
+            write_bug(out, judgement->analysis->contract, &changes[first], end - first, fate,
+                      fate > FATE_GONE || diff->outcome > FATE_GONE);
         }
     }
 }

@@ -4,8 +4,11 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "compare/cell_noun.h"
 #include "compare/coverage/coverage.h"
 #include "explain/cause.h"
+#include "report/row_counts.h"
+#include "report/worst_first.h"
 
 static const char *capitalise(struct arena *arena, const char *text)
 {
@@ -56,25 +59,39 @@ const char *run_summary_share(struct arena *arena, const struct grand_total *tot
     return fabsl(percent) < 0.005L ? "under 0.01%" : arena_printf(arena, "%+.2Lf%%", percent);
 }
 
-const char *run_summary_command(struct arena *arena, const struct judgement *judgement, const char *verb)
-{
-    struct buffer text = {0};
-    const char *path = packet_path(judgement->analysis->packet);
-    buffer_printf(&text, "paritydrill %s", verb);
-    text_add_shell_word(&text, path[0] == '-' ? arena_printf(arena, "./%s", path) : path);
-    const char *command = arena_text(arena, buffer_span(&text));
-    buffer_free(&text);
-    return command;
-}
-
 bool run_summary_concerns(const struct finding *finding, const struct comparison *comparison)
 {
     return finding->metric == comparison->metric && check_named(finding->check)->side == comparison->side;
 }
 
-static const char *count_text(struct arena *arena, int64_t count)
+const char *run_summary_count(struct arena *arena, int64_t count)
 {
     return run_summary_figure(arena, decimal_of(count));
+}
+
+const char *run_summary_noun(const struct judgement *judgement, const struct metric *metric)
+{
+    return (metric != NULL ? metric->query != NULL : cells_are_rows(judgement->analysis)) ? "row" : "result";
+}
+
+static const char *describe_truth(const struct query *query)
+{
+    static const char *const truths[] = {[TRUTH_CALM_RUN] = "a run of the same pipeline with no faults",
+                                         [TRUTH_SQL] = "the contract's query, run over the events",
+                                         [TRUTH_COMMAND] = "the batch command, run over the events"};
+    return query != NULL ? truths[query->truth] : "a recount of the events";
+}
+
+const char *run_summary_truth(const struct judgement *judgement, const struct metric *metric)
+{
+    const struct contract *contract = judgement->analysis->contract;
+    const char *truth = describe_truth((metric != NULL ? metric : contract->metrics)->query);
+    for (size_t i = 1; metric == NULL && i < contract->metric_count; i++) {
+        if (strcmp(describe_truth(contract->metrics[i].query), truth) != 0) {
+            return "what the contract gives for the events";
+        }
+    }
+    return judgement->analysis->lacks_events ? "the baseline" : truth;
 }
 
 /* A sum that is off, if there is one, since that is the money; else a count. NULL if no total is off. */
@@ -93,20 +110,112 @@ static const struct measure_total *choose_total(const struct judgement *judgemen
     return chosen;
 }
 
-static const char *describe_difference(struct arena *arena, const struct judgement *judgement,
-                                       const struct comparison *comparison)
+static const struct grand_totals *find_totals(const struct judgement *judgement,
+                                              const struct comparison *comparison)
+{
+    size_t index = 0;
+    while (judgement->analysis->comparisons.items[index] != comparison) {
+        index++;
+    }
+    return &judgement->grand_totals[index];
+}
+
+static const char *window_noun(const struct grid *grid)
+{
+    return grid->size_months == 1        ? "month"
+           : grid->size_ms == 7 * DAY_MS ? "week"
+           : grid->size_ms == DAY_MS     ? "day"
+           : grid->size_ms == HOUR_MS    ? "hour"
+                                         : "window";
+}
+
+const char *run_summary_pairing(struct arena *arena, const struct judgement *judgement,
+                                const struct comparison *comparison)
+{
+    const struct grand_totals *totals = find_totals(judgement, comparison);
+    const struct metric *metric = comparison->metric;
+    if (totals->pairs.partners == NULL) {
+        return NULL;
+    }
+    const char *noun = window_noun(&metric->grid);
+    const char *text = arena_printf(arena, "Each row of %s is compared with the %s in %s that it stands for.",
+                                    metric->name, noun, zone_name(metric->grid.zone));
+    int64_t more = totals->unpublished_windows;
+    size_t measure = ranking_measure(metric);
+    struct decimal lacking = totals->unpublished[measure].expected;
+    return more == 0
+               ? text
+               : arena_printf(arena, "%s Not in the totals: %s more %s%s with no row%s.", text,
+                              run_summary_count(arena, more), noun, text_plural(more),
+                              decimal_is_null(lacking) ? ""
+                                                       : arena_printf(arena, ", where %s should be %s",
+                                                                      metric->measures[measure].name,
+                                                                      run_summary_figure(arena, lacking)));
+}
+
+static const char *describe_rows(struct arena *arena, const struct comparison *comparison, const char *whose)
+{
+    struct row_counts counts = row_counts_of(comparison);
+    int64_t wrong = counts.missing + counts.extra + counts.altered;
+    const char *number = run_summary_count(arena, wrong);
+    const char *verb = wrong == 1 ? "is" : "are";
+    if (wrong == counts.missing) {
+        return arena_printf(arena, "%s of %s expected rows %s missing%s", number,
+                            run_summary_count(arena, counts.expected), verb,
+                            comparison->side == SIDE_BASELINE ? " from the baseline" : "");
+    }
+    if (counts.missing == 0) {
+        return arena_printf(arena, "%s of %s %s rows %s", number, run_summary_count(arena, counts.published),
+                            whose,
+                            wrong == counts.extra ? "should not be there"
+                            : wrong == 1          ? "is wrong"
+                                                  : "are wrong");
+    }
+    return arena_printf(arena, "The %s rows are wrong: %s", whose, row_counts_difference(arena, counts));
+}
+
+/* What one window lacks, its neighbour has, so only the net difference means anything. */
+static const char *describe_net(struct arena *arena, const struct grand_totals *totals,
+                                const struct measure_total *chosen, const char *subject)
+{
+    struct decimal net = grand_total_difference(&chosen->total);
+    const char *share = run_summary_share(arena, &chosen->total);
+    share += share[0] == '+' || share[0] == '-';
+    return arena_printf(
+        arena, "Over the %s published %s%s, %s is %s%s too %s",
+        run_summary_count(arena, totals->published_windows), window_noun(&chosen->comparison->metric->grid),
+        text_plural(totals->published_windows), subject, run_summary_figure(arena, decimal_abs(net)),
+        share[0] != '\0' ? arena_printf(arena, " (%s)", share) : "", net.units > 0 ? "high" : "low");
+}
+
+const char *run_summary_difference(struct arena *arena, const struct judgement *judgement,
+                                   const struct comparison *comparison)
 {
     const struct measure_total *chosen = choose_total(judgement, comparison);
     const char *whose = comparison->side == SIDE_RESULTS ? "published" : "baseline";
+    const struct grand_totals *totals = find_totals(judgement, comparison);
+    if (comparison->rows != NULL) {
+        return describe_rows(arena, comparison, whose);
+    }
+    if (chosen == NULL && totals->pairs.partners != NULL) {
+        return arena_printf(arena, "The %s rows begin at other times than the contract's %ss", whose,
+                            window_noun(&comparison->metric->grid));
+    }
     if (chosen == NULL) {
         int64_t wrong = comparison->states[CELL_WRONG];
-        return arena_printf(arena, "%s of %s %s results %s wrong", count_text(arena, wrong),
-                            count_text(arena, wrong + comparison->states[CELL_RIGHT]), whose,
+        return arena_printf(arena, "%s of %s %s results %s wrong", run_summary_count(arena, wrong),
+                            run_summary_count(arena, wrong + comparison->states[CELL_RIGHT]), whose,
                             wrong == 1 ? "is" : "are");
     }
     const struct grand_total *total = &chosen->total;
-    const char *subject = arena_printf(arena, "The %s %s %s", whose, chosen->measure->name,
-                                       chosen->measure->kind == MEASURE_COUNT ? "count" : "figure");
+    const char *figure = arena_printf(arena, "%s %s", chosen->measure->name,
+                                      chosen->measure->kind == MEASURE_COUNT ? "count" : "figure");
+    if (totals->pairs.partners != NULL && grand_total_difference(total).units != 0) {
+        return describe_net(
+            arena, totals, chosen,
+            arena_printf(arena, comparison->side == SIDE_RESULTS ? "the %s" : "the baseline %s", figure));
+    }
+    const char *subject = arena_printf(arena, "The %s %s", whose, figure);
     if (total->over.units != 0 && total->under.units != 0) {
         return arena_printf(arena, "%s is %s too high in some places, and %s too low in others", subject,
                             run_summary_figure(arena, total->over), run_summary_figure(arena, total->under));
@@ -166,16 +275,20 @@ static void describe_failure(struct run_summary *summary, struct arena *arena,
             continue;
         }
         int64_t unsure = lead->has_candidates && lead->sure_cells > 0 ? lead->cells - lead->sure_cells : 0;
-        summary->headline = describe_difference(arena, judgement, comparison);
-        summary->cause = arena_printf(
-            arena, "%s, in %s of the %s results of %s%s%s.", run_summary_bug_title(arena, lead),
-            count_text(arena, lead->cells - unsure),
-            count_text(arena, comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG]),
-            comparison->metric->name,
-            unsure > 0 ? arena_printf(arena, ", and possibly in %s more", count_text(arena, unsure)) : "",
-            others > 0 ? arena_printf(arena, "; %lld other problem%s found too", others,
-                                      others == 1 ? " was" : "s were")
+        summary->headline = run_summary_difference(arena, judgement, comparison);
+        const char *pairing = run_summary_pairing(arena, judgement, comparison);
+        const char *where = arena_printf(
+            arena, ", in %s of the %s %ss of %s%s", run_summary_count(arena, lead->cells - unsure),
+            run_summary_count(arena, comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG]),
+            run_summary_noun(judgement, comparison->metric), comparison->metric->name,
+            unsure > 0 ? arena_printf(arena, ", and possibly in %s more", run_summary_count(arena, unsure))
                        : "");
+        summary->cause = arena_printf(arena, "%s%s%s.%s%s", run_summary_bug_title(arena, lead),
+                                      pairing == NULL ? where : "",
+                                      others > 0 ? arena_printf(arena, "; %lld other problem%s found too",
+                                                                others, others == 1 ? " was" : "s were")
+                                                 : "",
+                                      pairing != NULL ? " " : "", pairing != NULL ? pairing : "");
     }
 }
 
@@ -183,25 +296,26 @@ static void describe_pass(struct run_summary *summary, struct arena *arena, cons
 {
     int64_t unjudged = judgement->cells[CELL_OPEN] + judgement->cells[CELL_PARTIAL];
     bool sampled = facts_integer(judgement->analysis->facts, META_SAMPLE, 0) > 0;
-    summary->headline = arena_printf(arena, "The %s figures %s",
+    const char *noun = run_summary_noun(judgement, NULL);
+    summary->headline = arena_printf(arena, "The %s %s %s",
                                      sampled                    ? "sampled"
                                      : parity_passed(judgement) ? "published"
                                                                 : "baseline",
+                                     cells_are_rows(judgement->analysis) ? "rows" : "figures",
                                      judgement->cells[CELL_WRONG] > 0
                                          ? "are right, except for lost events that the contract allows"
                                          : "are right");
-    summary->next_step =
-        unjudged == 0
-            ? "Nothing needs doing."
-            : arena_printf(arena,
-                           "Nothing needs doing now. %s result%s could not be judged yet; "
-                           "check again before relying on %s.",
-                           count_text(arena, unjudged), text_plural(unjudged), unjudged == 1 ? "it" : "them");
+    summary->next_step = unjudged == 0
+                             ? "Nothing needs doing."
+                             : arena_printf(arena,
+                                            "Nothing needs doing now. %s %s%s could not be judged yet; "
+                                            "check again before relying on %s.",
+                                            run_summary_count(arena, unjudged), noun, text_plural(unjudged),
+                                            unjudged == 1 ? "it" : "them");
     if (judgement->cells[CELL_WRONG] == 0) {
-        summary->cause =
-            arena_printf(arena, "Every result that was compared (%s) agrees with %s.",
-                         count_text(arena, judgement->cells[CELL_RIGHT]),
-                         judgement->analysis->lacks_events ? "the baseline" : "a recount of the events");
+        summary->cause = arena_printf(arena, "Every %s that was compared (%s) agrees with %s.", noun,
+                                      run_summary_count(arena, judgement->cells[CELL_RIGHT]),
+                                      run_summary_truth(judgement, NULL));
     }
     const struct bug *worst = judgement->bugs.count > 0 ? judgement->bugs.items : NULL;
     if (worst != NULL && worst->findings->severity == SEVERITY_WARN) {
@@ -211,12 +325,15 @@ static void describe_pass(struct run_summary *summary, struct arena *arena, cons
     }
 }
 
-/* That of the first hole that stops a pass; NULL if none does. */
+/* That of the first hole that stops a pass, or that leaves nothing to compare; NULL if there is none. */
 static const char *find_hole_remedy(const struct analysis *analysis)
 {
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
-        const struct coverage *coverage = analysis->comparisons.items[i]->coverage;
-        if (coverage->holes.count > 0 && coverage->holes.items[0].stops_pass) {
+        const struct comparison *comparison = analysis->comparisons.items[i];
+        const struct coverage *coverage = comparison->coverage;
+        if (coverage->holes.count > 0 &&
+            (coverage->holes.items[0].stops_pass ||
+             comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG] == 0)) {
             return coverage->holes.items[0].reason->remedy;
         }
     }
@@ -224,23 +341,45 @@ static const char *find_hole_remedy(const struct analysis *analysis)
 }
 
 static void describe_inconclusive(struct run_summary *summary, struct arena *arena,
-                                  const struct analysis *analysis, const char *check)
+                                  const struct judgement *judgement, const char *check)
 {
-    const char *remedy = analysis->unfinished == NULL ? find_hole_remedy(analysis) : NULL;
+    const char *remedy =
+        judgement->analysis->unfinished == NULL ? find_hole_remedy(judgement->analysis) : NULL;
     struct check_wording own = check_named(check)->if_inconclusive;
+    int64_t judged = judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG];
+    int64_t unjudged = judgement->cells[CELL_OPEN] + judgement->cells[CELL_PARTIAL];
     summary->headline =
-        own.headline != NULL ? own.headline : "The figures could not be confirmed, or shown to be wrong";
+        own.headline != NULL ? own.headline
+        : judged == 0        ? "Nothing could be judged"
+        : unjudged > 0 && remedy != NULL
+            ? arena_printf(arena, "%s of %s %ss could not be judged", run_summary_count(arena, unjudged),
+                           run_summary_count(arena, unjudged + judged), run_summary_noun(judgement, NULL))
+            : arena_printf(arena, "The %ss could not be confirmed, or shown to be wrong",
+                           run_summary_noun(judgement, NULL));
     summary->next_step = own.next_step != NULL
                              ? own.next_step
                              : arena_printf(arena, "Do not take this as a pass. %s",
                                             remedy != NULL ? remedy : "Fix the cause, and run it again.");
 }
 
+/* Without the period that ends the verdict line, which the reports give in other words. */
+static const char *find_reason(const struct judgement *judgement)
+{
+    for (size_t i = 0; i < judgement->results.count; i++) {
+        struct check_outcome outcome = judgement->results.items[i].outcome;
+        if (outcome.verdict == judgement->overall.verdict &&
+            span_starts(span_of(judgement->overall.summary), outcome.summary)) {
+            return outcome.summary;
+        }
+    }
+    return judgement->overall.summary;
+}
+
 struct run_summary run_summary_of(struct arena *arena, const struct judgement *judgement)
 {
     const char *team = judgement->analysis->contract->owner_team;
     const char *contact = judgement->analysis->contract->owner_contact;
-    const char *line = judgement->overall.summary;
+    const char *line = find_reason(judgement);
     struct run_summary summary = {.owner = team != NULL ? team : contact};
     if (team != NULL && contact != NULL) {
         summary.owner = arena_printf(arena, "%s (%s)", team, contact);
@@ -252,7 +391,7 @@ struct run_summary run_summary_of(struct arena *arena, const struct judgement *j
     if (failed != NULL && judgement->overall.verdict == VERDICT_FAIL) {
         describe_failure(&summary, arena, judgement, failed);
     } else if (judgement->overall.verdict != VERDICT_PASS) {
-        describe_inconclusive(&summary, arena, judgement->analysis, inconclusive);
+        describe_inconclusive(&summary, arena, judgement, inconclusive);
     } else if (failed != NULL || inconclusive != NULL) {
         summary.headline = "A known weakness is still there, as the scenario expects";
         summary.next_step = "Nothing is new, but these figures are not confirmed as right.";

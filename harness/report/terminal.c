@@ -2,12 +2,16 @@
  * beneath. */
 #include <ctype.h>
 
+#include "base/local_time.h"
 #include "base/text.h"
+#include "compare/cell_noun.h"
 #include "compare/coverage/coverage.h"
 #include "report/health_section.h"
 #include "report/replay_section.h"
 #include "report/report.h"
+#include "report/run_summary.h"
 #include "report/text/cell.h"
+#include "report/worst_first.h"
 
 enum {
     CELLS_SHOWN = 4,
@@ -86,7 +90,8 @@ static void write_bug(struct terminal_page *page, const struct bug *bug)
     }
     buffer_add_char(&page->line, ')');
     if (bug->cells > 0) {
-        buffer_printf(&page->line, " in %lld cell%s", (long long)bug->cells, text_plural(bug->cells));
+        buffer_printf(&page->line, " in %lld %s%s", (long long)bug->cells, cell_noun(findings->metric),
+                      text_plural(bug->cells));
     }
     if (findings->metric != NULL) {
         buffer_printf(&page->line, " of %s%s",
@@ -97,9 +102,10 @@ static void write_bug(struct terminal_page *page, const struct bug *bug)
         buffer_printf(&page->line, ": %s", findings->detail);
     }
     end_line(page, 0);
-    size_t shown = LESSER(count, findings->severity == SEVERITY_ACCEPTED ? 1 : CELLS_SHOWN);
+    const struct finding *worst[CELLS_SHOWN];
+    size_t shown = bug_list_worst(bug, worst, findings->severity == SEVERITY_ACCEPTED ? 1 : CELLS_SHOWN);
     for (size_t i = 0; i < shown; i++) {
-        write_cell(page, &findings[i], !one_detail);
+        write_cell(page, worst[i], !one_detail);
     }
     if (shown < count) {
         buffer_printf(&page->line, "and %zu more", count - shown);
@@ -115,20 +121,23 @@ static void write_bug(struct terminal_page *page, const struct bug *bug)
 static void write_holes(struct terminal_page *page, const struct comparison *comparison)
 {
     const struct coverage *coverage = comparison->coverage;
+    const struct zone *zone = comparison->metric->grid.zone;
     for (size_t i = 0; i < coverage->holes.count && i < HOLES_SHOWN && coverage->holes.items[i].stops_pass;
          i++) {
         const struct hole *hole = &coverage->holes.items[i];
         buffer_printf(&page->line, "\n  not judged (%s): ", hole_kinds[hole->reason->kind].name);
         if (hole->cells > 0) {
-            buffer_printf(&page->line, "%lld cell%s of ", (long long)hole->cells, text_plural(hole->cells));
+            buffer_printf(&page->line, "%lld %s%s of ", (long long)hole->cells, cell_noun(comparison->metric),
+                          text_plural(hole->cells));
         }
         buffer_printf(&page->line, "%s%s", comparison->side == SIDE_BASELINE ? "the baseline for " : "",
                       comparison->metric->name);
         if (hole->times.start_ms != TIME_NONE) {
-            buffer_printf(&page->line, " from %s", calendar_text(&page->scratch, hole->times.start_ms));
+            buffer_printf(&page->line, " from %s",
+                          local_time_text(&page->scratch, zone, hole->times.start_ms));
         }
         if (calendar_is_time(hole->times.end_ms)) {
-            buffer_printf(&page->line, " to %s", calendar_text(&page->scratch, hole->times.end_ms));
+            buffer_printf(&page->line, " to %s", local_time_text(&page->scratch, zone, hole->times.end_ms));
         }
         end_line(page, 0);
         buffer_printf(&page->line, "%s\nRemedy: %s", hole->reason->detail, hole->reason->remedy);
@@ -235,7 +244,8 @@ static void write_counts(struct terminal_page *page, const struct judgement *jud
 {
     const struct facts *facts = judgement->analysis->facts;
     write_events(page, judgement->analysis);
-    buffer_printf(&page->line, "cells   %lld compared, %lld mismatched, %lld open, %lld partial",
+    buffer_printf(&page->line, "%-8s%lld compared, %lld mismatched, %lld open, %lld partial",
+                  cells_are_rows(judgement->analysis) ? "rows" : "cells",
                   (long long)judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG],
                   (long long)judgement->cells[CELL_WRONG], (long long)judgement->cells[CELL_OPEN],
                   (long long)judgement->cells[CELL_PARTIAL]);
@@ -261,8 +271,9 @@ void report_terminal(struct buffer *out, const struct judgement *judgement, bool
     add_label(&page, headlines[judgement->overall.verdict], judgement->overall.verdict);
     buffer_printf(&page.line, " %s: %s", judgement->name, judgement->overall.summary);
     end_line(&page, 0);
-    for (struct bug bug = {0}; bug_next(&judgement->findings, &bug);) {
-        write_bug(&page, &bug);
+    const struct bug *bugs = bugs_by_worst_cell(judgement, &page.scratch);
+    for (size_t i = 0; i < judgement->bugs.count; i++) {
+        write_bug(&page, &bugs[i]);
     }
     size_t omitted = report_findings_omitted(judgement);
     if (omitted > 0) {
@@ -274,6 +285,12 @@ void report_terminal(struct buffer *out, const struct judgement *judgement, bool
     }
     for (size_t i = 0; i < analysis->comparisons.count; i++) {
         const struct comparison *comparison = analysis->comparisons.items[i];
+        const char *pairing = run_summary_pairing(&page.scratch, judgement, comparison);
+        if (pairing != NULL) {
+            buffer_printf(&page.line, "\n%s.\n%s",
+                          run_summary_difference(&page.scratch, judgement, comparison), pairing);
+            end_line(&page, 2);
+        }
         write_holes(&page, comparison);
         bool worth_advice = comparison->shortfall > 0 || !analysis->is_drill;
         if (comparison->side == SIDE_RESULTS && comparison->advisor.enough_ms > 0 && worth_advice) {

@@ -67,6 +67,11 @@ static void walk_node(struct walk *walk, const struct node *node, const struct k
     }
 }
 
+bool commands_is_replayed(const struct key *key, bool is_in_contract)
+{
+    return !span_starts(span_of(key->name), "on_") && (key->is_command || !is_in_contract);
+}
+
 void commands_visit(const struct node *root, const char *path, commands_visitor *visit, void *context)
 {
     struct walk walk = {visit, context};

@@ -29,6 +29,10 @@ void commands_free(struct commands *commands);
 
 bool commands_is_reference(struct span text);
 
+/* Whether a replay would use the key's command or location. It runs no on_ command, and calls no registry
+ * that only the contract names. */
+bool commands_is_replayed(const struct key *key, bool is_in_contract);
+
 /* Calls `visit` for each value that was read as a command or a location, with its path from `path`. */
 typedef void commands_visitor(void *context, const struct node *value, const struct key *key,
                               const char *path);

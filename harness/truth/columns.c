@@ -222,6 +222,13 @@ static bool is_within(const struct amount *tolerance, struct span expected, stru
                AGREES_WITHIN_TOLERANCE;
 }
 
+bool columns_agree_in(const struct columns *columns, size_t column, struct span expected,
+                      struct span published)
+{
+    return ((expected.data == NULL) == (published.data == NULL) && span_equal(expected, published)) ||
+           is_within(&columns->rules[column].tolerance, expected, published);
+}
+
 bool columns_agree(const struct columns *columns, struct span expected, struct span published)
 {
     if (span_equal(expected, published)) {
@@ -230,10 +237,7 @@ bool columns_agree(const struct columns *columns, struct span expected, struct s
     struct unpacker left = unpacker_of(expected);
     struct unpacker right = unpacker_of(published);
     for (size_t i = columns->metric.group_by.count; unpacker_more(&left); i++) {
-        struct span a = unpack_span(&left);
-        struct span b = unpack_span(&right);
-        if (((a.data == NULL) != (b.data == NULL) || !span_equal(a, b)) &&
-            !is_within(&columns->rules[i].tolerance, a, b)) {
+        if (!columns_agree_in(columns, i, unpack_span(&left), unpack_span(&right))) {
             return false;
         }
     }

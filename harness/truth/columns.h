@@ -55,6 +55,10 @@ struct decimal columns_add_values(struct columns *columns, struct span values);
 /* The numbers of the keys, in their order. The caller frees them. */
 uint32_t *columns_order_keys(const struct columns *columns);
 
+/* Whether one column's published value is the expected one, or within its tolerance. */
+bool columns_agree_in(const struct columns *columns, size_t column, struct span expected,
+                      struct span published);
+
 /* Whether a row with these values, packed, is right where one with `expected` is expected. */
 bool columns_agree(const struct columns *columns, struct span expected, struct span published);
 

@@ -54,13 +54,15 @@ static bool write_files(const struct judgement *judgement, const char *folder, s
                         struct error *error)
 {
     struct buffer text = {0};
+    struct judgement listed = *judgement;
+    listed.index_page = workflow->index_page;
     bool ok = true;
     for (const struct report_file *file = report_files; ok && file->name != NULL; file++) {
         if (workflow->is_gate && file->write == report_junit) {
             continue;
         }
         text.length = 0;
-        file->write(&text, judgement);
+        file->write(&text, &listed);
         ok = file_write(file_join(&workflow->arena, folder, file->name), buffer_span(&text), error);
     }
     buffer_free(&text);

@@ -208,19 +208,40 @@ static void finish(void *context, size_t index, const struct task_result *task, 
     }
 }
 
-static bool write_index(struct suite_runner *runner, struct error *error)
+static const char *index_path(const struct suite_runner *runner)
 {
-    struct arena *arena = &runner->workflow->arena;
-    const char *folder = run_folder_parent(runner->workflow);
-    const char *path = file_join(arena, folder, "index.html");
-    for (int number = 2; file_exists(path); number++) {
-        path = file_join(arena, folder, arena_printf(arena, "index-%d.html", number));
-    }
+    return file_join(&runner->workflow->arena, run_folder_parent(runner->workflow),
+                     runner->workflow->index_page);
+}
+
+static bool write_index(const struct suite_runner *runner, struct error *error)
+{
     struct buffer page = {0};
     report_index(&page, runner->run_list, runner->result->planned);
-    bool ok = file_write(path, buffer_span(&page), error);
+    bool ok = file_write(index_path(runner), buffer_span(&page), error);
     buffer_free(&page);
-    runner->result->index_path = ok ? path : NULL;
+    return ok;
+}
+
+/* Each report links to the index, so its name is taken before the first is written. */
+static bool begin_index(struct suite_runner *runner, struct error *error)
+{
+    struct workflow *workflow = runner->workflow;
+    workflow->index_page = "index.html";
+    for (int number = 2; file_exists(index_path(runner)); number++) {
+        workflow->index_page = arena_printf(&workflow->arena, "index-%d.html", number);
+    }
+    return run_folder_make_parent(workflow, error) && write_index(runner, error);
+}
+
+static bool finish_index(struct suite_runner *runner, struct error *error)
+{
+    if (runner->result->finished == 0) {
+        (void)unlink(index_path(runner));
+        return true;
+    }
+    bool ok = write_index(runner, error);
+    runner->result->index_path = ok ? index_path(runner) : NULL;
     return ok;
 }
 
@@ -308,14 +329,15 @@ bool suite_run(struct suite_result *result, struct suite *suite, struct error *e
         result,
         workflow->run_list != NULL ? workflow->run_list : &own_list,
         .parent = getpid()};
-    bool ok = runner.count == 0 || open_cluster(&runner, error);
+    bool ok = runner.count == 0 ||
+              (open_cluster(&runner, error) && (!lists_runs(&runner) || begin_index(&runner, error)));
     if (ok && runner.count > 0) {
         fork_pool_run(&(struct tasks){workflow, runner.count, LESSER(count_jobs(suite), runner.count),
                                       &runner, runs_alone, prepare, run_task, finish,
                                       suite->request.stops_at_failure});
     }
     ok = ok && (!workflow->is_gate || close_gate(&runner, error)) &&
-         (!lists_runs(&runner) || result->finished == 0 || write_index(&runner, error));
+         (workflow->index_page == NULL || finish_index(&runner, error));
     clusters_close(workflow, &runner.cluster);
     run_list_release(&own_list);
     return ok;

@@ -39,10 +39,8 @@ static void list_value(void *context, const struct node *value, const struct key
     struct command_list *list = context;
     bool hidden = commands_is_reference(value->text);
     bool is_from_set = value->line == 0;
-    /* A replay runs no on_ command, and calls no registry that only the contract names. */
-    bool unused =
-        span_starts(span_of(key->name), "on_") || (list->document == DOCUMENT_CONTRACT && !key->is_command);
-    if (is_from_set || unused || (list->trusted && !hidden)) {
+    if (is_from_set || !commands_is_replayed(key, list->document == DOCUMENT_CONTRACT) ||
+        (list->trusted && !hidden)) {
         return;
     }
     list->in_scenario |= list->document == DOCUMENT_SCENARIO;

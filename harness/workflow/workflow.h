@@ -76,6 +76,7 @@ struct workflow {
     bool trusts_packet;        /* its commands may run */
     const char *scenario_path; /* holds the commands of a trusted packet's faults */
     const char *out;           /* where the folders of runs are made */
+    const char *index_page;    /* the file there that will list them; NULL for none */
     const char *history;       /* the file that new runs are recorded in */
     struct run_list *run_list; /* gets each judged run */
     struct buffer *outline;    /* if set, gets the run's outline in its place */

@@ -1,4 +1,5 @@
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -6,7 +7,9 @@ from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Browser, Page, sync_playwright
 
+from pages import Opener, settle, watch
 from product import BINARY, FAST_BINARY, PASS, Product
 
 # A shell ignores SIGINT in what it starts in the background, and the product would inherit that.
@@ -50,6 +53,31 @@ def busy_cores() -> Iterator[None]:
     for spinner in spinners:
         spinner.kill()
         spinner.wait()
+
+
+@pytest.fixture(scope="module")
+def browser() -> Iterator[Browser]:
+    with sync_playwright() as playwright:
+        program = shutil.which("chromium")
+        assert program is not None, "chromium is not on PATH"
+        yield playwright.chromium.launch(
+            executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"], timeout=300_000
+        )
+
+
+@pytest.fixture
+def show(browser: Browser) -> Iterator[Opener]:
+    complaints: list[str] = []
+    page = watch(browser, complaints)
+
+    def go(path: Path) -> Page:
+        page.goto(path.as_uri())
+        settle(page)
+        return page
+
+    yield go
+    page.context.close()
+    assert complaints == []
 
 
 def refuse_skip(report: pytest.TestReport | pytest.CollectReport) -> None:

@@ -1,77 +1,18 @@
 """report.html and the index, in headless Chromium."""
 
 import re
-import shutil
-from collections.abc import Callable, Iterator
 from decimal import Decimal
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import Browser, Page, sync_playwright
+from playwright.sync_api import Browser
 
 from hostile import TEXTS, reconcile_hostile
-from product import FAIL, INCONCLUSIVE, PASS, Outcome, Product
+from pages import NARROW, WIDE, Opener, assert_fits, page_of, settle, use_every_control, watch
+from product import FAIL, INCONCLUSIVE, PASS, Product
 from tills import MIDNIGHT, WINDOW, Sale, pipeline_of, reconcile, rows_of, stamp, steady_sales
 
-WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 375, "height": 740}
 SMALL = ("--set", "traffic.events=3000")
-TWO_FRAMES = "new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))"
-
-Opener = Callable[[Path], Page]
-
-
-@pytest.fixture(scope="module")
-def browser() -> Iterator[Browser]:
-    with sync_playwright() as playwright:
-        program = shutil.which("chromium")
-        assert program is not None, "chromium is not on PATH"
-        yield playwright.chromium.launch(
-            executable_path=program, args=["--host-resolver-rules=MAP * ~NOTFOUND"], timeout=300_000
-        )
-
-
-def watch(browser: Browser, complaints: list[str]) -> Page:
-    """A page that notes every console message, error, dialog, and request but for a document."""
-    page = browser.new_page(viewport=WIDE)
-    page.set_default_timeout(120_000)
-    page.on("console", lambda message: complaints.append(f"console: {message.text}"))
-    page.on("pageerror", lambda error: complaints.append(f"error: {error}"))
-    page.on("dialog", lambda dialog: (complaints.append("dialog"), dialog.dismiss()))
-    page.on(
-        "request",
-        lambda request: (
-            (request.is_navigation_request() and request.url.startswith("file:"))
-            or complaints.append(f"request: {request.url}")
-        ),
-    )
-    return page
-
-
-@pytest.fixture
-def show(browser: Browser) -> Iterator[Opener]:
-    complaints: list[str] = []
-    page = watch(browser, complaints)
-
-    def go(path: Path) -> Page:
-        page.goto(path.as_uri())
-        page.evaluate(TWO_FRAMES)
-        return page
-
-    yield go
-    page.context.close()
-    assert complaints == []
-
-
-def page_of(outcome: Outcome) -> Path:
-    return Path(outcome.report["packet"]).with_name("report.html")
-
-
-def use_every_control(page: Page) -> None:
-    for choice in page.locator(".choices button").all():
-        choice.dispatch_event("click")
-        page.evaluate(TWO_FRAMES)
-    page.evaluate("document.querySelectorAll('details').forEach((each) => { each.open = true; })")
-    assert not re.search(r"\bNaN\b|\bundefined\b|Infinity|\[object ", page.inner_html("main"))
 
 
 def test_a_request_or_an_error_would_be_noticed(browser: Browser, tmp_path: Path) -> None:
@@ -122,7 +63,7 @@ def test_the_first_screen_says_it_all(
     page = show(page_of(outcome))
     assert page.inner_text("#verdict .badge") == label
     assert cause in page.inner_text("#verdict .cause")
-    owner, next_step = page.locator("#verdict .actions dd").all_inner_texts()
+    owner, next_step = page.locator("#verdict .actions > :not(.unjudged) dd").all_inner_texts()
     assert (owner, next_step) == ("payments-data (#payments-oncall)", outcome.report["brief"]["next_step"])
     assert "finance-close" in page.inner_text("#accounting")
     assert page.inner_text("#replay code") == f"paritydrill replay {outcome.report['packet']}"
@@ -130,7 +71,7 @@ def test_the_first_screen_says_it_all(
     for size, scheme in [(WIDE, "light"), (NARROW, "dark")]:
         page.set_viewport_size(size)
         page.emulate_media(color_scheme=scheme)
-        page.evaluate(TWO_FRAMES)
+        settle(page)
         box = page.locator("#verdict .actions").bounding_box()
         assert box["y"] + box["height"] <= size["height"]
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
@@ -138,6 +79,10 @@ def test_the_first_screen_says_it_all(
     assert len(backgrounds) == 2
     use_every_control(page)
     assert "hourly_sales" in page.inner_text("#contract")
+    assert page.is_visible("#verdict .totals") == (code != INCONCLUSIVE)
+    assert page.is_visible("#verdict .unjudged") == (code == INCONCLUSIVE)
+    assert not page.get_by_role("link", name="All runs").is_visible()
+    assert_fits(page)
 
 
 def test_what_is_open_missing_or_unobserved_is_not_zero(paritydrill: Product, show: Opener) -> None:
@@ -183,7 +128,7 @@ def test_users_text_stays_text(paritydrill: Product, show: Opener) -> None:
         seen[page.text_content("#cell h3 bdi")] = page.text_content("#cell .ids code")
     assert seen == {shown: f"id-{shown}" for shown in TEXTS.values()}
     use_every_control(page)
-    assert page.inner_text("#verdict dd >> nth=0") == "<b>@all</b> | ]]> \\x1b[0m"
+    assert page.inner_text("#verdict dd >> nth=1") == "<b>@all</b> | ]]> \\x1b[0m"
     assert "<i>events|.jsonl" in page.inner_text("#accounting")
     assert (page.locator("img, b").count(), page.locator("script").count()) == (0, 2)
 
@@ -204,6 +149,9 @@ def test_the_index_leads_to_each_run_and_is_never_overwritten(paritydrill: Produ
     assert page.locator(".runs a").all_inner_texts() == ["b <b>#?", "a", "c"]
     page.locator(".runs a").first.click()
     assert page.inner_text("#verdict .badge") == "Failed"
+    for run, index in [("a", "index.html"), ("a-2", "index-2.html")]:
+        show(paritydrill.out / run / "report.html").get_by_role("link", name="All runs").click()
+        page.wait_for_url((paritydrill.out / index).as_uri())
 
 
 def test_a_million_cells_fit_and_the_wrong_one_is_shown(paritydrill_fast: Product, show: Opener) -> None:

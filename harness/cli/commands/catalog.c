@@ -1,12 +1,15 @@
 #include "history/catalog.h"
+#include "base/clock.h"
 #include "base/text.h"
 #include "cli/flags/shared.h"
 #include "cli/output/print.h"
+#include "examine/catalog_page.h"
 #include "wire/json/write.h"
 
 static const struct flag flags[] = {
     {"--history", "FILE", "add what this history knows; with no FILE operand, list all of its metrics"},
     {"--metric", "NAME", "list only this metric"},
+    {"--html", "FILE", "with --history: also write a page of each metric's verdicts and drift over time"},
     ENCODING_FLAG,
     {0},
 };
@@ -196,12 +199,26 @@ static void show(struct listing *listing, const struct catalog_files *files, str
     buffer_add_text(listing->out, json ? "]" : "");
 }
 
+/* The name is checked so that a slip cannot replace the history or a contract. */
+static bool write_page(const struct catalog_files *files, const char *path, struct error *error)
+{
+    const char *suffix = strrchr(path, '.');
+    if (files->history == NULL) {
+        return error_set(error, "--html draws what a history knows, so it needs --history FILE");
+    }
+    if (suffix == NULL || strcmp(suffix, ".html") != 0) {
+        return error_set(error, "--html needs the name of a file that ends in .html");
+    }
+    return catalog_page_write(path, &files->catalog, files->history, clock_wall_ms(), error);
+}
+
 static bool run(struct invocation *invocation, struct error *error)
 {
     struct catalog_files files = {0};
     struct printout printout;
     printout_begin(&printout, invocation);
-    bool ok = gather(&files, invocation, error);
+    const char *page = invocation_text(invocation, "--html");
+    bool ok = gather(&files, invocation, error) && (page == NULL || write_page(&files, page, error));
     if (ok) {
         show(&printout.listing, &files, &invocation->arena);
     }
@@ -221,6 +238,7 @@ const struct command command_catalog = {
     .summary =
         "List each metric's definition, owner, service levels, lineage, last verdict and restatements.",
     .examples = "paritydrill catalog --history history.db\n"
+                "paritydrill catalog --history history.db --html metrics.html\n"
                 "paritydrill catalog contract.yaml --history history.db --metric hourly_sales",
     .flags = {flags, printout_flags},
     .run = run,

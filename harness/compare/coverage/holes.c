@@ -1,6 +1,8 @@
 #include "compare/coverage/holes.h"
 
+#include "base/local_time.h"
 #include "base/text.h"
+#include "compare/cell_noun.h"
 #include "compare/coverage/coverage.h"
 
 enum {
@@ -247,19 +249,21 @@ void holes_gather(struct comparison *comparison)
 
 static const char *describe_one(struct arena *arena, const struct comparison *comparison)
 {
+    const struct zone *zone = comparison->metric->grid.zone;
     bool has_windows = grid_has_windows(&comparison->metric->grid);
     const struct coverage *coverage = comparison->coverage;
     if (comparison->states[CELL_RIGHT] + comparison->states[CELL_WRONG] == 0) {
         return has_windows ? "no window" : "no row";
     }
-    const char *text = !calendar_is_time(coverage->period.start_ms)
-                           ? "every row"
-                           : arena_printf(arena, "%s to %s", calendar_text(arena, coverage->period.start_ms),
-                                          calendar_text(arena, coverage->period.end_ms));
+    const char *text =
+        !calendar_is_time(coverage->period.start_ms)
+            ? "every row"
+            : arena_printf(arena, "%s to %s", local_time_text(arena, zone, coverage->period.start_ms),
+                           local_time_text(arena, zone, coverage->period.end_ms));
     int64_t unjudged = coverage->unjudged_in_period;
     return unjudged == 0 ? text
-                         : arena_printf(arena, "%s, except %lld cell%s", text, (long long)unjudged,
-                                        text_plural(unjudged));
+                         : arena_printf(arena, "%s, except %lld %s%s", text, (long long)unjudged,
+                                        cell_noun(comparison->metric), text_plural(unjudged));
 }
 
 const char *holes_describe_period(const struct analysis *analysis, struct arena *arena)

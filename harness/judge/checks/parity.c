@@ -2,6 +2,7 @@
  */
 #include "base/text.h"
 #include "compare/accepted_loss.h"
+#include "compare/cell_noun.h"
 #include "compare/cell_view.h"
 #include "compare/coverage/due_windows.h"
 #include "judge/check.h"
@@ -11,6 +12,20 @@ struct side_counts {
     long long compared, wrong;
     const char *doubt;
 };
+
+static const char *why_none_compared(const struct comparison *comparison)
+{
+    bool any_unjudged = comparison->states[CELL_OPEN] + comparison->states[CELL_PARTIAL] > 0;
+    if (comparison->row_count == 0) {
+        return "no row was published";
+    }
+    if (comparison->rows != NULL) {
+        return any_unjudged ? "its rows may still change; read a longer period of the input"
+                            : "the selected events give no expected row";
+    }
+    return any_unjudged ? "its windows are open or partial; read a longer period of the input"
+                        : "no selected window has an event that counts";
+}
 
 static struct side_counts count_side(const struct check_context *context, enum side side)
 {
@@ -31,11 +46,8 @@ static struct side_counts count_side(const struct check_context *context, enum s
         if (counts.doubt == NULL && comparison->doubt == NULL && !due_is_waiting(comparison) &&
             (with_events == 0 || comparison->row_count == 0)) {
             counts.doubt =
-                arena_printf(context->arena, "no cell of %s was compared: %s", comparison->metric->name,
-                             comparison->row_count == 0 ? "no row was published"
-                             : comparison->states[CELL_OPEN] + comparison->states[CELL_PARTIAL] > 0
-                                 ? "its windows are open or partial; read a longer period of the input"
-                                 : "no selected window has an event that counts");
+                arena_printf(context->arena, "no %s of %s was compared: %s", cell_noun(comparison->metric),
+                             comparison->metric->name, why_none_compared(comparison));
         }
         counts.doubt = counts.doubt != NULL ? counts.doubt : comparison->doubt;
     }
@@ -80,7 +92,10 @@ static bool judge_side(struct check_context *context, enum side side, const char
     const struct analysis *analysis = context->analysis;
     struct side_counts counts = count_side(context, side);
     const char *whose = side == SIDE_RESULTS ? "" : "baseline ";
-    const char *reference = analysis->lacks_events ? "baseline" : "expected figures";
+    const char *reference = analysis->lacks_events     ? "baseline"
+                            : cells_are_rows(analysis) ? "expected rows"
+                                                       : "expected figures";
+    const char *noun = cells_are_rows(analysis) ? "row" : "cell";
     int64_t sample_ppm = facts_integer(analysis->facts, META_SAMPLE, 0);
     const char *sample =
         sample_ppm > 0 ? arena_printf(context->arena, " (a sample: %g%% of groups)", (double)sample_ppm / 1e4)
@@ -95,8 +110,8 @@ static bool judge_side(struct check_context *context, enum side side, const char
                               text_plural((int64_t)failures));
     }
     if (failures > 0) {
-        return check_conclude(context, VERDICT_FAIL, "%lld of %lld %scells differ from the %s%s: %s",
-                              counts.wrong, counts.compared, whose, reference, sample,
+        return check_conclude(context, VERDICT_FAIL, "%lld of %lld %s%ss differ from the %s%s: %s",
+                              counts.wrong, counts.compared, whose, noun, reference, sample,
                               list_causes(context, check));
     }
     if (analysis->unfinished != NULL || counts.doubt != NULL) {
@@ -109,10 +124,10 @@ static bool judge_side(struct check_context *context, enum side side, const char
                    : check_conclude(context, VERDICT_INCONCLUSIVE, "no window has closed yet");
     }
     if (counts.wrong > 0) {
-        return check_conclude(context, VERDICT_PASS, "%lld cells meet the contract%s; %s", counts.compared,
-                              sample, loss_describe(analysis, context->arena));
+        return check_conclude(context, VERDICT_PASS, "%lld %ss meet the contract%s; %s", counts.compared,
+                              noun, sample, loss_describe(analysis, context->arena));
     }
-    return check_conclude(context, VERDICT_PASS, "%lld %scell%s equal%s the %s%s", counts.compared, whose,
+    return check_conclude(context, VERDICT_PASS, "%lld %s%s%s equal%s the %s%s", counts.compared, whose, noun,
                           text_plural(counts.compared), counts.compared == 1 ? "s" : "", reference, sample);
 }
 

@@ -1,5 +1,6 @@
 #include "judge/health/sla.h"
 
+#include "base/local_time.h"
 #include "judge/health/correctness.h"
 #include "judge/health/freshness.h"
 
@@ -150,9 +151,10 @@ static void measure_correctness(struct sla_inputs *in)
                              : arena_printf(arena, "in %s", in->metric->measures[correctness.measure].name);
     }
     if (correctness.error > 0 && correctness.period.start_ms != TIME_NONE) {
-        result->detail = arena_printf(arena, "%s, from %s to %s", result->detail,
-                                      calendar_text(arena, correctness.period.start_ms),
-                                      calendar_text(arena, correctness.period.end_ms));
+        result->detail =
+            arena_printf(arena, "%s, from %s to %s", result->detail,
+                         local_time_text(arena, in->metric->grid.zone, correctness.period.start_ms),
+                         local_time_text(arena, in->metric->grid.zone, correctness.period.end_ms));
     }
 }
 
@@ -171,8 +173,9 @@ static void measure_restatement(struct sla_inputs *in)
         result->detail = "a cell with a late event was still wrong when the run ended";
     } else if (freshness->restatement_ms >= 0) {
         observe_duration(in, result, freshness->restatement_ms);
-        result->detail = arena_printf(in->arena, "slowest for the window of %s",
-                                      calendar_text(in->arena, freshness->restated_start_ms));
+        result->detail =
+            arena_printf(in->arena, "slowest for the window of %s",
+                         local_time_text(in->arena, in->metric->grid.zone, freshness->restated_start_ms));
     } else {
         result->detail = "no event came for a closed window";
     }

@@ -64,24 +64,53 @@ void page_put_group(struct buffer *out, const char *name, const struct metric *m
 
 void page_put_start(struct buffer *out, const struct metric *metric, int64_t start_ms)
 {
-    if (start_ms != TIME_NONE) {
-        json_put_integer(out, "start", start_ms);
-        json_put_integer(out, "offset", zone_period_at(metric->grid.zone, start_ms).offset_ms);
+    const struct grid *grid = &metric->grid;
+    if (start_ms == TIME_NONE) {
+        return;
+    }
+    int64_t offset_ms = zone_period_at(grid->zone, start_ms).offset_ms;
+    int64_t first_ms = 0;
+    int64_t last_ms = 0;
+    json_put_integer(out, "start", start_ms);
+    json_put_integer(out, "offset", offset_ms);
+    if (grid->every_ms % DAY_MS == 0 && grid->size_ms % DAY_MS == 0) {
+        json_put_text(out, "unit", grid->every_months > 0 ? "month" : "day");
+    } else if (zone_instants(grid->zone, start_ms + offset_ms, &first_ms, &last_ms) == 2) {
+        json_put_boolean(out, "isRepeated", true);
     }
 }
 
-void page_put_finding(struct buffer *out, const struct finding *finding, size_t ids_shown)
+const struct comparison *page_find_comparison(const struct page *page, const struct finding *finding)
+{
+    const struct analysis *analysis = page->judgement->analysis;
+    for (size_t i = 0; i < analysis->comparisons.count; i++) {
+        if (run_summary_concerns(finding, analysis->comparisons.items[i])) {
+            return analysis->comparisons.items[i];
+        }
+    }
+    return NULL;
+}
+
+void page_put_finding(struct page *page, const struct finding *finding, bool with_all_ids)
 {
     enum {
-        DETAIL_BYTES = 4000
+        DETAIL_BYTES = 4000,
+        FEW_IDS = 12,
+        ALL_IDS_BYTES = 8000
     };
+    struct buffer *out = &page->data;
+    const struct comparison *comparison = page_find_comparison(page, finding);
+    uint32_t row = comparison != NULL && comparison->rows != NULL ? cell_of_finding(comparison, finding)
+                                                                  : INTERNER_ABSENT;
     json_open(out, NULL, '{');
     json_put_text(out, "cause", finding->cause);
     json_put_text(out, "severity", severity_names[finding->severity]);
     json_put_text(out, "evidence", evidence_names[finding->evidence]);
     (void)page_put_lines(out, "detail", span_of(finding->detail), DETAIL_BYTES);
-    if (finding->metric != NULL &&
-        (finding->cell.window.start_ms != TIME_NONE || finding->cell.group.data != NULL)) {
+    if (row != INTERNER_ABSENT) {
+        page_put_row(out, comparison, row);
+    } else if (finding->metric != NULL && finding->metric->query == NULL &&
+               (finding->cell.window.start_ms != TIME_NONE || finding->cell.group.data != NULL)) {
         page_put_start(out, finding->metric, finding->cell.window.start_ms);
         page_put_group(out, "group", finding->metric, finding->cell.group);
         page_put_figures(out, "batch", finding->metric, finding->expected);
@@ -89,7 +118,8 @@ void page_put_finding(struct buffer *out, const struct finding *finding, size_t 
     }
     json_put_integer(out, "idCount", (int64_t)finding->event_ids.count);
     json_open(out, "ids", '[');
-    for (size_t i = 0; i < finding->event_ids.count && i < ids_shown; i++) {
+    size_t end = with_all_ids ? out->length + ALL_IDS_BYTES : 0;
+    for (size_t i = 0; i < finding->event_ids.count && (i < FEW_IDS || out->length < end); i++) {
         page_put_name(out, NULL, finding->event_ids.items[i]);
     }
     buffer_add_text(out, "]}");

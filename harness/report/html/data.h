@@ -33,12 +33,23 @@ bool page_put_lines(struct buffer *out, const char *name, struct span text, size
 void page_put_figures(struct buffer *out, const char *name, const struct metric *metric,
                       const struct decimal *figures);
 
-/* The group's values, joined for a label. */
-/* A window's start, and its zone's offset then; nothing for TIME_NONE. */
+/* A window's start, its zone's offset then, and how it is to be labelled; nothing for TIME_NONE. */
 void page_put_start(struct buffer *out, const struct metric *metric, int64_t start_ms);
+
+/* The group's values, joined for a label. */
 void page_put_group(struct buffer *out, const char *name, const struct metric *metric, struct span group);
 
-void page_put_finding(struct buffer *out, const struct finding *finding, size_t ids_shown);
+/* That whose rows the finding is about, or NULL. */
+const struct comparison *page_find_comparison(const struct page *page, const struct finding *finding);
+
+/* It has the first few IDs; `with_all_ids`, as many as a few thousand bytes hold. */
+void page_put_finding(struct page *page, const struct finding *finding, bool with_all_ids);
+
+/* For a metric with a query. The member `query`, which names its columns; one row's members, with both its
+ * sides; and the members of the metric, which stop growing at the length `end`. */
+void page_put_columns(struct buffer *out, const struct comparison *comparison);
+void page_put_row(struct buffer *out, const struct comparison *comparison, uint32_t index);
+void page_write_rows(struct page *page, const struct comparison *comparison, size_t end);
 
 /* Copies a JSON object, cutting its lists as short as they must be to fit. */
 void page_put_fitted(struct page *page, const char *name, const char *json, size_t limit_bytes);

@@ -1,7 +1,7 @@
 /* For each comparison: its windows, its heatmap and its plot of arrivals. */
-#include <math.h>
-
 #include "compare/cell_view.h"
+#include "compare/rows/row_comparison.h"
+#include "report/command_lines.h"
 #include "report/html/arrival_plot.h"
 #include "report/html/data.h"
 #include "report/text/escape.h"
@@ -12,7 +12,7 @@ enum {
     COLUMNS_MAX = 96,
     PERIODS_MAX = 1500,
     POINTS_MAX = 3000,
-    IDS_SHOWN = 8,
+    CELLS_WITH_ALL_IDS = 24,
     /* Naming the events of a right cell means unpacking the packet again, and a plot means a walk of the
      * ledger. Past these counts of events we do none of the first, and only one of the second. */
     LISTED_EVENTS_MAX = 1000000,
@@ -20,7 +20,7 @@ enum {
     /* The most that these take, whatever their values. */
     FIGURE_BYTES = 44,
     PERIOD_BYTES = 140,
-    TILE_BYTES = 48,
+    TILE_BYTES = 52,
     POINT_BYTES = 56
 };
 
@@ -58,6 +58,12 @@ static void write_definition(const struct metric_chart *view, const struct grand
     json_put_integer(out, "allowed", metric->lateness.allowed_ms);
     json_put_text(out, "policy", lateness_policy_names[metric->lateness.policy]);
     json_put_integer(out, "rowCount", comparison->row_count);
+    json_put_integer(out, "inputs",
+                     comparison->rows != NULL ? comparison->rows->truth->inputs_read
+                                              : 1U << metric->input->index);
+    json_put_integer(out, "rankedBy", (int64_t)ranking_measure(metric));
+    json_put_boolean(out, "isPaired", totals->pairs.partners != NULL);
+    page_put_sentence(out, "select", command_line_select_metric(&view->page->arena, metric));
     struct buffer paths = {0};
     for (size_t i = 0; i < metric->group_by.count; i++) {
         buffer_separate(&paths, " / ");
@@ -150,7 +156,7 @@ static void write_periods(const struct metric_chart *view)
             (struct chart_period){.judged = &totals[i * 2 * measures], &totals[(i * 2 + 1) * measures]};
     }
     for (uint32_t i = 0; count > 0 && i < cell_count(view->comparison); i++) {
-        struct cell_view cell = cell_at(view->comparison, i);
+        struct cell_view cell = heatmap_cell(heatmap, i);
         if (cell.state != CELL_LEFT_OUT) {
             add_to_period(view, &periods[heatmap_find_window(heatmap, cell.key.window.start_ms) / each],
                           &cell);
@@ -188,15 +194,18 @@ static int lateness_degree(unsigned roles)
     return ((roles & ROLE_LATE) != 0) + ((roles & ROLE_PAST_ALLOWED) != 0);
 }
 
-static void write_cell(const struct metric_chart *view, const struct tile *tile)
+static void write_cell(const struct metric_chart *view, const struct tile *tile, bool with_all_ids)
 {
     struct buffer *out = view->out;
     const struct metric *metric = view->metric;
     const struct tile_events *list = &view->arrivals.tiles[tile - view->heatmap.tiles];
-    struct cell_view cell = cell_at(view->comparison, tile->cell);
+    struct cell_view cell = heatmap_cell(&view->heatmap, tile->cell);
     json_open(out, arena_printf(&view->page->arena, "%td", tile - view->heatmap.tiles), '{');
     page_put_start(out, metric, cell.key.window.start_ms);
     page_put_group(out, "group", metric, cell.key.group);
+    page_put_sentence(
+        out, "select",
+        command_line_select_cell(&view->page->arena, metric, cell_at(view->comparison, tile->cell).key));
     json_put_text(out, "state", cell_state_names[cell.state]);
     if (cell.current != NULL && cell.current->status != STATUS_UNSTATED) {
         json_put_text(out, "status", row_status_names[cell.current->status]);
@@ -207,7 +216,7 @@ static void write_cell(const struct metric_chart *view, const struct tile *tile)
     json_put_integer(out, "eventCount", cell.events);
     json_open(out, "findings", '[');
     for (size_t i = 0; i < tile->finding_count; i++) {
-        page_put_finding(out, tile->findings[i], IDS_SHOWN);
+        page_put_finding(view->page, tile->findings[i], with_all_ids);
     }
     buffer_add_text(out, "],\"events\":[");
     for (size_t i = 0; i < list->events.count; i++) {
@@ -217,8 +226,10 @@ static void write_cell(const struct metric_chart *view, const struct tile *tile)
         }
         json_open(out, NULL, '[');
         page_put_name(out, NULL, event->name);
+        /* On the zone's clock, which may change within the window. */
         json_put_integer(out, NULL,
-                         event->time_ms - (grid_has_windows(&metric->grid) ? cell.key.window.start_ms : 0));
+                         event->time_ms + zone_period_at(metric->grid.zone, event->time_ms).offset_ms -
+                             (grid_has_windows(&metric->grid) ? cell.key.window.start_ms : 0));
         json_put_integer(out, NULL, event->partition);
         json_put_text(out, NULL, role_name(event->roles));
         json_put_integer(out, NULL, lateness_degree(event->roles));
@@ -229,40 +240,25 @@ static void write_cell(const struct metric_chart *view, const struct tile *tile)
     buffer_add_text(out, "]}");
 }
 
-static int worst_first(const void *left, const void *right)
-{
-    const struct tile *a = *(const struct tile *const *)left;
-    const struct tile *b = *(const struct tile *const *)right;
-    int order = a->state != b->state ? ORDER(b->state, a->state) : ORDER(fabs(b->drift), fabs(a->drift));
-    return order != 0 ? order : ORDER(a, b);
-}
-
 /* The cells behind the tiles take whatever is left of the budget, the worst first. */
 static void write_cells(const struct metric_chart *view, size_t end)
 {
     const struct heatmap *heatmap = &view->heatmap;
-    LIST(const struct tile *) tiles = {0};
-    for (size_t i = 0; i < heatmap->row_count * heatmap->column_count; i++) {
-        if (heatmap->tiles[i].state != TILE_EMPTY) {
-            LIST_PUSH(tiles, &heatmap->tiles[i]);
-        }
-    }
-    LIST_SORT(tiles, worst_first);
+    size_t count = heatmap->worst_first.count;
     json_open(view->out, "cells", '{');
-    for (size_t i = 0; i < tiles.count; i++) {
+    for (size_t i = 0; i < count; i++) {
         size_t before = view->out->length;
-        write_cell(view, tiles.items[i]);
+        write_cell(view, heatmap->worst_first.items[i], i < CELLS_WITH_ALL_IDS);
         if (view->out->length > end) {
             view->out->length = before;
             buffer_printf(
                 &view->page->left_out,
                 "%s: only the worst %zu of the heatmap's %zu squares show their figures when chosen.\n",
-                view->title, i, tiles.count);
+                view->title, i, count);
             break;
         }
     }
     buffer_add_char(view->out, '}');
-    free(tiles.items);
 }
 
 static void write_heatmap(const struct metric_chart *view)
@@ -281,13 +277,15 @@ static void write_heatmap(const struct metric_chart *view)
     }
     buffer_add_char(out, ']');
     json_put_integer(out, "otherGroups", (int64_t)heatmap->other_groups);
+    json_put_integer(out, "worst",
+                     heatmap->worst_first.count > 0 ? heatmap->worst_first.items[0] - heatmap->tiles : 0);
     json_open(out, "tiles", '[');
     for (size_t i = 0; i < heatmap->row_count * heatmap->column_count; i++) {
         const struct tile *tile = &heatmap->tiles[i];
         json_open(out, NULL, '[');
-        buffer_printf(out, "%d,%.3g,%lld,%lld,%d]", (int)tile->state, tile->drift,
-                      (long long)tile->cell_count, (long long)tile->wrong_count,
-                      tile->state != TILE_EMPTY && cell_at(view->comparison, tile->cell).published == NULL);
+        buffer_printf(out, "%d,%.3g,%.3g,%lld,%lld,%d]", (int)tile->state, tile->error.drift,
+                      tile->error.size, (long long)tile->cell_count, (long long)tile->wrong_count,
+                      tile->state != TILE_EMPTY && heatmap_cell(heatmap, tile->cell).published == NULL);
     }
     buffer_add_char(out, ']');
     if (heatmap->windows_per_column > 1) {
@@ -357,10 +355,37 @@ static void write_plot(const struct metric_chart *view)
     }
 }
 
+static void write_charts(struct metric_chart *view, struct row_pairs pairs, bool walks, size_t end)
+{
+    struct page *page = view->page;
+    bool lists_events = page->judgement->analysis->ledger->input_count <= LISTED_EVENTS_MAX;
+    struct error error;
+    heatmap_build(&view->heatmap, view->comparison, pairs, &page->judgement->findings, ROWS_MAX,
+                  LESSER(view->budget_bytes / 5 / TILE_BYTES / ROWS_MAX, COLUMNS_MAX));
+    arrival_plot_init(&view->arrivals, &view->heatmap,
+                      LESSER(view->budget_bytes / 16 / POINT_BYTES, POINTS_MAX));
+    write_periods(view);
+    write_heatmap(view);
+    if (!walks || !arrival_plot_walk(&view->arrivals, lists_events, &error)) {
+        buffer_printf(&page->left_out, "%s has no plot of arrivals: %.300s.\n", view->title,
+                      walks ? error.message : "with this many events, it would take too long");
+    } else if (grid_has_windows(&view->metric->grid)) {
+        write_plot(view);
+    }
+    if (!walks || !lists_events) {
+        buffer_printf(&page->left_out,
+                      "%s: with this many events, they are listed only for cells that were searched.\n",
+                      view->title);
+    }
+    write_cells(view, end);
+    arrival_plot_release(&view->arrivals);
+    heatmap_release(&view->heatmap);
+}
+
 static void write_view(struct page *page, size_t index, size_t budget_bytes, bool walks)
 {
-    const struct analysis *analysis = page->judgement->analysis;
-    const struct comparison *comparison = analysis->comparisons.items[index];
+    const struct comparison *comparison = page->judgement->analysis->comparisons.items[index];
+    const struct grand_totals *totals = &page->judgement->grand_totals[index];
     struct metric_chart view = {page,
                                 &page->data,
                                 comparison,
@@ -369,30 +394,14 @@ static void write_view(struct page *page, size_t index, size_t budget_bytes, boo
                                              comparison->side == SIDE_BASELINE ? " (baseline)" : ""),
                                 budget_bytes};
     size_t end = page->data.length + budget_bytes;
-    bool lists_events = analysis->ledger->input_count <= LISTED_EVENTS_MAX;
-    struct error error;
-    heatmap_build(&view.heatmap, comparison, &page->judgement->findings, ROWS_MAX,
-                  LESSER(budget_bytes / 5 / TILE_BYTES / ROWS_MAX, COLUMNS_MAX));
-    arrival_plot_init(&view.arrivals, &view.heatmap, LESSER(budget_bytes / 16 / POINT_BYTES, POINTS_MAX));
     json_open(view.out, NULL, '{');
-    write_definition(&view, &page->judgement->grand_totals[index]);
-    write_periods(&view);
-    write_heatmap(&view);
-    if (walks && arrival_plot_walk(&view.arrivals, lists_events, &error)) {
-        write_plot(&view);
+    write_definition(&view, totals);
+    if (comparison->rows != NULL) {
+        page_write_rows(page, comparison, end);
     } else {
-        buffer_printf(&page->left_out, "%s has no plot of arrivals: %.300s.\n", view.title,
-                      walks ? error.message : "with this many events, it would take too long");
+        write_charts(&view, totals->pairs, walks, end);
     }
-    if (!walks || !lists_events) {
-        buffer_printf(&page->left_out,
-                      "%s: with this many events, they are listed only for cells that were searched.\n",
-                      view.title);
-    }
-    write_cells(&view, end);
     buffer_add_char(view.out, '}');
-    arrival_plot_release(&view.arrivals);
-    heatmap_release(&view.heatmap);
 }
 
 void page_write_metrics(struct page *page)

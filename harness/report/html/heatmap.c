@@ -1,13 +1,12 @@
 #include "report/html/heatmap.h"
 
-#include <math.h>
-
 #include "compare/cell_view.h"
 #include "report/run_summary.h"
 
 struct group_score {
     uint32_t group;
     enum tile_state state;
+    struct cell_error error; /* of its worst cell */
     int64_t cells_with_findings;
     int64_t events;
     bool present;
@@ -42,7 +41,7 @@ static uint8_t *find_tile_states(const struct heatmap *heatmap)
         }
     }
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
-        enum cell_state state = cell_at(comparison, i).state;
+        enum cell_state state = heatmap_cell(heatmap, i).state;
         states[i] = states[i] == TILE_EMPTY || state == CELL_LEFT_OUT ? by_state[state] : states[i];
     }
     return states;
@@ -57,9 +56,18 @@ static int by_name(const void *left, const void *right)
 static bool outranks(const struct group_score *a, const struct group_score *b)
 {
     int order = ORDER(a->state, b->state);
+    order = order != 0 ? order : cell_error_compare(b->error, a->error);
     order = order != 0 ? order : ORDER(a->cells_with_findings, b->cells_with_findings);
     order = order != 0 ? order : ORDER(a->events, b->events);
     return order != 0 ? order > 0 : by_name(a, b) < 0;
+}
+
+static struct cell_error find_error(const struct cell_view *cell)
+{
+    struct decimal expected[MEASURES_MAX];
+    return cell->state == CELL_WRONG
+               ? cell_error_of(cell->metric, cell_expected(cell, expected), cell->published)
+               : (struct cell_error){0};
 }
 
 static void score_groups(struct heatmap *heatmap, const uint8_t *states, struct group_score *scores)
@@ -67,7 +75,7 @@ static void score_groups(struct heatmap *heatmap, const uint8_t *states, struct 
     const struct comparison *comparison = heatmap->comparison;
     struct interner starts = {0};
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
-        struct cell_view cell = cell_at(comparison, i);
+        struct cell_view cell = heatmap_cell(heatmap, i);
         if (states[i] == TILE_EMPTY) {
             continue;
         }
@@ -78,7 +86,13 @@ static void score_groups(struct heatmap *heatmap, const uint8_t *states, struct 
         score->present = true;
         score->events += cell.events;
         if (states[i] >= TILE_ACCEPTED) {
-            score->state = GREATER(score->state, (enum tile_state)states[i]);
+            struct cell_error error = find_error(&cell);
+            enum tile_state state = (enum tile_state)states[i];
+            if (state > score->state ||
+                (state == score->state && cell_error_compare(error, score->error) < 0)) {
+                score->state = state;
+                score->error = error;
+            }
             score->cells_with_findings++;
         }
     }
@@ -141,24 +155,21 @@ struct tile *heatmap_tile_showing(const struct heatmap *heatmap, int64_t start_m
         return NULL;
     }
     struct tile *tile = find_tile(heatmap, start_ms, group);
-    struct cell_view cell = cell_at(heatmap->comparison, tile->cell);
-    return tile->state != TILE_EMPTY && cell.group_number == group && cell.key.window.start_ms == start_ms
+    return tile->state != TILE_EMPTY && tile->key.window.start_ms == start_ms &&
+                   cell_at(heatmap->comparison, tile->cell).group_number == group
                ? tile
                : NULL;
 }
 
-/* A figure that one side lacks, or that should be zero, is wholly off. */
-static double find_drift(const struct comparison *comparison, uint32_t cell)
+static int compare_tiles(const struct tile *a, const struct tile *b)
 {
-    long double greatest = 0;
-    struct cell_view view = cell_at(comparison, cell);
-    for (size_t i = 0; i < comparison->metric->measure_count; i++) {
-        long double expected = figure_or_zero(cell_expected_figure(&view, i));
-        long double gap = figure_or_zero(cell_published_figure(&view, i)) - expected;
-        long double drift = expected != 0 ? gap / fabsl(expected) : (gap > 0) - (gap < 0);
-        greatest = fabsl(drift) > fabsl(greatest) ? drift : greatest;
-    }
-    return (double)greatest;
+    int order = a->state != b->state ? ORDER(b->state, a->state) : cell_error_compare(a->error, b->error);
+    return order != 0 ? order : cell_key_compare(a->key, b->key);
+}
+
+static int by_rank(const void *left, const void *right)
+{
+    return compare_tiles(*(const struct tile *const *)left, *(const struct tile *const *)right);
 }
 
 static void fill_tiles(struct heatmap *heatmap, const uint8_t *states)
@@ -166,22 +177,23 @@ static void fill_tiles(struct heatmap *heatmap, const uint8_t *states)
     const struct comparison *comparison = heatmap->comparison;
     const struct findings *findings = heatmap->findings;
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
-        struct cell_view cell = cell_at(comparison, i);
+        struct cell_view cell = heatmap_cell(heatmap, i);
         enum tile_state state = (enum tile_state)states[i];
         if (state == TILE_EMPTY) {
             continue;
         }
         struct tile *tile = find_tile(heatmap, cell.key.window.start_ms, cell.group_number);
-        bool wrong = cell_at(comparison, i).state == CELL_WRONG;
-        double drift = wrong && state >= tile->state ? find_drift(comparison, i) : 0;
         tile->cell_count++;
-        tile->wrong_count += wrong;
-        if (state > tile->state || (state == tile->state && fabs(drift) > fabs(tile->drift))) {
-            tile->state = state;
-            tile->cell = i;
-            tile->drift = drift;
+        tile->wrong_count += cell.state == CELL_WRONG;
+        struct tile next = {state, i, cell.key, find_error(&cell), tile->cell_count, tile->wrong_count};
+        if (tile->state == TILE_EMPTY) {
+            LIST_PUSH(heatmap->worst_first, tile);
+        }
+        if (compare_tiles(&next, tile) < 0) {
+            *tile = next;
         }
     }
+    LIST_SORT(heatmap->worst_first, by_rank);
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
         uint32_t cell = heatmap_finding_cell(comparison, finding);
@@ -195,10 +207,10 @@ static void fill_tiles(struct heatmap *heatmap, const uint8_t *states)
     }
 }
 
-void heatmap_build(struct heatmap *heatmap, const struct comparison *comparison,
+void heatmap_build(struct heatmap *heatmap, const struct comparison *comparison, struct row_pairs pairs,
                    const struct findings *findings, size_t rows_max, size_t columns_max)
 {
-    *heatmap = (struct heatmap){comparison, findings};
+    *heatmap = (struct heatmap){comparison, pairs, findings};
     uint8_t *states = find_tile_states(heatmap);
     struct group_score *scores = memory_new(interner_count(cell_groups(comparison)), sizeof *scores);
     score_groups(heatmap, states, scores);
@@ -220,4 +232,5 @@ void heatmap_release(struct heatmap *heatmap)
     free(heatmap->groups.items);
     free(heatmap->group_rows);
     free(heatmap->tiles);
+    free(heatmap->worst_first.items);
 }

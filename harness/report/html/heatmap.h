@@ -5,7 +5,7 @@
 #ifndef REPORT_HTML_HEATMAP_H
 #define REPORT_HTML_HEATMAP_H
 
-#include "compare/grand_totals.h"
+#include "report/worst_first.h"
 
 /* From the best to the worst. */
 enum tile_state {
@@ -25,7 +25,8 @@ enum {
 struct tile {
     enum tile_state state;
     uint32_t cell; /* the worst */
-    double drift;  /* its greatest difference in any measure, as a share of the expected figure */
+    struct cell_key key;
+    struct cell_error error;
     int64_t cell_count, wrong_count;
     const struct finding *findings[TILE_FINDINGS_MAX]; /* of that cell */
     size_t finding_count;
@@ -33,6 +34,7 @@ struct tile {
 
 struct heatmap {
     const struct comparison *comparison;
+    struct row_pairs pairs;
     const struct findings *findings;
     LIST(struct window) windows; /* those that have a cell, in order */
     size_t windows_per_column, column_count;
@@ -40,12 +42,18 @@ struct heatmap {
     size_t other_groups;
     size_t row_count;
     uint32_t *group_rows;
-    struct tile *tiles; /* row after row */
+    struct tile *tiles;                    /* row after row */
+    LIST(const struct tile *) worst_first; /* those that are not empty */
 };
 
-void heatmap_build(struct heatmap *heatmap, const struct comparison *comparison,
+void heatmap_build(struct heatmap *heatmap, const struct comparison *comparison, struct row_pairs pairs,
                    const struct findings *findings, size_t rows_max, size_t columns_max);
 void heatmap_release(struct heatmap *heatmap);
+
+static inline struct cell_view heatmap_cell(const struct heatmap *heatmap, uint32_t index)
+{
+    return row_pairs_cell(heatmap->pairs, heatmap->comparison, index);
+}
 
 /* The index of the last window that begins at or before this time. Requires a window. */
 size_t heatmap_find_window(const struct heatmap *heatmap, int64_t start_ms);

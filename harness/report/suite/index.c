@@ -37,9 +37,19 @@ static void write_run(struct buffer *out, const struct run_outline *run)
     buffer_add_text(out, "</div></li>\n");
 }
 
+static void write_skipped(struct buffer *out, const struct run_list *list)
+{
+    for (size_t i = 0; i < list->skipped.count; i++) {
+        escape_markup_between(out, "<li><strong>", list->skipped.items[i].name, "</strong>");
+        escape_markup_between(out, "<span>", list->skipped.items[i].reason, "</span>");
+        buffer_add_text(out, "</li>\n");
+    }
+}
+
 void report_index(struct buffer *out, const struct run_list *list, size_t planned)
 {
     struct buffer runs = {0};
+    struct buffer skipped = {0};
     struct buffer tally = {0};
     struct buffer headline = {0};
     enum run_verdict worst = RUN_VERDICT_PASS;
@@ -64,6 +74,17 @@ void report_index(struct buffer *out, const struct run_list *list, size_t planne
         buffer_printf(&tally, "%zu not started", planned - list->runs.count);
         worst = LESSER(worst, RUN_VERDICT_INCONCLUSIVE);
     }
+    /* The gate lists those that were not started among the skipped too. */
+    size_t unstarted = planned - LESSER(planned, list->runs.count);
+    if (list->skipped.count > unstarted) {
+        buffer_separate(&tally, "; ");
+        buffer_printf(&tally, "%zu left out", list->skipped.count - unstarted);
+    }
+    if (headline.length == 0) {
+        buffer_add_text(&headline, "The runs have not finished");
+        tally.length = 0;
+    }
+    write_skipped(&skipped, list);
     buffer_add_text(&tally, tally.length > 0 ? "." : "");
     template_fill(out, "reports/index.html",
                   (const struct template_slot[]){{"verdict", run_verdict_names[worst]},
@@ -71,8 +92,12 @@ void report_index(struct buffer *out, const struct run_list *list, size_t planne
                                                  {"headline", buffer_text(&headline)},
                                                  {"tally", buffer_text(&tally)},
                                                  {"runs", .markup = &runs},
+                                                 {"runs_hidden", runs.length == 0 ? "hidden" : ""},
+                                                 {"skipped", .markup = &skipped},
+                                                 {"skipped_hidden", skipped.length == 0 ? "hidden" : ""},
                                                  {0}});
     buffer_free(&runs);
+    buffer_free(&skipped);
     buffer_free(&tally);
     buffer_free(&headline);
 }

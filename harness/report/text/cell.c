@@ -1,5 +1,6 @@
 #include "report/text/cell.h"
 
+#include "base/local_time.h"
 #include "base/pack.h"
 #include "base/text.h"
 #include "recompute/figures.h"
@@ -35,32 +36,13 @@ void cell_values_json(struct buffer *out, const struct metric *metric, const str
     buffer_add_char(out, '}');
 }
 
-void cell_finding_text(struct buffer *out, const struct finding *finding)
+/* Those that differ; all, if none does or only one side has figures. */
+static void add_figures(struct buffer *out, const struct finding *finding, bool any_differs)
 {
-    bool has_window = finding->cell.window.start_ms != TIME_NONE;
-    if (has_window) {
-        calendar_write(out, finding->cell.window.start_ms, false);
-    }
-    buffer_add_text(out, has_window && finding->cell.group.length > 0 ? " " : "");
-    cell_group_text(out, finding->metric, finding->cell.group);
-    buffer_add_text(out, has_window || finding->cell.group.length > 0 ? ": " : "");
+    const struct metric *metric = finding->metric;
     const struct decimal *expected = finding->expected;
     const struct decimal *observed = finding->observed;
-    if (expected == NULL && observed == NULL) {
-        return;
-    }
-    bool both = expected != NULL && observed != NULL;
-    bool any_differs = false;
-    const struct metric *metric = finding->metric;
-    for (size_t i = 0; both && i < figures_count(metric); i++) {
-        any_differs |= !figures_are_same(metric, expected, observed, i);
-    }
-    const char *absent = observed == NULL        ? "no row"
-                         : expected != NULL      ? ""
-                         : metric->query != NULL ? "not expected"
-                                                 : "no events";
-    const char *separator = both ? "" : observed == NULL ? ", for " : ", but ";
-    buffer_add_text(out, both && figures_count(metric) == 0 ? "another number of such rows" : absent);
+    const char *separator = "";
     for (size_t i = 0; i < figures_count(metric); i++) {
         if (any_differs && figures_are_same(metric, expected, observed, i)) {
             continue;
@@ -74,6 +56,53 @@ void cell_finding_text(struct buffer *out, const struct finding *finding)
             cell_figure_text(out, metric, expected, i);
         }
         separator = "; ";
+    }
+}
+
+static void add_place(struct buffer *out, const struct finding *finding)
+{
+    enum {
+        GROUP_BYTES_SHOWN = 400
+    };
+    bool has_window = finding->cell.window.start_ms != TIME_NONE;
+    if (has_window) {
+        local_time_write(out, finding->metric->grid.zone, finding->cell.window.start_ms);
+    }
+    struct buffer group = {0};
+    cell_group_text(&group, finding->metric, finding->cell.group);
+    if (group.length > 0) {
+        buffer_add_text(out, has_window ? " " : "");
+        escape_plain(out, buffer_span(&group), GROUP_BYTES_SHOWN);
+    }
+    buffer_add_text(out, has_window || group.length > 0 ? ": " : "");
+    buffer_free(&group);
+}
+
+void cell_finding_text(struct buffer *out, const struct finding *finding)
+{
+    const struct metric *metric = finding->metric;
+    const struct decimal *expected = finding->expected;
+    const struct decimal *observed = finding->observed;
+    add_place(out, finding);
+    if (expected == NULL && observed == NULL) {
+        return;
+    }
+    bool any_differs = false;
+    for (size_t i = 0; expected != NULL && observed != NULL && i < figures_count(metric); i++) {
+        any_differs |= !figures_are_same(metric, expected, observed, i);
+    }
+    if (metric->query == NULL || any_differs) {
+        buffer_add_text(out, observed == NULL ? "no row, for " : expected == NULL ? "no events, but " : "");
+        add_figures(out, finding, any_differs);
+        return;
+    }
+    buffer_add_text(out, observed == NULL   ? "missing"
+                         : expected == NULL ? "not expected"
+                                            : "wrong number of copies");
+    if (figures_count(metric) > 0) {
+        buffer_add_text(out, " (");
+        add_figures(out, finding, false);
+        buffer_add_char(out, ')');
     }
 }
 

@@ -3,6 +3,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "base/local_time.h"
 #include "base/text.h"
 #include "recompute/figures.h"
 #include "report/text/cell.h"
@@ -230,12 +231,19 @@ void listing_decimal(struct listing *listing, const char *column, struct decimal
     add_scratch(listing, column, false);
 }
 
-void listing_time(struct listing *listing, const char *column, int64_t time_ms)
+void listing_window_time(struct listing *listing, const char *column, const struct metric *metric,
+                         int64_t time_ms)
 {
     if (time_ms >= TIME_FIRST_MS && time_ms <= TIME_LAST_MS) {
-        calendar_write(&listing->scratch, time_ms, false);
+        local_time_write(&listing->scratch,
+                         listing->form == LISTING_TEXT && metric != NULL ? metric->grid.zone : NULL, time_ms);
     }
     add_scratch(listing, column, false);
+}
+
+void listing_time(struct listing *listing, const char *column, int64_t time_ms)
+{
+    listing_window_time(listing, column, NULL, time_ms);
 }
 
 void listing_texts(struct listing *listing, const char *column, struct text_list texts, size_t shown)

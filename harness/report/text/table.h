@@ -49,6 +49,10 @@ void listing_decimal(struct listing *listing, const char *column, struct decimal
 /* Null for TIME_NONE, or any number that is no time. */
 void listing_time(struct listing *listing, const char *column, int64_t time_ms);
 
+/* The same, but text gives it in the zone of the metric's windows. The metric may be NULL. */
+void listing_window_time(struct listing *listing, const char *column, const struct metric *metric,
+                         int64_t time_ms);
+
 /* An array in JSON and CSV. Text shows the first `shown`. */
 void listing_texts(struct listing *listing, const char *column, struct text_list texts, size_t shown);
 
