@@ -37,7 +37,7 @@ bool rebuild_figures(const struct rebuild *rebuild, uint32_t cell, struct decima
 {
     const struct metric *metric = rebuild->comparison->metric;
     struct cell_view view = cell_at(rebuild->comparison, cell);
-    if (metric->query != NULL) {
+    if (view.expected_row != NULL) {
         figures[0] = *view.expected_row;
         return view.events > 0;
     }

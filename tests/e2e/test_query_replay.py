@@ -14,7 +14,7 @@ inputs:
   orders:
     id: order_id
     time: {field: placed_at, format: epoch_ms}
-    fields: {country: string, total: decimal}
+    fields: {country: string, total: decimal, due: timestamp}
   payments:
     id: payment_id
     time: {field: paid_at, format: epoch_ms}
@@ -24,6 +24,7 @@ metrics:
     sql: >
       select payment_id, country, total, paid_at from orders join payments using (order_id)
       where paid_at between placed_at and placed_at + interval 15 minute and country = 'DE'
+        and (due is null or paid_at < due)
     key: [payment_id, paid_at]
 """
 
@@ -34,7 +35,14 @@ def packet(paritydrill):
     shutil.copytree(ROOT / "fixtures/paid-orders", paritydrill.folder, dirs_exist_ok=True)
     paritydrill.write("contract.yaml", CONTRACT)
     orders = [
-        {"order_id": f"order-{n}", "country": "DE", "total": 2.5, "placed_at": START_MS + n} for n in range(2)
+        {
+            "order_id": f"order-{n}",
+            "country": "DE",
+            "total": 2.5,
+            "placed_at": START_MS + n,
+            "due": "2026-05-05T00:00:00Z",
+        }
+        for n in range(2)
     ]
     payments = [
         {"payment_id": f"payment-{n}", "order_id": f"order-{n}", "paid_at": START_MS + n * 900_001}
