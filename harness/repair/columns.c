@@ -374,7 +374,7 @@ static bool spell_field(const struct repair_column *column, struct span text, st
     }
     *value = (struct value){text.data != NULL ? VALUE_STRING : VALUE_NULL, text};
     bool is_text =
-        column->sample.kind == VALUE_STRING ||
+        text.data == NULL || column->sample.kind == VALUE_STRING ||
         (value_is_null(&column->sample) && !field_is_numeric(field) && field->type != FIELD_BOOLEAN);
     struct decimal number;
     if (!is_text && (span_is(text, "true") || span_is(text, "false"))) {

@@ -150,6 +150,17 @@ static void add_command_file(struct setup *setup, const char *path)
     }
 }
 
+static bool has_command(const struct node *contract)
+{
+    const struct node *metrics = node_find(contract, "metrics");
+    bool found = false;
+    for (const struct node *metric = metrics != NULL ? metrics->first : NULL; metric != NULL;
+         metric = metric->next) {
+        found |= node_find(metric, "command") != NULL;
+    }
+    return found;
+}
+
 static void restore_commands(struct setup_loader *loader)
 {
     const struct setup_request *request = loader->request;
@@ -169,8 +180,9 @@ static void restore_commands(struct setup_loader *loader)
             add_command_file(setup, file_join(arena, file_folder(arena, item->file), item->text.data));
         }
     }
-    for (enum document document = loader->first; document < DOCUMENT_CONTRACT; document++) {
-        if (request->sources[document].text == NULL) {
+    for (enum document document = loader->first; document < DOCUMENT_COUNT; document++) {
+        if (request->sources[document].text == NULL &&
+            (document != DOCUMENT_CONTRACT || has_command(loader->roots[document]))) {
             add_command_file(setup, loader->roots[document]->file);
         }
     }

@@ -3,6 +3,7 @@
 import shutil
 
 import pytest
+import yaml
 
 from product import FAIL, PASS, ROOT, USAGE
 
@@ -93,3 +94,25 @@ def test_sql_that_was_not_drilled_is_not_copied_into_a_scenario_untrusted(parity
     paritydrill.judge("run", "baseline", *flags)
     packet = paritydrill.out / "baseline/packet.db"
     assert "the SQL of all_ids" in paritydrill("shrink", packet).expect(USAGE).stderr
+
+
+def test_a_command_of_the_contract_is_found_and_runs_in_its_folder_only_if_trusted(paritydrill, packet):
+    metric = {"name": "paid_orders", "command": "touch ran; cat rows.jsonl", "key": ["payment_id"]}
+    paritydrill.write("truth/contract.yaml", yaml.safe_load(CONTRACT) | {"metrics": [metric]})
+    paritydrill.write("truth/rows.jsonl", [{"payment_id": "payment-0", "country": "FR"}])
+    pipeline = yaml.safe_load((paritydrill.folder / "pipeline.yaml").read_text())
+    paritydrill.write("pipeline.yaml", pipeline | {"contract": "truth/contract.yaml"})
+    events = ["--events", "orders=orders.jsonl", "--events", "payments=payments.jsonl"]
+    report = (
+        paritydrill.judge("reconcile", "pipeline.yaml", *events, "--results", "rows.jsonl")
+        .expect(FAIL)
+        .report
+    )
+    mark = paritydrill.folder / "truth/ran"
+    mark.unlink()
+    replay = ["replay", report["packet"], "--cluster", "embedded"]
+    paritydrill(*replay).expect(USAGE)
+    paritydrill("redact", report["packet"], "--out", "copy.db").expect(PASS)
+    assert not mark.exists()
+    assert paritydrill.judge(*replay, "--trust", env=BUG).expect(FAIL).report["replay"] == "reproduced"
+    assert mark.exists()
