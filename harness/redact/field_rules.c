@@ -70,8 +70,8 @@ static bool has_word(const char *text, struct span word)
     return false;
 }
 
-/* What a query does with a field is not known. A decimal or a time that its SQL names is taken for an amount
- * or a time. An integer is not, since it may as well be an ID. */
+/* What a query does with a field is not known. A decimal or a time that it may read is taken for an amount or
+ * a time. An integer is not, since it may as well be an ID. */
 static void note_query(struct field_uses *uses, const struct query *query, const struct field *field)
 {
     bool is_key = false;
@@ -80,7 +80,7 @@ static void note_query(struct field_uses *uses, const struct query *query, const
     }
     uses->identifies |= is_key;
     uses->query_computes |= (field->type == FIELD_TIMESTAMP || field->type == FIELD_DECIMAL) &&
-                            query->sql != NULL && has_word(query->sql, last_name(field->path));
+                            (query->sql == NULL || has_word(query->sql, last_name(field->path)));
 }
 
 static struct field_uses find_own_uses(const struct contract *contract, const struct input *input, int field)
