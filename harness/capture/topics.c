@@ -271,18 +271,38 @@ static bool is_listed(const struct topics *topics, const char *name)
 
 /* Changelogs and repartition topics. Only this run's pipeline was told the prefix, with its 48 random bits.
  */
-static bool delete_derived(struct topics *topics, struct admin *admin, struct error *error)
+static bool list_derived(struct topics *topics, struct admin *admin, struct text_list *derived,
+                         struct error *error)
 {
     struct topic_request *all = NULL;
     size_t count = 0;
     bool ok = admin_list_topics(admin, &topics->arena, &all, &count, error);
-    struct text_list derived = {arena_new(&topics->arena, count, sizeof *derived.items)};
+    *derived = (struct text_list){arena_new(&topics->arena, count, sizeof *derived->items)};
     for (size_t i = 0; i < count; i++) {
         if (strstr(all[i].name, topics->prefix) != NULL && !is_listed(topics, all[i].name)) {
-            derived.items[derived.count++] = all[i].name;
+            derived->items[derived->count++] = all[i].name;
         }
     }
-    return (ok && admin_delete_topics(admin, derived.items, derived.count, error)) ||
+    return ok;
+}
+
+bool topics_keep_derived(struct topics *topics, struct cluster *cluster, struct admin *admin,
+                         struct error *error)
+{
+    struct text_list derived = {0};
+    bool ok = topics->prefix == NULL || cluster_kind(cluster) == CLUSTER_EMBEDDED ||
+              list_derived(topics, admin, &derived, error);
+    for (size_t i = 0; ok && i < derived.count; i++) {
+        ok = admin_keep_records(admin, derived.items[i], error);
+    }
+    return ok;
+}
+
+static bool delete_derived(struct topics *topics, struct admin *admin, struct error *error)
+{
+    struct text_list derived;
+    return (list_derived(topics, admin, &derived, error) &&
+            admin_delete_topics(admin, derived.items, derived.count, error)) ||
            error_prefix(error, "the pipeline's own topics, with %s in their names, may be left behind",
                         topics->prefix);
 }

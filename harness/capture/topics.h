@@ -89,6 +89,11 @@ MUST_USE bool topics_check_writable(const struct topics *topics, const struct in
 MUST_USE bool topics_create(struct topics *topics, const struct intent *intent, struct cluster *cluster,
                             struct admin *admin, struct error *error);
 
+/* Makes the topics that the pipeline has named after a name that we made up keep their records. Kafka Streams
+ * dates a window store's changelog by event time, so a broker deletes that of a drill within seconds. */
+MUST_USE bool topics_keep_derived(struct topics *topics, struct cluster *cluster, struct admin *admin,
+                                  struct error *error);
+
 /* Deletes the topics that we made, those that the pipeline named after a name that we made up, and the group
  * if it is the run's own. */
 MUST_USE bool topics_delete(struct topics *topics, struct cluster *cluster, struct admin *admin,

@@ -181,6 +181,11 @@ static bool play(struct driver *driver, struct error *error)
         packet_set_text(drill->writer, META_VERSION "pipeline", version);
     }
     driver_record_faults(driver);
+    for (size_t i = 0; i <= drill->topics.chain_count; i++) {
+        if (!pacing_keep_own_topics(drill, &drill->jobs[i], error)) {
+            return false;
+        }
+    }
     drill->doing = "sending";
     int64_t began_ms = clock_steady_ms();
     if (!feed->run(feed->context, driver_sink(driver), error) && !driver->stopped_feed) {

@@ -12,6 +12,7 @@ struct pipeline_job {
     struct admin *admin;              /* for its group */
     struct repartition_topics *input; /* of a later job; NULL for the first */
     bool commits_exactly;             /* it commits the next offset to read, and not the last one read */
+    bool cannot_keep_topics;
     bool looked_for_repartitions;
     struct repartition_topics *repartitions; /* NULL until they are sought, and if they cannot be followed */
 };

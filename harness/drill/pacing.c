@@ -158,6 +158,20 @@ static bool do_without_repartition_topics(struct drill_state *drill, struct pipe
     return true;
 }
 
+bool pacing_keep_own_topics(struct drill_state *drill, struct pipeline_job *job, struct error *error)
+{
+    if (job->cannot_keep_topics || drill->pipeline->is_reference || job->topics->pipeline_is_attached ||
+        topics_keep_derived(job->topics, drill->cluster, job->admin, error)) {
+        return true;
+    }
+    job->cannot_keep_topics = true;
+    drill_state_note(drill, arena_printf(&drill->arena,
+                                         "the broker may expire the pipeline's changelogs by their event "
+                                         "times, and a restart would then lose state: %s",
+                                         error->message));
+    return error->kind != ERROR_INTERRUPTED;
+}
+
 static bool find_repartition_topics(struct drill_state *drill, struct pipeline_job *job, struct error *error)
 {
     job->looked_for_repartitions = true;
@@ -221,7 +235,9 @@ static bool await_repartition_topics(struct drill_state *drill, struct pipeline_
     if (drill->halted || !has_begun || drill->pipeline->is_reference) {
         return true;
     }
-    bool ok = job->looked_for_repartitions || find_repartition_topics(drill, job, error);
+    /* A job that has committed has surely made its topics, which one that is only ready may not have. */
+    bool ok = job->looked_for_repartitions ||
+              (pacing_keep_own_topics(drill, job, error) && find_repartition_topics(drill, job, error));
     for (size_t round = 0;
          ok && job->repartitions != NULL && round < repartition_topics_names(job->repartitions).count;
          round++) {

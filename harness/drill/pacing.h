@@ -28,4 +28,8 @@ bool pacing_has_committed_all(const struct drill_state *drill);
  * producers, whose results keep coming: until it has taken all that is there now, and drain.settle more. */
 MUST_USE bool pacing_drain(struct drill_state *drill, struct error *error);
 
+/* Stops the broker from expiring the job's changelogs, or notes that it cannot. Fails only at a signal. */
+MUST_USE bool pacing_keep_own_topics(struct drill_state *drill, struct pipeline_job *job,
+                                     struct error *error);
+
 #endif

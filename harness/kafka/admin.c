@@ -13,14 +13,6 @@ enum {
     CHANGE_TIMEOUT_MS = 30000
 };
 
-/* An end offset follows the isolation level of the handle that asks, so there is one handle for each. */
-struct admin {
-    struct client uncommitted;
-    struct client committed;
-    const char *group;
-    int64_t timeout_ms;
-};
-
 static bool open_client(struct client *client, const struct settings *settings, const char *group,
                         const char *isolation, struct error *error)
 {
@@ -53,8 +45,8 @@ static bool may_retry(struct client *client, rd_kafka_resp_err_t code, int64_t d
     return true;
 }
 
-static bool check_answer(struct client *client, rd_kafka_resp_err_t code, const char *action,
-                         const char *target, struct error *error)
+bool admin_check_answer(struct client *client, rd_kafka_resp_err_t code, const char *action,
+                        const char *target, struct error *error)
 {
     if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
         client->last_error[0] = '\0';
@@ -83,8 +75,9 @@ static rd_kafka_resp_err_t ping(struct client *client, int64_t timeout_ms)
 static bool check_reachable(struct client *client, struct error *error)
 {
     rd_kafka_resp_err_t code = ping(client, ADMIN_TIMEOUT_MS - ATTEMPT_MS);
-    return check_answer(client, code, client->login_refused ? "log in to the broker at" : "reach a broker at",
-                        client->settings->bootstrap, error);
+    return admin_check_answer(client, code,
+                              client->login_refused ? "log in to the broker at" : "reach a broker at",
+                              client->settings->bootstrap, error);
 }
 
 bool admin_new(struct admin **out, const struct settings *settings, const char *group, struct error *error)
@@ -139,7 +132,7 @@ bool admin_count_partitions(struct admin *admin, const char *topic, int32_t *cou
         code = client_count_partitions(&admin->uncommitted, topic, ATTEMPT_MS, count);
         code = code == RD_KAFKA_RESP_ERR_UNKNOWN_TOPIC_OR_PART ? RD_KAFKA_RESP_ERR_NO_ERROR : code;
     } while (may_retry(&admin->uncommitted, code, deadline_ms));
-    return check_answer(&admin->uncommitted, code, "look up the topic", topic, error);
+    return admin_check_answer(&admin->uncommitted, code, "look up the topic", topic, error);
 }
 
 bool admin_peek_partitions(struct admin *admin, const char *topic, int32_t *count)
@@ -223,9 +216,9 @@ bool admin_offsets(struct admin *admin, enum offset_kind kind, struct position *
         refresh_leaders(client, positions, count);
         code = ask_offsets(client, kind, positions, count);
     }
-    return check_answer(client, code,
-                        kind == OFFSETS_COMMITTED ? "read the group's offsets for" : "read the offsets of",
-                        positions[0].topic, error);
+    return admin_check_answer(
+        client, code, kind == OFFSETS_COMMITTED ? "read the group's offsets for" : "read the offsets of",
+        positions[0].topic, error);
 }
 
 bool admin_group_is_stable(struct admin *admin, bool *stable, struct error *error)
@@ -238,7 +231,8 @@ bool admin_group_is_stable(struct admin *admin, bool *stable, struct error *erro
                    code == RD_KAFKA_RESP_ERR_NOT_COORDINATOR ||
                    code == RD_KAFKA_RESP_ERR_COORDINATOR_NOT_AVAILABLE ||
                    code == RD_KAFKA_RESP_ERR__PARTIAL || code == RD_KAFKA_RESP_ERR__TRANSPORT;
-    return passing || check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
+    return passing ||
+           admin_check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
 }
 
 bool admin_group_has_members(struct admin *admin, bool *has_members, struct error *error)
@@ -250,58 +244,7 @@ bool admin_group_has_members(struct admin *admin, bool *has_members, struct erro
         code = group_describe(&admin->uncommitted, admin->group, ADMIN_TIMEOUT_MS, &state);
     } while (may_retry(&admin->uncommitted, code, deadline_ms));
     *has_members = state.has_members || state.has_idle_member;
-    return check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
-}
-
-bool admin_describe_topic(struct admin *admin, const char *topic, struct buffer *settings,
-                          struct error *error)
-{
-    rd_kafka_ConfigResource_t *resource = rd_kafka_ConfigResource_new(RD_KAFKA_RESOURCE_TOPIC, topic);
-    struct admin_call call =
-        admin_call_begin(&admin->uncommitted, RD_KAFKA_ADMIN_OP_DESCRIBECONFIGS, ADMIN_TIMEOUT_MS);
-    do {
-        rd_kafka_DescribeConfigs(admin->uncommitted.handle, &resource, 1, call.options, call.queue);
-    } while (admin_call_await(&call));
-    rd_kafka_resp_err_t code = call.code;
-    if (code == RD_KAFKA_RESP_ERR_NO_ERROR) {
-        size_t count = 0;
-        const rd_kafka_ConfigResource_t **answers = rd_kafka_DescribeConfigs_result_resources(
-            rd_kafka_event_DescribeConfigs_result(call.answer), &count);
-        code = count == 1 ? rd_kafka_ConfigResource_error(answers[0]) : RD_KAFKA_RESP_ERR__BAD_MSG;
-        const rd_kafka_ConfigEntry_t **entries =
-            count == 1 ? rd_kafka_ConfigResource_configs(answers[0], &count) : NULL;
-        for (size_t i = 0; entries != NULL && i < count; i++) {
-            const char *value = rd_kafka_ConfigEntry_value(entries[i]);
-            buffer_printf(settings, "\n%s=%s", rd_kafka_ConfigEntry_name(entries[i]),
-                          value != NULL ? value : "");
-        }
-    }
-    admin_call_end(&call);
-    rd_kafka_ConfigResource_destroy(resource);
-    return check_answer(&admin->uncommitted, code, "read the settings of", topic, error);
-}
-
-struct span admin_topic_setting(struct buffer *settings, const char *name)
-{
-    for (struct span lines = buffer_span(settings); lines.length > 0;) {
-        struct span value = span_split(&lines, '\n');
-        if (span_is(span_split(&value, '='), name)) {
-            return value;
-        }
-    }
-    return span_of("");
-}
-
-int64_t admin_topic_limit(struct buffer *settings, const char *name)
-{
-    int64_t limit = -1;
-    return span_to_integer(admin_topic_setting(settings, name), &limit) && limit >= 0 ? limit : INT64_MAX;
-}
-
-bool admin_topic_is_compacted(struct buffer *settings)
-{
-    struct span policy = admin_topic_setting(settings, "cleanup.policy");
-    return policy.length > 0 && memmem(policy.data, policy.length, "compact", strlen("compact")) != NULL;
+    return admin_check_answer(&admin->uncommitted, code, "describe the group", admin->group, error);
 }
 
 /* By default a broker deletes records whose timestamps are old, and refuses those an hour ahead; it may also

@@ -72,6 +72,9 @@ struct span admin_topic_setting(struct buffer *settings, const char *name);
 int64_t admin_topic_limit(struct buffer *settings, const char *name);
 bool admin_topic_is_compacted(struct buffer *settings);
 
+/* If the topic has a retention.ms of its own, that becomes for ever. Its other settings stay. */
+MUST_USE bool admin_keep_records(struct admin *admin, const char *topic, struct error *error);
+
 /* The topic keeps its records for ever, and takes any timestamp. `made` is false if it was there already. */
 MUST_USE bool admin_create_topic(struct admin *admin, const struct topic_request *topic, bool *made,
                                  struct error *error);

@@ -9,6 +9,18 @@
 
 #include "kafka/client.h"
 
+/* An end offset follows the isolation level of the handle that asks, so there is one handle for each. */
+struct admin {
+    struct client uncommitted;
+    struct client committed;
+    const char *group;
+    int64_t timeout_ms;
+};
+
+/* True if the code is no error. Otherwise the error says that we cannot do `action` to `target`. */
+MUST_USE bool admin_check_answer(struct client *client, rd_kafka_resp_err_t code, const char *action,
+                                 const char *target, struct error *error);
+
 struct admin_call {
     rd_kafka_AdminOptions_t *options;
     rd_kafka_queue_t *queue;

@@ -30,7 +30,8 @@ def restore(bug: str) -> dict[str, Any]:
 def make_changelog(name: str) -> None:
     """Fails if an earlier run left one, whose state this run would take for its own."""
     admin = AdminClient(ADDRESS)
-    admin.create_topics([NewTopic(name, 1, 1)])[name].result()
+    as_for_windows = {"cleanup.policy": "compact,delete", "retention.ms": "86400000"}
+    admin.create_topics([NewTopic(name, 1, 1, config=as_for_windows)])[name].result()
 
 
 def main() -> None:
