@@ -70,7 +70,8 @@ def test_what_makes_an_event_late(
     paritydrill_fast: Product, kafka: str, engine: str, dropped: set[str]
 ) -> None:
     script = script_of(paritydrill_fast, [{"value": event} for probe in probes() for event in probe])
-    command = "--set=pipeline.command=LEAST_AMOUNT=1 exec ../launch.sh"
+    # With Flink's own format, which reads the time of a malformed record.
+    command = "--set=pipeline.command=LEAST_AMOUNT=1 FORMAT=lenient-json exec ../launch.sh"
     outcome = drill(paritydrill_fast, kafka, f"{engine}/pipeline", script, command, *FLAGS)
     expect_drops(outcome.expect(PASS).report, dropped)
 

@@ -33,9 +33,16 @@ def test_the_sound_job_passes_the_gate(paritydrill_fast: Product, kafka: str, en
     outcome = paritydrill_fast.judge("run", *flags, timeout=7200).expect(PASS)
     reports = {report["name"]: report for report in outcome.lines}
     assert all(reports[name]["cells"]["compared"] >= 12 * 12 for name in (*CORE, "crash-pipeline"))
-    assert {"late-after-restart", "aborted-transaction"} <= set(reports)
-    if engine == "kafka-streams":
-        assert failing_causes(reports["late-after-restart"]) == {"window_reopened"}
+    assert {"late-after-restart", "aborted-transaction", "awkward-text", "restart-twice"} <= set(reports)
+    assert [name for name, report in reports.items() if failing_causes(report)] == []
+
+
+def test_kafka_streams_reopens_a_window_that_it_keeps_no_longer(
+    paritydrill_fast: Product, kafka: str
+) -> None:
+    by_default = "--set=pipeline.command=RETENTION_MINUTES=65 exec ../launch.sh"
+    outcome = drill(paritydrill_fast, kafka, "kafka-streams/pipeline", "late-after-restart", by_default)
+    assert failing_causes(outcome.expect(FAIL).report) == {"window_reopened"}
 
 
 PAUSES = ["pause-partition", "fault-recovery"]
