@@ -44,7 +44,8 @@ EditorLoader.yaml_implicit_resolvers = {
 def test_every_example_fits_its_schema(paritydrill: Product) -> None:
     schemas = {kind: schema_of(paritydrill, kind) for kind in ("contract", "pipeline", "scenario")}
     seen = set()
-    for path in [*ROOT.glob("scenarios/**/*.yaml"), *ROOT.glob("fixtures/*/*.yaml")]:
+    manifest = ROOT / "fixtures/watching/cronjob.yaml"
+    for path in {*ROOT.glob("scenarios/**/*.yaml"), *ROOT.glob("fixtures/*/*.yaml")} - {manifest}:
         document = json.loads(json.dumps(yaml.load(path.read_text(), EditorLoader)))
         kind = "contract" if "metrics" in document else "pipeline" if "contract" in document else "scenario"
         assert problems(schemas[kind], document) == [], path
