@@ -4,11 +4,11 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from playwright.sync_api import Browser, Page
+from playwright.sync_api import Browser, Dialog, Page, Request, ViewportSize
 
 from product import Outcome
 
-WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 375, "height": 740}
+WIDE, NARROW = ViewportSize(width=1280, height=720), ViewportSize(width=375, height=740)
 
 Opener = Callable[[Path], Page]
 
@@ -20,18 +20,21 @@ def settle(page: Page) -> None:
 
 def watch(browser: Browser, complaints: list[str]) -> Page:
     """A page that notes every console message, error, dialog, and request but for a document."""
+
+    def note_dialog(dialog: Dialog) -> None:
+        complaints.append("dialog")
+        dialog.dismiss()
+
+    def note_request(request: Request) -> None:
+        if not (request.is_navigation_request() and request.url.startswith("file:")):
+            complaints.append(f"request: {request.url}")
+
     page = browser.new_page(viewport=WIDE)
     page.set_default_timeout(120_000)
     page.on("console", lambda message: complaints.append(f"console: {message.text}"))
     page.on("pageerror", lambda error: complaints.append(f"error: {error}"))
-    page.on("dialog", lambda dialog: (complaints.append("dialog"), dialog.dismiss()))
-    page.on(
-        "request",
-        lambda request: (
-            (request.is_navigation_request() and request.url.startswith("file:"))
-            or complaints.append(f"request: {request.url}")
-        ),
-    )
+    page.on("dialog", note_dialog)
+    page.on("request", note_request)
     return page
 
 

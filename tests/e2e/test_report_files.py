@@ -182,7 +182,7 @@ def test_an_old_pass_does_not_outlive_a_run_that_cannot_be_made(paritydrill: Pro
     reconcile(paritydrill, SALES, rows_of(SALES), "--complete", "--prometheus", path).expect(PASS)
     assert verdicts(path) == [("contract", "pass")]
     paritydrill("reconcile", "pipeline.yaml", "--events", "gone", "--prometheus", path).expect(USAGE)
-    assert verdicts(path) == [("pipeline", "error")]
+    assert verdicts(path) == [("contract", "error")]
     broken = ("--set", "pipeline.command=exit 7", "--cluster", "embedded")
     paritydrill("run", "baseline", *broken, "--prometheus", path).expect(ENVIRONMENT)
     assert verdicts(path) == [("baseline", "error")]

@@ -134,7 +134,7 @@ def test_an_inconclusive_run_says_what_was_not_judged(paritydrill: Product, show
     first = page.inner_text("#verdict .unjudged li >> nth=0")
     # Four windows have no events, and the fifth may lack its first.
     assert first == "10 results of takings, from 4 May 2026, 00:00 to 4 May 2026, 00:50 (UTC)"
-    assert "Export the earlier events too" in page.inner_text("#verdict .advice")
+    assert "give --since 2026-05-04T00:50:00Z" in page.inner_text("#verdict .advice")
     box = page.locator("#verdict .advice").bounding_box()
     assert box["y"] + box["height"] <= NARROW["height"]
     assert not page.is_visible("#verdict .totals")

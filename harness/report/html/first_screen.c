@@ -51,8 +51,8 @@ static void write_total(struct buffer *out, struct arena *arena, const struct me
     buffer_printf(out, "%s%s <small>%s", difference.units > 0 ? "+" : "",
                   run_summary_figure(arena, difference), run_summary_share(arena, total));
     if (both_ways) {
-        buffer_printf(out, "<br>%s over, %s under", run_summary_figure(arena, total->over),
-                      run_summary_figure(arena, total->under));
+        buffer_printf(out, "%s%s over, %s under", difference.units != 0 ? "<br>" : "",
+                      run_summary_figure(arena, total->over), run_summary_figure(arena, total->under));
     }
     buffer_add_text(out, comparison->states[CELL_WRONG] == 0 ? "<br>within tolerance" : "");
     buffer_add_text(out, "</small></td></tr>\n");
