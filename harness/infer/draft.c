@@ -3,14 +3,13 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "infer/guess_id.h"
 #include "infer/guess_metric.h"
 
 enum {
     GROUP_VALUES_MAX = 1000,
     KEY_VALUES_MIN = 8
 };
-
-static const char ID_WORDS[] = "id uuid guid";
 
 static bool find_named(const struct event_sample *sample, const char *flag, const char *path,
                        const struct sample_column **out, struct error *error)
@@ -41,7 +40,7 @@ static const struct sample_column *find_best(const struct draft *draft,
 
 static int score_time(const struct draft *draft, const struct sample_column *field)
 {
-    if (!field->is_time || sample_column_says(field, ID_WORDS)) {
+    if (!field->is_time || sample_column_is_code(field)) {
         return 0;
     }
     return 4 + 8 * event_sample_is_most(field->filled, draft->events->records) +
@@ -51,26 +50,11 @@ static int score_time(const struct draft *draft, const struct sample_column *fie
                                   "ingested ingest received processed updated loaded sent expires birth");
 }
 
-static int score_id(const struct draft *draft, const struct sample_column *field)
-{
-    size_t distinct = interner_count(&field->values);
-    bool named = sample_column_says(field, ID_WORDS);
-    if (field == draft->time || !event_sample_is_most(field->filled, draft->events->records) ||
-        !event_sample_is_most(distinct, field->filled) || field->type == FIELD_DECIMAL ||
-        (!named && (field->type != FIELD_STRING || field->is_time))) {
-        return 0;
-    }
-    return 1 + 4 * named +
-           2 * (sample_column_says(field, "event message") || strcmp(field->path, "id") == 0) -
-           4 * (named && sample_column_says(field, "user customer session trace device account"));
-}
-
 static int score_group(const struct draft *draft, const struct sample_column *field)
 {
     size_t distinct = interner_count(&field->values);
-    bool code =
-        field->type == FIELD_STRING || (field->type == FIELD_INTEGER && sample_column_says(field, ID_WORDS));
-    if (!code || field == draft->id || field->is_time || distinct > GROUP_VALUES_MAX ||
+    bool code = field->type == FIELD_STRING || (field->type == FIELD_INTEGER && sample_column_is_code(field));
+    if (!code || field == draft->id.field || field->is_time || distinct > GROUP_VALUES_MAX ||
         (distinct * 2 > field->filled && field->filled >= KEY_VALUES_MIN)) {
         return 0;
     }
@@ -84,8 +68,8 @@ bool draft_is_amount(const struct draft *draft, const struct sample_column *fiel
     for (size_t i = 0; i < draft->group_count; i++) {
         groups |= draft->groups[i].field == field;
     }
-    return sample_column_is_numeric(field) && !groups && field != draft->id && field != draft->time &&
-           !sample_column_says(field, ID_WORDS) && strchr(field->path, '`') == NULL;
+    return sample_column_is_numeric(field) && !groups && field != draft->id.field &&
+           field != draft->window.time && !sample_column_is_code(field) && strchr(field->path, '`') == NULL;
 }
 
 static int score_amount(const struct draft *draft, const struct sample_column *field)
@@ -102,7 +86,9 @@ static int score_key(const struct draft *draft, const struct sample_column *fiel
 {
     bool spreads = draft->group_count > 0 && field == draft->groups[0].field &&
                    interner_count(&field->values) >= KEY_VALUES_MIN;
-    return field == draft->time ? 0 : 2 * event_sample_is_most(field->keys, draft->events->records) + spreads;
+    return field == draft->window.time
+               ? 0
+               : 2 * event_sample_is_most(field->keys, draft->events->records) + spreads;
 }
 
 void draft_add_measure(struct draft *draft, const char *name, struct draft_measure measure)
@@ -128,23 +114,29 @@ void draft_add_measure(struct draft *draft, const char *name, struct draft_measu
 static bool choose_identity(struct draft *draft, struct error *error)
 {
     const struct draft_options *options = draft->options;
-    draft->time = find_best(draft, score_time);
-    if (options->time != NULL && !find_named(draft->events, "--time", options->time, &draft->time, error)) {
+    draft->window.time = find_best(draft, score_time);
+    if (options->time != NULL &&
+        !find_named(draft->events, "--time", options->time, &draft->window.time, error)) {
         return false;
     }
-    if (draft->time == NULL) {
+    if (draft->window.time == NULL) {
         return error_set(
             error,
             "no field of the events holds a time in a format that can be guessed; name it with --time");
     }
-    if (!draft->time->is_time) {
+    if (!draft->window.time->is_time) {
         return error_set(error,
                          "--time: the format of %s, such as '%.*s', cannot be guessed; write the contract's "
                          "events.time by hand, with a pattern",
-                         draft->time->path, SPAN_SHORT(interner_key(&draft->time->values, 0)));
+                         draft->window.time->path, SPAN_SHORT(interner_key(&draft->window.time->values, 0)));
     }
-    draft->id = find_best(draft, score_id);
-    return options->id == NULL || find_named(draft->events, "--id", options->id, &draft->id, error);
+    const struct sample_column *id = NULL;
+    if (options->id != NULL && !find_named(draft->events, "--id", options->id, &id, error)) {
+        return false;
+    }
+    draft->id = guess_id(draft, id);
+    return draft->id.field != NULL || draft->events->changes == NULL ||
+           error_set(error, "the events are a change stream; name its primary key with --id");
 }
 
 static bool take_given_groups(struct draft *draft, struct error *error)
@@ -178,7 +170,8 @@ static void guess_metric(struct draft *draft)
 
 bool draft_guess(struct draft *draft, struct error *error)
 {
-    draft->window_ms = draft->options->window_ms > 0 ? draft->options->window_ms : HOUR_MS;
+    int64_t size_ms = draft->options->window_ms > 0 ? draft->options->window_ms : HOUR_MS;
+    draft->window.grid = (struct grid){size_ms, size_ms};
     if (!choose_identity(draft, error) || !take_given_groups(draft, error)) {
         return false;
     }
@@ -187,6 +180,7 @@ bool draft_guess(struct draft *draft, struct error *error)
     } else if (!guess_metric_results(draft, error)) {
         return false;
     }
+    guess_id_add_doubts(draft);
     draft->key = find_best(draft, score_key);
     return true;
 }
@@ -194,5 +188,6 @@ bool draft_guess(struct draft *draft, struct error *error)
 void draft_free(struct draft *draft)
 {
     buffer_free(&draft->unplaced);
+    buffer_free(&draft->doubts);
     arena_free(&draft->arena);
 }

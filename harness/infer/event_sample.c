@@ -1,41 +1,42 @@
 #include "infer/event_sample.h"
 
-#include <ctype.h>
-
 #include "base/file.h"
 #include "dumps/csv_split.h"
 #include "wire/field_reader.h"
 
 enum {
-    STANDARD_INPUT_BYTES_MAX = 1 << 30,
-    FORMATS_TRIED = 20
+    STANDARD_INPUT_BYTES_MAX = 1 << 30
 };
 
 static struct sample_column *ensure_sample_column(struct event_sample *sample, struct span path,
                                                   struct span leaf)
 {
     uint32_t index = interner_find(&sample->paths, path);
+    bool is_odd = span_starts(path, "@") && !(sample->reads_keys && span_starts(path, "@key"));
     if (index == INTERNER_ABSENT && sample->columns.count < EVENT_SAMPLE_COLUMNS_MAX) {
         index = interner_add(&sample->paths, path);
-        LIST_PUSH(sample->columns, (struct sample_column){
-                                       arena_printf(&sample->arena, "%s%.*s",
-                                                    span_starts(path, "@") ? "@value." : "", SPAN_ARGS(path)),
-                                       arena_text(&sample->arena, leaf)});
+        LIST_PUSH(sample->columns,
+                  (struct sample_column){
+                      arena_printf(&sample->arena, "%s%.*s", is_odd ? "@value." : "", SPAN_ARGS(path)),
+                      arena_text(&sample->arena, leaf)});
     }
     return index == INTERNER_ABSENT ? NULL : &sample->columns.items[index];
 }
 
 static void add_value(struct event_sample *sample, struct sample_column *column, const struct value *value,
-                      struct span key)
+                      const struct value *key)
 {
     struct decimal number;
-    if (column == NULL || column->cells.count > sample->records) {
+    if (column == NULL || column->cells.count >= sample->rows.count) {
         return;
     }
-    while (column->cells.count < sample->records) {
+    while (column->cells.count + 1 < sample->rows.count) {
         LIST_PUSH(column->cells, INTERNER_ABSENT);
     }
     LIST_PUSH(column->cells, interner_add(&column->values, value->text));
+    if (sample->rows.items[sample->rows.count - 1].is_removal) {
+        return;
+    }
     /* "12.50" is an amount, but "1250" is more likely a code, and "007" surely is. */
     bool padded = value->text.length > 1 && value->text.data[0] == '0' && value->text.data[1] != '.';
     bool spelt = !padded && (sample->is_table || span_contains(value->text, span_of(".")));
@@ -44,12 +45,16 @@ static void add_value(struct event_sample *sample, struct sample_column *column,
         (value->kind == VALUE_NUMBER || spelt) && decimal_parse(value->text, &number) == DECIMAL_OK;
     column->booleans += value->kind == VALUE_BOOLEAN ||
                         (sample->is_table && (span_is(value->text, "true") || span_is(value->text, "false")));
-    column->keys += key.data != NULL && span_equal(key, value->text);
+    struct span own_key =
+        key->kind == VALUE_OBJECT
+            ? json_member(key, column->leaf, field_reader_scratch(sample->field_reader)).text
+            : key->text;
+    column->keys += own_key.data != NULL && span_equal(own_key, value->text);
 }
 
 /* Gives the number of fields that are not null. */
 static size_t add_members(struct event_sample *sample, const struct value *object, const char *prefix,
-                          struct span key)
+                          const struct value *key)
 {
     struct arena *scratch = field_reader_scratch(sample->field_reader);
     struct json_items items = json_items_of(object);
@@ -86,6 +91,7 @@ static bool convert_to_json(struct event_sample *sample, struct record *record, 
         if (cached != NULL && cached->foreign != NULL) {
             return error_set(error, "the sample is %s, which is not supported", cached->foreign);
         }
+        sample->cached = part == PART_VALUE && cached != NULL ? cached : sample->cached;
         struct span text = frame_show(&sample->wire, record, part, &sample->decoded[part]);
         if (text.data != record_part(record, part).data) {
             sample->schemas[part] = frame_open(&sample->wire, record, part, &frame);
@@ -104,6 +110,100 @@ static bool convert_to_json(struct event_sample *sample, struct record *record, 
     return true;
 }
 
+/* A windowed key ends with its window's start, in 8 bytes of which the first two are zero. */
+static void add_plain_key(struct event_sample *sample, struct value key)
+{
+    const size_t width = sizeof(int64_t);
+    const char *start = key.text.length >= width ? key.text.data + key.text.length - width : NULL;
+    if (start != NULL && start[0] == 0 && start[1] == 0 && start[2] != 0) {
+        int64_t start_ms = 0;
+        for (size_t i = 2; i < width; i++) {
+            start_ms = start_ms * 256 + (unsigned char)start[i];
+        }
+        const char *text =
+            arena_printf(field_reader_scratch(sample->field_reader), "%lld", (long long)start_ms);
+        add_value(sample, ensure_sample_column(sample, span_of("@key.window_start"), span_of("window_start")),
+                  &(struct value){VALUE_NUMBER, span_of(text)}, &key);
+        sample->has_windowed_keys = true;
+        key.text.length -= width;
+    }
+    add_value(sample, ensure_sample_column(sample, span_of("@key"), span_of("key")), &key, &key);
+}
+
+static void add_row(struct event_sample *sample, const struct value *row, bool is_removal,
+                    const struct value *key)
+{
+    LIST_PUSH(sample->rows, (struct sample_row){is_removal, sample->rows.count});
+    size_t fields = add_members(sample, row, "", key);
+    if (sample->reads_keys && key->kind == VALUE_OBJECT) {
+        (void)add_members(sample, key, "@key.", key);
+    } else if (sample->reads_keys && key->text.length > 0) {
+        add_plain_key(sample, *key);
+    }
+    if (is_removal) {
+        return;
+    }
+    if (fields > sample->example_fields) {
+        sample->example_fields = fields;
+        sample->example.length = 0;
+        buffer_add(&sample->example, row->text);
+    }
+    sample->records++;
+}
+
+static void add_changes(struct event_sample *sample, const struct value *root, const struct value *key)
+{
+    struct arena *scratch = field_reader_scratch(sample->field_reader);
+    (void)changelog_read(&sample->record_changes, root, &(struct value){0}, scratch);
+    for (size_t i = 0; i < sample->record_changes.count; i++) {
+        const struct change *change = &sample->record_changes.items[i];
+        struct value row;
+        if (change->row.data != NULL && json_parse(change->row, 0, &row, scratch) == NULL) {
+            add_row(sample, &row, change->kind != CHANGE_SET, key);
+        }
+    }
+}
+
+static void add_object(struct event_sample *sample, const struct value *root, struct span key_text)
+{
+    struct arena *scratch = field_reader_scratch(sample->field_reader);
+    struct value key = {0};
+    if (!span_starts(key_text, "{") || json_parse(key_text, 0, &key, scratch) != NULL) {
+        key = (struct value){VALUE_STRING, key_text};
+    }
+    const char *format = changelog_name_format(root, scratch);
+    if (format != NULL && strcmp(format, CHANGELOG_FLATTENED) == 0) {
+        sample->changes = "upsert";
+        add_row(sample, root,
+                span_is(json_member(root, "__deleted", scratch).text, "true") ||
+                    span_is(json_member(root, "__op", scratch).text, "d"),
+                &key);
+    } else if (format != NULL) {
+        sample->changes = format[0] == 'D' ? "debezium" : format[0] == 'M' ? "maxwell" : "canal";
+        sample->has_envelopes = true;
+        add_changes(sample, root, &key);
+    } else if (!sample->has_envelopes && !(changelog_is_control(json_member(root, "type", scratch).text) &&
+                                           json_member(root, "database", scratch).kind == VALUE_STRING)) {
+        add_row(sample, root, false, &key);
+    }
+    if (key_text.data != NULL && sample->rows.count > 0) {
+        uint32_t number = interner_add(&sample->keys, key_text);
+        if (number == sample->last_rows.count) {
+            LIST_PUSH(sample->last_rows, 0);
+        }
+        sample->last_rows.items[number] = sample->rows.count - 1;
+    }
+}
+
+static void add_tombstone(struct event_sample *sample, struct span key)
+{
+    uint32_t number = interner_find(&sample->keys, key);
+    sample->changes = sample->changes != NULL ? sample->changes : "upsert";
+    if (number != INTERNER_ABSENT) {
+        LIST_PUSH(sample->rows, (struct sample_row){true, sample->last_rows.items[number]});
+    }
+}
+
 static bool take_record(void *context, const struct record *given, struct error *error)
 {
     struct event_sample *sample = context;
@@ -114,8 +214,13 @@ static bool take_record(void *context, const struct record *given, struct error 
     if (sample->records >= EVENT_SAMPLE_RECORDS_MAX) {
         return true;
     }
-    if (!convert_to_json(sample, record, error)) {
+    struct record_sink originals = record_list_sink(&sample->originals);
+    if (!originals.take(originals.context, given, error) || !convert_to_json(sample, record, error)) {
         return false;
+    }
+    if (record->value.data == NULL && record->key.data != NULL) {
+        add_tombstone(sample, record->key);
+        return true;
     }
     if (field_reader_read(sample->field_reader, record, &values, &problem) == FIELDS_FAILED) {
         return error_set(error, "the sample cannot be read: %s; pass --registry, --avsc or --proto", problem);
@@ -125,13 +230,7 @@ static bool take_record(void *context, const struct record *given, struct error 
         sample->unreadable++;
         return true;
     }
-    size_t fields = add_members(sample, &root, "", record->key);
-    if (fields > sample->example_fields) {
-        sample->example_fields = fields;
-        sample->example.length = 0;
-        buffer_add(&sample->example, root.text);
-    }
-    sample->records++;
+    add_object(sample, &root, record->key);
     return true;
 }
 
@@ -195,80 +294,23 @@ bool event_sample_read_file(struct event_sample *sample, const char *path, const
     struct record_sink sink = event_sample_sink(sample);
     sink.take = take_until_full;
     ok = ok && request_header(sample, &request, error) &&
-         (dump_read(&request, sink, error) || sample->records == EVENT_SAMPLE_RECORDS_MAX);
+         (dump_read(&request, sink, error) || sample->records >= EVENT_SAMPLE_RECORDS_MAX);
     dump_request_free(&request);
     buffer_free(&piped);
     return ok;
 }
 
-static void settle_type(struct sample_column *column)
-{
-    column->least = column->most = DECIMAL_NULL;
-    column->type = event_sample_is_most(column->numbers, column->filled)    ? FIELD_INTEGER
-                   : event_sample_is_most(column->booleans, column->filled) ? FIELD_BOOLEAN
-                   : column->numbers + column->booleans == 0                ? FIELD_STRING
-                                                                            : FIELD_ANY;
-    for (uint32_t i = 0; sample_column_is_numeric(column) && i < interner_count(&column->values); i++) {
-        struct decimal number;
-        if (decimal_parse(interner_key(&column->values, i), &number) == DECIMAL_OK) {
-            bool first = decimal_is_null(column->least);
-            column->type = number.scale > 0 ? FIELD_DECIMAL : column->type;
-            column->least = first || decimal_compare(number, column->least) < 0 ? number : column->least;
-            column->most = first || decimal_compare(number, column->most) > 0 ? number : column->most;
-        }
-    }
-}
-
-static struct time_format format_named(const char *name)
-{
-    for (int style = 0; time_style_names[style] != NULL; style++) {
-        if (strcmp(time_style_names[style], name) == 0) {
-            return (struct time_format){(enum time_style)style};
-        }
-    }
-    return (struct time_format){TIME_PATTERN, name};
-}
-
-static size_t count_times(const struct sample_column *column, const struct time_format *format)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < column->cells.count; i++) {
-        int64_t time_ms = 0;
-        struct span cell = sample_column_cell(column, i);
-        count += cell.data != NULL && timestamp_parse(format, cell, &time_ms);
-    }
-    return count;
-}
-
-static void settle_time(struct sample_column *column)
-{
-    /* ISO 8601 would be generated with a T and a Z, which a job written for these might not take. */
-    static const char *const zoneless[] = {"%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S", "%Y-%m-%d %H:%M:%S.%f",
-                                           "%Y-%m-%dT%H:%M:%S.%f"};
-    size_t best = 0;
-    size_t distinct = interner_count(&column->values);
-    for (size_t i = 0; i < distinct && best < column->filled; i += distinct / FORMATS_TRIED + 1) {
-        const char *name = timestamp_guess_format(interner_key(&column->values, (uint32_t)i));
-        struct time_format format = format_named(name != NULL ? name : "");
-        size_t count = name != NULL ? count_times(column, &format) : 0;
-        column->format = count > best ? format : column->format;
-        best = GREATER(best, count);
-    }
-    column->is_time = event_sample_is_most(best, column->filled);
-    for (size_t i = 0; column->is_time && column->format.style == TIME_ISO8601 && i < COUNT_OF(zoneless);
-         i++) {
-        struct time_format format = format_named(zoneless[i]);
-        column->format = count_times(column, &format) == best ? format : column->format;
-    }
-}
-
 bool event_sample_finish(struct event_sample *sample, const char *source, struct error *error)
 {
     for (size_t i = 0; i < sample->columns.count; i++) {
-        settle_type(&sample->columns.items[i]);
-        settle_time(&sample->columns.items[i]);
+        struct sample_column *column = &sample->columns.items[i];
+        if (sample->is_table && sample_column_is_code(column) && column->numbers < column->filled) {
+            /* A few IDs with a letter, as of credit notes among invoices, are no bad records. */
+            column->numbers = 0;
+        }
+        sample_column_settle(column, &sample->arena);
     }
-    return sample->columns.count > 0 ||
+    return (sample->columns.count > 0 && sample->records > 0) ||
            error_set(error, "%s has no record that is a JSON object or a row of a table", source);
 }
 
@@ -279,6 +321,11 @@ void event_sample_free(struct event_sample *sample)
         free(sample->columns.items[i].cells.items);
     }
     free(sample->columns.items);
+    free(sample->rows.items);
+    free(sample->last_rows.items);
+    free(sample->record_changes.items);
+    interner_free(&sample->keys);
+    buffer_free(&sample->originals.packed);
     buffer_free(&sample->example);
     buffer_free(&sample->decoded[PART_KEY]);
     buffer_free(&sample->decoded[PART_VALUE]);
@@ -293,30 +340,4 @@ const struct sample_column *event_sample_find(const struct event_sample *sample,
     uint32_t index =
         interner_find(&sample->paths, span_after(bare, span_starts(bare, "@value.") ? strlen("@value.") : 0));
     return index == INTERNER_ABSENT ? NULL : &sample->columns.items[index];
-}
-
-struct span sample_column_cell(const struct sample_column *column, size_t record)
-{
-    return record < column->cells.count && column->cells.items[record] != INTERNER_ABSENT
-               ? interner_key(&column->values, column->cells.items[record])
-               : (struct span){0};
-}
-
-bool sample_column_says(const struct sample_column *column, const char *words)
-{
-    for (const char *at = column->leaf; *at != '\0';) {
-        const char *end = at + 1;
-        while (isalnum((unsigned char)*at) && isalnum((unsigned char)*end) &&
-               !(islower((unsigned char)end[-1]) && isupper((unsigned char)*end))) {
-            end++;
-        }
-        for (struct span rest = span_of(words); rest.data != NULL;) {
-            struct span word = span_split(&rest, ' ');
-            if (word.length == (size_t)(end - at) && strncasecmp(at, word.data, word.length) == 0) {
-                return true;
-            }
-        }
-        at = end;
-    }
-    return false;
 }

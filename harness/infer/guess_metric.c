@@ -1,59 +1,10 @@
 #include "infer/guess_metric.h"
 
-#include <math.h>
+#include "infer/search.h"
 
-/* Words in the names of columns that describe a row, and are no part of its metric. */
-static const char BOOKKEEPING[] = "version revision metric updated";
-
-static int64_t time_at(const struct sample_column *column, size_t record)
+static bool is_key(const struct sample_column *column)
 {
-    int64_t time_ms = 0;
-    struct span cell = sample_column_cell(column, record);
-    return cell.data != NULL && timestamp_parse(&column->format, cell, &time_ms) ? time_ms : TIME_NONE;
-}
-
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-    return b == 0 ? llabs(a) : common_divisor(b, a % b);
-}
-
-static bool fit_window(struct draft *draft, struct error *error)
-{
-    const struct event_sample *results = draft->results;
-    const struct sample_column *start = NULL;
-    const struct sample_column *end = NULL;
-    for (size_t i = 0; i < results->columns.count; i++) {
-        const struct sample_column *column = &results->columns.items[i];
-        if (column->is_time && sample_column_says(column, "end until to")) {
-            end = end != NULL ? end : column;
-        } else if (column->is_time && !sample_column_says(column, BOOKKEEPING) &&
-                   (start == NULL || sample_column_says(column, "start begin from"))) {
-            start = column;
-        }
-    }
-    draft->bound = start != NULL ? start : end;
-    draft->bound_is_end = start == NULL;
-    if (draft->bound == NULL) {
-        return error_set(error, "no column of the results holds a window's start or end; if the window is in "
-                                "the Kafka key, leave the results out and pass --engine");
-    }
-    int64_t first_ms = TIME_NONE;
-    int64_t step_ms = 0;
-    for (size_t i = 0; i < results->records; i++) {
-        int64_t time_ms = time_at(draft->bound, i);
-        int64_t end_ms = start != NULL && end != NULL ? time_at(end, i) : TIME_NONE;
-        first_ms = first_ms == TIME_NONE ? time_ms : first_ms;
-        if (time_ms != TIME_NONE && end_ms > time_ms) {
-            /* Some engines give a window's last millisecond as its end. */
-            first_ms = time_ms;
-            step_ms = end_ms - time_ms + ((end_ms - time_ms) % 1000 == 999);
-            break;
-        }
-        step_ms = time_ms == TIME_NONE ? step_ms : common_divisor(step_ms, time_ms - first_ms);
-    }
-    draft->window_ms = draft->options->window_ms == 0 && step_ms > 0 ? step_ms : draft->window_ms;
-    draft->offset_ms = first_ms - calendar_floor(first_ms, draft->window_ms);
-    return true;
+    return span_starts(span_of(column->path), "@key");
 }
 
 static int score_as_group(const struct draft *draft, const struct sample_column *column,
@@ -72,14 +23,15 @@ static int score_as_group(const struct draft *draft, const struct sample_column 
         }
         is_given |= draft->groups[i].field == field;
     }
-    if (field == draft->time || (draft->options->group_by.count > 0 && !is_given)) {
+    if (field == draft->window.time || (draft->options->group_by.count > 0 && !is_given)) {
         return 0;
     }
     /* A count shares its values with any small number, so a numeric group must show more than that. */
     if (sample_column_is_numeric(column) && !is_given &&
         !(column->type == FIELD_INTEGER &&
-          (named ? shared == distinct
-                 : sample_column_says(column, "id") && sample_column_says(field, "id")))) {
+          (named && !is_key(column) && !sample_column_is_code(column)
+               ? shared == distinct
+               : is_key(column) || (sample_column_is_code(column) && sample_column_is_code(field))))) {
         return 0;
     }
     return 2 * (shared * 2 > distinct) + named;
@@ -104,111 +56,6 @@ static void fit_group(struct draft *draft, const struct sample_column *column)
     }
 }
 
-/* The cells of the results, and the one that each sample event falls in. */
-struct join {
-    const struct draft *draft;
-    struct interner cells;
-    LIST(size_t) last_rows; /* by cell */
-    uint32_t *event_cells;  /* INTERNER_ABSENT for a copy, and for an event of no cell */
-};
-
-static void write_cell_key(struct buffer *key, const struct draft *draft, int64_t time_ms, size_t record,
-                           bool of_results)
-{
-    key->length = 0;
-    buffer_add_integer(key, calendar_floor(time_ms - draft->offset_ms, draft->window_ms));
-    for (size_t i = 0; i < draft->group_count; i++) {
-        const struct draft_group *group = &draft->groups[i];
-        if (group->column != NULL) {
-            pack_span(key, sample_column_cell(of_results ? group->column : group->field, record));
-        }
-    }
-}
-
-static void join_samples(struct join *join)
-{
-    const struct draft *draft = join->draft;
-    struct buffer key = {0};
-    struct interner ids = {0};
-    for (size_t i = 0; i < draft->results->records; i++) {
-        int64_t time_ms = time_at(draft->bound, i);
-        if (time_ms != TIME_NONE) {
-            write_cell_key(&key, draft, time_ms - draft->bound_is_end, i, true);
-            uint32_t cell = interner_add(&join->cells, buffer_span(&key));
-            if (cell == join->last_rows.count) {
-                LIST_PUSH(join->last_rows, i);
-            }
-            join->last_rows.items[cell] = i;
-        }
-    }
-    join->event_cells = memory_new(draft->events->records, sizeof *join->event_cells);
-    for (size_t i = 0; i < draft->events->records; i++) {
-        int64_t time_ms = time_at(draft->time, i);
-        size_t known = interner_count(&ids);
-        struct span id = draft->id != NULL ? sample_column_cell(draft->id, i) : (struct span){0};
-        join->event_cells[i] = INTERNER_ABSENT;
-        if (time_ms != TIME_NONE && (id.data == NULL || interner_add(&ids, id) == known)) {
-            write_cell_key(&key, draft, time_ms, i, false);
-            join->event_cells[i] = interner_find(&join->cells, buffer_span(&key));
-        }
-    }
-    interner_free(&ids);
-    buffer_free(&key);
-}
-
-struct figure {
-    long double value;
-    size_t count;
-};
-
-/* A guess needs no exact arithmetic: the contract that it goes into is judged exactly. */
-static void compute(const struct join *join, const struct draft_measure *measure, struct figure *figures)
-{
-    struct interner seen = {0};
-    for (size_t i = 0; i < join->draft->events->records; i++) {
-        uint32_t cell = join->event_cells[i];
-        struct span text = measure->field != NULL ? sample_column_cell(measure->field, i) : span_of("1");
-        if (cell == INTERNER_ABSENT || text.data == NULL) {
-            continue;
-        }
-        struct figure *figure = &figures[cell];
-        long double number = strtold(text.data, NULL);
-        if (measure->kind == MEASURE_COUNT_DISTINCT && measure->field != NULL) {
-            const uint32_t pair[] = {cell, measure->field->cells.items[i]};
-            size_t known = interner_count(&seen);
-            figure->value += interner_add(&seen, INTERNER_KEY(pair)) == known;
-        } else if (measure->kind == MEASURE_MIN || measure->kind == MEASURE_MAX) {
-            bool beyond = measure->kind == MEASURE_MIN ? number < figure->value : number > figure->value;
-            figure->value = figure->count == 0 || beyond ? number : figure->value;
-        } else {
-            figure->value += number;
-        }
-        figure->count++;
-    }
-    interner_free(&seen);
-}
-
-static size_t count_matches(const struct join *join, const struct draft_measure *measure,
-                            const struct sample_column *column)
-{
-    struct figure *figures = memory_new(join->last_rows.count, sizeof *figures);
-    size_t matches = 0;
-    compute(join, measure, figures);
-    for (size_t i = 0; i < join->last_rows.count; i++) {
-        struct span text = sample_column_cell(column, join->last_rows.items[i]);
-        struct decimal published;
-        if (figures[i].count > 0 && text.data != NULL && decimal_parse_nearest(text, &published)) {
-            bool is_mean = measure->kind == MEASURE_AVG;
-            long double value = figures[i].value / (is_mean ? (long double)figures[i].count : 1);
-            long double slack =
-                fabsl(value) * 1e-9L + (is_mean && published.scale > 0 ? powl(10, -published.scale) : 0);
-            matches += fabsl(value - decimal_approximate(published)) <= slack;
-        }
-    }
-    free(figures);
-    return matches;
-}
-
 /* 0 if the column's name does not suggest the measure. */
 static int score_name(const struct sample_column *column, const struct draft_measure *measure)
 {
@@ -217,6 +64,9 @@ static int score_name(const struct sample_column *column, const struct draft_mea
         [MEASURE_MIN] = "min lowest smallest",      [MEASURE_MAX] = "max highest largest peak",
         [MEASURE_AVG] = "avg average mean",         [MEASURE_COUNT_DISTINCT] = "distinct unique"};
     bool says_kind = sample_column_says(column, words[measure->kind]);
+    if (measure->factor != NULL) {
+        return 0;
+    }
     if (measure->field == NULL) {
         return says_kind && column->type == FIELD_INTEGER ? 2 : 0;
     }
@@ -225,82 +75,149 @@ static int score_name(const struct sample_column *column, const struct draft_mea
     return !says_field ? 0 : says_kind ? 3 : measure->kind == MEASURE_SUM;
 }
 
-struct contest {
-    const struct join *join;
-    const struct sample_column *column;
-    struct draft_measure best;
-    size_t best_score;
-};
-
-static void enter(struct contest *contest, struct draft_measure measure)
+static bool fit_measure(struct draft *draft, const struct sample_fit *fit, size_t index)
 {
-    size_t matches = count_matches(contest->join, &measure, contest->column);
-    /* A few rows match by luck, as a cell of one event does for sum, min and max alike. */
-    measure.rows_matched = matches * 3 >= contest->join->last_rows.count ? matches : 0;
-    size_t score = 4 * measure.rows_matched + (size_t)score_name(contest->column, &measure);
-    if (score > contest->best_score) {
-        contest->best = measure;
-        contest->best_score = score;
+    const struct sample_column *column = fit->columns.items[index];
+    struct draft_measure best = {0};
+    size_t best_score = 0;
+    for (size_t i = 0; i < fit->measures.count; i++) {
+        struct draft_measure measure = fit->measures.items[i];
+        size_t matches = fit->matches[index * fit->measures.count + i];
+        /* A few rows match by luck, as a cell of one event does for sum, min and max alike. */
+        measure.rows_matched = matches * 3 >= fit->rows.count ? matches : 0;
+        size_t score = 4 * measure.rows_matched + (size_t)score_name(column, &measure);
+        if (score > best_score && (measure.kind != MEASURE_COUNT_DISTINCT || column->type == FIELD_INTEGER)) {
+            best = measure;
+            best_score = score;
+        }
     }
+    if (best_score > 0) {
+        best.column = column->path;
+        draft_add_measure(draft, column->leaf, best);
+    }
+    return best_score > 0;
 }
 
-static bool fit_measure(struct draft *draft, const struct join *join, const struct sample_column *column)
+/* A Kafka key often repeats a column of the value. */
+static bool repeats_a_group(const struct draft *draft, const struct sample_column *column)
 {
-    struct contest contest = {join, column};
-    enter(&contest, (struct draft_measure){.kind = MEASURE_COUNT});
-    for (size_t i = 0; i < draft->events->columns.count; i++) {
-        const struct sample_column *field = &draft->events->columns.items[i];
-        for (enum measure_kind kind = MEASURE_SUM; draft_is_amount(draft, field) && kind <= MEASURE_AVG;
-             kind++) {
-            enter(&contest, (struct draft_measure){.kind = kind, .field = field});
-        }
-        if (column->type == FIELD_INTEGER) {
-            enter(&contest, (struct draft_measure){.kind = MEASURE_COUNT_DISTINCT, .field = field});
-        }
+    bool repeats = false;
+    for (size_t i = 0; is_key(column) && i < draft->group_count; i++) {
+        const struct sample_column *other = draft->groups[i].column;
+        repeats |= other != NULL && interner_count(&other->values) == interner_count(&column->values) &&
+                   span_equal(sample_column_cell(other, 0), sample_column_cell(column, 0));
     }
-    if (contest.best_score > 0) {
-        contest.best.column = column->path;
-        draft_add_measure(draft, column->leaf, contest.best);
-    }
-    return contest.best_score > 0;
+    return repeats;
 }
 
 static bool is_free(const struct draft *draft, const struct sample_column *column)
 {
-    bool taken = column->is_time || sample_column_says(column, BOOKKEEPING);
+    bool taken = column->is_time || sample_column_is_bookkeeping(column) || repeats_a_group(draft, column);
     for (size_t i = 0; i < draft->group_count; i++) {
         taken |= draft->groups[i].column == column;
     }
     return !taken;
 }
 
+static void leave_unplaced(struct draft *draft, const struct sample_column *column)
+{
+    buffer_separate(&draft->unplaced, ", ");
+    buffer_add_text(&draft->unplaced, column->path);
+}
+
+/* What would fit the sample as well, and yet be wrong. */
+static void add_doubts(struct draft *draft, const struct sample_fit *fit)
+{
+    struct buffer *out = &draft->doubts;
+    const struct draft_window *window = &draft->window;
+    const struct zone *zone = window->time_zone != NULL ? window->time_zone : window->grid.zone;
+    if (draft->filter.field != NULL) {
+        buffer_printf(
+            out,
+            "the results leave out events by their %s, so the contract has a `where`; check that the job "
+            "means to, and what it does with values that the sample lacks\n",
+            draft->filter.field->path);
+    }
+    if (zone != NULL) {
+        buffer_printf(out,
+                      "the zone %s fits the sample, and so may others with other clock changes; check it\n",
+                      zone->name);
+    }
+    if (window->bound == NULL) {
+        buffer_add_text(out, "the results are read as running totals, with no window\n");
+    } else if (interner_count(&window->bound->values) == 1 && draft->options->window_ms == 0) {
+        buffer_add_text(out, "the results have only one window, so check its size\n");
+    }
+    if (draft->rows_are_updated && !draft->results->has_envelopes) {
+        buffer_add_text(out,
+                        "the results have several rows for one window and group, so the last is taken\n");
+    }
+    if (event_sample_is_most(fit->rows.count, fit->events.count)) {
+        buffer_add_text(out, "the results have about a row for each event, so one measure fits as well as "
+                             "another. " DRAFT_SQL_ADVICE "\n");
+    }
+}
+
+static bool check_shape(const struct draft *draft, struct error *error)
+{
+    const struct event_sample *results = draft->results;
+    bool has_time = false;
+    for (size_t i = 0; i < results->columns.count; i++) {
+        has_time |=
+            results->columns.items[i].is_time && !sample_column_is_bookkeeping(&results->columns.items[i]);
+    }
+    if (!has_time && draft->options->window_ms > 0) {
+        return error_set(error, "--window: no column of the results holds a window's start or end");
+    }
+    for (size_t i = 0; i < draft->group_count; i++) {
+        if (draft->groups[i].column != NULL && draft->groups[i].field == draft->id.field) {
+            return error_set(
+                error, "the results have the ID of an event, %s, so they are no totals. " DRAFT_SQL_ADVICE,
+                draft->id.field->path);
+        }
+    }
+    return true;
+}
+
 bool guess_metric_results(struct draft *draft, struct error *error)
 {
     const struct event_sample *results = draft->results;
-    if (!fit_window(draft, error)) {
-        return false;
-    }
+    struct sample_fit fit = {draft};
     for (size_t i = 0; i < results->columns.count; i++) {
         if (is_free(draft, &results->columns.items[i])) {
             fit_group(draft, &results->columns.items[i]);
         }
     }
-    struct join join = {draft};
-    join_samples(&join);
+    if (!check_shape(draft, error)) {
+        return false;
+    }
     for (size_t i = 0; i < results->columns.count; i++) {
         const struct sample_column *column = &results->columns.items[i];
-        if (is_free(draft, column) &&
-            !(sample_column_is_numeric(column) && fit_measure(draft, &join, column))) {
-            buffer_separate(&draft->unplaced, ", ");
-            buffer_add_text(&draft->unplaced, column->path);
+        if (!is_free(draft, column) || is_key(column)) {
+            continue;
+        }
+        if (sample_column_is_numeric(column)) {
+            LIST_PUSH(fit.columns, column);
+        } else {
+            leave_unplaced(draft, column);
         }
     }
-    interner_free(&join.cells);
-    free(join.last_rows.items);
-    free(join.event_cells);
+    if (fit.columns.count > 0) {
+        fit_begin(&fit);
+        search_draft(draft, &fit);
+        draft->rows_are_updated = fit.rows_are_updated && !results->is_table;
+        draft->repeated_rows = results->is_table ? fit.repeated_rows : 0;
+        add_doubts(draft, &fit);
+    }
+    for (size_t i = 0; i < fit.columns.count; i++) {
+        if (!fit_measure(draft, &fit, i)) {
+            leave_unplaced(draft, fit.columns.items[i]);
+        }
+    }
+    fit_free(&fit);
     return draft->measure_count > 0 ||
            error_set(error,
                      "no column of the results is a count, sum, min, max or avg of these events%s%s; give "
-                     "samples of the same period, or leave the results out",
+                     "samples of the same period, or leave the results out. " DRAFT_SQL_ADVICE,
                      draft->unplaced.length > 0 ? ": " : "", buffer_text(&draft->unplaced));
 }

@@ -6,7 +6,7 @@
 
 #include "infer/draft.h"
 
-/* Sets the draft's window, groups and measures. Its ID and time must be set. */
+/* Sets the draft's window, filter, groups and measures. Its ID and time must be set, and may be replaced. */
 MUST_USE bool guess_metric_results(struct draft *draft, struct error *error);
 
 #endif

@@ -1,16 +1,19 @@
 #include "workflow/init.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/text.h"
 #include "capture/capture.h"
 #include "infer/schema_sample.h"
 #include "infer/yaml_writer.h"
 #include "schemas/registry_http.h"
 #include "schemas/schema_cache.h"
 #include "workflow/clusters.h"
+#include "workflow/init_check.h"
 
 /* The schemas come first, by part, and only where the events have them. */
 enum {
@@ -136,28 +139,24 @@ static bool check_absent(const struct new_file *file, struct error *error)
                      file->path);
 }
 
-static bool check_valid(struct new_file *files, struct error *error)
+static bool load(struct setup **out, struct new_file *files, struct attachments *attachments,
+                 struct error *error)
 {
     struct new_file *contract = &files[FILE_CONTRACT];
     struct new_file *pipeline = &files[FILE_PIPELINE];
-    struct setup *setup = NULL;
-    struct attachments attachments = {0};
     for (size_t part = 0; part < PART_COUNT; part++) {
         if (files[part].name != NULL) {
-            attachments_put(&attachments,
-                            arena_printf(&attachments.arena, WIRE_FILE_PREFIX "%s", files[part].name),
+            attachments_put(attachments,
+                            arena_printf(&attachments->arena, WIRE_FILE_PREFIX "%s", files[part].name),
                             buffer_span(&files[part].text));
         }
     }
     struct setup_request request = {
-        .attachments = &attachments,
+        .attachments = attachments,
         .sources[DOCUMENT_PIPELINE] = {pipeline->path, buffer_text(&pipeline->text)},
         .sources[DOCUMENT_CONTRACT] = {contract->path, buffer_text(&contract->text)}};
-    bool ok = setup_load(&setup, &request, error) ||
-              error_prefix(error, "nothing is written, since what was guessed is not valid");
-    setup_free(setup);
-    attachments_free(&attachments);
-    return ok;
+    return setup_load(out, &request, error) ||
+           error_prefix(error, "nothing is written, since what was guessed is not valid");
 }
 
 /* Exclusive creation also keeps a file that appeared while the sample was read. */
@@ -192,19 +191,46 @@ static bool create_all(struct new_file *files, size_t count, struct error *error
     return ok;
 }
 
-static void note_gaps(struct workflow *workflow, const struct draft *draft)
+static void note_gaps(struct workflow *workflow, struct draft *draft, const struct init_check *check)
 {
-    struct arena *arena = &workflow->arena;
+    struct buffer *notes = &draft->doubts;
     if (draft->events->unreadable > 0) {
-        workflow_note(workflow, "note: ",
-                      span_of(arena_printf(arena, "%zu of the sample's records are not JSON objects",
-                                           draft->events->unreadable)));
+        buffer_printf(notes, "%zu of the sample's records are not JSON objects\n", draft->events->unreadable);
+    }
+    if (check->malformed > (int64_t)draft->events->unreadable) {
+        buffer_printf(notes,
+                      "the contract skips %" PRId64
+                      " of the sample's records as malformed; `paritydrill batch` "
+                      "says why\n",
+                      check->malformed);
     }
     if (draft->unplaced.length > 0) {
-        workflow_note(workflow, "note: ",
-                      span_of(arena_printf(arena, "these columns of the results were not worked out: %.*s",
-                                           SPAN_ARGS(buffer_span(&draft->unplaced)))));
+        buffer_printf(notes, "these columns of the results were not worked out: %s\n",
+                      buffer_text(&draft->unplaced));
     }
+    workflow_note(workflow, "note: ", buffer_span(notes));
+}
+
+static void check_draft(struct init_result *result, struct workflow *workflow, const struct setup *setup,
+                        struct draft *draft, struct event_sample *events, struct event_sample *results)
+{
+    struct init_check check = {0};
+    struct buffer text = {0};
+    struct error error;
+    if (!events->is_invented && !init_check_run(&check, workflow, setup, events, results, &error)) {
+        buffer_add_text(&text, "The draft cannot judge the sample: ");
+        text_add_printable(&text, span_of(error.message));
+        buffer_add_char(&text, '\n');
+        result->is_doubtful = true;
+    } else if (!events->is_invented && draft->results != NULL) {
+        result->is_doubtful = !init_check_describe(&text, &check, draft);
+    } else {
+        buffer_add_text(&text,
+                        "The draft is not checked: that takes a sample of events, and their --results.\n");
+    }
+    result->outcome = arena_text(&workflow->arena, buffer_span(&text));
+    note_gaps(workflow, draft, &check);
+    buffer_free(&text);
 }
 
 bool init_run(struct init_result *result, struct workflow *workflow, const struct init_request *request,
@@ -218,7 +244,8 @@ bool init_run(struct init_result *result, struct workflow *workflow, const struc
     struct new_file *pipeline = &files[FILE_PIPELINE];
     struct attachments attachments = {0};
     struct event_sample events = {0};
-    struct event_sample results = {0};
+    struct event_sample results = {.reads_keys = true};
+    struct setup *setup = NULL;
     clock_catch_signals();
     bool ok = check_absent(contract, error) && check_absent(pipeline, error) &&
               read_samples(workflow, request, &attachments, &events, &results, error);
@@ -235,12 +262,20 @@ bool init_run(struct init_result *result, struct workflow *workflow, const struc
             yaml_writer_schema(&files[part].text, events.schemas[part]);
         }
     }
-    ok = ok && check_valid(files, error) && file_make_folder(folder, error) &&
-         create_all(files, FILE_COUNT, error);
+    ok = ok && load(&setup, files, &attachments, error);
     if (ok) {
-        note_gaps(workflow, &draft);
         *result = (struct init_result){contract->path, pipeline->path};
+        check_draft(result, workflow, setup, &draft, &events, &results);
     }
+    if (ok && result->is_doubtful) {
+        /* The terminal is soon gone, and the file stays. */
+        contract->text.length = 0;
+        buffer_add_text(&contract->text,
+                        "# WARNING: this draft does not reproduce the sample that it was guessed from.\n");
+        yaml_writer_contract(&contract->text, &draft);
+    }
+    ok = ok && clock_check(error) && file_make_folder(folder, error) && create_all(files, FILE_COUNT, error);
+    setup_free(setup);
     for (size_t i = 0; i < FILE_COUNT; i++) {
         buffer_free(&files[i].text);
     }

@@ -22,6 +22,8 @@ struct init_request {
 
 struct init_result {
     const char *contract_path, *pipeline_path;
+    const char *outcome; /* lines on how the draft fits the samples */
+    bool is_doubtful;    /* it does not reproduce them */
 };
 
 /* Writes in the workflow's `out`, or the current folder. Overwrites nothing. */

@@ -71,12 +71,17 @@ static bool run(struct invocation *invocation, struct error *error)
         .subject = invocation_text(invocation, "--subject")};
     return read_options(invocation, &request.options, error) &&
            init_run(&result, &invocation->workflow, &request, error) &&
-           console_print(span_of(arena_printf(
-                             &invocation->arena,
-                             "Wrote %s and %s.\nCheck the guesses in the first, fill in `command:` in "
-                             "the second, and then:\n\n    paritydrill run fault-recovery --pipeline %s\n",
-                             result.contract_path, result.pipeline_path, result.pipeline_path)),
-                         error);
+           console_print(
+               span_of(arena_printf(
+                   &invocation->arena,
+                   "Wrote %s and %s.\n\n%s%s\nCheck the guesses in the contract, fill in `command:` in "
+                   "the pipeline file, and then:\n\n    paritydrill run fault-recovery --pipeline %s\n",
+                   result.contract_path, result.pipeline_path,
+                   result.is_doubtful
+                       ? "WARNING: the draft does not reproduce the sample. Do not rely on it as it is.\n"
+                       : "",
+                   result.outcome, result.pipeline_path)),
+               error);
 }
 
 const struct command command_init = {
