@@ -50,8 +50,9 @@ struct cell_view row_pairs_cell(struct row_pairs pairs, const struct comparison 
         view.state = CELL_LEFT_OUT;
         view.is_judged = false;
     } else if (partner != INTERNER_ABSENT) {
-        view.current = cell_at(comparison, partner).current;
-        view.published = view.current->values;
+        struct cell_view row = cell_at(comparison, partner);
+        view.current = row.current;
+        view.published = row.published;
     }
     return view;
 }

@@ -225,7 +225,10 @@ static bool is_within(const struct amount *tolerance, struct span expected, stru
 bool columns_agree_in(const struct columns *columns, size_t column, struct span expected,
                       struct span published)
 {
-    return ((expected.data == NULL) == (published.data == NULL) && span_equal(expected, published)) ||
+    if (expected.data == NULL || published.data == NULL) {
+        return expected.data == published.data;
+    }
+    return span_equal(expected, published) ||
            is_within(&columns->rules[column].tolerance, expected, published);
 }
 

@@ -71,12 +71,13 @@ static void write_totals(struct buffer *out, struct page *page, bool of_wrong, s
             write_row_counts(out, &page->arena, comparison);
         }
         /* Sums (the money) before counts. */
-        for (size_t j = 0; j < 2 * judgement->totals.count; j++) {
-            const struct measure_total *item = &judgement->totals.items[j % judgement->totals.count];
-            if (item->comparison == comparison &&
-                (item->measure->kind == MEASURE_SUM) == (j < judgement->totals.count) &&
-                (*count)++ < TOTALS_SHOWN) {
-                write_total(out, &page->arena, item);
+        for (int pass = 0; pass < 2; pass++) {
+            for (size_t j = 0; j < judgement->totals.count; j++) {
+                const struct measure_total *item = &judgement->totals.items[j];
+                if (item->comparison == comparison && (item->measure->kind == MEASURE_SUM) == (pass == 0) &&
+                    (*count)++ < TOTALS_SHOWN) {
+                    write_total(out, &page->arena, item);
+                }
             }
         }
     }
@@ -133,19 +134,25 @@ struct listed_holes {
     size_t count, capacity;
 };
 
+static void add_holes(struct listed_holes *holes, const struct analysis *analysis, bool stopping)
+{
+    for (size_t i = 0; i < analysis->comparisons.count; i++) {
+        const struct comparison *comparison = analysis->comparisons.items[i];
+        for (size_t j = 0; j < comparison->coverage->holes.count; j++) {
+            const struct hole *hole = &comparison->coverage->holes.items[j];
+            if (hole->stops_pass == stopping) {
+                LIST_PUSH(*holes, (struct listed_hole){comparison, hole});
+            }
+        }
+    }
+}
+
 /* Those that stop a pass come first. */
 static struct listed_holes list_holes(const struct analysis *analysis)
 {
     struct listed_holes holes = {0};
-    for (size_t i = 0; i < 2 * analysis->comparisons.count; i++) {
-        const struct comparison *comparison = analysis->comparisons.items[i % analysis->comparisons.count];
-        for (size_t j = 0; j < comparison->coverage->holes.count; j++) {
-            const struct hole *hole = &comparison->coverage->holes.items[j];
-            if (hole->stops_pass == (i < analysis->comparisons.count)) {
-                LIST_PUSH(holes, (struct listed_hole){comparison, hole});
-            }
-        }
-    }
+    add_holes(&holes, analysis, true);
+    add_holes(&holes, analysis, false);
     return holes;
 }
 
