@@ -113,7 +113,9 @@ bool read_window(struct reader *reader, const struct node *node, const struct ke
         return node_error(node, reader->error,
                           "session windows are not built in; define the metric with `sql`");
     }
-    if (!(node->kind == NODE_SCALAR ? read_window_size(reader, node, &window_keys[0], grid)
+    struct key size = window_keys[0];
+    size.name = key->name;
+    if (!(node->kind == NODE_SCALAR ? read_window_size(reader, node, &size, grid)
                                     : read_mapping(reader, node, key, target))) {
         return false;
     }
