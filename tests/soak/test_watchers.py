@@ -40,7 +40,7 @@ def test_killed_watchers_judge_every_window_once_through_an_outage(owner: Produc
         def outage() -> None:
             os.kill(int(broker.name), signal.SIGKILL)
             time.sleep(30)
-            again = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL))
+            again = stack.enter_context(subprocess.Popen(command, stdout=subprocess.DEVNULL, cwd=note.parent))
             stack.callback(again.kill)
 
         kill_at_random(live, 600, 8, outage)
