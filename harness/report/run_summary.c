@@ -317,6 +317,10 @@ static void describe_pass(struct run_summary *summary, struct arena *arena, cons
                                       run_summary_count(arena, judgement->cells[CELL_RIGHT]),
                                       run_summary_truth(judgement, NULL));
     }
+    if (judgement->cells[CELL_RIGHT] + judgement->cells[CELL_WRONG] == 0) {
+        summary->headline = "No window was due to be judged";
+        summary->cause = "None has closed since the last pass.";
+    }
     const struct bug *worst = judgement->bugs.count > 0 ? judgement->bugs.items : NULL;
     if (worst != NULL && worst->findings->severity == SEVERITY_WARN) {
         summary->next_step =

@@ -133,10 +133,11 @@ bool continuous_pass(struct run_result *result, struct continuous *continuous, s
     struct error later;
     selection.give_up_ms = continuous->give_up_ms;
     clock_catch_signals();
-    ok = (ok || file_is_regular(workflow->history)) &&
-         pass_lock_take(&lock, workflow->history, source, ok ? error : &later) && ok &&
-         begin_pass(result, &selection, setup, source, workflow, error) &&
-         reconcile_read_and_judge(result, workflow, continuous->request, setup, &selection, error);
+    ok =
+        (ok || file_is_regular(workflow->history)) &&
+        pass_lock_take(&lock, workflow->history, source, ok ? error : &later) && ok &&
+        begin_pass(result, &selection, continuous->setup, source, workflow, error) &&
+        reconcile_read_and_judge(result, workflow, continuous->request, continuous->setup, &selection, error);
     if (!ok && clock_signal() == 0) {
         record_error(continuous, source, workflow, error->message);
     }

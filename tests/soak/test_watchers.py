@@ -35,6 +35,9 @@ def test_killed_watchers_judge_every_window_once_through_an_outage(owner: Produc
     broker = Path("/proc") / note.read_text().split()[0]
     command = (broker / "cmdline").read_text().split("\0")[:-1]
     assert str(owner.folder) in command[-1], "it must be this test's own broker"
+    # The controller takes the broker back only once its old session has ended.
+    for setting in ("broker.session.timeout.ms=9000", "initial.broker.registration.timeout.ms=240000"):
+        command += ["--override", setting]
     with ExitStack() as stack:
 
         def outage() -> None:

@@ -27,12 +27,17 @@ bool prometheus_flag_check(struct invocation *invocation, const char *path, stru
            error_set(error, "--prometheus: cannot write %s: %s", path, strerror(errno));
 }
 
+static bool is_reconcile(const struct invocation *invocation)
+{
+    return strcmp(invocation->command->name, "reconcile") == 0;
+}
+
 /* A series must not change its label because a YAML file no longer loads. */
 static const char *guess_name(const struct invocation *invocation, const char *path, struct arena *arena)
 {
     struct buffer earlier = {0};
     struct error ignored;
-    const char *name = file_read(&earlier, path, EARLIER_FILE_BYTES_MAX, &ignored)
+    const char *name = is_reconcile(invocation) && file_read(&earlier, path, EARLIER_FILE_BYTES_MAX, &ignored)
                            ? prometheus_find_run(arena, buffer_span(&earlier))
                            : NULL;
     buffer_free(&earlier);
@@ -83,7 +88,7 @@ bool prometheus_flag_write(struct invocation *invocation, struct error *error)
         name = name != NULL ? name : guess_name(invocation, path, &run_list->arena);
         run_list_add(run_list, name, NULL, (struct span){0}, NULL, 0);
     }
-    if (history != NULL && strcmp(invocation->command->name, "reconcile") == 0) {
+    if (history != NULL && is_reconcile(invocation)) {
         add_history(run_list, history, name);
     }
     struct buffer text = {0};
