@@ -229,7 +229,7 @@ static bool parse_epoch(enum time_style style, struct span text, int64_t *time_m
 
 static bool parse_text(const struct time_format *format, struct span text, int64_t *time_ms)
 {
-    struct time_reading in = {.rest = text};
+    struct time_reading in = {.rest = text, .civil = {.month = 1, .day = 1}};
     if (!(format->style == TIME_PATTERN ? read_pattern(&in, format->pattern) : read_iso8601(&in)) ||
         in.rest.length > 0) {
         return false;

@@ -141,9 +141,11 @@ void field_writer_add_leaf(const struct field_writer *writer, int field, const s
         buffer_add_char(out, '"');
     }
     if (writer->extents != NULL && !decimal_is_null(number)) {
-        struct decimal *extent = &writer->extents[field];
-        *extent = (struct decimal){GREATER(extent->units, decimal_abs(number).units),
-                                   GREATER(extent->scale, number.scale)};
+        struct number_extent *extent = &writer->extents[field];
+        extent->scale = GREATER(extent->scale, number.scale);
+        if (decimal_compare(decimal_abs(number), extent->greatest) > 0) {
+            extent->greatest = decimal_abs(number);
+        }
     }
 }
 

@@ -24,13 +24,18 @@ MUST_USE bool field_tree_build(const struct field_node **out, const struct input
 /* Whether each value that the list holds for this field has the field's type. */
 bool field_tree_list_fits(const struct field *field, const struct value *list, struct arena *scratch);
 
+struct number_extent {
+    struct decimal greatest; /* in size */
+    int scale;               /* the greatest */
+};
+
 /* Writes values as JSON in which equal ones have equal bytes: members in the tree's order, and numbers and
  * times as strings. A value of the wrong type is null. */
 struct field_writer {
     const struct input *input;
     struct buffer *out;
     struct arena *scratch;
-    struct decimal *extents; /* may be NULL; for each field, the greatest scale and size of its numbers */
+    struct number_extent *extents; /* may be NULL; one for each field */
 };
 
 void field_writer_add_leaf(const struct field_writer *writer, int field, const struct value *value,

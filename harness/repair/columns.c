@@ -115,9 +115,14 @@ static bool refuse_missing(const struct column_search *search, const struct want
 static void learn_time(const struct column_search *search, struct repair_column *column)
 {
     const struct comparison *comparison = search->columns->comparison;
-    const struct time_format *format = search->request->time_format != NULL
-                                           ? search->request->time_format
+    const struct time_format *format = search->request->time_format != NULL ? search->request->time_format
+                                       : column->field != NULL
+                                           ? layout_column_format(comparison->layout, column->field->path)
                                            : &comparison->layout->time_format;
+    struct time_format label = {
+        TIME_PATTERN, row_window_label_pattern(&comparison->metric->grid, format, column->sample.text),
+        format->zone != NULL ? format->zone : comparison->metric->grid.zone};
+    format = column->role <= ROLE_END && label.pattern != NULL ? &label : format;
     static const struct time_format iso8601 = {TIME_ISO8601};
     int64_t time_ms = 0;
     column->is_time = column->role <= ROLE_END;

@@ -20,9 +20,10 @@ static const struct layout *number_columns(const struct repair_columns *columns,
     for (size_t i = 0; i < columns->list.count; i++) {
         const struct repair_column *column = &columns->list.items[i];
         if (metric->query != NULL && column->field != NULL) {
-            layout->columns[layout->column_count].name = column->field->path;
-            layout->columns[layout->column_count++].path = arena_printf(arena, "c%zu", i);
-            layout->time_format = column->is_time ? column->spelling.format : layout->time_format;
+            layout->columns[layout->column_count++] =
+                (struct column_path){column->field->path, arena_printf(arena, "c%zu", i), NULL,
+                                     column->is_time, column->spelling.format};
+            layout->time_format.style = TIME_AUTO;
             continue;
         }
         const char **path = column->role == ROLE_GROUP     ? &layout->group_paths[column->index]

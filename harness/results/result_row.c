@@ -16,15 +16,38 @@ struct row_reading {
     struct row row;
 };
 
+/* A table's cell holds a struct as the text of its JSON. */
+static struct value find_in_text(struct span text, const char *path, struct arena *scratch)
+{
+    struct value value = {0};
+    if (!span_starts(text, "{") || json_parse(text, 0, &value, scratch) != NULL) {
+        return (struct value){0};
+    }
+    for (struct span rest = span_of(path); rest.data != NULL && value.kind != VALUE_NULL;) {
+        value = json_member(&value, arena_text(scratch, span_split(&rest, '.')), scratch);
+    }
+    return value;
+}
+
 static struct value find(const struct row_reading *reading, struct places places)
 {
-    for (size_t i = places.first; i < places.first + places.count; i++) {
+    enum {
+        WHOLE_PATH_PLACES = 3 /* as `batch` prints it, in the value, and in the key */
+    };
+    const struct value *parent = places.member != NULL ? &reading->values[places.parent] : &(struct value){0};
+    /* If the row has the struct, a field beside it that has the member's name is something else. */
+    bool has_struct = parent->kind == VALUE_NULL ||
+                      (parent->kind == VALUE_OBJECT && reading->decoder->metric->query != NULL);
+    for (size_t i = places.first; i < places.first + (has_struct ? WHOLE_PATH_PLACES : places.count); i++) {
         if (reading->values[i].kind != VALUE_ABSENT &&
             (places.count == 1 || places.takes_objects || reading->values[i].kind < VALUE_OBJECT)) {
             return reading->values[i];
         }
     }
-    return (struct value){0};
+    return parent->kind == VALUE_STRING ? find_in_text(parent->text, places.member,
+                                                       field_reader_scratch(reading->decoder->field_reader))
+           : parent->kind == VALUE_NULL ? *parent
+                                        : (struct value){0};
 }
 
 static bool mark_unreadable(struct row_reading *reading, const char *key, const char *name,
@@ -65,6 +88,11 @@ static bool may_be_local_time(const struct row_reading *reading, struct places p
 static const struct time_format *format_of(const struct row_decoder *decoder, const struct value *bound)
 {
     const struct time_format *format = &decoder->layout->time_format;
+    const char *label = row_window_label_pattern(&decoder->metric->grid, format, bound->text);
+    if (label != NULL) {
+        return strcmp(label, decoder->year_format.pattern) == 0 ? &decoder->year_format
+                                                                : &decoder->month_format;
+    }
     return row_window_is_date(format, bound->text) ? &decoder->date_format : format;
 }
 

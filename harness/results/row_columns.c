@@ -9,12 +9,13 @@ void row_request_columns(struct dump_request *request, const struct contract *co
     for (size_t i = 0; columns != NULL && i < columns->field_count; i++) {
         const struct field *field = &columns->fields[i];
         const char *path = layout_column_path(layout, field->path);
-        LIST_PUSH(request->columns,
-                  (struct column){path != NULL ? path : field->path, field->type, &layout->time_format});
+        LIST_PUSH(request->columns, (struct column){path != NULL ? path : field->path, field->type,
+                                                    layout_column_format(layout, field->path)});
     }
     for (size_t i = 0; columns == NULL && metric->query != NULL && i < metric->query->key.count; i++) {
         const char *path = layout_column_path(layout, metric->query->key.items[i]);
-        LIST_PUSH(request->columns, (struct column){path != NULL ? path : metric->query->key.items[i], FIELD_ANY});
+        LIST_PUSH(request->columns,
+                  (struct column){path != NULL ? path : metric->query->key.items[i], FIELD_ANY});
     }
     const char *const times[] = {layout->time_path, "window_start", "window_end"};
     for (size_t i = layout->time_path == NULL;

@@ -15,6 +15,27 @@ static void add_place(struct row_decoder *decoder, struct places *places, const 
     }
 }
 
+/* Whether the last name of this nested field is also the name, or the last name, of another. */
+static bool shares_last_name(const struct row_decoder *decoder, const char *path)
+{
+    const struct metric *metric = decoder->metric;
+    struct span last = span_of(strrchr(path, '.') + 1);
+    bool is_shared = false;
+    for (size_t i = 0; i < metric->group_by.count + metric->measure_count; i++) {
+        size_t measure = i - metric->group_by.count;
+        bool is_group = i < metric->group_by.count;
+        const char *name =
+            is_group ? metric->input->fields[metric->group_by.items[i]].path : metric->measures[measure].name;
+        const char *given =
+            is_group ? decoder->layout->group_paths[i] : decoder->layout->measure_paths[measure];
+        const char *dot = strrchr(name, '.');
+        is_shared |= name != path && span_is_folded(last, given != NULL ? given
+                                                          : dot != NULL ? dot + 1
+                                                                        : name);
+    }
+    return is_shared;
+}
+
 /* Unless the layout says where, a field is as `batch` prints it, or under its own name in the value or the
  * key. */
 static struct places add_places(struct row_decoder *decoder, const char *given, const char *name,
@@ -29,8 +50,15 @@ static struct places add_places(struct row_decoder *decoder, const char *given, 
     add_place(decoder, &places, batch_prefix, batch_prefix[0] != '\0' ? name : NULL);
     add_place(decoder, &places, name[0] == '@' ? "@value." : "", name);
     add_place(decoder, &places, "@key.", name);
-    add_place(decoder, &places, "", last_dot != NULL ? last_dot + 1 : NULL);
+    add_place(decoder, &places, "",
+              last_dot != NULL && !shares_last_name(decoder, name) ? last_dot + 1 : NULL);
     add_place(decoder, &places, "", name[0] == '@' ? name : preset);
+    if (last_dot != NULL && name[0] != '@' && batch_prefix[0] != '\0') {
+        struct span rest = span_of(name);
+        places.parent =
+            field_reader_add(decoder->field_reader, arena_text(&decoder->arena, span_split(&rest, '.')));
+        places.member = rest.data;
+    }
     return places;
 }
 
@@ -95,13 +123,18 @@ static void make_columns_groups(struct row_decoder *decoder)
     struct arena *arena = &decoder->arena;
     struct metric *metric = arena_copy(arena, decoder->metric, 1, sizeof *metric);
     struct layout *layout = arena_copy(arena, decoder->layout, 1, sizeof *layout);
-    metric->input =
-        metric->input == metric->query->columns ? metric->input : key_as_input(metric->query, arena);
-    size_t count = metric->input->field_count;
+    struct input *input = arena_copy(
+        arena, metric->input == metric->query->columns ? metric->input : key_as_input(metric->query, arena),
+        1, sizeof *input);
+    size_t count = input->field_count;
+    input->fields = arena_copy(arena, input->fields, count, sizeof *input->fields);
+    metric->input = input;
     metric->group_by = (struct field_list){arena_new(arena, count, sizeof(int)), count};
     layout->group_paths = arena_new(arena, count, sizeof *layout->group_paths);
     for (size_t i = 0; i < count; i++) {
         const char *name = metric->input->fields[i].path;
+        const struct time_format *format = layout_column_format(layout, name);
+        input->fields[i].format = format != &layout->time_format ? *format : input->fields[i].format;
         metric->group_by.items[i] = (int)i;
         layout->group_paths[i] = strcmp(name, "@value") == 0 ? name : layout_column_path(layout, name);
     }
@@ -175,6 +208,8 @@ struct row_decoder *row_decoder_new(const struct contract *contract, const struc
     add_metric_name(decoder);
     decoder->date_format = layout->time_format;
     decoder->date_format.zone = layout->states_zone ? layout->time_format.zone : metric->grid.zone;
+    decoder->month_format = (struct time_format){TIME_PATTERN, "%Y-%m", decoder->date_format.zone};
+    decoder->year_format = (struct time_format){TIME_PATTERN, "%Y", decoder->date_format.zone};
     return decoder;
 }
 

@@ -12,6 +12,9 @@ struct places {
     size_t first;
     size_t count;
     bool takes_objects; /* and arrays, even where it has several places */
+    /* Of a nested field: the rest of its path, and the value that would hold it. */
+    const char *member;
+    size_t parent;
 };
 
 struct row_decoder {
@@ -22,7 +25,8 @@ struct row_decoder {
     struct field_reader *envelope;
     struct places start, end, status, version, metric_name, batch_metric, batch_values, deleted, operation;
     struct time_format date_format; /* for a bound with no time of day */
-    LIST(const char *) columns;     /* the first name in each path */
+    struct time_format month_format, year_format;
+    LIST(const char *) columns; /* the first name in each path */
     struct places *groups, *measures;
     struct change_list changes;
     struct buffer group, json;

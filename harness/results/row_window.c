@@ -15,6 +15,17 @@ bool row_window_is_date(const struct time_format *format, struct span text)
            (format->style == TIME_PATTERN && timestamp_resolution_ms(format) == DAY_MS);
 }
 
+const char *row_window_label_pattern(const struct grid *grid, const struct time_format *format,
+                                     struct span text)
+{
+    if (grid->size_months == 0 || format->style != TIME_AUTO) {
+        return NULL;
+    }
+    return text.length == strlen("2026-03") && text.data[4] == '-'         ? "%Y-%m"
+           : text.length == strlen("2026") && grid->every_months % 12 == 0 ? "%Y"
+                                                                           : NULL;
+}
+
 /* The exclusive ends that it may stand for, itself first. */
 static void list_readings(const struct grid *grid, const struct row_end *end, int64_t ends_ms[READINGS])
 {

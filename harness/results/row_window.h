@@ -25,4 +25,8 @@ bool row_window_is_in_seconds(const struct grid *grid, struct span text, int64_t
 /* Whether the bound is a date with no time of day. */
 bool row_window_is_date(const struct time_format *format, struct span text);
 
+/* "%Y-%m" or "%Y", if the bound is such a label of a calendar window and no format is stated; else NULL. */
+const char *row_window_label_pattern(const struct grid *grid, const struct time_format *format,
+                                     struct span text);
+
 #endif

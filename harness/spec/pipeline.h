@@ -64,11 +64,13 @@ struct polling {
     int64_t timeout_ms;
 };
 
-/* Where a query's column is published, if not under its own name. */
+/* Where and how a query's column is published, if not in the usual way. */
 struct column_path {
     const char *name;
-    const char *path;
-    const struct node *node; /* of the name */
+    const char *path;          /* NULL for its own name */
+    const struct node *node;   /* of the name */
+    bool states_format;        /* or a zone */
+    struct time_format format; /* of a time */
 };
 
 /* How one metric's rows are laid out. A NULL path means the contract's name, or the engine's place. */

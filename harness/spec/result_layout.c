@@ -15,9 +15,23 @@ static bool read_path(struct reader *reader, const struct node *node, const stru
             node_error(node, reader->error, "%s", reader->error->message));
 }
 
+/* The label of a month needs no day, and that of a year no month. */
+static bool read_label_format(struct reader *reader, const struct node *node, const struct key *key,
+                              void *target)
+{
+    struct time_format *format = target;
+    const char *pattern = node->kind == NODE_SCALAR ? node->text.data : NULL;
+    if (pattern == NULL || strstr(pattern, "%d") != NULL || strstr(pattern, "%e") != NULL ||
+        !timestamp_pattern_is_valid(arena_printf(reader->arena, "%%m%%d%s", pattern))) {
+        return read_time_format(reader, node, key, target);
+    }
+    *format = (struct time_format){TIME_PATTERN, pattern, format->zone};
+    return true;
+}
+
 static const struct key time_keys[] = {
     {"field", read_path, LAYOUT(time_path), "the field that holds it"},
-    {"format", read_time_format, LAYOUT(time_format),
+    {"format", read_label_format, LAYOUT(time_format),
      "how it is written; ISO 8601 or epoch milliseconds by default"},
     {"zone", read_zone, LAYOUT(time_format.zone), "the zone of text that names none"},
     {0},
@@ -78,6 +92,13 @@ static bool read_measures(struct reader *reader, const struct node *node, const 
     return read_paths(reader, node, names, ((struct layout *)target)->measure_paths);
 }
 
+static const struct key column_keys[] = {
+    {"field", read_path, offsetof(struct column_path, path), "the field that holds it"},
+    {"format", read_label_format, offsetof(struct column_path, format), "how its time is written"},
+    {"zone", read_zone, offsetof(struct column_path, format.zone), "the zone of text that names none"},
+    {0},
+};
+
 static bool read_columns(struct reader *reader, const struct node *node, const struct key *key, void *target)
 {
     struct layout *layout = target;
@@ -87,9 +108,11 @@ static bool read_columns(struct reader *reader, const struct node *node, const s
     layout->columns = arena_new(reader->arena, node->count, sizeof *layout->columns);
     for (const struct node *value = node->first; value != NULL; value = value->next) {
         struct column_path *column = &layout->columns[layout->column_count++];
-        column->node = value->name;
+        *column = (struct column_path){.node = value->name, .format.style = TIME_AUTO};
+        column->states_format = node_find(value, "format") != NULL || node_find(value, "zone") != NULL;
         if (!read_text(reader, value->name, key, &column->name) ||
-            !read_path(reader, value, key, &column->path)) {
+            !(value->kind == NODE_MAP ? read_mapping(reader, value, key, column)
+                                      : read_path(reader, value, key, &column->path))) {
             return false;
         }
     }
@@ -201,7 +224,8 @@ const struct key layout_keys[] = {
     {"window_end", read_bound, 0, "where a row holds its window's end", .keys = time_keys},
     {"group", read_group, 0, "the row's field for each of group_by"},
     {"measures", read_measures, 0, "the row's field for each measure"},
-    {"columns", read_columns, 0, "the row's field for each column of a query that has another name"},
+    {"columns", read_columns, 0, "the row's field, or the format of its time, for columns of a query",
+     .keys = column_keys},
     {"status", read_path, LAYOUT(status_path), "the field that says provisional, stale or final"},
     {"version", read_version, 0, "the field that holds the correction version", .keys = version_keys},
     {"rebuilt", read_rebuilt, 0, "ranges that were rebuilt whole, and so must have one version",
@@ -256,14 +280,40 @@ const char *layout_own_column(const struct metric *metric, const char *escaped)
     return layout_uses_column(metric, NULL, escaped + 1) ? escaped : escaped + 1;
 }
 
-const char *layout_column_path(const struct layout *layout, const char *name)
+static const struct column_path *find_column(const struct layout *layout, const char *name)
 {
     for (size_t i = 0; i < layout->column_count; i++) {
         if (span_is_folded(span_of(name), layout->columns[i].name)) {
-            return layout->columns[i].path;
+            return &layout->columns[i];
         }
     }
     return NULL;
+}
+
+const char *layout_column_path(const struct layout *layout, const char *name)
+{
+    const struct column_path *column = find_column(layout, name);
+    return column != NULL ? column->path : NULL;
+}
+
+const struct time_format *layout_column_format(const struct layout *layout, const char *name)
+{
+    const struct column_path *column = find_column(layout, name);
+    return column != NULL && column->states_format ? &column->format : &layout->time_format;
+}
+
+void layout_set_column_format(struct layout *layout, const char *name, const struct time_format *format,
+                              struct arena *arena)
+{
+    const struct column_path *old = find_column(layout, name);
+    size_t index = old != NULL ? (size_t)(old - layout->columns) : layout->column_count;
+    struct column_path *columns = arena_new(arena, layout->column_count + 1, sizeof *columns);
+    for (size_t i = 0; i < layout->column_count; i++) {
+        columns[i] = layout->columns[i];
+    }
+    columns[index] = (struct column_path){name, columns[index].path, columns[index].node, true, *format};
+    layout->columns = columns;
+    layout->column_count += old == NULL;
 }
 
 static bool check_source(struct reader *reader, const struct node *node, const struct key *key,

@@ -19,6 +19,13 @@ const char *layout_own_column(const struct metric *metric, const char *escaped);
 /* Where the layout puts a query's column; NULL if it does not say. */
 const char *layout_column_path(const struct layout *layout, const char *name);
 
+/* How the times in a query's column are written: the layout's own `time_format`, unless it has another. */
+const struct time_format *layout_column_format(const struct layout *layout, const char *name);
+
+/* For a copy of a layout: the original's columns are left as they are. */
+void layout_set_column_format(struct layout *layout, const char *name, const struct time_format *format,
+                              struct arena *arena);
+
 /* Reads a mapping from metric names over the defaults. The reader's context is the contract. */
 key_reader read_layouts; /* struct layout * */
 

@@ -1,5 +1,8 @@
 #include "truth/columns.h"
 
+#include <math.h>
+#include <strings.h>
+
 #include "base/text.h"
 #include "recompute/cell_key.h"
 #include "recompute/measure.h"
@@ -9,6 +12,7 @@ struct found_column {
     struct field field;
     struct column_rule rule;
     bool is_key;
+    size_t key_place; /* the first name in `key` that stands for it */
 };
 
 struct column_finder {
@@ -49,9 +53,11 @@ static void find_columns(struct column_finder *finder, const struct field_node *
         }
         /* The last digits of a sum in floating point depend on the order of its terms. */
         struct amount rounding = {{leaf->float_digits > 0 && !node->is_list, leaf->float_digits}, true};
-        LIST_PUSH(finder->found, (struct found_column){{node->path, node->is_list ? FIELD_ANY : leaf->type,
-                                                        .lookup = -1, .format.style = TIME_AUTO},
-                                                       {node->is_list ? node : NULL, rounding}});
+        LIST_PUSH(finder->found,
+                  (struct found_column){{node->path, node->is_list ? FIELD_ANY : leaf->type, .lookup = -1,
+                                         .format.style = TIME_AUTO},
+                                        {node->is_list ? node : NULL, rounding, rounding.value.units != 0,
+                                         node->is_list ? TIME_PART_NONE : leaf->time_part}});
     }
 }
 
@@ -79,15 +85,30 @@ static bool refuse_name(const struct column_finder *finder, const char *key, con
     return false;
 }
 
+/* A struct stands for all its members. False if the name is of no column. */
+static bool mark_key(struct column_finder *finder, size_t place)
+{
+    const char *name = finder->query->key.items[place];
+    size_t length = strlen(name);
+    bool is_found = false;
+    for (struct found_column *column = finder->found.items;
+         column < finder->found.items + finder->found.count; column++) {
+        const char *path = column->field.path;
+        if (strncasecmp(path, name, length) == 0 && (path[length] == '\0' || path[length] == '.')) {
+            column->key_place = column->is_key ? column->key_place : place;
+            column->is_key = is_found = true;
+        }
+    }
+    return is_found;
+}
+
 static bool apply_keys(struct column_finder *finder, struct error *error)
 {
     const struct query *query = finder->query;
     for (size_t i = 0; i < query->key.count; i++) {
-        struct found_column *column = find_named(finder, query->key.items[i]);
-        if (column == NULL) {
+        if (!mark_key(finder, i)) {
             return refuse_name(finder, "key", query->key.items[i], error);
         }
-        column->is_key = true;
     }
     for (size_t i = 0; i < query->tolerance_count; i++) {
         struct found_column *column = find_named(finder, query->tolerances[i].column);
@@ -122,12 +143,11 @@ static bool arrange(struct columns *columns, struct column_finder *finder, struc
     size_t count = finder->found.count;
     columns->input.fields = arena_new(arena, count, sizeof *columns->input.fields);
     columns->rules = arena_new(arena, count, sizeof *columns->rules);
-    for (size_t i = 0; i < query->key.count; i++) {
-        add_column(columns, find_named(finder, query->key.items[i]));
-    }
-    for (size_t i = 0; query->key.count == 0 && i < count; i++) {
-        if (finder->found.items[i].is_key) {
-            add_column(columns, &finder->found.items[i]);
+    for (size_t place = 0; place < GREATER(query->key.count, 1); place++) {
+        for (size_t i = 0; i < count; i++) {
+            if (finder->found.items[i].is_key && finder->found.items[i].key_place == place) {
+                add_column(columns, &finder->found.items[i]);
+            }
         }
     }
     struct field_list *key = &columns->metric.group_by;
@@ -212,14 +232,58 @@ uint32_t *columns_order_keys(const struct columns *columns)
     return order;
 }
 
-static bool is_within(const struct amount *tolerance, struct span expected, struct span published)
+static bool parse_double(struct span text, double *number)
+{
+    char copy[64];
+    char *end = NULL;
+    if (text.length == 0 || text.length >= sizeof copy) {
+        return false;
+    }
+    memcpy(copy, text.data, text.length);
+    copy[text.length] = '\0';
+    *number = strtod(copy, &end);
+    return end == copy + text.length;
+}
+
+/* Where the terms of a sum cancel, its error is a few units in the last place of the terms, however small the
+ * sum is. Such a gap has few significant bits, and one between numbers that are truly small has all 53. */
+static bool is_left_by_cancelling(double gap)
+{
+    const int bits_max = 10;
+    int exponent = 0;
+    double scaled = ldexp(frexp(gap, &exponent), bits_max);
+    return gap < 1e-9 && scaled <= floor(scaled);
+}
+
+/* NaN, the infinities and 1e300 are no decimals, and each has several spellings. */
+static bool floats_agree(const struct amount *tolerance, struct span expected, struct span published)
+{
+    double a = 0;
+    double b = 0;
+    if (!parse_double(expected, &a) || !parse_double(published, &b)) {
+        return false;
+    }
+    if (!isfinite(a) || !isfinite(b)) {
+        return fpclassify(a) == fpclassify(b) && (isnan(a) || (a > 0) == (b > 0));
+    }
+    double allowed = (double)decimal_approximate(tolerance->value) * (tolerance->relative ? fabs(a) : 1);
+    return fabs(a - b) <= allowed || is_left_by_cancelling(fabs(a - b));
+}
+
+static bool is_within(const struct column_rule *rule, struct span expected, struct span published)
 {
     struct total total = {.count = 1};
     struct decimal number;
-    return tolerance->value.units != 0 && expected.data != NULL && published.data != NULL &&
-           decimal_parse_nearest(expected, &total.value) && decimal_parse_nearest(published, &number) &&
-           total_compare(&total, &(struct measure){.kind = MEASURE_MAX, .tolerance = *tolerance}, number) <=
-               AGREES_WITHIN_TOLERANCE;
+    if (expected.data == NULL || published.data == NULL) {
+        return false;
+    }
+    if (rule->is_float && floats_agree(&rule->tolerance, expected, published)) {
+        return true;
+    }
+    return rule->tolerance.value.units != 0 && decimal_parse_nearest(expected, &total.value) &&
+           decimal_parse_nearest(published, &number) &&
+           total_compare(&total, &(struct measure){.kind = MEASURE_MAX, .tolerance = rule->tolerance},
+                         number) <= AGREES_WITHIN_TOLERANCE;
 }
 
 bool columns_agree_in(const struct columns *columns, size_t column, struct span expected,
@@ -228,8 +292,7 @@ bool columns_agree_in(const struct columns *columns, size_t column, struct span 
     if (expected.data == NULL || published.data == NULL) {
         return expected.data == published.data;
     }
-    return span_equal(expected, published) ||
-           is_within(&columns->rules[column].tolerance, expected, published);
+    return span_equal(expected, published) || is_within(&columns->rules[column], expected, published);
 }
 
 bool columns_agree(const struct columns *columns, struct span expected, struct span published)

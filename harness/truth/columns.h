@@ -13,11 +13,18 @@
 /* The column that holds the value of a `time` that is an expression. */
 #define COLUMN_OF_TIME "_row_time"
 
+enum time_part {
+    TIME_PART_NONE,
+    TIME_PART_DATE,
+    TIME_PART_CLOCK /* a time of day */
+};
+
 /* One value in a row, by a path such as lines[].qty. */
 struct leaf {
     const char *path;
     enum field_type type;
     int float_digits; /* that can be trusted, if it is binary floating point; else 0 */
+    enum time_part time_part;
 };
 
 struct leaves {
@@ -28,6 +35,8 @@ struct leaves {
 struct column_rule {
     const struct field_node *list; /* NULL unless the column is one */
     struct amount tolerance;
+    bool is_float;
+    enum time_part time_part;
 };
 
 struct columns {

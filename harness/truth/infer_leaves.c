@@ -2,7 +2,9 @@
  * row is compared as one, since CSV and many JSON writers give them so. */
 #include <ctype.h>
 
+#include "events/event.h"
 #include "results/result_row.h"
+#include "spec/result_layout.h"
 #include "truth/source.h"
 #include "wire/json/scan.h"
 
@@ -18,8 +20,10 @@ struct leaf_inference {
     struct row_decoder *decoder;
     struct interner paths; /* in lower case */
     LIST(struct leaf) found;
+    struct interner keys;        /* with their numbers by value */
+    LIST(struct span) spellings; /* of each key, in its first row */
     struct buffer path, folded;
-    struct arena scratch;
+    struct arena lasting, scratch;
 };
 
 static struct leaf type_of(const struct value *value)
@@ -29,13 +33,16 @@ static struct leaf type_of(const struct value *value)
     struct span text = value->text;
     bool is_code = value->kind == VALUE_STRING && text.length > 1 &&
                    (text.data[0] == '+' || (text.data[0] == '0' && text.data[1] != '.'));
-    if (value_is_null(value) || value->kind == VALUE_BOOLEAN) {
+    if (value_is_null(value) || span_is_folded(text, "true") || span_is_folded(text, "false")) {
         return (struct leaf){.type = value_is_null(value) ? FIELD_ANY : FIELD_BOOLEAN};
     }
     if (!is_code && decimal_parse_nearest(text, &number)) {
         bool is_double = number.scale > 4 && text.length > DOUBLE_DIGITS;
         return (struct leaf){NULL, number.scale > 0 ? FIELD_DECIMAL : FIELD_INTEGER,
                              is_double ? DOUBLE_DIGITS_TRUSTED : 0};
+    }
+    if (span_is(text, "NaN") || span_is(text, "Infinity") || span_is(text, "-Infinity")) {
+        return (struct leaf){NULL, FIELD_DECIMAL, DOUBLE_DIGITS_TRUSTED};
     }
     return (struct leaf){.type = timestamp_parse(&(struct time_format){0}, text, &time_ms) ? FIELD_TIMESTAMP
                                                                                            : FIELD_STRING};
@@ -80,6 +87,34 @@ static void add_value(struct leaf_inference *inference, const struct value *valu
     }
 }
 
+/* Two rows whose keys are "1.1" and "1.10" show that the column is text. */
+static void check_spelling(struct leaf_inference *inference, const struct metric *metric, struct span packed)
+{
+    struct unpacker in = unpacker_of(packed);
+    (void)unpack_span(&in);
+    const char *begin = in.at;
+    inference->folded.length = 0;
+    for (size_t i = 0; i < metric->query->key.count; i++) {
+        struct value value = {VALUE_NUMBER, unpack_span(&in)};
+        value.kind = value.text.data != NULL ? value.kind : VALUE_NULL;
+        event_pack_value(&inference->folded, &(struct field){.type = FIELD_ANY}, &value, DECIMAL_NULL);
+    }
+    struct span key = span_between(begin, in.at);
+    uint32_t number = interner_add(&inference->keys, buffer_span(&inference->folded));
+    if (number == inference->spellings.count) {
+        LIST_PUSH(inference->spellings, arena_span(&inference->lasting, key));
+    }
+    struct unpacker first = unpacker_of(inference->spellings.items[number]);
+    in = unpacker_of(key);
+    for (size_t i = 0; i < metric->query->key.count; i++) {
+        if (!span_equal(unpack_span(&first), unpack_span(&in))) {
+            inference->path.length = 0;
+            buffer_add_text(&inference->path, metric->query->key.items[i]);
+            add_leaf(inference, (struct leaf){.type = FIELD_STRING});
+        }
+    }
+}
+
 /* The decoder's columns are the row's whole value, then those that the contract and the layout name. */
 static void take_row(void *context, const struct row *row, const struct record *record)
 {
@@ -104,6 +139,9 @@ static void take_row(void *context, const struct row *row, const struct record *
             value = (struct value){value.text.data != NULL ? VALUE_STRING : VALUE_NULL, value.text};
         }
         add_value(inference, &value);
+    }
+    if (row->kind == ROW_SET && metric->query->key.count > 0) {
+        check_spelling(inference, metric, row->group);
     }
 }
 
@@ -168,6 +206,7 @@ bool source_infer_leaves(struct source_state *state, struct record_source rows, 
         struct leaf leaf = inference.found.items[i];
         bool is_time = query.time != NULL && span_is_folded(span_of(leaf.path), query.time) &&
                        leaf.type == FIELD_INTEGER;
+        is_time |= layout_column_format(layout, leaf.path) != &layout->time_format;
         leaf.type = is_time ? FIELD_TIMESTAMP : leaf.type;
         if (is_compared(&inference, i)) {
             LIST_PUSH(state->leaves, leaf);
@@ -178,6 +217,9 @@ bool source_infer_leaves(struct source_state *state, struct record_source rows, 
     free(inference.found.items);
     buffer_free(&inference.path);
     buffer_free(&inference.folded);
+    interner_free(&inference.keys);
+    free(inference.spellings.items);
+    arena_free(&inference.lasting);
     arena_free(&inference.scratch);
     return ok;
 }

@@ -1,6 +1,6 @@
 /* Applies result records to a row table, by the layout's mode. */
+#include "truth/normaliser.h"
 #include "truth/row_table.h"
-#include "wire/json/scan.h"
 
 enum {
     /* Identical rows are merged to save room alone, so a long list of a key's rows is not searched. */
@@ -9,18 +9,26 @@ enum {
 
 #define SEVERAL_KEYS (INTERNER_ABSENT - 1)
 
+/* What compaction would leave of a Kafka key. */
+struct keyed_record {
+    uint32_t key;         /* of its row */
+    struct table_row row; /* with no copies, once it is deleted */
+};
+
 struct row_fold {
     struct row_table *table;
     struct row_fold_request request;
     struct row_decoder *decoder;
     struct interner record_keys;
-    LIST(uint32_t) keys_by_record_key;
+    LIST(struct keyed_record) keyed_records;
+    bool has_moved_record_key;     /* from one row's key to another's */
+    bool has_other_identity;       /* some row was set or deleted by no Kafka key that we know */
     LIST(struct decimal) versions; /* by key, if the layout has them */
-    bool has_updates;
-    int64_t first_copy_line; /* of a plain file's row that is the same as an earlier one */
+    int64_t update_count;
+    int64_t copy_count; /* of rows with no Kafka key that are the same as the one that they replace */
+    const char *first_copy;
     const char *problem;
-    struct buffer columns, list;
-    struct arena scratch;
+    struct normaliser normaliser;
 };
 
 /* A decoded row, cut in its parts. */
@@ -29,33 +37,11 @@ struct row_parts {
     int64_t time_ms;
 };
 
-/* Equal lists may be written in many ways. */
-static struct span normalise_lists(struct row_fold *fold, struct span packed)
-{
-    const struct columns *columns = fold->table->columns;
-    struct unpacker in = unpacker_of(packed);
-    fold->columns.length = 0;
-    arena_reset(&fold->scratch);
-    for (size_t i = 0; i < columns->input.field_count; i++) {
-        struct span text = unpack_span(&in);
-        struct value list;
-        if (columns->rules[i].list != NULL && text.data != NULL &&
-            json_parse(text, 0, &list, &fold->scratch) == NULL && list.kind == VALUE_ARRAY) {
-            fold->list.length = 0;
-            field_writer_add(&(struct field_writer){&columns->leaf_input, &fold->list, &fold->scratch},
-                             columns->rules[i].list, &list);
-            text = buffer_span(&fold->list);
-        }
-        pack_span(&fold->columns, text);
-    }
-    return buffer_span(&fold->columns);
-}
-
 static struct row_parts cut(struct row_fold *fold, struct span packed)
 {
     const struct columns *columns = fold->table->columns;
     size_t key_count = columns->metric.group_by.count;
-    packed = columns->has_lists ? normalise_lists(fold, packed) : packed;
+    packed = normalise_row(&fold->normaliser, packed);
     struct unpacker in = unpacker_of(packed);
     const char *key_end = packed.data;
     const char *values_end = packed.data;
@@ -78,16 +64,52 @@ static uint32_t hash_record_key(const struct record *record)
 }
 
 /* Under upsert the last row of a Kafka key stands. In a changelog, one that two rows have names neither. */
-static void note_record_key(struct row_fold *fold, const struct record *record, uint32_t key)
+static struct keyed_record *note_record_key(struct row_fold *fold, const struct record *record, uint32_t key)
 {
     uint32_t number = interner_add(&fold->record_keys, record->key);
-    if (number == fold->keys_by_record_key.count) {
-        LIST_PUSH(fold->keys_by_record_key, key);
+    if (number == fold->keyed_records.count) {
+        LIST_PUSH(fold->keyed_records, (struct keyed_record){key});
     }
-    uint32_t *known = &fold->keys_by_record_key.items[number];
-    bool is_shared = fold->request.layout->mode == MODE_CHANGELOG && *known != key &&
-                     (*known == SEVERAL_KEYS || row_table_first(fold->table, *known) != NULL);
-    *known = is_shared ? SEVERAL_KEYS : key;
+    struct keyed_record *known = &fold->keyed_records.items[number];
+    bool is_shared = fold->request.layout->mode == MODE_CHANGELOG && known->key != key &&
+                     (known->key == SEVERAL_KEYS || row_table_first(fold->table, known->key) != NULL);
+    fold->has_moved_record_key |= known->key != key && known->row.copies > 0;
+    known->key = is_shared ? SEVERAL_KEYS : key;
+    return known;
+}
+
+/* A topic that is keyed by something else than the query is, such as a rank, holds the last record of each
+ * Kafka key. A preset's upsert is not enough to say so: the keys of a join repeat, and replace nothing. */
+static void compact(struct row_fold *fold)
+{
+    const struct layout *layout = fold->request.layout;
+    struct row_table *table = fold->table;
+    if (layout->mode != MODE_UPSERT || !layout->states_mode || layout->version_path != NULL ||
+        !fold->has_moved_record_key || fold->has_other_identity) {
+        return;
+    }
+    table->rows.count = 0;
+    memset(table->firsts.items, 0, table->firsts.count * sizeof *table->firsts.items);
+    for (size_t i = 0; i < fold->keyed_records.count; i++) {
+        struct keyed_record *record = &fold->keyed_records.items[i];
+        if (record->row.copies > 0) {
+            record->row.next = table->firsts.items[record->key];
+            LIST_PUSH(table->rows, record->row);
+            table->firsts.items[record->key] = (uint32_t)table->rows.count;
+        }
+    }
+}
+
+static void count_replacement(struct row_fold *fold, bool is_copy, const struct record *record)
+{
+    fold->update_count += !is_copy;
+    if (is_copy && record->key.data == NULL && fold->copy_count++ == 0) {
+        fold->first_copy =
+            record->partition == PARTITION_NONE
+                ? arena_printf(&fold->table->arena, "line %lld", (long long)record->offset)
+                : arena_printf(&fold->table->arena, "offset %lld of partition %d, which has no Kafka key,",
+                               (long long)record->offset, (int)record->partition);
+    }
 }
 
 /* False if the row is older than the one that stands. */
@@ -110,6 +132,31 @@ static bool decide_replacing(struct row_fold *fold, uint32_t key, const struct r
     return order >= 0;
 }
 
+static void add_row(struct row_fold *fold, uint32_t key, struct table_row added, bool replaces,
+                    const struct record *record)
+{
+    struct row_table *table = fold->table;
+    for (uint32_t at = added.next, depth = 0; at > 0 && depth < MERGE_DEPTH_MAX; depth++) {
+        struct table_row *other = &table->rows.items[at - 1];
+        bool is_copy = span_equal(other->values, added.values);
+        if (replaces) {
+            count_replacement(fold, is_copy && !other->is_provisional && fold->versions.count == 0, record);
+            added.values = is_copy ? other->values : arena_span(&table->arena, added.values);
+            added.next = 0;
+            *other = added;
+            return;
+        }
+        if (is_copy) {
+            other->copies++;
+            return;
+        }
+        at = other->next;
+    }
+    added.values = arena_span(&table->arena, added.values);
+    LIST_PUSH(table->rows, added);
+    table->firsts.items[key] = (uint32_t)table->rows.count;
+}
+
 static void set_row(struct row_fold *fold, const struct row *row, const struct record *record)
 {
     struct row_table *table = fold->table;
@@ -122,9 +169,8 @@ static void set_row(struct row_fold *fold, const struct row *row, const struct r
         table->first_record = arena_printf(&table->arena, "%.*s", SPAN_SHORT(record->value));
     }
     table->columns_present |= row->groups_present;
-    if (record->key.data != NULL) {
-        note_record_key(fold, record, key);
-    }
+    struct keyed_record *keyed = record->key.data != NULL ? note_record_key(fold, record, key) : NULL;
+    fold->has_other_identity |= keyed == NULL;
     if (fold->request.on_change != NULL) {
         fold->request.on_change(fold->request.context, key, parts.values, row, record);
     }
@@ -141,28 +187,10 @@ static void set_row(struct row_fold *fold, const struct row *row, const struct r
                               table->firsts.items[key],
                               hash_record_key(record),
                               row->status == STATUS_PROVISIONAL || row->status == STATUS_STALE};
-    for (uint32_t at = added.next, depth = 0; at > 0 && depth < MERGE_DEPTH_MAX; depth++) {
-        struct table_row *other = &table->rows.items[at - 1];
-        if (replaces) {
-            bool is_copy = span_equal(other->values, parts.values);
-            bool is_line = record->partition == PARTITION_NONE && record->key.data == NULL;
-            fold->has_updates |= !is_copy;
-            fold->first_copy_line =
-                fold->first_copy_line == 0 && is_copy && is_line ? record->offset : fold->first_copy_line;
-            added.values = is_copy ? other->values : arena_span(&table->arena, parts.values);
-            added.next = 0;
-            *other = added;
-            return;
-        }
-        if (span_equal(other->values, parts.values)) {
-            other->copies++;
-            return;
-        }
-        at = other->next;
+    add_row(fold, key, added, replaces, record);
+    if (keyed != NULL) {
+        keyed->row = *row_table_first(table, key);
     }
-    added.values = arena_span(&table->arena, parts.values);
-    LIST_PUSH(table->rows, added);
-    table->firsts.items[key] = (uint32_t)table->rows.count;
 }
 
 /* Takes out one copy of the row that a changelog's `before` gives: an equal one, or else the key's newest. */
@@ -208,15 +236,18 @@ static void delete_row(struct row_fold *fold, const struct row *row, const struc
     struct row_parts parts = cut(fold, row->group);
     uint64_t key_bits = ((uint64_t)1 << LESSER(columns->metric.group_by.count, 63)) - 1;
     uint32_t key = interner_find(&columns->keys, parts.key);
-    fold->has_updates = true;
+    uint32_t number =
+        record->key.data != NULL ? interner_find(&fold->record_keys, record->key) : INTERNER_ABSENT;
+    fold->update_count++;
+    if (number != INTERNER_ABSENT) {
+        fold->keyed_records.items[number].row.copies = 0;
+    }
     /* Some engines leave nulls out, so a row that lacks a column of the key may still be found by the rest.
      */
     bool is_identified = (row->groups_present & key_bits) == key_bits ||
                          (record->value.data != NULL && row_table_first(table, key) != NULL);
     if (!is_identified) {
-        uint32_t number =
-            record->key.data != NULL ? interner_find(&fold->record_keys, record->key) : INTERNER_ABSENT;
-        key = number != INTERNER_ABSENT ? fold->keys_by_record_key.items[number] : INTERNER_ABSENT;
+        key = number != INTERNER_ABSENT ? fold->keyed_records.items[number].key : INTERNER_ABSENT;
         if (!row->is_replaced &&
             (key == SEVERAL_KEYS || (record->key.data == NULL && record->value.data != NULL))) {
             refuse_row(fold, &(struct row){.key_to_fix = "mode", .problem = ROW_DELETE_PROBLEM}, record);
@@ -225,6 +256,7 @@ static void delete_row(struct row_fold *fold, const struct row *row, const struc
     if (row_table_first(table, key) == NULL) {
         return;
     }
+    fold->has_other_identity |= number == INTERNER_ABSENT;
     if (fold->request.on_change != NULL) {
         fold->request.on_change(fold->request.context, key, parts.values, row, record);
     }
@@ -253,7 +285,11 @@ static bool take_record(void *context, const struct record *record, struct error
 {
     struct row_fold *fold = context;
     return row_decode(fold->decoder, record, take_row, fold, error) &&
-           (fold->problem == NULL || error_set(error, "a row cannot be read: %s", fold->problem));
+           (fold->problem == NULL ||
+            error_set(error, "a row cannot be read: %s%s", fold->problem,
+                      fold->table->columns->query.truth == TRUTH_COMMAND
+                          ? ". The command must print only rows, and send its log to standard error"
+                          : ""));
 }
 
 struct row_fold *row_fold_new(struct row_table *table, const struct row_fold_request *request)
@@ -261,7 +297,8 @@ struct row_fold *row_fold_new(struct row_table *table, const struct row_fold_req
     struct row_fold *fold = memory_new(1, sizeof *fold);
     *fold = (struct row_fold){
         table, *request,
-        row_decoder_new(request->contract, &table->columns->metric, request->layout, request->engine)};
+        row_decoder_new(request->contract, &table->columns->metric, request->layout, request->engine),
+        .normaliser = normaliser_of(table->columns)};
     return fold;
 }
 
@@ -273,22 +310,22 @@ struct record_sink row_fold_sink(struct row_fold *fold)
 bool row_fold_finish(struct row_fold *fold, bool ok, struct error *error)
 {
     const struct layout *layout = fold->request.layout;
-    if (ok && fold->first_copy_line > 0 && !fold->has_updates && !layout->states_mode &&
+    /* Running figures mostly change, so mere copies are more likely a stream that repeats its rows. */
+    if (ok && fold->copy_count > fold->update_count && !layout->states_mode && !layout_is_polled(layout) &&
         layout->delivery != DELIVERY_AT_LEAST_ONCE) {
         ok = error_set(
             error,
-            "line %lld repeats an earlier row. In the pipeline file, give the results `mode: append` "
+            "%s repeats an earlier row. In the pipeline file, give the results `mode: append` "
             "if each row should be there once, or `mode: upsert` if readers keep only the last row of "
             "a key",
-            (long long)fold->first_copy_line);
+            fold->first_copy);
     }
+    compact(fold);
     row_decoder_free(fold->decoder);
     interner_free(&fold->record_keys);
-    free(fold->keys_by_record_key.items);
+    free(fold->keyed_records.items);
     free(fold->versions.items);
-    buffer_free(&fold->columns);
-    buffer_free(&fold->list);
-    arena_free(&fold->scratch);
+    normaliser_release(&fold->normaliser);
     free(fold);
     return ok;
 }

@@ -1,5 +1,7 @@
 #include "truth/row_table.h"
 
+#include "truth/row_matching.h"
+
 void row_table_release(struct row_table *table)
 {
     free(table->firsts.items);
@@ -70,9 +72,14 @@ static bool lists_agree(const struct row_table *expected, const struct row_table
             ok = may_repeat && i > 0 && span_equal(given[i - 1], given[i]);
         }
     }
+    /* With one column the order is enough; with several, a row may meet the wrong partner in it. */
+    ok = (ok && matched == wanted_count) ||
+         (expected->columns->query.value_count > 1 &&
+          rows_can_be_matched(expected->columns, (struct sorted_rows){wanted, wanted_count},
+                              (struct sorted_rows){given, given_count}, may_repeat));
     free(wanted);
     free(given);
-    return ok && matched == wanted_count;
+    return ok;
 }
 
 bool row_table_agrees(const struct row_table *expected, const struct row_table *published, uint32_t key,

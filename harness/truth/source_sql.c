@@ -1,4 +1,6 @@
 /* The user's SQL as the truth, on DuckDB. */
+#include <stdio.h>
+
 #include "base/file.h"
 #include "dumps/dump.h"
 #include "truth/source.h"
@@ -23,6 +25,29 @@ struct sql_session {
     struct buffer text;
 };
 
+static void add_advice(struct error *error)
+{
+    static const char *const undeclared =
+        "A table has only the fields that the contract mentions: declare others under `fields`";
+    static const char *const too_wide = "A decimal has as many places as its longest value, and a product "
+                                        "adds them up: cast the field to DOUBLE, or to a narrower DECIMAL";
+    static const struct {
+        const char *words;
+        const char *const *advice;
+    } known[] = {{"Referenced column", &undeclared},
+                 {"does not have a column named", &undeclared},
+                 {"Could not find key", &undeclared},
+                 {"Needed scale", &too_wide},
+                 {"Overflow in multiplication of DECIMAL", &too_wide}};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        if (strstr(error->message, known[i].words) != NULL) {
+            size_t length = strlen(error->message);
+            (void)snprintf(error->message + length, sizeof error->message - length, "\n%s", *known[i].advice);
+            return;
+        }
+    }
+}
+
 /* A message quotes the line of our statement, whose first line is ours. */
 static bool blame_query(const struct sql_session *session, struct error *error)
 {
@@ -31,6 +56,7 @@ static bool blame_query(const struct sql_session *session, struct error *error)
     if (place != NULL) {
         error->message[span_trim(span_between(error->message, place)).length] = '\0';
     }
+    add_advice(error);
     return query_locate(session->metric->query, session->metric->name, (int)GREATER(line, 0), error);
 }
 
@@ -142,25 +168,34 @@ static bool add_leaf(struct sql_session *session, const char *path, struct span 
         const char *prefix;
         enum field_type type;
         int float_digits;
+        enum time_part time_part;
     } types[] = {
-        {"VARCHAR", FIELD_STRING},     {"ENUM", FIELD_STRING},      {"UUID", FIELD_STRING},
-        {"INTERVAL", FIELD_STRING},    {"BOOLEAN", FIELD_BOOLEAN},  {"TIMESTAMP", FIELD_TIMESTAMP},
-        {"DATE", FIELD_TIMESTAMP},     {"TIME", FIELD_STRING},      {"DECIMAL", FIELD_DECIMAL},
-        {"DOUBLE", FIELD_DECIMAL, 11}, {"FLOAT", FIELD_DECIMAL, 6}, {"\"NULL\"", FIELD_STRING},
+        {"VARCHAR", FIELD_STRING},
+        {"ENUM", FIELD_STRING},
+        {"UUID", FIELD_STRING},
+        {"INTERVAL", FIELD_ANY},
+        {"BOOLEAN", FIELD_BOOLEAN},
+        {"TIMESTAMP", FIELD_TIMESTAMP},
+        {"DATE", FIELD_TIMESTAMP, 0, TIME_PART_DATE},
+        {"TIME", FIELD_STRING, 0, TIME_PART_CLOCK},
+        {"DECIMAL", FIELD_DECIMAL},
+        {"DOUBLE", FIELD_DECIMAL, 11},
+        {"FLOAT", FIELD_DECIMAL, 6},
+        {"\"NULL\"", FIELD_STRING},
     };
     struct leaf leaf = {path, span_contains(type, span_of("INT")) && !span_contains(type, span_of("("))
                                   ? FIELD_INTEGER
                                   : FIELD_ANY};
     for (size_t i = COUNT_OF(types); i-- > 0;) {
-        leaf = span_starts(type, types[i].prefix) ? (struct leaf){path, types[i].type, types[i].float_digits}
-                                                  : leaf;
+        leaf = span_starts(type, types[i].prefix)
+                   ? (struct leaf){path, types[i].type, types[i].float_digits, types[i].time_part}
+                   : leaf;
     }
     LIST_PUSH(session->state->leaves, leaf);
     return leaf.type != FIELD_ANY ||
-           error_set(
-               error,
-               "the column %s is a %.*s, which cannot be compared; select its parts, or cast it to VARCHAR",
-               path, SPAN_SHORT(type));
+           error_set(error, "the column %s is a %.*s, which cannot be compared; %s", path, SPAN_SHORT(type),
+                     span_is(type, "INTERVAL") ? "give it a unit, with epoch_ms() or epoch()"
+                                               : "select its parts, or cast it to VARCHAR");
 }
 
 /* Adds the leaves of a relation. `path` leads to it, and `is_element` says that its one column has no name.

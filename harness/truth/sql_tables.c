@@ -97,7 +97,7 @@ static void add_type(struct buffer *out, const struct field_writer *writer, cons
                                         [FIELD_TIMESTAMP] = "TIMESTAMPTZ",
                                         [FIELD_ANY] = "VARCHAR"};
     enum field_type type = writer->input->fields[node->field].type;
-    struct decimal extent = writer->extents[node->field];
+    struct number_extent extent = writer->extents[node->field];
     if (node->is_list) {
         add_type(out, writer, node->first);
         buffer_add_text(out, "[]");
@@ -107,9 +107,10 @@ static void add_type(struct buffer *out, const struct field_writer *writer, cons
         buffer_add_char(out, ')');
     } else if (type == FIELD_DECIMAL) {
         buffer_printf(out, "DECIMAL(%d, %d)", DECIMAL_DIGITS_MAX,
-                      extent.units > 0 ? extent.scale : PLACES_IF_NO_VALUE);
+                      extent.greatest.units > 0 ? extent.scale : PLACES_IF_NO_VALUE);
     } else {
-        buffer_add_text(out, type == FIELD_INTEGER && extent.units > INT64_MAX ? "HUGEINT" : names[type]);
+        buffer_add_text(out,
+                        type == FIELD_INTEGER && extent.greatest.units > INT64_MAX ? "HUGEINT" : names[type]);
     }
 }
 
@@ -126,6 +127,22 @@ static bool open_table(struct table_files *files, const struct input *input, str
             error_prefix(error, "the input %s", input->name)) &&
            (table->file != NULL ||
             error_environment(error, "cannot write %s: %s", table->path, strerror(errno)));
+}
+
+static bool check_widths(const struct field_writer *writer, struct error *error)
+{
+    for (size_t i = 0; i < writer->input->field_count; i++) {
+        struct decimal widest;
+        if (!decimal_rescale(writer->extents[i].greatest, writer->extents[i].scale, &widest)) {
+            return error_set(
+                error,
+                "%s has a value with %d decimal places and one as large as %.3Lg, and no DECIMAL of %d "
+                "digits holds both. Leave one of them out with `where`, or use a `command`",
+                writer->input->fields[i].path, writer->extents[i].scale,
+                decimal_approximate(writer->extents[i].greatest), DECIMAL_DIGITS_MAX);
+        }
+    }
+    return true;
 }
 
 static void add_load(struct buffer *out, const struct table_file *table)
@@ -155,7 +172,7 @@ bool sql_tables_prepare(struct buffer *statements, struct duckdb *duckdb, const 
     for (size_t i = 0; i < contract->input_count; i++) {
         struct table_file *table = &files.items[i];
         if (table->file != NULL) {
-            ok = ok && flush(table, error);
+            ok = ok && flush(table, error) && check_widths(&table->writer, error);
             (void)fclose(table->file); /* It has been flushed. */
             if (ok) {
                 add_load(statements, table);

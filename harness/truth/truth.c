@@ -2,6 +2,7 @@
 
 #include "base/digest.h"
 #include "spec/result_layout.h"
+#include "truth/non_finite.h"
 #include "truth/truth_inside.h"
 
 static const struct truth_source *const sources[] = {
@@ -76,6 +77,7 @@ static void note_columns(struct truth *truth)
         pack_span(&inside->packed, span_of(leaf->path));
         pack_unsigned(&inside->packed, leaf->type);
         pack_unsigned(&inside->packed, (uint64_t)leaf->float_digits);
+        pack_unsigned(&inside->packed, leaf->time_part);
     }
     truth_set_note(truth, NOTE_COLUMNS, buffer_span(&inside->packed));
 }
@@ -89,8 +91,10 @@ static bool recall_columns(struct truth *truth, struct error *error)
         const char *path = arena_text(&state->arena, unpack_span(&in));
         uint64_t type = unpack_unsigned(&in);
         uint64_t digits = unpack_unsigned(&in);
-        in.failed |= type > FIELD_ANY || digits > DECIMAL_DIGITS_MAX;
-        LIST_PUSH(state->leaves, (struct leaf){path, (enum field_type)type, (int)digits});
+        uint64_t part = unpack_unsigned(&in);
+        in.failed |= type > FIELD_ANY || digits > DECIMAL_DIGITS_MAX || part > TIME_PART_CLOCK;
+        LIST_PUSH(state->leaves,
+                  (struct leaf){path, (enum field_type)type, (int)digits, (enum time_part)part});
     }
     return !in.failed || packet_refuse_record(truth->inside->request.packet, error);
 }
@@ -113,7 +117,12 @@ static bool run(struct truth_inside *inside, const struct question *question, co
         inside->answers.count--;
     }
     struct held_answer answer = {span_of(name), .is_kept = keeps};
-    if (!inside->source->answer(&inside->state, question, record_list_sink(&answer.records), error)) {
+    struct non_finite_quoter quoter = {record_list_sink(&answer.records)};
+    bool ok = inside->source->answer(
+        &inside->state, question, inside->source == &source_calm_run ? quoter.sink : non_finite_sink(&quoter),
+        error);
+    buffer_free(&quoter.text);
+    if (!ok) {
         buffer_free(&answer.records.packed);
         return false;
     }
@@ -315,7 +324,17 @@ bool truth_check_layout(const struct metric *resolved, const struct layout *layo
     for (size_t i = 0; i < layout->column_count; i++) {
         bool is_known = false;
         for (size_t j = 0; j < resolved->input->field_count; j++) {
-            is_known |= span_is_folded(span_of(layout->columns[i].name), resolved->input->fields[j].path);
+            const struct field *field = &resolved->input->fields[j];
+            is_known |= span_is_folded(span_of(layout->columns[i].name), field->path);
+            if (is_known && layout->columns[i].states_format && field->type != FIELD_TIMESTAMP &&
+                resolved->query->truth == TRUTH_SQL) {
+                return node_error(layout->columns[i].node, error,
+                                  "%s is not a timestamp or a date, so it takes no format or zone",
+                                  field->path);
+            }
+            if (is_known) {
+                break;
+            }
         }
         if (!is_known) {
             return node_error(layout->columns[i].node, error, "%s has no column %s", resolved->name,

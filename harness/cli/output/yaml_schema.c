@@ -54,6 +54,7 @@ static const struct irregular {
     {"pipeline", "baseline", SHAPE_NAMED},
     {NULL, "window_start", SHAPE_SHORT},
     {NULL, "window_end", SHAPE_SHORT},
+    {NULL, "columns", SHAPE_NAMED | SHAPE_SHORT},
     {"results", "version", SHAPE_SHORT},
     {"baseline", "version", SHAPE_SHORT},
     {NULL, "rebuilt", SHAPE_LIST},

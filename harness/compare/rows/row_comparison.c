@@ -3,6 +3,7 @@
 #include "compare/coverage/coverage.h"
 #include "compare/published_rows.h"
 #include "compare/rows/row_coverage.h"
+#include "truth/time_formats.h"
 
 static bool read_snapshot(void *context, struct record_sink sink, struct error *error)
 {
@@ -55,6 +56,13 @@ static bool check_columns(const struct row_comparison *rows, const struct unread
         return unreadable->count < 2 || error_set(error, "no row can be read; %s", unreadable->first_problem);
     }
     absent &= absent != 0 ? find_columns_with_values(&rows->truth->expected) : 0;
+    if (absent != 0 && rows->comparison->layout->mode != MODE_CHANGELOG &&
+        strstr(rows->published.first_record, "\"before\"") != NULL) {
+        return error_set(
+            error,
+            "the rows look like changes; give them `mode: changelog` in the pipeline file. The first is: %s",
+            rows->published.first_record);
+    }
     return absent == 0 || error_set(error,
                                     "no row has the column %s; say where it is, with %s.%s.columns in the "
                                     "pipeline file, or list it "
@@ -64,19 +72,28 @@ static bool check_columns(const struct row_comparison *rows, const struct unread
                                     columns->metric.name, rows->published.first_record);
 }
 
+static bool read_stream(void *context, struct record_sink sink, struct error *error)
+{
+    const struct comparison *comparison = context;
+    return packet_read(comparison->analysis->packet, comparison->stream, sink, error);
+}
+
 static bool read_published(struct row_comparison *rows, struct error *error)
 {
     struct comparison *comparison = rows->comparison;
     const struct analysis *analysis = comparison->analysis;
     struct unreadable_rows unreadable = {comparison};
-    if (!truth_check_layout(comparison->metric, comparison->layout, error)) {
+    struct row_fold_request request = {analysis->contract, comparison->layout,
+                                       comparison->side == SIDE_RESULTS ? analysis->pipeline->engine
+                                                                        : &engines[0],
+                                       published_rows_note_unreadable, &unreadable};
+    if (!truth_check_layout(comparison->metric, comparison->layout, error) ||
+        !time_formats_choose(&comparison->layout, &rows->truth->expected, &request,
+                             (struct record_source){read_stream, comparison}, &comparison->arena, error)) {
         return false;
     }
-    struct row_fold *fold = row_fold_new(
-        &rows->published, &(struct row_fold_request){
-                              analysis->contract, comparison->layout,
-                              comparison->side == SIDE_RESULTS ? analysis->pipeline->engine : &engines[0],
-                              published_rows_note_unreadable, &unreadable});
+    request.layout = comparison->layout;
+    struct row_fold *fold = row_fold_new(&rows->published, &request);
     bool ok =
         row_fold_finish(fold, packet_read(analysis->packet, comparison->stream, row_fold_sink(fold), error),
                         error) &&

@@ -19,7 +19,8 @@ struct table {
     struct arena arena;
 };
 
-/* Sets the delimiter, and returns where the header begins; SIZE_MAX if no row names a column. If none is wanted, it is the first row. */
+/* Sets the delimiter, and returns where the header begins; SIZE_MAX if no row names a column. If none is
+ * wanted, it is the first row. */
 static size_t find_header(struct table *table, struct span sample)
 {
     size_t best_score = 0;
@@ -32,7 +33,9 @@ static size_t find_header(struct table *table, struct span sample)
             csv_split(&table->row, span_after(sample, at));
             size_t score = 0;
             for (size_t i = 0; i < table->row.cells.count; i++) {
-                score += table->request->columns.count == 0 ? rows == 0 : dump_find_column(table->request, table->row.cells.items[i].text) != NULL;
+                score += table->request->columns.count == 0
+                             ? rows == 0
+                             : dump_find_column(table->request, table->row.cells.items[i].text) != NULL;
             }
             if (score > best_score) {
                 best_score = score;
@@ -147,17 +150,24 @@ static bool is_ruler(struct span text)
     return at == text.length && span_contains(text, span_of("---"));
 }
 
-/* A ruler, a comment, a count of the rows, or a total with no time of its own. */
+/* A ruler, a comment, a count of the rows, or a total with no time of its own. In a table with no times, a
+ * whole row whose first text may be a key is data, whatever that text is. */
 static bool is_decoration(const struct table *table, struct span text)
 {
     const struct csv_row *row = &table->row;
     bool dated = false;
+    bool may_be_data = row->cells.count == table->cells.headings.count;
     struct span first = span_of("");
     for (size_t i = 0; i < row->cells.count; i++) {
         struct span cell = row->cells.items[i].text;
-        dated |= table_cells_type(&table->cells, i) == FIELD_TIMESTAMP && cell.length > 0 &&
+        enum field_type type = table_cells_type(&table->cells, i);
+        dated |= type == FIELD_TIMESTAMP && cell.length > 0 &&
                  (isdigit((unsigned char)cell.data[0]) || cell.length > strlen("grand total"));
+        may_be_data &= first.length > 0 || cell.length == 0 || type == FIELD_STRING || type == FIELD_ANY;
         first = first.length == 0 ? cell : first;
+    }
+    for (size_t i = 0; i < table->request->columns.count; i++) {
+        may_be_data &= table->request->columns.items[i].type != FIELD_TIMESTAMP;
     }
     bool total = span_is_folded(first, "total") || span_is_folded(first, "totals") ||
                  span_is_folded(first, "grand total") || span_is_folded(first, "sum");
@@ -165,7 +175,8 @@ static bool is_decoration(const struct table *table, struct span text)
         csv_count_filled(row) == 1 && row->cells.items[0].text.length > 0 &&
         (span_starts(first, "#") || ((span_starts(first, "(") || isdigit((unsigned char)first.data[0])) &&
                                      span_contains(first, span_of(" row"))));
-    return (total && !dated) || (remark && table->cells.headings.count > 1) || is_ruler(text);
+    return (!may_be_data && ((total && !dated) || (remark && table->cells.headings.count > 1))) ||
+           is_ruler(text);
 }
 
 static bool take_row(struct table *table, struct span text, struct record_sink sink, struct error *error)

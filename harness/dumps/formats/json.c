@@ -30,6 +30,7 @@ struct json_dump {
         BARE,
         ENVELOPED
     } wrapping;
+    bool wants_envelope_names; /* as columns of its own */
     struct buffer topic, headers;
     struct arena scratch;
 };
@@ -84,7 +85,9 @@ static bool read_count(struct value value, int64_t most, int64_t *out)
 /* An event of the user's may have a partition and an offset too, but then it has other fields as well. */
 static bool is_envelope(struct json_dump *dump, struct span text, const struct value *fields)
 {
-    if (fields[PARTITION].kind == VALUE_ABSENT || fields[OFFSET].kind == VALUE_ABSENT) {
+    if (fields[PARTITION].kind == VALUE_ABSENT || fields[OFFSET].kind == VALUE_ABSENT ||
+        (dump->wants_envelope_names && fields[KCAT_TIME].kind != VALUE_NUMBER &&
+         fields[RPK_VALUE].kind == VALUE_ABSENT)) {
         return false;
     }
     if (fields[KCAT_VALUE].kind != VALUE_ABSENT &&
@@ -363,6 +366,8 @@ static bool read_json(struct dump_request *request, struct byte_stream *source, 
                       (long long)byte_stream_line(source));
     }
     struct json_dump dump = {.source = source, .sink = sink, .query.options = JSON_RAW_BYTES};
+    dump.wants_envelope_names = dump_find_column(request, span_of("offset")) != NULL &&
+                                dump_find_column(request, span_of("payload")) != NULL;
     for (size_t i = 0; i < ENVELOPE_FIELDS; i++) {
         (void)json_query_add(&dump.query, span_of(envelope_names[i]));
     }
