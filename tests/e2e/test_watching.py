@@ -241,6 +241,12 @@ def test_a_history_of_format_1_begins_at_the_start_of_the_input(paritydrill: Pro
     assert ask(paritydrill, "select * from queue") == before
 
 
+def test_a_history_of_format_2_goes_on_from_its_position(paritydrill: Product) -> None:
+    shutil.copy(ROOT / "fixtures/histories/format-2.db", paritydrill.folder / "history.db")
+    sales = steady_sales(windows=10)
+    assert judged(watch(paritydrill, 10, sales, sales=sales)) == ("pass", 7, 9)
+
+
 def test_a_gap_in_the_traffic_is_found_across_passes(paritydrill: Product) -> None:
     sales = [sale for sale in steady_sales(windows=10) if not 6 * WINDOW <= sale.second < 8 * WINDOW]
     for windows in (6, 8.5, 9.5):
