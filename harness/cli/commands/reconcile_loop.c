@@ -14,7 +14,7 @@ enum {
 
 const struct flag continuous_flags[] = {
     {"--every", "DURATION", "with --since last: begin a pass this often, such as 5m, until a signal comes"},
-    {"--keep", "N", "with --since last: how many passing packets to keep (default: 20)"},
+    {"--keep", "N", "with --since last: how many packets of each verdict to keep (default: 20)"},
     {"--give-up-after", "DURATION",
      "with --since last: how long to try a window that cannot be judged (default: 24h)"},
     {0},
