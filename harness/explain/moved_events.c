@@ -127,10 +127,16 @@ static double chance_to_cancel(const struct move_search *search, struct cell_set
     return tells ? fmin(chance, COUNT_CHANCE) : COUNT_CHANCE;
 }
 
-/* "under shop=b or shop=c", or "in the window of T": the cells of the set that lack events, or the others. */
+/* "the group shop=b or shop=c", or "the window of T": the cells of the set that lack events, or the others.
+ */
 static const char *describe_places(const struct move_search *search, struct cell_set set, bool lacking,
                                    struct arena *arena)
 {
+    /* A window may both gain events and lose some, so the differences of three do not show which went where.
+     */
+    if (search->between == BETWEEN_WINDOWS && set.count > 2) {
+        return "other windows of its group";
+    }
     struct buffer text = {0};
     size_t count = 0;
     for (size_t i = 0; i < set.count; i++) {
@@ -149,7 +155,8 @@ static const char *describe_places(const struct move_search *search, struct cell
         buffer_printf(&text, " or %zu other%s", count - PLACES_SHOWN,
                       text_plural((int64_t)count - PLACES_SHOWN));
     }
-    return buffer_move_text(&text, arena);
+    return arena_printf(arena, "%s %s", search->between == BETWEEN_GROUPS ? "the group" : "the window of",
+                        buffer_move_text(&text, arena));
 }
 
 static struct moves find_moved(struct cell_search *search, const struct cause *cause)
@@ -173,7 +180,6 @@ static struct moves find_moved(struct cell_search *search, const struct cause *c
 static void conclude(const struct move_search *search, struct cell_set set, enum evidence evidence)
 {
     struct arena *arena = &search->comparison->analysis->arena;
-    const char *place = search->between == BETWEEN_GROUPS ? "the group" : "the window of";
     const char *sources = describe_places(search, set, true, arena);
     const char *destinations = describe_places(search, set, false, arena);
     LIST(const char *) names = {0};
@@ -187,10 +193,10 @@ static void conclude(const struct move_search *search, struct cell_set set, enum
         wrong_cell_open(&own.cell, search->explainer, set.items[i].difference.cell);
         struct moves moves = evidence == EVIDENCE_EXACT ? find_moved(&own, search->cause) : (struct moves){0};
         bool is_late = moves.count > 0 && wrong_cell_count(&own.cell, moves, ROLE_LATE) == moves.count;
-        const struct finding *finding = wrong_cell_conclude(
-            &own.cell, search->cause, moves, evidence,
-            arena_printf(&own.cell.arena, "the %sevents that it lacks were counted in %s %s",
-                         is_late ? "late " : "", place, destinations));
+        const struct finding *finding =
+            wrong_cell_conclude(&own.cell, search->cause, moves, evidence,
+                                arena_printf(&own.cell.arena, "the %sevents that it lacks were counted in %s",
+                                             is_late ? "late " : "", destinations));
         for (size_t j = 0; j < finding->event_ids.count; j++) {
             LIST_PUSH(names, finding->event_ids.items[j]);
         }
@@ -205,9 +211,9 @@ static void conclude(const struct move_search *search, struct cell_set set, enum
         }
         struct wrong_cell cell;
         wrong_cell_open(&cell, search->explainer, set.items[i].difference.cell);
-        struct finding *finding = wrong_cell_conclude(
-            &cell, search->cause, (struct moves){0}, evidence,
-            arena_printf(&cell.arena, "it counts events that belong to %s %s", place, sources));
+        struct finding *finding =
+            wrong_cell_conclude(&cell, search->cause, (struct moves){0}, evidence,
+                                arena_printf(&cell.arena, "it counts events that belong to %s", sources));
         if (has_all_names && gaining == 1) {
             finding->event_ids.items = arena_copy(arena, names.items, names.count, sizeof *names.items);
             finding->event_ids.count = names.count;

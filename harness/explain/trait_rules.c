@@ -130,7 +130,8 @@ static struct moves select_trait(struct wrong_cell *cell, uint32_t trait, int ch
     return (struct moves){moves.items, is_claimed ? 0 : kept};
 }
 
-static void conclude(struct explainer *explainer, uint32_t trait, int change, enum evidence evidence)
+static void conclude(struct explainer *explainer, uint32_t trait, int change, enum evidence evidence,
+                     const char *rival)
 {
     const struct comparison *comparison = explainer->comparison;
     enum trait_class class = trait_class_of(&explainer->traits, trait);
@@ -150,23 +151,30 @@ static void conclude(struct explainer *explainer, uint32_t trait, int change, en
             const char *fate = change < 0 ? "left out, but the contract counts them"
                                           : arena_printf(&cell.arena, "counted %d times", change + 1);
             (void)wrong_cell_conclude(&cell, cause, moves, evidence,
-                                      arena_printf(&cell.arena, "every event with %s was %s",
-                                                   trait_text(&explainer->traits, trait), fate));
+                                      arena_printf(&cell.arena, "every event with %s was %s%s",
+                                                   trait_text(&explainer->traits, trait), fate, rival));
         }
         wrong_cell_close(&cell);
     }
 }
 
-/* Concludes by the suspect that fits most cells, and clears it and its equals. False if there is none. */
+static bool may_be_read_again(const struct traits *traits, const struct trait_score *score, uint32_t trait)
+{
+    return trait_class_of(traits, trait) == TRAIT_PARTITION && score->change == 1 && score->misses == 0;
+}
+
+/* Concludes by the suspect that fits most cells, and clears it and its equals. False if there is none. A
+ * partition that may have been read again is a suspect only as a rival. */
 static bool conclude_best(struct explainer *explainer, const struct trait_score *scores, bool *suspects)
 {
     const struct traits *traits = &explainer->traits;
     uint32_t count = (uint32_t)interner_count(&traits->texts);
     uint32_t best = INTERNER_ABSENT;
     for (uint32_t i = 0; i < count; i++) {
-        if (suspects[i] && (best == INTERNER_ABSENT || scores[i].fits > scores[best].fits ||
-                            (scores[i].fits == scores[best].fits &&
-                             trait_class_of(traits, i) < trait_class_of(traits, best)))) {
+        if (suspects[i] && !may_be_read_again(traits, &scores[i], i) &&
+            (best == INTERNER_ABSENT || scores[i].fits > scores[best].fits ||
+             (scores[i].fits == scores[best].fits &&
+              trait_class_of(traits, i) < trait_class_of(traits, best)))) {
             best = i;
         }
     }
@@ -174,13 +182,21 @@ static bool conclude_best(struct explainer *explainer, const struct trait_score 
         return false;
     }
     bool has_rival = false;
+    bool fits_partition = false;
     for (uint32_t i = 0; i < count; i++) {
+        if (may_be_read_again(traits, &scores[i], i)) {
+            fits_partition |=
+                suspects[i] && scores[best].change == 1 && scores[i].events >= scores[best].events;
+            continue;
+        }
         has_rival |= suspects[i] && scores[i].set != scores[best].set &&
                      scores[i].fits == scores[best].fits && scores[i].events == scores[best].events &&
                      scores[i].log_luck == scores[best].log_luck && trait_class_of(traits, i) != TRAIT_GROUP;
         suspects[i] &= scores[i].set != scores[best].set;
     }
-    conclude(explainer, best, scores[best].change, has_rival ? EVIDENCE_CANDIDATES : EVIDENCE_EXACT);
+    conclude(explainer, best, scores[best].change,
+             has_rival || fits_partition ? EVIDENCE_CANDIDATES : EVIDENCE_EXACT,
+             fits_partition ? "; or a whole partition was read again from its start" : "");
     return true;
 }
 
@@ -199,7 +215,8 @@ bool trait_rules_explain(struct explainer *explainer, int sign, struct error *er
         }
     }
     for (uint32_t trait = 0; trait < count; trait++) {
-        suspects[trait] = is_convincing(explainer, &scores[trait], trait);
+        suspects[trait] = is_convincing(explainer, &scores[trait], trait) ||
+                          may_be_read_again(&explainer->traits, &scores[trait], trait);
     }
     bool ok = records_clear_counted_traits(explainer, suspects, error);
     for (int rules = 0; ok && rules < RULES_MAX && conclude_best(explainer, scores, suspects);) {

@@ -1,5 +1,7 @@
 /* Events that are merely absent from a cell are not thereby lost at a restart. This takes over the findings
  * of events_lost that the other cells do not bear out, and says what their events have in common. */
+#include "explain/causes/events_missing.h"
+
 #include "compare/coverage/coverage.h"
 #include "explain/moved_events.h"
 #include "explain/offset_order.h"
@@ -29,8 +31,7 @@ static void describe(struct wrong_cell *cell, struct moves moves, struct finding
     finding->detail = cause_events_missing.summary;
     if (finding->evidence == EVIDENCE_PROVEN) {
         finding->detail = DEAD_LETTERED;
-        finding->remedy = "Read the reason in these dead letters. Make the pipeline accept what the contract "
-                          "does, or make the contract as strict as the pipeline.";
+        finding->remedy = DEAD_LETTER_REMEDY;
     }
 }
 
@@ -131,6 +132,77 @@ static bool closes_early(const struct explainer *explainer)
     return cut_windows >= CUT_WINDOWS_MIN || (lost > 0 && overtaken == lost);
 }
 
+struct tail_search {
+    const struct comparison *comparison;
+    struct interner partitions;
+    LIST(int64_t) first_lost; /* an ordinal, by the number of a partition */
+    bool goes_on;
+};
+
+static void note_counted(struct tail_search *search, int32_t partition, int64_t ordinal)
+{
+    uint32_t number = interner_find(&search->partitions, INTERNER_KEY(partition));
+    search->goes_on |= number < search->first_lost.count && ordinal > search->first_lost.items[number];
+}
+
+static bool note_entry(void *context, const struct ledger_entry *entry, struct error *error)
+{
+    (void)error;
+    struct tail_search *search = context;
+    const struct comparison *comparison = search->comparison;
+    const struct grid *grid = &comparison->metric->grid;
+    uint32_t cell =
+        !search->goes_on && entry_counts(entry)
+            ? cell_table_find(&comparison->expected, grid_floor(grid, entry->time_ms), entry->group)
+            : INTERNER_ABSENT;
+    if (cell < comparison->cells.count && comparison->cells.items[cell].current != NULL &&
+        comparison->cells.items[cell].state != CELL_WRONG) {
+        note_counted(search, entry->partition, entry->ordinal);
+    }
+    return true;
+}
+
+/* After a restart, a pipeline counts again. One that has stopped lacks the end of several partitions, or all
+ * later rows. */
+static bool find_stop(const struct explainer *explainer, bool *has_stopped, struct error *error)
+{
+    const struct comparison *comparison = explainer->comparison;
+    struct tail_search search = {comparison};
+    int64_t last_row_ms = TIME_NONE;
+    int64_t last_missing_ms = TIME_NONE;
+    for (int pass = 0; pass < 2; pass++) {
+        for (uint32_t cell = 0; cell < comparison->cells.count; cell++) {
+            const struct compared_cell *compared = &comparison->cells.items[cell];
+            int64_t *last_ms = compared->current != NULL ? &last_row_ms : &last_missing_ms;
+            if (compared->current != NULL || compared->state == CELL_WRONG) {
+                *last_ms = GREATER(*last_ms, comparison->expected.cells.items[cell].window.start_ms);
+            }
+            for (uint32_t i = 0; compared->current != NULL && i < compared->record_count; i++) {
+                const struct cell_record *record = &compared->records[i];
+                bool is_lost = record_is_blamed_for(explainer, record, &cause_events_lost);
+                if (pass == 0 && is_lost) {
+                    uint32_t number = interner_add(&search.partitions, INTERNER_KEY(record->partition));
+                    if (number >= search.first_lost.count) {
+                        LIST_PUSH(search.first_lost, record->ordinal);
+                    }
+                    search.first_lost.items[number] =
+                        LESSER(search.first_lost.items[number], record->ordinal);
+                } else if (pass == 1 && !is_lost &&
+                           (record->roles & (ROLE_COUNTED | ROLE_CLEARED)) == (ROLE_COUNTED | ROLE_CLEARED)) {
+                    note_counted(&search, record->partition, record->ordinal);
+                }
+            }
+        }
+    }
+    search.goes_on |= search.first_lost.count < (last_missing_ms > last_row_ms ? 1U : 2U);
+    bool ok = search.goes_on ||
+              ledger_walk(comparison->analysis->ledger, comparison->metric_index, note_entry, &search, error);
+    *has_stopped = !search.goes_on;
+    interner_free(&search.partitions);
+    free(search.first_lost.items);
+    return ok;
+}
+
 /* What speaks against a restart, as the end of a detail; NULL if nothing does. */
 static const char *find_objection(struct explainer *explainer, bool is_scattered, struct shared_traits shared)
 {
@@ -173,6 +245,11 @@ static bool review(struct explainer *explainer, struct error *error)
         return false;
     }
     const char *objection = find_objection(explainer, is_scattered, shared);
+    bool has_stopped = false;
+    if (objection == NULL && !find_stop(explainer, &has_stopped, error)) {
+        return false;
+    }
+    objection = has_stopped ? STOPPED_OBJECTION : objection;
     for (size_t i = explainer->first_finding; objection != NULL && i < analysis->findings.count; i++) {
         struct finding *finding = &analysis->findings.items[i];
         /* One with a remedy of its own has a reason of its own. */

@@ -53,16 +53,24 @@ static bool fits(const struct shift_probe *probe, int shift, const struct decima
     return any;
 }
 
-static bool try_shift(struct explainer *explainer, int64_t start_ms, int64_t shift_ms, struct error *error)
+/* In sparse traffic, every shift up to `farthest_ms` may fit as well. */
+static bool try_shift(struct explainer *explainer, int64_t start_ms, int64_t shift_ms, int64_t farthest_ms,
+                      struct error *error)
 {
     struct arena *arena = &explainer->comparison->analysis->arena;
     const struct grid *grid = &explainer->comparison->metric->grid;
     struct alternative alternative = {*grid, .shift_ms = shift_ms, .tries = SHIFT_COUNT, .least_percent = 70};
+    const char *amount = calendar_duration_text(arena, llabs(shift_ms));
+    if (farthest_ms != shift_ms) {
+        amount = arena_printf(arena, "between %s and %s%s", amount,
+                              calendar_duration_text(arena, llabs(farthest_ms)),
+                              llabs(farthest_ms) == STEPS_EACH_WAY * SHIFT_STEP_MS ? " or more" : "");
+    }
     alternative.detail =
         arena_printf(arena,
                      "each row holds the events of %s %s than its label says, as when a local time is taken "
                      "for UTC or the reverse",
-                     calendar_duration_text(arena, llabs(shift_ms)), shift_ms > 0 ? "later" : "earlier");
+                     amount, shift_ms > 0 ? "later" : "earlier");
     if (shift_ms == 12 * HOUR_MS) {
         alternative.detail =
             arena_printf(arena, "%s, or the hour is written on a 12-hour clock", alternative.detail);
@@ -151,8 +159,13 @@ static bool explain_metric(struct explainer *explainer, struct error *error)
     for (int i = probe->cell.events > 0, trials = 0; ok && i < SHIFT_COUNT && trials < FULL_TRIALS_MAX; i++) {
         if (!comparison->cells.items[row].explained &&
             fits(probe, i, comparison_published(comparison, row))) {
+            int farthest = i;
+            while (i > 0 && farthest + 2 < SHIFT_COUNT &&
+                   fits(probe, farthest + 2, comparison_published(comparison, row))) {
+                farthest += 2;
+            }
             trials++;
-            ok = try_shift(explainer, probe->cell.window.start_ms, shift_of(i), error);
+            ok = try_shift(explainer, probe->cell.window.start_ms, shift_of(i), shift_of(farthest), error);
         }
     }
     free(probe);

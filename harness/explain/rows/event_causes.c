@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "explain/causes/events_missing.h"
+
 /* Lost events that are behind the watermark were late, unless that is this likely by chance. */
 #define LATE_BY_LUCK_MAX 0.001
 
@@ -14,6 +16,7 @@ static const struct cause *cause_of_class(const struct arrived_event *arrival, i
     }
     return arrival->aborted                          ? &cause_aborted_counted
            : arrival->class >= EVENT_MALFORMED       ? &cause_malformed_counted
+           : arrival->dedup_role == DEDUP_DELETED    ? &cause_delete_ignored
            : arrival->dedup_role == DEDUP_SUPERSEDED ? &cause_stale_correction
            : arrival->class == EVENT_DUPLICATE       ? &cause_duplicate_counted
                                                      : &cause_filter_mismatch;
@@ -28,8 +31,19 @@ struct lane_state {
 struct run_survey {
     size_t *run_of; /* for each change */
     LIST(size_t) lengths;
-    bool goes_on; /* some lane has an event that counts after one that is lost */
+    bool goes_on;          /* some lane has an event that counts after one that is lost */
+    bool is_seen_to_go_on; /* and that event is early enough to be in a judged row */
 };
+
+static int64_t last_judged_ms(const struct row_comparison *rows)
+{
+    int64_t last_ms = TIME_NONE;
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        last_ms = cell_is_judged(&rows->comparison->cells.items[key]) ? GREATER(last_ms, rows->times[key])
+                                                                      : last_ms;
+    }
+    return last_ms == TIME_NONE ? INT64_MAX : last_ms;
+}
 
 static void find_runs(struct run_survey *survey, const struct event_links *links,
                       const struct event_changes *changes, const struct event_changes *silent)
@@ -38,6 +52,7 @@ static void find_runs(struct run_survey *survey, const struct event_links *links
     struct interner numbers = {0};
     LIST(struct lane_state) lanes = {0};
     size_t next = 0;
+    int64_t judged_ms = last_judged_ms(rows);
     for (int64_t i = 0; i < rows->arrivals->count; i++) {
         const struct arrived_event *arrival = &rows->arrivals->items[i];
         int64_t place = (int64_t)arrival->input << 32 | arrival->partition;
@@ -48,7 +63,7 @@ static void find_runs(struct run_survey *survey, const struct event_links *links
             continue;
         }
         uint32_t number = interner_add(&numbers, INTERNER_KEY(place));
-        if (number == lanes.count) {
+        if (number >= lanes.count) {
             LIST_PUSH(lanes, (struct lane_state){0});
         }
         struct lane_state *lane = &lanes.items[number];
@@ -61,7 +76,9 @@ static void find_runs(struct run_survey *survey, const struct event_links *links
             survey->run_of[next - 1] = lane->run;
             survey->lengths.items[lane->run]++;
         }
-        survey->goes_on |= lane->has_loss && sign >= 0 && (arrival->marks & MARK_UNSETTLED) == 0;
+        bool goes_on = lane->has_loss && sign >= 0 && (arrival->marks & MARK_UNSETTLED) == 0;
+        survey->goes_on |= goes_on;
+        survey->is_seen_to_go_on |= goes_on && arrival->time_ms < judged_ms;
         lane->has_loss |= sign < 0;
         lane->sign = sign;
     }
@@ -131,7 +148,12 @@ static void name_late_events(const struct event_links *links, const struct event
     unsigned marks = EVENT_ON_LATE_TOPIC;
     marks |=
         droppable.marked == droppable.lost || luck_of(droppable) < LATE_BY_LUCK_MAX ? EVENT_DROPPABLE : 0U;
-    marks |= behind.marked == behind.lost && luck_of(behind) < LATE_BY_LUCK_MAX ? EVENT_BEHIND : 0U;
+    /* A retry is out of order by nature. */
+    marks |= behind.marked == behind.lost &&
+                     count_marked(links, changes, found, EVENT_REPEATS).marked < behind.lost &&
+                     luck_of(behind) < LATE_BY_LUCK_MAX
+                 ? EVENT_BEHIND
+                 : 0U;
     for (size_t i = 0; i < changes->count; i++) {
         if (found[i] == NULL && changes->items[i].sign < 0 &&
             (links->marks[changes->items[i].ordinal] & marks) != 0) {
@@ -157,8 +179,21 @@ struct event_causes event_causes_find(const struct event_links *links, const str
         found.items[i] = cause_of_class(&arrivals[change.ordinal], change.sign, has_old_versions);
     }
     name_late_events(links, changes, found.items);
-    const struct cause *lost =
-        are_runs(&survey, changes, found.items, -1) ? &cause_events_lost : &cause_events_missing;
+    for (size_t i = 0; i < changes->count; i++) {
+        if (found.items[i] == NULL && changes->items[i].sign < 0 &&
+            (links->marks[changes->items[i].ordinal] & EVENT_DEAD_LETTERED) != 0) {
+            found.items[i] = &cause_events_missing;
+        }
+    }
+    struct marked_losses repeats = count_marked(links, changes, found.items, EVENT_REPEATS);
+    bool is_run = are_runs(&survey, changes, found.items, -1);
+    found.has_bare_losses = repeats.lost > 0;
+    found.objection = repeats.marked == repeats.lost
+                          ? "; each has the ID and the time of an earlier event, so the pipeline may remove "
+                            "duplicates that the contract counts"
+                      : is_run && !survey.is_seen_to_go_on ? STOPPED_OBJECTION
+                                                           : NULL;
+    const struct cause *lost = is_run && found.objection == NULL ? &cause_events_lost : &cause_events_missing;
     const struct cause *repeated =
         are_runs(&survey, changes, found.items, 1) ? &cause_events_reprocessed : NULL;
     for (size_t i = 0; i < changes->count; i++) {

@@ -7,8 +7,10 @@
 
 struct event_causes {
     const struct cause *
-        *items;          /* for each change; NULL for an event that was counted twice, for no known reason */
-    bool is_last_events; /* all that it lacks is the end of each partition */
+        *items;           /* for each change; NULL for an event that was counted twice, for no known reason */
+    bool is_last_events;  /* all that it lacks is the end of each partition */
+    bool has_bare_losses; /* some events are absent, and the records give no reason */
+    const char *objection; /* what speaks against a restart, as the end of a detail; or NULL */
 };
 
 /* Release it with free(causes.items). */

@@ -30,7 +30,7 @@ struct event_survey {
     struct event_links *links;
     struct watermark watermark;
     struct interner lanes;
-    struct side_topic late;
+    struct side_topic late, dead_letters;
     struct late_on_purpose purpose;
 };
 
@@ -100,9 +100,48 @@ static bool add_event(void *context, int64_t ordinal, const struct record *recor
     unsigned marks = mark_lateness(survey, ordinal, &links->rows->arrivals->items[ordinal]);
     bool is_named = (marks & EVENT_BEHIND) != 0 && survey->late.watched &&
                     side_topic_take(&survey->late, side_topic_find(&survey->late, record, event), ordinal);
-    links->marks[ordinal] = (uint8_t)(marks | (is_named ? EVENT_ON_LATE_TOPIC : 0U));
+    bool is_dead_letter = links->rows->arrivals->items[ordinal].counts && survey->dead_letters.records > 0 &&
+                          side_topic_take(&survey->dead_letters,
+                                          side_topic_find(&survey->dead_letters, record, event), ordinal);
+    links->marks[ordinal] = (uint8_t)(marks | (is_named ? EVENT_ON_LATE_TOPIC : 0U) |
+                                      (is_dead_letter ? EVENT_DEAD_LETTERED : 0U));
     links->offsets[ordinal] = record->offset;
     return true;
+}
+
+static void mark_by_ids(struct event_links *links, const struct input *input)
+{
+    const struct arrivals *arrivals = links->rows->arrivals;
+    struct interner counted = {0};
+    struct interner updated = {0};
+    LIST(int64_t) first_versions = {0}; /* by the number of an updated ID; -1 after a delete */
+    for (int64_t i = 0; input->id != FIELD_NONE && i < arrivals->count; i++) {
+        const struct arrived_event *arrival = &arrivals->items[i];
+        if (!arrival_is_of(arrival, 1U << input->index)) {
+            continue;
+        }
+        uint64_t id = event_links_values(links, i)[input->id];
+        if (arrival->counts) {
+            uint64_t copy = random_mix(id) + (uint64_t)arrival->time_ms;
+            size_t known = interner_count(&counted);
+            links->marks[i] |= interner_add(&counted, INTERNER_KEY(copy)) < known ? EVENT_REPEATS : 0;
+        } else if (arrival->dedup_role == DEDUP_SUPERSEDED || arrival->dedup_role == DEDUP_DELETED) {
+            uint32_t number = interner_add(&updated, INTERNER_KEY(id));
+            if (number >= first_versions.count) {
+                LIST_PUSH(first_versions, -1);
+            }
+            int64_t *first = &first_versions.items[number];
+            *first = arrival->dedup_role == DEDUP_DELETED ? -1 : *first < 0 ? i : *first;
+        }
+    }
+    for (size_t i = 0; i < first_versions.count; i++) {
+        if (first_versions.items[i] >= 0) {
+            links->marks[first_versions.items[i]] |= EVENT_FIRST_VERSION;
+        }
+    }
+    interner_free(&counted);
+    interner_free(&updated);
+    free(first_versions.items);
 }
 
 static struct span column_text(const struct columns *columns, uint32_t key, const struct table_row *row,
@@ -173,6 +212,24 @@ static bool may_link(const struct columns *columns, const struct input *input, s
            ((int)link.field == input->id || link.column < columns->metric.group_by.count);
 }
 
+bool event_links_contradict(const struct event_links *links, int64_t ordinal, uint32_t key)
+{
+    const struct columns *columns = &links->rows->truth->columns;
+    const struct arrivals *arrivals = links->rows->arrivals;
+    const struct input *input = &arrivals->contract->inputs[arrivals->items[ordinal].input];
+    struct unpacker in = unpacker_of(interner_key(&columns->keys, key));
+    bool differs = false;
+    for (size_t column = 0; column < columns->metric.group_by.count; column++) {
+        uint64_t value = event_links_fingerprint(unpack_span(&in));
+        for (size_t field = 0; field < input->field_count; field++) {
+            differs |= input->fields[field].type != FIELD_TIMESTAMP &&
+                       value != event_links_values(links, ordinal)[field] &&
+                       span_is_folded(span_of(columns->input.fields[column].path), input->fields[field].path);
+        }
+    }
+    return differs;
+}
+
 static void link_input(struct event_links *links, const struct input *input)
 {
     const struct columns *columns = &links->rows->truth->columns;
@@ -230,15 +287,18 @@ bool event_links_find(struct event_links *links, const struct row_comparison *ro
     struct event_survey survey = {links,
                                   {&pipeline},
                                   .late = side_topic_borrow(&analysis->late),
+                                  .dead_letters = side_topic_borrow(&analysis->dead_letters),
                                   .purpose =
                                       late_on_purpose_begin(analysis->facts, rows->comparison->metric)};
     bool ok = arrivals_walk(rows->arrivals, rows->truth->inputs_read, add_event, &survey, error);
     watermark_release(&survey.watermark);
     interner_free(&survey.lanes);
     side_topic_free(&survey.late);
+    side_topic_free(&survey.dead_letters);
     for (size_t i = 0; ok && i < analysis->contract->input_count; i++) {
         if ((rows->truth->inputs_read >> i & 1) != 0) {
             link_input(links, &analysis->contract->inputs[i]);
+            mark_by_ids(links, &analysis->contract->inputs[i]);
         }
     }
     for (size_t i = 0; i < count; i++) {

@@ -15,6 +15,9 @@ enum event_mark {
     EVENT_ON_PURPOSE = 1 << 2, /* a drill made it so */
     EVENT_ON_LATE_TOPIC = 1 << 3,
     EVENT_BEHIND_WRONG_CLOCK = 1 << 4, /* the watermark that it met came from an event dated days ahead */
+    EVENT_DEAD_LETTERED = 1 << 5,
+    EVENT_REPEATS = 1 << 6,       /* it has the ID and the time of an earlier event, and both count */
+    EVENT_FIRST_VERSION = 1 << 7, /* of a row that was updated, and not deleted since */
 };
 
 struct link {
@@ -49,6 +52,9 @@ uint64_t event_links_fingerprint(struct span text);
 void event_links_read_row(const struct event_links *links, uint32_t key, const struct table_row *row,
                           uint64_t *values);
 uint64_t event_links_row_signature(const struct event_links *links, size_t input, const uint64_t *values);
+
+/* Whether a column of the key has the name of one of the event's fields, and another value. */
+bool event_links_contradict(const struct event_links *links, int64_t ordinal, uint32_t key);
 
 static inline const uint64_t *event_links_values(const struct event_links *links, int64_t ordinal)
 {

@@ -2,31 +2,12 @@
 
 #include "base/text.h"
 #include "compare/rows/row_coverage.h"
-#include "explain/rows/event_causes.h"
+#include "explain/causes/events_missing.h"
+#include "explain/rows/row_findings.h"
 
 enum {
     /* Rows times events, where nothing tells which events went into which row. */
     PAIRS_MAX = 100000
-};
-
-/* An event that is held against a row. */
-struct blamed_event {
-    uint32_t key;
-    const struct cause *cause; /* NULL for that of the row alone */
-    size_t index;              /* among the changes, then among the others */
-};
-
-struct row_findings {
-    struct row_comparison *rows;
-    const struct event_links *links;
-    struct event_changes events; /* the changes, then the others that would fit too */
-    struct text_list names;
-    const struct cause **causes;
-    enum evidence evidence;
-    bool *is_chosen; /* by key: the wrong rows that the changes explain */
-    size_t chosen_count;
-    bool is_over_budget;
-    LIST(struct blamed_event) blamed;
 };
 
 static const struct cause *cause_of_row(const struct row_comparison *rows, uint32_t key, const char **detail)
@@ -48,7 +29,7 @@ static const struct cause *cause_of_row(const struct row_comparison *rows, uint3
                                                            : &cause_row_unexpected;
 }
 
-static struct finding *report(struct row_comparison *rows, uint32_t key, const struct cause *cause)
+struct finding *row_findings_report(struct row_comparison *rows, uint32_t key, const struct cause *cause)
 {
     struct comparison *comparison = rows->comparison;
     struct finding finding = comparison_cell_finding(comparison, key);
@@ -84,10 +65,14 @@ static void blame_by_links(struct row_findings *findings, size_t input, bool is_
         const struct signed_row *first = NULL;
         size_t count = row_lookup_find(&lookup, findings->links, ordinal, &first);
         size_t before = findings->blamed.count;
-        for (size_t j = 0;
-             j < count && (findings->blamed.count - before) * findings->events.count < PAIRS_MAX; j++) {
-            if (first[j].key < rows->comparison->cells.count && findings->is_chosen[first[j].key]) {
-                LIST_PUSH(findings->blamed, (struct blamed_event){first[j].key, findings->causes[i], i});
+        /* In a multiset, the rows that have the event's own values come first. */
+        for (int pass = rows->truth->columns.is_keyed; pass < 2 && findings->blamed.count == before; pass++) {
+            for (size_t j = 0;
+                 j < count && (findings->blamed.count - before) * findings->events.count < PAIRS_MAX; j++) {
+                if (first[j].key < rows->comparison->cells.count && findings->is_chosen[first[j].key] &&
+                    (pass == 1 || !event_links_contradict(findings->links, ordinal, first[j].key))) {
+                    LIST_PUSH(findings->blamed, (struct blamed_event){first[j].key, findings->causes[i], i});
+                }
             }
         }
         if (findings->blamed.count == before && is_whole) {
@@ -107,56 +92,16 @@ static int by_key_and_cause(const void *left, const void *right)
     return order != 0 ? order : ORDER(a->index, b->index);
 }
 
-static bool may_drop(const struct row_findings *findings, unsigned marks)
-{
-    const struct comparison *comparison = findings->rows->comparison;
-    bool needs_topic =
-        comparison->metric->lateness.policy == LATENESS_SIDE_OUTPUT && comparison->analysis->late.watched;
-    return comparison->side == SIDE_RESULTS && (marks & EVENT_DROPPABLE) != 0 &&
-           (needs_topic ? (marks & EVENT_ON_LATE_TOPIC) != 0
-                        : (marks & EVENT_ON_PURPOSE) != 0 || !findings->is_over_budget);
-}
-
-/* `marks` are those that all of the finding's events have. */
-static void describe_late(const struct row_findings *findings, struct finding *finding, unsigned marks,
-                          bool is_allowed)
-{
-    struct comparison *comparison = findings->rows->comparison;
-    struct arena *arena = &comparison->analysis->arena;
-    const struct lateness *lateness = &comparison->metric->lateness;
-    finding->detail =
-        arena_printf(arena, "%s, which came %s the allowed lateness of %s%s", finding->detail,
-                     (marks & EVENT_DROPPABLE) != 0 ? "after" : "behind the watermark, but not all after",
-                     calendar_duration_text(arena, lateness->allowed_ms),
-                     (marks & EVENT_ON_LATE_TOPIC) != 0 ? " and went to the late topic"
-                     : (marks & EVENT_DROPPABLE) != 0 && !is_allowed && lateness->policy == LATENESS_DROP
-                         ? "; more were dropped than max_dropped allows"
-                         : "");
-    finding->evidence = finding->evidence == EVIDENCE_EXACT && (marks & EVENT_ON_LATE_TOPIC) != 0
-                            ? EVIDENCE_PROVEN
-                            : finding->evidence;
-    if (is_allowed && lateness->policy == LATENESS_SIDE_OUTPUT && !comparison->analysis->late.watched) {
-        finding->severity = SEVERITY_WARN;
-        comparison->doubt = LATE_TOPIC_NOT_OBSERVED;
-    } else if (is_allowed &&
-               (marks & (EVENT_BEHIND_WRONG_CLOCK | EVENT_ON_LATE_TOPIC)) == EVENT_BEHIND_WRONG_CLOCK) {
-        finding->severity = SEVERITY_WARN;
-        finding->evidence = EVIDENCE_CANDIDATES;
-        comparison->doubt =
-            "events are absent that came behind one dated days ahead, where every event looks late";
-    } else if (is_allowed) {
-        finding->severity = SEVERITY_ACCEPTED;
-    }
-}
-
 static void report_events(struct row_findings *findings, const struct blamed_event *blamed, size_t count)
 {
     struct arena *arena = &findings->rows->comparison->analysis->arena;
-    struct finding *finding = report(findings->rows, blamed->key, blamed->cause);
+    struct finding *finding = row_findings_report(findings->rows, blamed->key, blamed->cause);
     struct text_list *ids = &finding->event_ids;
     unsigned marks = ~0U;
     bool is_allowed = true;
     int signs = 0;
+    uint32_t inputs = 0;
+    const struct arrivals *arrivals = findings->rows->arrivals;
     ids->items = arena_new(arena, count, sizeof *ids->items);
     for (size_t i = 0; i < count; i++) {
         struct event_change change = findings->events.items[blamed[i].index];
@@ -164,8 +109,9 @@ static void report_events(struct row_findings *findings, const struct blamed_eve
             ids->items[ids->count++] = findings->names.items[blamed[i].index];
         }
         marks &= findings->links->marks[change.ordinal];
-        is_allowed &= may_drop(findings, findings->links->marks[change.ordinal]);
+        is_allowed &= late_rows_may_drop(findings, findings->links->marks[change.ordinal]);
         signs |= change.sign < 0 ? 1 : 2;
+        inputs |= 1U << arrivals->items[change.ordinal].input;
     }
     finding->evidence = findings->evidence;
     finding->detail =
@@ -175,31 +121,25 @@ static void report_events(struct row_findings *findings, const struct blamed_eve
                                   : "with other versions of",
                      findings->evidence == EVIDENCE_EXACT || ids->count == 1 ? "" : "some of ",
                      ids->count == 1 ? "this event" : arena_printf(arena, "these %zu events", ids->count));
+    for (size_t i = 0; inputs != findings->rows->truth->inputs_read && i < arrivals->contract->input_count;
+         i++) {
+        if (inputs == 1U << i) {
+            finding->detail =
+                arena_printf(arena, "%s of %s", finding->detail, arrivals->contract->inputs[i].name);
+        }
+    }
     if (blamed->cause == &cause_late_dropped) {
-        describe_late(findings, finding, marks, is_allowed);
+        late_rows_describe(findings, finding, marks, is_allowed);
+    } else if (blamed->cause == &cause_events_missing && (marks & EVENT_DEAD_LETTERED) != 0) {
+        finding->detail = arena_printf(arena, "%s, which went to the dead-letter topic", finding->detail);
+        finding->remedy = DEAD_LETTER_REMEDY;
+        finding->evidence = finding->evidence == EVIDENCE_EXACT ? EVIDENCE_PROVEN : finding->evidence;
+    } else if (blamed->cause == &cause_events_missing || blamed->cause == &cause_events_lost) {
+        finding->detail =
+            arena_printf(arena, "%s%s%s", finding->detail,
+                         findings->objection != NULL ? findings->objection : "", findings->strays);
+        finding->evidence = *findings->strays != '\0' ? EVIDENCE_CANDIDATES : finding->evidence;
     }
-}
-
-static void check_budget(struct row_findings *findings, size_t changed)
-{
-    struct comparison *comparison = findings->rows->comparison;
-    const struct lateness *lateness = &comparison->metric->lateness;
-    int64_t charged = 0;
-    int64_t events = 0;
-    for (size_t i = 0; i < changed; i++) {
-        unsigned marks = findings->links->marks[findings->events.items[i].ordinal];
-        comparison->accepted_late_events += findings->causes[i] == &cause_late_dropped;
-        charged += findings->causes[i] == &cause_late_dropped &&
-                   (marks & (EVENT_DROPPABLE | EVENT_ON_PURPOSE)) == EVENT_DROPPABLE;
-    }
-    for (size_t i = 0; i < comparison->analysis->contract->input_count; i++) {
-        events += (findings->rows->truth->inputs_read >> i & 1) != 0
-                      ? comparison->analysis->ledger->inputs[i].classes[EVENT_ACCEPTED]
-                      : 0;
-    }
-    long double allowed = decimal_approximate(lateness->max_dropped.value) *
-                          (long double)(lateness->max_dropped.relative ? events : 1);
-    findings->is_over_budget = lateness->policy != LATENESS_SIDE_OUTPUT && (long double)charged > allowed;
 }
 
 static bool name_events(struct row_findings *findings, struct error *error)
@@ -246,6 +186,52 @@ static void blame_rest(struct row_findings *findings)
     free(is_blamed);
 }
 
+/* A row with a wrong time may lie where none is judged. Says so as the end of a detail, or is empty. */
+static const char *describe_strays(const struct row_comparison *rows, const struct event_links *links)
+{
+    const struct comparison *comparison = rows->comparison;
+    const struct columns *columns = &rows->truth->columns;
+    bool is_keyed_by_id = false;
+    for (size_t i = 0; columns->metric.group_by.count == 1 && i < INPUTS_MAX; i++) {
+        is_keyed_by_id |= links->inputs[i].is_by_id && links->inputs[i].items.items[0].column == 0;
+    }
+    int64_t strays = 0;
+    bool any_missing = false;
+    for (uint32_t key = 0; !is_keyed_by_id && key < comparison->cells.count; key++) {
+        bool is_published = row_table_first(&rows->published, key) != NULL;
+        any_missing |= comparison->cells.items[key].state == CELL_WRONG && !is_published;
+        strays += is_published && !cell_is_judged(&comparison->cells.items[key]) &&
+                  row_table_first(&rows->truth->expected, key) == NULL &&
+                  row_coverage_selects(rows, key, rows->times[key]);
+    }
+    return strays > 0 && any_missing
+               ? arena_printf(
+                     &comparison->analysis->arena,
+                     "; %lld published row%s not expected and not judged, so check how times are written",
+                     (long long)strays, strays == 1 ? " is" : "s are")
+               : "";
+}
+
+/* Any row vanishes without its events. So their loss says nothing if no judged row was published at all, or
+ * if rows of several events are absent whole and none is short. */
+static bool is_trivial_fit(const struct row_findings *findings, const struct event_changes *changes)
+{
+    const struct row_comparison *rows = findings->rows;
+    bool any_published = false;
+    bool any_chosen_published = false;
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        bool is_published = row_table_first(&rows->published, key) != NULL;
+        any_published |= is_published && cell_is_judged(&rows->comparison->cells.items[key]);
+        any_chosen_published |= is_published && findings->is_chosen[key];
+    }
+    bool is_by_id = findings->links->inputs[rows->arrivals->items[changes->items[0].ordinal].input].is_by_id;
+    int64_t copies = 0;
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        copies += findings->is_chosen[key] ? row_table_count(&rows->truth->expected, key) : 0;
+    }
+    return !any_published || (!any_chosen_published && !is_by_id && (int64_t)changes->count > copies);
+}
+
 /* Reports the wrong rows that are right if the events had these changes. */
 static bool report_changes(struct row_findings *findings, const struct row_explanation *found,
                            const struct event_changes *changes, struct error *error)
@@ -258,15 +244,30 @@ static bool report_changes(struct row_findings *findings, const struct row_expla
         free(named.items);
         return true;
     }
-    const struct event_changes *others = is_whole ? &found->others : &(struct event_changes){0};
-    findings->causes = memory_new(changes->count + others->count, sizeof(const struct cause *));
-    for (size_t i = 0; i < changes->count + others->count; i++) {
-        LIST_PUSH(findings->events,
-                  i < changes->count ? changes->items[i] : others->items[i - changes->count]);
-        findings->causes[i] = named.items[i < changes->count ? i : 0];
+    if (is_whole && named.has_bare_losses && is_trivial_fit(findings, changes)) {
+        free(named.items);
+        return true;
+    }
+    size_t other_count = is_whole ? found->others.count : 0;
+    findings->objection = named.objection;
+    findings->strays = describe_strays(rows, findings->links);
+    findings->causes = memory_new(changes->count + other_count, sizeof(const struct cause *));
+    for (size_t i = 0; i < changes->count; i++) {
+        LIST_PUSH(findings->events, changes->items[i]);
+        findings->causes[i] = named.items[i];
+    }
+    late_rows_check_budget(findings, changes->count);
+    /* A drop that the contract allows is not failed because an event that came on time would fit too. */
+    const uint8_t *marks = findings->links->marks;
+    bool is_allowed = named.items[0] == &cause_late_dropped &&
+                      late_rows_may_drop(findings, marks[changes->items[0].ordinal]);
+    for (size_t i = 0; i < other_count; i++) {
+        if (!is_allowed || late_rows_may_drop(findings, marks[found->others.items[i].ordinal])) {
+            findings->causes[findings->events.count] = named.items[0];
+            LIST_PUSH(findings->events, found->others.items[i]);
+        }
     }
     free(named.items);
-    check_budget(findings, changes->count);
     findings->evidence = is_whole && found->is_sure ? EVIDENCE_EXACT : EVIDENCE_CANDIDATES;
     for (size_t input = 0; input < rows->arrivals->contract->input_count; input++) {
         blame_by_links(findings, input, is_whole);
@@ -347,64 +348,6 @@ static bool explain_by(struct row_comparison *rows, const struct event_links *li
     return ok;
 }
 
-/* A late event of a join may meet some of its partners and miss others. The loss of those others then fits
- * the rows exactly, though they came on time. So it is not believed if late events explain each wrong row. */
-static bool discard_fit_if_late_events_do(struct row_comparison *rows, struct row_explanation *found,
-                                          struct error *error)
-{
-    const struct comparison *comparison = rows->comparison;
-    bool blames_others = false;
-    for (size_t i = 0; i < found->fit.count; i++) {
-        struct event_change change = found->fit.items[i];
-        blames_others |= change.sign < 0 && event_changes_sign(&found->droppable, change.ordinal) == 0;
-    }
-    struct row_table answer = {0};
-    enum read_result result =
-        blames_others && found->droppable.count > 0
-            ? truth_ask(rows->truth, &(struct question){QUESTION_ROWS, found->droppable}, true, &answer,
-                        error)
-            : READ_END;
-    bool explains_all = result == READ_OK;
-    for (uint32_t key = 0; explains_all && key < comparison->cells.count; key++) {
-        explains_all =
-            !cell_awaits_cause(&comparison->cells.items[key]) || row_comparison_agrees(rows, &answer, key);
-    }
-    found->fit.count = explains_all ? 0 : found->fit.count;
-    row_table_release(&answer);
-    return result != READ_FAILED;
-}
-
-/* Under side_output, the rows and the late topic must add up, so an event may not be in both. With several
- * metrics, it may be on the late topic for another one. */
-static bool report_counted_and_diverted(struct row_comparison *rows, const struct event_links *links,
-                                        struct error *error)
-{
-    struct comparison *comparison = rows->comparison;
-    struct event_changes diverted = {0};
-    for (int64_t i = 0; i < rows->arrivals->count; i++) {
-        const struct arrived_event *arrival = &rows->arrivals->items[i];
-        if (arrival->counts && arrival->dedup_role == DEDUP_UNIQUE &&
-            (links->marks[i] & EVENT_ON_LATE_TOPIC) != 0) {
-            LIST_PUSH(diverted, (struct event_change){i, -1});
-        }
-    }
-    struct row_table without = {0};
-    enum read_result result =
-        diverted.count > 0
-            ? truth_ask(rows->truth, &(struct question){QUESTION_ROWS, diverted}, true, &without, error)
-            : READ_END;
-    for (uint32_t key = 0; result == READ_OK && key < comparison->cells.count; key++) {
-        if (comparison->cells.items[key].state == CELL_RIGHT && !row_comparison_agrees(rows, &without, key)) {
-            comparison->cells.items[key].state = CELL_WRONG;
-            report(rows, key, &cause_duplicate_counted)->detail =
-                "the row counts events that are on the late topic as well";
-        }
-    }
-    row_table_release(&without);
-    free(diverted.items);
-    return result != READ_FAILED;
-}
-
 bool explain_rows(struct row_comparison *rows, struct error *error)
 {
     struct comparison *comparison = rows->comparison;
@@ -420,17 +363,21 @@ bool explain_rows(struct row_comparison *rows, struct error *error)
                         analysis->contract->metric_count == 1 && analysis->unfinished == NULL;
     bool ok = !(any_wrong || has_diverted) || event_links_find(&links, rows, error);
     ok = ok && (!any_wrong || (row_search_run(&found, rows, &links, error) &&
-                               discard_fit_if_late_events_do(rows, &found, error) &&
+                               late_rows_discard_needless_fit(rows, &found, error) &&
                                explain_by(rows, &links, &found, &found.fit, error) &&
                                explain_by(rows, &links, &found, &found.late, error) &&
                                explain_by(rows, &links, &found, &found.droppable, error)));
-    ok = ok && (!has_diverted || report_counted_and_diverted(rows, &links, error));
+    ok = ok && (!has_diverted || late_rows_report_diverted(rows, &links, error));
+    row_coverage_finish(rows);
+    const char *strays = ok && any_wrong ? describe_strays(rows, &links) : "";
     row_explanation_release(&found);
     event_links_release(&links);
-    row_coverage_finish(rows);
     for (uint32_t key = 0; ok && key < comparison->cells.count; key++) {
         if (cell_awaits_cause(&comparison->cells.items[key])) {
-            (void)report(rows, key, NULL);
+            struct finding *finding = row_findings_report(rows, key, NULL);
+            if (*strays != '\0' && finding->cause == cause_row_missing.name) {
+                finding->detail = arena_printf(&comparison->analysis->arena, "%s%s", finding->detail, strays);
+            }
         }
     }
     return ok;

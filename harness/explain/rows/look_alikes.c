@@ -1,5 +1,6 @@
 /* Changes that give the published rows are not yet the true ones: a count cannot tell two events of a key
  * apart. So the events that are most like them are tried in their place. */
+#include "base/random.h"
 #include "explain/rows/what_if.h"
 
 enum {
@@ -7,7 +8,8 @@ enum {
     RUN_LEAST = 5,
     SWAPS_MAX = 8,
     NEAR_PLACES = 8,
-    WINDOWS_MAX = 3
+    WINDOWS_MAX = 3,
+    CANDIDATES_MAX = 10000
 };
 
 struct alike_search {
@@ -180,6 +182,46 @@ static void check_runs(struct alike_search *alike, const struct event_lane *lane
     free(run.items);
 }
 
+static uint64_t likeness_of(const struct what_if *search, int64_t ordinal, bool by_numbers)
+{
+    const struct arrived_event *arrival = &search->rows->arrivals->items[ordinal];
+    const struct input *input = &search->rows->arrivals->contract->inputs[arrival->input];
+    uint64_t likeness = random_mix(search->links->signatures[ordinal]) +
+                        ((uint64_t)arrival->input << 16 | (uint64_t)arrival->class << 8 |
+                         (uint64_t)arrival->counts << 1 | by_numbers);
+    for (size_t i = 0; by_numbers && i < input->field_count; i++) {
+        if ((int)i != input->id && (int)i != input->time && field_is_numeric(&input->fields[i])) {
+            likeness = random_mix(likeness) + event_links_values(search->links, ordinal)[i];
+        }
+    }
+    return likeness;
+}
+
+/* Only a few could be tried, and the true event may be any that is as like the accepted ones as those are. */
+static void add_untried(const struct what_if *search, struct event_changes *others)
+{
+    struct interner accepted = {0};
+    for (size_t i = 0; i < 2 * search->accepted.count; i++) {
+        uint64_t likeness = likeness_of(search, search->accepted.items[i / 2].ordinal, i % 2 == 0);
+        (void)interner_add(&accepted, INTERNER_KEY(likeness));
+    }
+    bool by_numbers = true;
+    for (size_t i = 0; i < others->count; i++) {
+        uint64_t likeness = likeness_of(search, others->items[i].ordinal, true);
+        by_numbers &= interner_find(&accepted, INTERNER_KEY(likeness)) != INTERNER_ABSENT;
+    }
+    for (int64_t i = 0;
+         others->count > 0 && others->count < CANDIDATES_MAX && i < search->rows->arrivals->count; i++) {
+        uint64_t likeness = likeness_of(search, i, by_numbers);
+        if (search->suspicions[i] >= SUSPICION_SUSPECT && event_changes_sign(&search->accepted, i) == 0 &&
+            interner_find(&accepted, INTERNER_KEY(likeness)) != INTERNER_ABSENT) {
+            int sign = others->items[0].sign;
+            LIST_PUSH(*others, (struct event_change){i, sign});
+        }
+    }
+    interner_free(&accepted);
+}
+
 bool find_look_alikes(struct what_if *search, struct event_changes *others)
 {
     const struct arrivals *arrivals = search->rows->arrivals;
@@ -201,6 +243,9 @@ bool find_look_alikes(struct what_if *search, struct event_changes *others)
             swap_with_likest(&alike, change);
             swaps++;
         }
+    }
+    if (swaps > 0) {
+        add_untried(search, others);
     }
     free(is_in_run);
     return others->count > 0 || alike.is_unsure;

@@ -14,6 +14,24 @@ static int is_droppable(const struct arrived_event *arrival, unsigned marks)
     return -(arrival->counts && (marks & EVENT_DROPPABLE) != 0);
 }
 
+static int is_dead_lettered(const struct arrived_event *arrival, unsigned marks)
+{
+    return -(arrival->counts && (marks & EVENT_DEAD_LETTERED) != 0);
+}
+
+static int is_deleted(const struct arrived_event *arrival, unsigned marks)
+{
+    (void)marks;
+    return arrival->dedup_role == DEDUP_DELETED && arrival->passes && !arrival->aborted;
+}
+
+static int keeps_first_version(const struct arrived_event *arrival, unsigned marks)
+{
+    return (marks & EVENT_FIRST_VERSION) != 0 && arrival->passes
+               ? 1
+               : -(arrival->dedup_role == DEDUP_CORRECTS && arrival->counts);
+}
+
 static int is_duplicate(const struct arrived_event *arrival, unsigned marks)
 {
     (void)marks;
@@ -58,9 +76,10 @@ static int is_behind(const struct arrived_event *arrival, unsigned marks)
 }
 
 /* The more specific come first. */
-static event_class_rule *const rules[] = {
-    is_on_late_topic, is_droppable, is_duplicate, is_duplicate_or_version, keeps_old_version, is_aborted,
-    is_malformed,     is_filtered,  is_behind};
+static event_class_rule *const rules[] = {is_on_late_topic,    is_droppable,      is_dead_lettered,
+                                          is_duplicate,        is_deleted,        is_duplicate_or_version,
+                                          keeps_first_version, keeps_old_version, is_aborted,
+                                          is_malformed,        is_filtered,       is_behind};
 
 enum {
     /* A larger part of a class takes too many questions to be cut down event by event. */

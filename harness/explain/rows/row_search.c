@@ -108,11 +108,21 @@ static bool is_whole_class(const struct what_if *search)
     return ok;
 }
 
+static bool are_dead_letters(const struct what_if *search)
+{
+    bool are_all = true;
+    for (size_t i = 0; i < search->accepted.count; i++) {
+        struct event_change change = search->accepted.items[i];
+        are_all &= change.sign < 0 && (search->links->marks[change.ordinal] & EVENT_DEAD_LETTERED) != 0;
+    }
+    return are_all;
+}
+
 static void keep_fit(struct what_if *search, struct row_explanation *found, const uint8_t *first_suspicions)
 {
     const struct arrivals *arrivals = search->rows->arrivals;
     memcpy(search->suspicions, first_suspicions, (size_t)arrivals->count);
-    bool is_class = is_whole_class(search);
+    bool is_class = is_whole_class(search) || are_dead_letters(search);
     trim(search);
     for (int64_t i = 0; i < arrivals->count; i++) {
         search->has_no_effect[i] |= arrivals->items[i].counts && search->suspicions[i] == SUSPICION_SILENT;
@@ -120,8 +130,7 @@ static void keep_fit(struct what_if *search, struct row_explanation *found, cons
     found->is_sure = is_class || !find_look_alikes(search, &found->others);
     LIST_SORT(found->others, memory_order_int64);
     for (int64_t i = 0; i < arrivals->count; i++) {
-        if (search->has_no_effect[i] != 0 && i > search->accepted.items[0].ordinal &&
-            i < search->accepted.items[search->accepted.count - 1].ordinal) {
+        if (search->has_no_effect[i] != 0 && i > search->accepted.items[0].ordinal) {
             LIST_PUSH(found->silent, (struct event_change){i, 1});
         }
     }

@@ -8,7 +8,7 @@
 struct row_explanation {
     struct event_changes fit;    /* gives the whole published answer; empty if nothing was found */
     struct event_changes others; /* events that fit as well as some of those */
-    struct event_changes silent; /* among the fit's runs, but change no row */
+    struct event_changes silent; /* after the fit's first event, but change no row */
     bool is_sure;
     struct event_changes late;      /* if there is no fit: the droppable events that fit best */
     struct event_changes droppable; /* and all of them */

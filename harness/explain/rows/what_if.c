@@ -18,7 +18,7 @@ static void add_to_lane(struct what_if *search, struct interner *numbers, uint32
 {
     int64_t place = (int64_t)input << 32 | (uint32_t)partition;
     uint32_t number = interner_add(numbers, INTERNER_KEY(place));
-    if (number == search->lanes.count) {
+    if (number >= search->lanes.count) {
         LIST_PUSH(search->lanes, (struct event_lane){input, partition});
     }
     LIST_PUSH(search->lanes.items[number].ordinals, ordinal);
@@ -72,7 +72,9 @@ static double measure_row(const struct what_if *search, const struct row_table *
         struct span wanted = unpack_span(&in[1]);
         long double first_gap = gap_between(unpack_span(&in[2]), wanted);
         long double gap = gap_between(now, wanted);
-        sum += span_equal(now, wanted)                           ? 0
+        bool is_same =
+            now.data == NULL || wanted.data == NULL ? now.data == wanted.data : span_equal(now, wanted);
+        sum += is_same                                           ? 0
                : isfinite(gap) && isfinite(first_gap) && gap > 0 ? (double)(gap / (gap + first_gap))
                                                                  : 1;
     }
@@ -103,7 +105,7 @@ static enum suspicion suspect(const struct signed_row *rows, size_t count, const
 {
     bool any_wrong = false;
     bool any_published = false;
-    for (size_t i = 0; i < count && !(any_wrong && (any_published || !is_by_id)); i++) {
+    for (size_t i = 0; rows != NULL && i < count && !(any_wrong && (any_published || !is_by_id)); i++) {
         any_wrong |= is_wrong[rows[i].key];
         any_published |= rows[i].is_published;
     }
