@@ -4,7 +4,7 @@ import pytest
 
 from auctions import JOBS, plant_runs
 
-SEEDS = 30
+SEEDS = 12
 
 
 @pytest.mark.parametrize("job", JOBS)

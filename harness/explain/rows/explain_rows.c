@@ -100,19 +100,22 @@ static void report_events(struct row_findings *findings, const struct blamed_eve
     unsigned marks = ~0U;
     bool is_allowed = true;
     int signs = 0;
+    struct interner names = {0}; /* the versions of an event share one */
     uint32_t inputs = 0;
     const struct arrivals *arrivals = findings->rows->arrivals;
     ids->items = arena_new(arena, count, sizeof *ids->items);
     for (size_t i = 0; i < count; i++) {
         struct event_change change = findings->events.items[blamed[i].index];
-        if (i == 0 || blamed[i].index != blamed[i - 1].index) {
-            ids->items[ids->count++] = findings->names.items[blamed[i].index];
+        const char *name = findings->names.items[blamed[i].index];
+        if (interner_add(&names, span_of(name)) == ids->count) {
+            ids->items[ids->count++] = name;
         }
         marks &= findings->links->marks[change.ordinal];
         is_allowed &= late_rows_may_drop(findings, findings->links->marks[change.ordinal]);
         signs |= change.sign < 0 ? 1 : 2;
         inputs |= 1U << arrivals->items[change.ordinal].input;
     }
+    interner_free(&names);
     finding->evidence = findings->evidence;
     finding->detail =
         arena_printf(arena, "%s; the query gives the published rows %s %s%s", finding->detail,
