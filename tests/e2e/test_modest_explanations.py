@@ -31,7 +31,11 @@ def tumble(bids, shift_ms=0):
     ("metric", "rows", "words"),
     [
         (MAP.metric, "", "was not published"),
-        (TUMBLING, as_dump(BIDS[0] | row for row in tumble(BIDS, 7_200_000)), "8 published rows are not expected and not judged"),
+        (
+            TUMBLING,
+            as_dump(BIDS[0] | row for row in tumble(BIDS, 7_200_000)),
+            "8 published rows are not expected and not judged",
+        ),
         (TUMBLING, tumble(BIDS[:50] + BIDS[100:]), "was not published"),
     ],
     ids=["no rows", "local time", "a whole window"],
@@ -52,13 +56,17 @@ def test_dead_letters_prove_which_events_are_absent(paritydrill):
     run = [bid for bid in BIDS if partition_of(bid) == 0][20:24]
     paritydrill.write("dead.jsonl", run)
     rows = TOTAL.run([], [bid for bid in BIDS if bid not in run])
-    report = reconcile(paritydrill, TOTAL.metric, BIDS, rows, "--dead-letters", "dead.jsonl").expect(FAIL).report
+    report = (
+        reconcile(paritydrill, TOTAL.metric, BIDS, rows, "--dead-letters", "dead.jsonl").expect(FAIL).report
+    )
     assert causes(report) == {("events_missing", "proven")}
     assert named_events(report) == {bid["bid_id"] for bid in run}
 
 
 def test_a_retry_that_is_removed_was_not_late(paritydrill):
-    report = reconcile(paritydrill, TOTAL.metric, BIDS + BIDS[10:40:10], TOTAL.run([], BIDS)).expect(FAIL).report
+    report = (
+        reconcile(paritydrill, TOTAL.metric, BIDS + BIDS[10:40:10], TOTAL.run([], BIDS)).expect(FAIL).report
+    )
     assert {finding["cause"] for finding in report["findings"]} == {"events_missing"}
 
 
@@ -66,19 +74,26 @@ def test_the_candidates_of_a_count_include_the_true_event(paritydrill):
     metric = {"sql": "select bidder, count(*) as bids from bids group by bidder", "key": ["bidder"]}
     report = reconcile(paritydrill, metric, BIDS, TOTAL.run([], BIDS[:300] + BIDS[301:])).expect(FAIL).report
     [finding] = report["findings"]
-    assert set(finding["event_ids"]) == {bid["bid_id"] for bid in BIDS if bid["bidder"] == BIDS[300]["bidder"]}
+    assert set(finding["event_ids"]) == {
+        bid["bid_id"] for bid in BIDS if bid["bidder"] == BIDS[300]["bidder"]
+    }
 
 
 def judge(paritydrill, metric, files, rows):
     """`files` has each input's definition and records."""
     inputs = {name: definition for name, (definition, _) in files.items()}
-    paritydrill.write("pipeline.yaml", {"contract": {"contract": "c", "inputs": inputs, "metrics": [{"name": "m"} | metric]}})
+    paritydrill.write(
+        "pipeline.yaml",
+        {"contract": {"contract": "c", "inputs": inputs, "metrics": [{"name": "m"} | metric]}},
+    )
     paritydrill.write("rows.jsonl", rows)
     events = []
     for name, (_, records) in files.items():
         paritydrill.write(f"{name}.jsonl", records)
         events += ["--events", f"{name}={name}.jsonl"]
-    outcome = paritydrill.judge("reconcile", "pipeline.yaml", *events, "--results", "rows.jsonl", "--complete")
+    outcome = paritydrill.judge(
+        "reconcile", "pipeline.yaml", *events, "--results", "rows.jsonl", "--complete"
+    )
     return outcome.expect(FAIL).report
 
 
@@ -96,7 +111,11 @@ def test_ignored_changes_are_named_under_a_query(paritydrill, cause):
     if cause == "delete_ignored":
         changes += [{"op": "d", "before": bid, "after": None} for bid in changed]
     else:
-        changes += [{"op": "u", "before": None, "after": bid | {"price": price}} for price in ("1.11", "2.22") for bid in changed]
+        changes += [
+            {"op": "u", "before": None, "after": bid | {"price": price}}
+            for price in ("1.11", "2.22")
+            for bid in changed
+        ]
     files = {"bids": (INPUT | {"changes": "debezium"}, changes)}
     report = judge(paritydrill, TOTAL.metric, files, TOTAL.run([], BIDS[:60]))
     assert causes(report) == {(cause, "exact")}
@@ -113,11 +132,18 @@ def test_a_row_of_a_union_names_its_own_event_and_input(paritydrill):
 
 
 def judge_cells(paritydrill, bids, counted, window="10s", start_of=lambda bid: bid["at"] // 10_000 * 10_000):
-    metric = {"window": window, "group_by": ["auction_id"], "measures": {"bids": "count", "volume": {"sum": "price"}}}
+    metric = {
+        "window": window,
+        "group_by": ["auction_id"],
+        "measures": {"bids": "count", "volume": {"sum": "price"}},
+    }
     cells = defaultdict(list)
     for bid in counted:
         cells[start_of(bid), bid["auction_id"]].append(bid | {"bidder": "all"})
-    rows = [TOTAL.run([], own)[0] | {"window_start": start, "auction_id": auction} for (start, auction), own in cells.items()]
+    rows = [
+        TOTAL.run([], own)[0] | {"window_start": start, "auction_id": auction}
+        for (start, auction), own in cells.items()
+    ]
     return judge(paritydrill, metric, {"bids": (INPUT, as_dump(bids))}, rows)
 
 
@@ -136,13 +162,20 @@ def test_a_group_that_is_a_partition_may_have_been_read_again(paritydrill):
 
 
 def test_a_chain_of_moved_events_names_no_window(paritydrill):
-    report = judge_cells(paritydrill, KEYED, KEYED, start_of=lambda bid: (bid["at"] + 3000) // 10_000 * 10_000)
+    report = judge_cells(
+        paritydrill, KEYED, KEYED, start_of=lambda bid: (bid["at"] + 3000) // 10_000 * 10_000
+    )
     assert {finding["cause"] for finding in report["findings"]} == {"wrong_window"}
     assert all("other windows of its group" in finding["detail"] for finding in report["findings"])
 
 
 def test_a_shift_that_sparse_events_leave_open_is_a_range(paritydrill):
     day_ms, minute_ms = 86_400_000, 60_000
-    bids = [bid | {"at": START_MS + place // 2 * day_ms + (5, 130)[place % 2] * minute_ms} for place, bid in enumerate(KEYED[::4][:20])]
-    report = judge_cells(paritydrill, bids, bids, "1d", lambda bid: (bid["at"] - 120 * minute_ms) // day_ms * day_ms)
+    bids = [
+        bid | {"at": START_MS + place // 2 * day_ms + (5, 130)[place % 2] * minute_ms}
+        for place, bid in enumerate(KEYED[::4][:20])
+    ]
+    report = judge_cells(
+        paritydrill, bids, bids, "1d", lambda bid: (bid["at"] - 120 * minute_ms) // day_ms * day_ms
+    )
     assert "between 15m and 2h later" in report["findings"][0]["detail"]

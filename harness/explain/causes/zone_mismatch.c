@@ -62,7 +62,10 @@ static bool try_shift(struct explainer *explainer, int64_t start_ms, int64_t shi
     struct alternative alternative = {*grid, .shift_ms = shift_ms, .tries = SHIFT_COUNT, .least_percent = 70};
     const char *amount = calendar_duration_text(arena, llabs(shift_ms));
     if (farthest_ms != shift_ms) {
-amount = llabs(farthest_ms) == STEPS_EACH_WAY * SHIFT_STEP_MS ? arena_printf(arena, "at least %s", amount) : arena_printf(arena, "between %s and %s", amount, calendar_duration_text(arena, llabs(farthest_ms)));
+        amount = llabs(farthest_ms) == STEPS_EACH_WAY * SHIFT_STEP_MS
+                     ? arena_printf(arena, "at least %s", amount)
+                     : arena_printf(arena, "between %s and %s", amount,
+                                    calendar_duration_text(arena, llabs(farthest_ms)));
     }
     alternative.detail =
         arena_printf(arena,
