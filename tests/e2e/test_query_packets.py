@@ -92,13 +92,13 @@ def test_whole_numbers_lists_and_the_sql_are_redacted(paritydrill):
 
 def test_a_sample_keeps_its_rows_when_redacted(paritydrill):
     rows = [row | {"bids": 0} for row in TOTAL.run([], BIDS)]
-    report = failed(paritydrill, TOTAL.metric, rows, "--sample", "50%")
+    report = failed(paritydrill, TOTAL.metric, rows, "--sample", "50%", "--complete")
     assert 0 < len(report["findings"]) < len(rows)
     redact(paritydrill, report)
 
 
 def test_export_and_diff_count_every_copy(paritydrill):
-    one = failed(paritydrill, BANDS, BAND_ROWS + [{"window_start": "odd"}] * 2)["packet"]
+    one = failed(paritydrill, BANDS, BAND_ROWS + [{"window_start": "odd"}] * 2, "--complete")["packet"]
     (paritydrill.folder / "one.db").write_bytes((paritydrill.folder / one).read_bytes())
     expected = paritydrill("export", "one.db", "expected").expect(PASS).lines
     assert sorted(map(str, (row["group"] for row in expected))) == sorted(map(str, BAND_ROWS))
@@ -109,7 +109,7 @@ def test_export_and_diff_count_every_copy(paritydrill):
     assert len(table) == len(BAND_ROWS) + 2
     assert len(paritydrill("export", "one.db", "findings", "--metric", "m").lines) == 1
 
-    other = failed(paritydrill, BANDS, BAND_ROWS + [{"window_start": "odd"}] * 3)["packet"]
+    other = failed(paritydrill, BANDS, BAND_ROWS + [{"window_start": "odd"}] * 3, "--complete")["packet"]
     (cell,) = paritydrill("diff", "one.db", other, "--json").report["cells"]
     assert (cell["observed_rows_a"], cell["observed_rows_b"]) == (2, 3)
 

@@ -28,9 +28,6 @@ uint32_t row_coverage_add_reason(struct row_comparison *rows, struct hole_reason
 /* Takes a wrong cell out of the judgement; with `awaits_cause`, only if it is not explained. */
 void row_coverage_excuse(struct row_comparison *rows, uint32_t cell, uint32_t reason, bool awaits_cause);
 
-/* Whether more events add rows and change none, as under a map or an inner join. It costs a question. */
-MUST_USE bool row_coverage_events_only_add(struct row_comparison *rows, bool *only_adds, struct error *error);
-
 /* Excuses the wrong cells that records which the snapshot lacks could account for. */
 MUST_USE bool row_coverage_find_gaps(struct row_comparison *rows, struct error *error);
 

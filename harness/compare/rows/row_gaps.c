@@ -1,14 +1,7 @@
 /* The rows that may differ only because the snapshot lacks records: of an input, or of the results. */
-#include "base/random.h"
 #include "compare/rows/row_coverage.h"
+#include "compare/rows/row_probes.h"
 #include "packet/gaps.h"
-
-enum {
-    /* The share of the events that stands for those before the snapshot. */
-    START_SHARE = 10,
-    /* Fewer rows that come and go with their events may do so by chance. */
-    ADDED_ROWS_MIN = 20
-};
 
 #define TEXT(...) arena_printf(&rows->comparison->arena, __VA_ARGS__)
 
@@ -25,28 +18,6 @@ static bool is_published(const struct row_comparison *rows, uint32_t key)
 static bool is_expected(const struct row_comparison *rows, uint32_t key)
 {
     return row_table_first(&rows->truth->expected, key) != NULL;
-}
-
-bool row_coverage_events_only_add(struct row_comparison *rows, bool *only_adds, struct error *error)
-{
-    const struct row_table *expected = &rows->truth->expected;
-    struct question question = {QUESTION_ROWS};
-    for (int64_t i = 0; i < rows->arrivals->count; i++) {
-        const struct arrived_event *arrival = &rows->arrivals->items[i];
-        if (arrival->counts && arrival_is_of(arrival, rows->truth->inputs_read) &&
-            random_mix((uint64_t)i) % 2 == 0) {
-            LIST_PUSH(question.changes, (struct event_change){i, -1});
-        }
-    }
-    struct row_table half = {0};
-    enum read_result result = truth_ask(rows->truth, &question, true, &half, error);
-    *only_adds = result == READ_OK && expected->row_count - half.row_count >= ADDED_ROWS_MIN;
-    for (uint32_t key = 0; *only_adds && key < half.firsts.count; key++) {
-        *only_adds = row_table_first(&half, key) == NULL || row_table_agrees(&half, expected, key, true);
-    }
-    row_table_release(&half);
-    free(question.changes.items);
-    return result != READ_FAILED;
 }
 
 /* A bit for each kind of gap that a capture recorded in the stream. */
@@ -110,71 +81,11 @@ static struct input_gaps survey_inputs(const struct row_comparison *rows)
     return gaps;
 }
 
-/* What it does to the rows to take the first events away. */
-struct start_effect {
-    bool only_removes; /* so earlier events would only add rows */
-    int64_t until_ms;  /* the time of the last row that it changes; INT64_MAX if it reaches far, or rows have
-                          no time */
-};
-
-static bool try_later_start(struct row_comparison *rows, struct start_effect *effect, struct error *error)
-{
-    const struct arrivals *arrivals = rows->arrivals;
-    struct interner partitions = {0};
-    LIST(int64_t) left = {0}; /* of each partition's events, less START_SHARE for each that is taken */
-    struct question question = {QUESTION_ROWS};
-    *effect = (struct start_effect){false, TIME_NONE};
-    for (int64_t i = 0; i < 2 * arrivals->count; i++) {
-        const struct arrived_event *arrival = &arrivals->items[i % arrivals->count];
-        if (!arrival->counts || !arrival_is_of(arrival, rows->truth->inputs_read)) {
-            continue;
-        }
-        int64_t place = (int64_t)arrival->input << 32 | arrival->partition;
-        uint32_t number = interner_add(&partitions, INTERNER_KEY(place));
-        while (number >= left.count) {
-            LIST_PUSH(left, 0);
-        }
-        if (i < arrivals->count) {
-            left.items[number]++;
-        } else if (left.items[number] > 0) {
-            left.items[number] -= START_SHARE;
-            LIST_PUSH(question.changes, (struct event_change){i - arrivals->count, -1});
-            effect->until_ms = GREATER(effect->until_ms, arrival->time_ms);
-        }
-    }
-    interner_free(&partitions);
-    free(left.items);
-    struct row_table later = {0};
-    enum read_result result = truth_ask(rows->truth, &question, true, &later, error);
-    effect->only_removes = result == READ_OK;
-    int64_t rows_before = 0;
-    for (uint32_t key = 0;
-         result == READ_OK && key < GREATER(later.firsts.count, rows->truth->expected.firsts.count); key++) {
-        const struct table_row *row = row_table_first(&later, key);
-        if (!row_table_agrees(&later, &rows->truth->expected, key, false)) {
-            effect->only_removes &=
-                row == NULL || row_table_agrees(&later, &rows->truth->expected, key, true);
-            row = row != NULL ? row : row_table_first(&rows->truth->expected, key);
-            effect->until_ms =
-                GREATER(effect->until_ms, row->time_ms != TIME_NONE ? row->time_ms : INT64_MAX);
-        }
-    }
-    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
-        rows_before += !is_expected(rows, key) ? 0 : rows->times[key] <= effect->until_ms ? 1 : -1;
-    }
-    effect->until_ms = result != READ_OK || rows_before > 0 || effect->until_ms == INT64_MAX
-                           ? INT64_MAX
-                           : effect->until_ms + rows->comparison->metric->lateness.allowed_ms;
-    row_table_release(&later);
-    free(question.changes.items);
-    return result != READ_FAILED;
-}
-
 static bool excuse_input_start(struct row_comparison *rows, const char *why, struct error *error)
 {
     const struct coverage *coverage = rows->comparison->coverage;
     struct start_effect effect;
-    if (!try_later_start(rows, &effect, error)) {
+    if (!row_probe_later_start(rows, &effect, error)) {
         return false;
     }
     bool is_let_off =
@@ -196,11 +107,22 @@ static bool excuse_input_start(struct row_comparison *rows, const char *why, str
     return true;
 }
 
+/* The wrong rows that are published, but for the repeats of a key. */
+static int64_t count_surplus(const struct row_comparison *rows)
+{
+    int64_t surplus = 0;
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        surplus += is_wrong(rows, key) && is_published(rows, key) &&
+                   !(rows->truth->columns.is_keyed && rows->comparison->cells.items[key].repeated);
+    }
+    return surplus;
+}
+
 /* Excuses, unless they are explained, the rows that more events could account for. */
 static bool excuse_by_more_events(struct row_comparison *rows, struct hole_reason reason, struct error *error)
 {
     bool only_adds = false;
-    if (rows->truth->columns.is_keyed && !row_coverage_events_only_add(rows, &only_adds, error)) {
+    if (rows->truth->columns.is_keyed && !row_probe_only_adds(rows, &only_adds, error)) {
         return false;
     }
     uint32_t index = row_coverage_add_reason(rows, reason);
@@ -223,15 +145,16 @@ static bool excuse_missing_partition(struct row_comparison *rows, struct error *
                            j < offsets->partitions.count;
              j++) {
             if (offsets->partitions.items[j].next == 0) {
-                return excuse_by_more_events(
-                    rows,
-                    (struct hole_reason){
-                        HOLE_INPUT_GAP, .weight = STOPS_ANY_CELL, .lacks_events = true,
-                        .detail =
-                            TEXT("the dump has no record of partition %s%zu, and the rows may count some",
-                                 analysis->contract->inputs[i].prefix, j),
-                        .remedy = "Dump every partition. If that one is empty, add --complete."},
-                    error);
+                return count_surplus(rows) == 0 ||
+                       excuse_by_more_events(
+                           rows,
+                           (struct hole_reason){
+                               HOLE_INPUT_GAP, .weight = STOPS_ANY_CELL, .lacks_events = true,
+                               .detail = TEXT(
+                                   "the dump has no record of partition %s%zu, and the rows may count some",
+                                   analysis->contract->inputs[i].prefix, j),
+                               .remedy = "Dump every partition. If that one is empty, add --complete."},
+                           error);
             }
         }
     }
@@ -276,7 +199,6 @@ static bool excuse_hidden_records(struct row_comparison *rows, bool of_unreadabl
     const struct analysis *analysis = rows->comparison->analysis;
     const struct coverage *coverage = rows->comparison->coverage;
     int64_t allowed = 0;
-    int64_t surplus = 0;
     for (size_t i = 0; !coverage->is_drilled && i < analysis->contract->input_count; i++) {
         const struct input_summary *input = &analysis->ledger->inputs[i];
         int64_t hidden =
@@ -289,10 +211,7 @@ static bool excuse_hidden_records(struct row_comparison *rows, bool of_unreadabl
         int64_t rows_each = 1 + rows->truth->expected.row_count / GREATER(input->classes[EVENT_ACCEPTED], 1);
         allowed += (rows->truth->inputs_read >> i & 1) != 0 ? LESSER(hidden, INT32_MAX) * rows_each : 0;
     }
-    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
-        surplus += is_wrong(rows, key) && is_published(rows, key) &&
-                   !(rows->truth->columns.is_keyed && rows->comparison->cells.items[key].repeated);
-    }
+    int64_t surplus = count_surplus(rows);
     return surplus == 0 || surplus > allowed ||
            excuse_by_more_events(
                rows,
