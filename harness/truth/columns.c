@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "recompute/cell_key.h"
 #include "recompute/measure.h"
+#include "wire/json/scan.h"
 #include "wire/json/write.h"
 
 struct found_column {
@@ -310,6 +311,16 @@ bool columns_agree(const struct columns *columns, struct span expected, struct s
     return true;
 }
 
+/* A pipeline may publish any text in a list's place. */
+static bool is_json_list(struct span text)
+{
+    struct arena scratch = {0};
+    struct value value;
+    bool is_list = json_parse(text, 0, &value, &scratch) == NULL && value.kind == VALUE_ARRAY;
+    arena_free(&scratch);
+    return is_list;
+}
+
 void columns_write_row(struct buffer *out, const struct columns *columns, struct span key, struct span values)
 {
     struct unpacker in = unpacker_of(key);
@@ -323,7 +334,7 @@ void columns_write_row(struct buffer *out, const struct columns *columns, struct
             text.data != NULL &&
             (field_is_numeric(field)        ? decimal_parse(text, &number) == DECIMAL_OK
              : field->type == FIELD_BOOLEAN ? span_is(text, "true") || span_is(text, "false")
-                                            : span_starts(text, "[") && columns->rules[i].list != NULL);
+                                            : columns->rules[i].list != NULL && is_json_list(text));
         if (is_bare) {
             json_put(out, field->path);
             buffer_add(out, text);

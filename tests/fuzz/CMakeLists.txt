@@ -2,7 +2,12 @@
 set(layers ${CMAKE_SOURCE_DIR}/harness)
 file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${layers}/base/*.c ${layers}/avro/*.c ${layers}/schemas/*.c ${layers}/spec/*.c
      ${layers}/wire/*.c ${layers}/dumps/*.c ${layers}/events/*.c ${layers}/results/*.c)
-add_library(parsers STATIC ${parsers} ${layers}/packet/chunk.c ${layers}/kafka/oauth/token.c fuzz.c)
+list(REMOVE_ITEM parsers ${layers}/dumps/formats/parquet.c)
+set(others packet/chunk kafka/oauth/token kafka/oauth/token_source kafka/config/jaas kafka/config/java_settings
+    kafka/config/keystores kafka/config/oauth_settings kafka/config/properties kafka/config/settings
+    recompute/cell_key recompute/measure truth/columns truth/normaliser truth/row_fold truth/row_matching truth/row_table)
+list(TRANSFORM others REPLACE ".+" "${layers}/\\0.c")
+add_library(parsers STATIC ${parsers} ${others} fuzz.c no_parquet.c setups.c)
 target_compile_options(parsers PUBLIC -fsanitize=fuzzer-no-link)
 target_include_directories(parsers PUBLIC ${layers})
 target_link_libraries(parsers PUBLIC PkgConfig::LIBRARIES Threads::Threads m)

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/buffer.h"
+#include "spec/setup.h"
 
 /* The arena is emptied after each input. */
 void fuzz_one(struct span input, struct arena *arena);
@@ -14,6 +15,9 @@ struct span fuzz_part(struct span *rest, const char *separator);
 
 /* An empty buffer that lasts as long as the input. */
 struct buffer *fuzz_buffer(void);
+
+/* Loading takes far longer than decoding, so each pair of texts, which must be constants, is loaded once. */
+const struct setup *fuzz_setup(const char *pipeline, const char *contract);
 
 /* Ends the run as a crash would, so that libFuzzer keeps the input. */
 _Noreturn void fuzz_fail(const char *property, const char *file, int line);

@@ -1,10 +1,10 @@
-/* Input: `e` for an event or a digit for a layout of result rows, then a record's value, key and header, with
- * a form feed between them. What is read must be in range, and what is refused must say why. */
+/* Input: `e` for an event, `D`, `M` or `C` for a change of Debezium, Maxwell or Canal, or a digit for a
+ * layout of result rows; then a record's value, key and header, with a form feed between them. What is read
+ * must be in range, and what is refused must say why. */
+#include "events/change_splitter.h"
 #include "events/event.h"
 #include "fuzz.h"
 #include "results/result_row.h"
-#include "schemas/registry_http.h"
-#include "spec/setup.h"
 
 static const char CONTRACT[] =
     "contract: shop\n"
@@ -25,21 +25,12 @@ static const char *const pipelines[] = {
     "{engine: kafka-streams, results: {sales: {value_format: text}}}",
 };
 
-/* Loading takes far longer than decoding, so it is done once. */
-static const struct setup *setup_for(size_t pipeline)
-{
-    static struct setup *setups[COUNT_OF(pipelines)];
-    if (setups[pipeline] == NULL) {
-        struct setup_request request = {.sources = {[DOCUMENT_PIPELINE] = {"pipeline", pipelines[pipeline]},
-                                                    [DOCUMENT_CONTRACT] = {"contract", CONTRACT}}};
-        struct error error;
-        (void)unsetenv(REGISTRY_VARIABLE);
-        if (!setup_load(&setups[pipeline], &request, &error)) {
-            fuzz_fail(error.message, __FILE__, __LINE__);
-        }
-    }
-    return setups[pipeline];
-}
+#define CHANGES(format)                                                                                      \
+    "{events: {changes: " format ", id: id, time: at, fields: {amount: decimal}}, "                          \
+    "metrics: [{name: sales, window: 1h, group_by: [shop], measures: {total: {sum: amount}}}]}"
+
+static const char CHANGE_MODES[] = "DMC";
+static const char *const change_contracts[] = {CHANGES("debezium"), CHANGES("maxwell"), CHANGES("canal")};
 
 static void decode_event(const struct contract *contract, const struct record *record)
 {
@@ -60,6 +51,22 @@ static void decode_event(const struct contract *contract, const struct record *r
         event_pack_fields(text, contract->inputs, &event, &contract->metrics[0].group_by);
     }
     event_decoder_free(decoder);
+}
+
+static bool decode_change(void *contract, const struct record *record, struct error *error)
+{
+    (void)error;
+    decode_event(contract, record);
+    return true;
+}
+
+static void split_changes(const struct contract *contract, const struct record *record)
+{
+    struct change_splitter splitter = {contract, {decode_change, (void *)contract}};
+    struct record_sink sink = change_splitter_input(&splitter);
+    struct error error = {0};
+    REQUIRE(sink.take(sink.context, record, &error) || error.message[0] != '\0');
+    change_splitter_release(&splitter);
 }
 
 static void check_row(void *context, const struct row *row, const struct record *record)
@@ -93,7 +100,12 @@ void fuzz_one(struct span input, struct arena *arena)
     record_add_header(headers, span_of("h"), input.length > 0 ? input : (struct span){0});
     record.headers = buffer_span(headers);
 
-    const struct setup *setup = setup_for(choice % COUNT_OF(pipelines));
+    const char *mode = memchr(CHANGE_MODES, (int)choice, COUNT_OF(change_contracts));
+    if (mode != NULL) {
+        split_changes(fuzz_setup(pipelines[2], change_contracts[mode - CHANGE_MODES])->contract, &record);
+        return;
+    }
+    const struct setup *setup = fuzz_setup(pipelines[choice % COUNT_OF(pipelines)], CONTRACT);
     if (choice == 'e') {
         decode_event(setup->contract, &record);
         return;

@@ -28,6 +28,10 @@ static bool add(struct properties *properties, struct span name, struct span val
     if (name.length == 0 || value.data == NULL) {
         return error_set(error, "a client setting must be written key=value");
     }
+    if (memchr(name.data, '\0', name.length) != NULL || memchr(value.data, '\0', value.length) != NULL) {
+        return error_set(error,
+                         "a client setting may hold no NUL byte; if the file is UTF-16, save it as UTF-8");
+    }
     struct setting setting = {oauth_usual_name(arena_text(arena, name)), arena_text(arena, value)};
     /* A JAAS line is taken apart first, since a variable's value may hold quotes. */
     if (span_is(name, "sasl.jaas.config") && !span_starts(value, "${")) {
