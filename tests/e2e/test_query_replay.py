@@ -91,7 +91,7 @@ def test_sql_that_was_not_drilled_is_not_copied_into_a_scenario_untrusted(parity
         {"engine": "reference", "contract": {"events": {"id": "id", "time": "at"}, "metrics": metrics}},
     )
     flags = ["--pipeline", "pipeline.yaml", "--metric", "sales", "--set", "traffic.events=50"]
-    paritydrill.judge("run", "baseline", *flags)
+    paritydrill.judge("run", "baseline", *flags).expect(PASS)
     packet = paritydrill.out / "baseline/packet.db"
     assert "the SQL of all_ids" in paritydrill("shrink", packet).expect(USAGE).stderr
 

@@ -52,6 +52,21 @@ static bool load_contract(struct setup **out, struct invocation *invocation, str
     return ok;
 }
 
+/* A drill that starts us has left the queries out. If there is nothing else, they stay, to be refused. */
+static const struct contract *without_queries(const struct contract *whole, struct arena *arena)
+{
+    struct contract *contract = contract_copy(whole, arena);
+    contract->metric_count = 0;
+    for (size_t i = 0; i < whole->metric_count; i++) {
+        if (whole->metrics[i].query == NULL) {
+            contract->metrics[contract->metric_count++] = contract->metrics[i];
+        } else {
+            printf("the built-in pipeline cannot compute the metric %s\n", whole->metrics[i].name);
+        }
+    }
+    return contract->metric_count > 0 ? contract : whole;
+}
+
 static bool read_results_topics(struct service_options *options, struct error *error)
 {
     static const char SHARED[] = "PARITYDRILL_RESULTS_TOPIC";
@@ -96,7 +111,7 @@ static bool run(struct invocation *invocation, struct error *error)
     bool ok = invocation_read(invocation, &defect, &options.defect, error) &&
               load_contract(&setup, invocation, error);
     if (ok) {
-        options.contract = setup->contract;
+        options.contract = without_queries(setup->contract, &setup->arena);
         ok = settings_add_environment(&settings, error) && oauth_prepare(&settings, error) &&
              read_environment(&options, error);
     }
