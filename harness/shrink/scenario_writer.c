@@ -146,27 +146,33 @@ static bool copy_pipeline(struct node **out, struct scenario_writer *writer, str
     return true;
 }
 
-/* The script's Avro records carry the IDs of the registry that they were recorded under. */
+/* The ID whose schema this attachment of the packet is; null if it is something else. */
+static struct span recorded_schema_id(const struct scenario_writer *writer, uint32_t entry)
+{
+    struct span name = interner_key(&writer->recorded->names, entry);
+    return span_starts(name, SCHEMA_CACHE_ENTRY_PREFIX) ? span_after(name, strlen(SCHEMA_CACHE_ENTRY_PREFIX))
+                                                        : (struct span){0};
+}
+
+/* The script's records carry the IDs of the registry that they were recorded under. */
 static bool place_schemas(struct buffer *out, struct scenario_writer *writer, struct error *error)
 {
-    const struct attachments *attachments = &writer->setup->attachments;
-    for (uint32_t i = 0; i < interner_count(&attachments->names); i++) {
-        struct span name = interner_key(&attachments->names, i);
+    struct arena *arena = &writer->arena;
+    for (uint32_t i = 0; i < writer->recorded->contents.count; i++) {
+        struct span id = recorded_schema_id(writer, i);
         struct schema_id schema_id;
-        struct node *copy = NULL;
-        if (!span_starts(name, SCHEMA_CACHE_ENTRY_PREFIX) ||
-            !schema_id_parse(span_after(name, strlen(SCHEMA_CACHE_ENTRY_PREFIX)), &schema_id)) {
+        if (id.data == NULL || !schema_id_parse(id, &schema_id)) {
             continue;
         }
-        const struct cached_schema *cached = schema_cache_peek(attachments->cache, &schema_id);
-        if (cached != NULL && cached->schema != NULL) {
-            if (!place_entry(&copy, writer, i, "writer.avsc", error)) {
-                return false;
-            }
-            char id[SCHEMA_ID_TEXT_SIZE];
-            schema_id_write(&schema_id, id);
-            buffer_printf(out, "%s    %s: %s\n", out->length == 0 ? "  schemas:\n" : "", id, copy->text.data);
+        const char *id_text = arena_text(arena, id);
+        const char *name = arena_printf(arena, "%s.%s.schema", file_stem(arena, writer->path), id_text);
+        if (!file_write(file_join(arena, file_folder(arena, writer->path), name),
+                        writer->recorded->contents.items[i], error)) {
+            return false;
         }
+        buffer_printf(out, "%s    %s: ", out->length == 0 ? "  schemas:\n" : "", id_text);
+        trial_script_add_text(out, span_of(name));
+        buffer_add_char(out, '\n');
     }
     return true;
 }
@@ -360,6 +366,11 @@ bool scenario_writer_load(struct setup **out, const struct scenario_writer *writ
     };
     ok = ok && setup_load(&setup, &request, error) && read_script(setup, buffer_span(&script->text), error);
     buffer_free(&head);
+    for (uint32_t i = 0; ok && i < writer->recorded->contents.count; i++) {
+        struct span id = recorded_schema_id(writer, i);
+        ok = id.data == NULL ||
+             schema_cache_restore(setup->attachments.cache, id, writer->recorded->contents.items[i], error);
+    }
     if (!ok) {
         setup_free(setup);
         return false;

@@ -4,9 +4,10 @@
 
 #include "shrink/trial_script.h"
 
-/* What all the scripts of one packet share. Set the first four, and call scenario_writer_prepare. */
+/* What all the scripts of one packet share. Set the first five, and call scenario_writer_prepare. */
 struct scenario_writer {
-    const struct setup *setup; /* of the pipeline that is drilled, with the packet's scenario */
+    const struct setup *setup;          /* of the pipeline that is drilled, with the packet's scenario */
+    const struct attachments *recorded; /* as the packet keeps them, with the writers' schemas */
     const char *name;
     const char *description;
     const int32_t *partition_counts; /* by input */

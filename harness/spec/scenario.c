@@ -1,6 +1,7 @@
 #include "spec/scenario.h"
 
 #include "base/file.h"
+#include "schemas/schema_cache.h"
 
 #define TRAFFIC(member) offsetof(struct traffic, member)
 #define SCENARIO(member) offsetof(struct scenario, member)
@@ -9,6 +10,27 @@ static bool read_start(struct reader *reader, const struct node *node, const str
 {
     *(int64_t *)target = START_NOW;
     return span_is(node->text, "now") || read_instant(reader, node, key, target);
+}
+
+/* Each file holds a schema as a packet keeps it. */
+static bool read_script_schemas(struct reader *reader, const struct node *node, const struct key *key,
+                                void *target)
+{
+    (void)target;
+    bool ok = keys_expect(reader, node, NODE_MAP);
+    for (const struct node *value = node->first; ok && value != NULL; value = value->next) {
+        const char *file = NULL;
+        struct span content;
+        if (!read_text(reader, value, key, &file)) {
+            return false;
+        }
+        const char *folder = value->line == 0 ? "." : file_folder(reader->arena, value->file);
+        ok = (attachments_file(reader->attachments, arena_printf(reader->arena, WIRE_FILE_PREFIX "%s", file),
+                               file_join(reader->arena, folder, file), &content, reader->error) &&
+              schema_cache_restore(reader->attachments->cache, value->name->text, content, reader->error)) ||
+             node_error(value, reader->error, "%s", reader->error->message);
+    }
+    return ok;
 }
 
 static bool read_speed(struct reader *reader, const struct node *node, const struct key *key, void *target)
@@ -98,6 +120,7 @@ static const struct key traffic_keys[] = {
     {"from", read_from, TRAFFIC(from),
      "a file of real events to send in place of generated ones, or {INPUT: FILE}"},
     {"script", read_node, TRAFFIC(script), "a list of records to send in place of generated ones"},
+    {"schemas", read_script_schemas, 0, "a schema file for each ID that the script's records name"},
     {0},
 };
 

@@ -82,6 +82,7 @@ static bool prepare(struct shrinker *shrinker, struct error *error)
     shrinker->trials.deadline_ms = shrinker->began_ms + shrinker->request->budget_ms;
     shrinker->result->original_events = analysis->ledger->input_count - analysis->ledger->closing_count;
     writer->setup = source->setup;
+    writer->recorded = packet_setup_request(source->original.packet).attachments;
     writer->partition_counts = shrinker->recorded_steps.partition_counts;
     writer->name = arena_printf(&writer->arena, "shrunk-%s", target->cause);
     writer->description =

@@ -239,6 +239,18 @@ def test_schema_change_switches_the_writers_schema(paritydrill: Product) -> None
     assert all(e["tip"] == {"paid": True} and e["remark"].startswith("note-") for e in events if "tip" in e)
 
 
+def test_a_shrunk_scenario_keeps_each_writers_schema(paritydrill: Product) -> None:
+    pipeline = built_in(avsc="sale.avsc") | {"defect": "no_dedup"}
+    faults = [{"schema_change": {"at": "0.5 windows"}}, COPIES]
+    report = drill(paritydrill, pipeline, faults=faults, traffic=TRAFFIC | {"events": 40}).expect(FAIL).report
+    paritydrill("shrink", report["packet"], "--out", "small").expect(PASS)
+    (scenario,) = (paritydrill.folder / "small").rglob("*.yaml")
+    again = paritydrill.judge("run", scenario).expect(FAIL).report
+    assert failing_causes(again) == {"duplicate_counted"}
+    assert again["events"]["malformed"] == 0
+    paritydrill("redact", again["packet"], "--out", "copy.db").expect(PASS)
+
+
 def test_given_traffic_is_sent_in_the_contracts_format(paritydrill: Product) -> None:
     sale = {"id": "a", "at": 1_772_323_200_000, "store": "north", "amount": 2}
     report = (
