@@ -2,6 +2,7 @@
  * makes it do so. Each later row becomes a JSON object; one that cannot is passed on as it is, to be counted
  * as malformed. */
 #include <ctype.h>
+#include <math.h>
 
 #include "base/text.h"
 #include "dumps/table_cells.h"
@@ -16,6 +17,8 @@ struct table {
     struct csv_row row;
     struct table_cells cells;
     int64_t rows_taken;
+    double time_sum; /* of the whole parts of the times that are numbers, since the header */
+    int64_t times_summed;
     struct arena arena;
 };
 
@@ -150,6 +153,36 @@ static bool is_ruler(struct span text)
     return at == text.length && span_contains(text, span_of("---"));
 }
 
+/* The row's first cell in a column of times; empty if it has none. */
+static struct span time_cell(const struct table *table)
+{
+    for (size_t i = 0; i < table->row.cells.count; i++) {
+        if (table_cells_type(&table->cells, i) == FIELD_TIMESTAMP) {
+            return table->row.cells.items[i].text;
+        }
+    }
+    return span_of("");
+}
+
+static void add_time(struct table *table)
+{
+    struct span cell = time_cell(table);
+    int64_t whole = 0;
+    if (span_to_integer(span_split(&cell, '.'), &whole)) {
+        table->time_sum += (double)whole;
+        table->times_summed++;
+    }
+}
+
+/* A spreadsheet adds up a column of epochs like any other, and may round the sum to 5.33356E+09. */
+static bool sums_times(const struct table *table)
+{
+    const double rounding = 1e-4;
+    struct decimal number;
+    return table->times_summed > 1 && decimal_parse(time_cell(table), &number) == DECIMAL_OK &&
+           fabs((double)decimal_approximate(number) - table->time_sum) < table->time_sum * rounding;
+}
+
 /* A ruler, a comment, a count of the rows, or a total with no time of its own. In a table with no times, a
  * whole row whose first text may be a key is data, whatever that text is. */
 static bool is_decoration(const struct table *table, struct span text)
@@ -175,7 +208,8 @@ static bool is_decoration(const struct table *table, struct span text)
         csv_count_filled(row) == 1 && row->cells.items[0].text.length > 0 &&
         (span_starts(first, "#") || ((span_starts(first, "(") || isdigit((unsigned char)first.data[0])) &&
                                      span_contains(first, span_of(" row"))));
-    return (!may_be_data && ((total && !dated) || (remark && table->cells.headings.count > 1))) ||
+    return (!may_be_data &&
+            ((total && (!dated || sums_times(table))) || (remark && table->cells.headings.count > 1))) ||
            is_ruler(text);
 }
 
@@ -192,11 +226,16 @@ static bool take_row(struct table *table, struct span text, struct record_sink s
     if (is_header || is_decoration(table, text) || gives_units(table) || gives_types(table)) {
         buffer_printf(&table->request->notes, "%s:%lld: skipped a row that is not data: %.*s\n",
                       byte_stream_name(table->source), line, SPAN_SHORT(text));
+        if (is_header) {
+            table->time_sum = 0;
+            table->times_summed = 0;
+        }
         return true;
     }
     struct record record = {
         .partition = PARTITION_NONE, .offset = line, .timestamp_ms = TIME_NONE, .value = text};
     table->rows_taken++;
+    add_time(table);
     if (lines_up(table)) {
         if (!table_cells_write(&table->cells, &table->row, error)) {
             return error_prefix(error, "%s:%lld", byte_stream_name(table->source), line);
