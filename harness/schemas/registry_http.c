@@ -98,6 +98,15 @@ static bool prepare(struct registry_http *client, struct error *error)
     if (timeout != NULL && (!span_to_integer(span_of(timeout), &timeout_ms) || timeout_ms < 1)) {
         return error_set(error, REGISTRY_VARIABLE "_TIMEOUT_MS must be a positive number of milliseconds");
     }
+    bool has_login =
+        variable(REGISTRY_VARIABLE "_USER") != NULL || variable(REGISTRY_VARIABLE "_TOKEN") != NULL;
+    if (has_login && !span_starts(span_of(client->url), "https://") && !http_is_loopback(client->url)) {
+        return error_set(
+            error,
+            "the schema registry at %s would get its credentials unencrypted; use its https:// URL, "
+            "or unset " REGISTRY_VARIABLE "_USER and _TOKEN if it needs none",
+            client->url);
+    }
     client->http = http_new(&(struct http_options){timeout_ms, .ca_path = variable(REGISTRY_VARIABLE "_CA"),
                                                    .certificate_path = variable(REGISTRY_VARIABLE "_CERT"),
                                                    .key_path = variable(REGISTRY_VARIABLE "_KEY")});

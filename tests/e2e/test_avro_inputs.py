@@ -261,6 +261,18 @@ def test_credentials_and_tls_come_from_the_environment(
         assert totals(batch(paritydrill, dump, env=env, **keys))["north"][0] == "1"
 
 
+@pytest.mark.parametrize("variable", ["USER", "TOKEN"])
+def test_credentials_are_not_sent_unencrypted(
+    paritydrill: Product, registry: Registry, variable: str
+) -> None:
+    # 0.0.0.0 is no loopback address, yet leads to this test's own registry.
+    url = registry.url.replace("127.0.0.1", "0.0.0.0")
+    env = {f"PARITYDRILL_REGISTRY_{variable}": PASSWORD, "no_proxy": "*"}
+    outcome = batch(paritydrill, dump_of(framed(1, SALE, SALE_1)), env=env, format="avro", registry=url)
+    assert "would get its credentials unencrypted" in outcome.expect(USAGE).stderr
+    assert registry.requests == []
+
+
 def test_what_is_not_avro_is_refused_by_name(paritydrill: Product, registry: Registry) -> None:
     number = registry.add("t-value", "message Sale {}", schemaType="PROTOBUF")
     dump = dump_of(b"\0" + number.to_bytes(4, "big") + b"\0\x08\x01")

@@ -48,12 +48,16 @@ static bool has_command(void)
     return command != NULL && command[0] != '\0';
 }
 
+static bool has_other_grant(const struct settings *settings)
+{
+    return given(settings, GRANT_TYPE) != NULL && !says(settings, GRANT_TYPE, "client_credentials");
+}
+
 bool oauth_is_left_to_library(const struct settings *settings)
 {
     static const char metadata[] = "sasl.oauthbearer.metadata.authentication.type";
     return !has_command() &&
-           (says(settings, "enable.sasl.oauthbearer.unsecure.jwt", "true") ||
-            (given(settings, GRANT_TYPE) != NULL && !says(settings, GRANT_TYPE, "client_credentials")) ||
+           (says(settings, "enable.sasl.oauthbearer.unsecure.jwt", "true") || has_other_grant(settings) ||
             (given(settings, metadata) != NULL && !says(settings, metadata, "none")));
 }
 
@@ -73,6 +77,14 @@ void oauth_translate(struct settings *settings)
     }
 }
 
+static bool check_encrypted(const char *url, struct error *error)
+{
+    return span_starts(span_of(url), "https://") ||
+           (span_starts(span_of(url), "http://") && http_is_loopback(url)) ||
+           error_set(error, OAUTH_URL " must begin with https://, since the client's secret is sent to it; "
+                                      "http:// is taken only for loopback");
+}
+
 static bool check_server(const struct settings *settings, struct error *error)
 {
     const char *url = given(settings, OAUTH_URL);
@@ -87,11 +99,8 @@ static bool check_server(const struct settings *settings, struct error *error)
                          " names a file; to log in with the token in it, set " TOKEN_COMMAND_VARIABLE
                          "='cat FILE'");
     }
-    if (!span_starts(span_of(url), "https://") &&
-        !(span_starts(span_of(url), "http://") && http_is_loopback(url))) {
-        return error_set(error,
-                         OAUTH_URL " must begin with https://, since the client's secret is sent to it; "
-                                   "http:// is taken only for loopback");
+    if (!check_encrypted(url, error)) {
+        return false;
     }
     struct span rest = span_of(strstr(url, "//") + 2);
     if (span_contains(span_split(&rest, '/'), span_of("@"))) {
@@ -141,7 +150,9 @@ bool oauth_prepare(struct settings *settings, struct error *error)
                    "to log in with OAuth, set security.protocol=SASL_SSL and sasl.mechanism=OAUTHBEARER");
     }
     if (oauth_is_left_to_library(settings)) {
-        return true;
+        /* A signed assertion is as good as a secret. A cloud's metadata service is sent neither. */
+        const char *url = given(settings, OAUTH_URL);
+        return !has_other_grant(settings) || url == NULL || check_encrypted(url, error);
     }
     if (!has_command() && !check_server(settings, error)) {
         return false;
