@@ -28,6 +28,7 @@ struct service {
     int64_t *restored;          /* each partition's offset in the state that we started from */
     int64_t waiting_since_ms;   /* of the oldest entry that no checkpoint holds */
     bool commit_is_pending;
+    bool has_joined; /* a static member that commits before then is fenced, which is fatal */
     bool stuck; /* at a record that the processor refused */
     struct buffer line;
 };
@@ -57,6 +58,10 @@ static void commit_offsets(struct service *service)
 {
     struct error error;
     size_t count = 0;
+    if (!service->has_joined) {
+        service->commit_is_pending = true;
+        return;
+    }
     for (int32_t i = 0; i < service->partition_count; i++) {
         if (checkpoint_log_offset(service->checkpoint_log, i) > 0) {
             service->positions[count++] = (struct position){
@@ -144,6 +149,7 @@ static void on_end(void *context, const struct position *end)
 static bool on_assign(void *context, struct position *positions, size_t count, struct error *error)
 {
     struct service *service = context;
+    service->has_joined = true;
     for (int32_t i = 0; i < service->partition_count; i++) {
         idleness_forget_end(&service->idleness, i);
     }

@@ -9,6 +9,7 @@ import os
 import pickle
 import socket
 import sys
+import time
 from collections import defaultdict
 from contextlib import suppress
 from decimal import Decimal, getcontext
@@ -91,4 +92,5 @@ def main() -> None:
 if __name__ == "__main__":
     ports = [int(word.removeprefix("port=")) for word in sys.argv[1:]]
     listeners = [socket.create_server(("127.0.0.1", port)) for port in ports]
+    time.sleep(2 * len(ports))  # Two drills that begin together must overlap, even on a busy machine.
     main()

@@ -151,13 +151,16 @@ def test_rows_are_folded_and_compared_by_their_layout(paritydrill_fast, metric, 
 
 
 @pytest.mark.parametrize("time", ["ends", "ends + interval 1 second"])
-def test_a_row_is_open_until_every_partition_has_passed_its_time(paritydrill, time):
+def test_a_row_is_open_until_every_partition_has_passed_its_time(paritydrill_fast, time):
     metric = SESSIONS.metric | {"time": time}
     rows = SESSIONS.run([], make_bids(1, 500))
-    report = reconcile(paritydrill, metric, BIDS, rows).report
+    report = reconcile(paritydrill_fast, metric, BIDS, rows).report
     assert report["cells"]["mismatched"] == 0
     assert report["cells"]["open"] > 0
-    assert reconcile(paritydrill, metric, BIDS, rows, "--complete").expect(FAIL).report["cells"]["open"] == 0
+    assert (
+        reconcile(paritydrill_fast, metric, BIDS, rows, "--complete").expect(FAIL).report["cells"]["open"]
+        == 0
+    )
 
 
 def test_since_selects_rows_by_their_time(paritydrill_fast):

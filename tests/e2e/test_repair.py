@@ -341,11 +341,11 @@ def test_a_file_of_rows_settles_the_packet(paritydrill, packet):
     paritydrill.judge("check", packet, "--results", paritydrill.write("now.jsonl", kept + rows)).expect(PASS)
 
 
-def test_a_file_of_rows_that_fails_leaves_neither_file(paritydrill, packet, tmp_path):
+def test_a_file_of_rows_that_fails_leaves_neither_file(paritydrill_fast, packet, tmp_path):
     arguments = ("repair", packet, "--rows", "fix.jsonl", "--apply")
     disk = BadDisk.build(tmp_path)
     for at in itertools.count(1):
-        outcome = disk.run(paritydrill, *arguments, "--history", "h.db", file="h.db", at=at, fills=True)
+        outcome = disk.run(paritydrill_fast, *arguments, "--history", "h.db", file="h.db", at=at, fills=True)
         if outcome.code == PASS:
             break
         outcome.expect(ENVIRONMENT)
@@ -355,7 +355,7 @@ def test_a_file_of_rows_that_fails_leaves_neither_file(paritydrill, packet, tmp_
     # Near the limit on the length of a name, the record cannot be written, and then nor can the rows.
     for length in range(220, 256, 3):
         name = "r" * length
-        done = paritydrill("repair", packet, "--rows", name, "--apply").code == PASS
+        done = paritydrill_fast("repair", packet, "--rows", name, "--apply").code == PASS
         assert len(list(tmp_path.glob("rrr*"))) == (2 if done else 0)
         for file in tmp_path.glob("rrr*"):
             file.unlink()
@@ -363,7 +363,7 @@ def test_a_file_of_rows_that_fails_leaves_neither_file(paritydrill, packet, tmp_
 
     (tmp_path / "fix.jsonl").unlink()
     record = (tmp_path / "fix.jsonl.restatement.json").read_text()
-    assert "not this repair's" in paritydrill(*arguments, "--version", 9).expect(USAGE).stderr
+    assert "not this repair's" in paritydrill_fast(*arguments, "--version", 9).expect(USAGE).stderr
     assert [file.read_text() for file in tmp_path.glob("fix.jsonl*")] == [record]
 
 

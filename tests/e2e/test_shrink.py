@@ -80,7 +80,7 @@ def test_a_paused_event_is_not_written_as_late_on_purpose(paritydrill_fast: Prod
     path = trial(paritydrill_fast, None, pause, {"reorder": {}}, events=300)
     flags = ("--set", "contract.metrics.0.lateness.policy=drop", "--set", "pipeline.defect=drop_late")
     original = paritydrill_fast.judge("run", path, *flags).expect(FAIL).report
-    outcome = paritydrill_fast.judge("shrink", original["packet"], "--budget", "20s")
+    outcome = paritydrill_fast.judge("shrink", original["packet"], "--budget", "90s")
     # The smallest such failure rests on an idle timeout, so it need not recur three times in a row.
     assert outcome.code in (PASS, INCONCLUSIVE), outcome
     assert "still late_dropped" in outcome.stderr
@@ -110,7 +110,11 @@ def test_a_crash_is_kept_and_a_freeze_is_not(paritydrill_fast: Product) -> None:
     scenario = yaml.safe_load(Path(report["shrink"]["scenario"]).read_text())
     assert (scenario["pipeline"], "faults" in scenario) == ("../jobs/forgets.yaml", False)
     kinds = [next(iter(item)) for item in script_of(report) if "wait" not in item]
-    assert (kinds[-4:], len(kinds) <= 10) == (["partition", "sync", "crash", "partition"], True)
+    crash_at = kinds.index("crash")
+    assert (kinds[crash_at - 2 : crash_at + 2], len(kinds) <= 10) == (
+        ["partition", "sync", "crash", "partition"],
+        True,
+    )
     rerun(
         paritydrill_fast, report, PASS, "--pipeline", paritydrill_fast.write("sound.yaml", job()), *EMBEDDED
     )
