@@ -29,7 +29,7 @@ struct service {
     int64_t waiting_since_ms;   /* of the oldest entry that no checkpoint holds */
     bool commit_is_pending;
     bool has_joined; /* a static member that commits before then is fenced, which is fatal */
-    bool stuck; /* at a record that the processor refused */
+    bool stuck;      /* at a record that the processor refused */
     struct buffer line;
 };
 
