@@ -41,5 +41,5 @@ bool figures_are_same(const struct metric *metric, const struct decimal *a, cons
     }
     struct span x = find_column(metric->query, a, index);
     struct span y = find_column(metric->query, b, index);
-    return (x.data == NULL) == (y.data == NULL) && span_equal(x, y);
+    return x.data == NULL || y.data == NULL ? x.data == y.data : span_equal(x, y);
 }

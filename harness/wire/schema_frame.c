@@ -5,6 +5,9 @@ static const char *const header_names[PART_COUNT] = {"__key_schema_id", "__value
 /* Takes a schema ID, of either form, off the bytes. */
 static bool take_schema_id(struct span *bytes, struct schema_id *schema_id)
 {
+    if (bytes->data == NULL) {
+        return false;
+    }
     size_t length = bytes->length > 0 && bytes->data[0] == 1 ? SCHEMA_ID_GUID_BYTES : SCHEMA_ID_NUMBER_BYTES;
     if (bytes->length < length || (unsigned char)bytes->data[0] > 1) {
         return false;

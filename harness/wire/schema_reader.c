@@ -1,5 +1,7 @@
 #include "wire/schema_reader.h"
 
+#include <assert.h>
+
 #include "base/interner.h"
 #include "wire/foreign_frame.h"
 #include "wire/json/scan.h"
@@ -106,6 +108,7 @@ static bool find_plan(struct schema_reader *reader, const struct schema *writer,
     const struct encoding *encoding = wire_part(&reader->wire, reader->part);
     const struct schema *own = encoding->schema != NULL ? encoding->schema->schema : NULL;
     uintptr_t address = (uintptr_t)writer;
+    assert(writer != NULL);
     if (interner_find(&reader->planned, INTERNER_KEY(address)) == INTERNER_ABSENT) {
         const struct reading_request request = {frame_reading_schema(encoding, writer),
                                                 own != NULL && own->format == writer->format ? own : NULL,

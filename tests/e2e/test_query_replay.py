@@ -76,7 +76,8 @@ def test_shrink_keeps_what_the_sql_names(paritydrill, packet):
     paritydrill.judge("shrink", packet, "--trust", "--cluster", "embedded", env=BUG).expect(PASS)
     (scenario,) = paritydrill.out.rglob("shrunk.yaml")
     text = scenario.read_text()
-    assert (text.count("placed_at"), text.count("paid_at")) == (1, 1)
+    # One pair is missed. The other has its row, without which no event would be named.
+    assert (text.count("placed_at"), text.count("paid_at")) == (2, 2)
     assert "DE" in text
     assert "order-" not in text
 
