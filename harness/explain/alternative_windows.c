@@ -146,6 +146,7 @@ static int64_t count_fixed(struct alternative_trial *trial)
     int64_t wrong = 0;
     int64_t fixed = 0;
     int64_t broken = 0;
+    int64_t unseen = 0; /* rows that would show where a boundary's events went, and were not published */
     for (uint32_t i = 0; i < comparison->cells.count; i++) {
         const struct compared_cell *compared = &comparison->cells.items[i];
         if (compared->state == CELL_RIGHT) {
@@ -157,9 +158,11 @@ static int64_t count_fixed(struct alternative_trial *trial)
             fixed += accounts_for(trial, i) &&
                      totals_compare(cell_table_totals(&comparison->expected, i), comparison->metric,
                                     compared->current->values) == DIFFERS;
+        } else if (cell_awaits_cause(compared) && trial->alternative->bounds == BOUNDS_END_INCLUDED) {
+            unseen += !accounts_for(trial, i) && changes(trial, i);
         }
     }
-    bool convincing = fixed >= trial->alternative->least_rows &&
+    bool convincing = fixed >= trial->alternative->least_rows && unseen < fixed &&
                       fixed * 100 >= wrong * trial->alternative->least_percent && broken * 20 <= fixed &&
                       trial->missed <= fixed * 3 && count_unpublished(trial) * 2 <= fixed;
     return convincing && !trial->overflowed ? fixed : 0;

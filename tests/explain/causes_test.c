@@ -278,6 +278,8 @@ static const struct judge_case cases[] = {
      "fail; found: boundary_mismatch exact s30"},
     {"boundary_mismatch: not one row among many wrong ones that fits by luck", "s0-39,at=0 s40-79,at=600",
      "* ~s1-39,amount=1.01 s40,at=0", "complete; tills=40", "fail; causes: unexplained"},
+    {"boundary_mismatch: not if the window before has no row to show it", "s0-119 ~s30,at=600",
+     "* -s30 -@0:a", "complete", "fail; causes: events_lost, window_missing"},
     {"boundary_mismatch: not an event a second after the boundary", "s0-119 ~s30,at=601", "* ~s30,at=599",
      "complete", "fail; found: wrong_window exact s30 x2"},
 
