@@ -25,6 +25,12 @@ struct row_comparison {
 MUST_USE bool row_comparison_run(struct comparison *comparison, struct error *error);
 void row_comparison_free(struct row_comparison *rows);
 
+/* The same for all events of one partition of one input, and for no others. */
+static inline int64_t arrival_partition_key(const struct arrived_event *arrival)
+{
+    return (int64_t)arrival->input << 32 | arrival->partition;
+}
+
 /* Whether the key's published rows would be right, were this the truth. */
 static inline bool row_comparison_agrees(const struct row_comparison *rows, const struct row_table *answer,
                                          uint32_t key)

@@ -36,7 +36,7 @@ static struct partition_end find_slowest(const struct row_comparison *rows)
     LIST(struct partition_end) ends = {0};
     for (int64_t i = rows->arrivals->count; i-- > 0;) {
         const struct arrived_event *arrival = &rows->arrivals->items[i];
-        int64_t place = (int64_t)arrival->input << 32 | arrival->partition;
+        int64_t place = arrival_partition_key(arrival);
         if (!arrival_is_of(arrival, rows->truth->inputs_read) || arrival->aborted ||
             arrival->class >= EVENT_MALFORMED || (arrival->marks & MARK_UNSETTLED) != 0) {
             continue;

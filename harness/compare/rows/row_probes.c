@@ -43,7 +43,7 @@ bool row_probe_later_start(struct row_comparison *rows, struct start_effect *eff
         if (!arrival->counts || !arrival_is_of(arrival, rows->truth->inputs_read)) {
             continue;
         }
-        int64_t place = (int64_t)arrival->input << 32 | arrival->partition;
+        int64_t place = arrival_partition_key(arrival);
         uint32_t number = interner_add(&partitions, INTERNER_KEY(place));
         while (number >= left.count) {
             LIST_PUSH(left, 0);

@@ -55,7 +55,7 @@ static void find_runs(struct run_survey *survey, const struct event_links *links
     int64_t judged_ms = last_judged_ms(rows);
     for (int64_t i = 0; i < rows->arrivals->count; i++) {
         const struct arrived_event *arrival = &rows->arrivals->items[i];
-        int64_t place = (int64_t)arrival->input << 32 | arrival->partition;
+        int64_t place = arrival_partition_key(arrival);
         bool is_changed = next < changes->count && changes->items[next].ordinal == i;
         next += is_changed;
         if (!arrival->counts || !arrival_is_of(arrival, rows->truth->inputs_read) ||
