@@ -10,10 +10,9 @@ enum {
 
 struct found_record {
     int64_t ordinal;
-    struct record record;
+    struct record record; /* but for its bytes */
     const char *name;
     const char *class_name;
-    const char *problem;
     int64_t time_ms;
 };
 
@@ -30,6 +29,7 @@ struct event_search {
     int64_t ordinal;
     struct interner names, keys, ordinals;
     LIST(struct found_record) records;
+    struct spool payloads;          /* the key, value and problem of each */
     struct buffer name, place, key; /* the first and last begin with the prefix of their input */
     struct arena arena;
 };
@@ -43,13 +43,14 @@ static void keep_record(struct event_search *search, const struct record *record
         arena_text(arena, span_after(buffer_span(&search->name), strlen(event->input->prefix))),
         aborted ? "aborted" : trace_class_names[event->class], .time_ms = event->time_ms};
     const struct wire *wire = &event->input->wire;
-    found.record.key = arena_span(arena, frame_show(wire, record, PART_KEY, &search->place));
-    found.record.value = arena_span(arena, frame_show(wire, record, PART_VALUE, &search->place));
+    pack_span(&search->payloads.open, frame_show(wire, record, PART_KEY, &search->place));
+    pack_span(&search->payloads.open, frame_show(wire, record, PART_VALUE, &search->place));
+    search->place.length = 0;
     if (event->class >= EVENT_MALFORMED) {
-        search->place.length = 0;
         event_write_problem(&search->place, event->input, event);
-        found.problem = arena_text(arena, buffer_span(&search->place));
     }
+    pack_span(&search->payloads.open, search->place.length > 0 ? buffer_span(&search->place) : span_of(NULL));
+    spill_end_row(search->listing->spill, &search->payloads);
     (void)interner_add(&search->ordinals, INTERNER_KEY(search->ordinal));
     LIST_PUSH(search->records, found);
 }
@@ -85,14 +86,12 @@ static bool take_record(void *context, const struct record *record, struct error
     } else if (search->gathers &&
                (interner_find(&search->names, name) != INTERNER_ABSENT ||
                 (key.length > 0 && interner_find(&search->keys, key) != INTERNER_ABSENT))) {
-        if (search->records.count == RECORDS_MAX) {
-            return error_set(error, "%s has more than %d records; use `export PACKET events`", search->wanted,
-                             RECORDS_MAX);
-        }
         keep_record(search, record, &event);
     }
     search->ordinal++;
-    return true;
+    return GREATER(search->records.count, interner_count(&search->keys)) <= RECORDS_MAX ||
+           error_set(error, "%s has more than %d records; use `export PACKET events`", search->wanted,
+                     RECORDS_MAX);
 }
 
 static bool read_records(struct event_search *search, bool gathers, struct error *error)
@@ -121,8 +120,11 @@ static void write_records(struct event_search *search)
     struct listing *listing = search->listing;
     const struct facts *facts = search->analysis->facts;
     listing_open(listing, "records", "Records, in order of arrival");
-    for (size_t i = 0; i < search->records.count; i++) {
+    struct spool_reader payloads = {&search->payloads};
+    for (size_t i = 0; spill_next_row(listing->spill, &payloads); i++) {
         const struct found_record *found = &search->records.items[i];
+        struct span key = unpack_span(&payloads.in);
+        struct span value = unpack_span(&payloads.in);
         const char *kinds[64];
         struct text_list faults = {kinds, 0};
         for (size_t bit = 0; bit < COUNT_OF(kinds) && bit < facts->faults.count; bit++) {
@@ -137,9 +139,9 @@ static void write_records(struct event_search *search)
         listing_time(listing, "event_time", found->time_ms);
         listing_time(listing, "kafka_time", found->record.timestamp_ms);
         listing_texts(listing, "faults", faults, COUNT_OF(kinds));
-        listing_text(listing, "problem", found->problem);
-        listing_span(listing, "key", found->record.key);
-        listing_span(listing, "payload", found->record.value);
+        listing_span(listing, "problem", unpack_span(&payloads.in));
+        listing_span(listing, "key", key);
+        listing_span(listing, "payload", value);
         listing_end_row(listing);
     }
     listing_close(listing);
@@ -240,8 +242,12 @@ static void write_findings(struct event_search *search)
 bool examine_event(struct listing *listing, const struct judgement *judgement, const char *name,
                    struct error *error)
 {
-    struct event_search search = {
-        judgement->analysis, listing, name, &judgement->findings, {judgement->analysis->contract}};
+    struct event_search search = {judgement->analysis,
+                                  listing,
+                                  name,
+                                  &judgement->findings,
+                                  {judgement->analysis->contract},
+                                  .payloads = {&listing->spill->pool}};
     bool ok = read_records(&search, false, error) &&
               (interner_count(&search.names) > 0 ||
                error_set(error, "%s holds no event '%s'; give an ID, or a place such as 0:412 or line:7",
@@ -259,6 +265,7 @@ bool examine_event(struct listing *listing, const struct judgement *judgement, c
     interner_free(&search.keys);
     interner_free(&search.ordinals);
     free(search.records.items);
+    spool_clear(&search.payloads);
     buffer_free(&search.name);
     buffer_free(&search.place);
     buffer_free(&search.key);

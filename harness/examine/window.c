@@ -8,8 +8,8 @@ enum {
 };
 
 struct chosen_cell {
-    const struct comparison *comparison;
-    struct cell_view view;
+    uint32_t comparison; /* among the analysis's */
+    uint32_t index;
 };
 
 struct window_listing {
@@ -21,8 +21,8 @@ struct window_listing {
     LIST(struct chosen_cell) cells;
     int64_t start_ms; /* of the window of the metric in hand */
     int64_t events;
-    struct interner named; /* the events that its findings name, and by which */
-    LIST(const struct finding *) naming;
+    struct interner listed;   /* the names of its events that are listed */
+    const char **findings_of; /* for each of those, what the first finding that names it says; or NULL */
     struct arena arena;
 };
 
@@ -71,11 +71,16 @@ static void choose_cells(struct window_listing *window)
         bool wanted = select_metric(window, metric);
         for (struct cell_view view; wanted && cell_cursor_next(&cursor, &view);) {
             if (is_chosen(window, metric, view.key.window.start_ms, view.key.group)) {
-                LIST_PUSH(window->cells, (struct chosen_cell){cursor.comparison, view});
+                LIST_PUSH(window->cells, (struct chosen_cell){(uint32_t)i, view.index});
             }
         }
         cell_cursor_close(&cursor);
     }
+}
+
+static const struct comparison *comparison_of(const struct window_listing *window, size_t chosen)
+{
+    return window->analysis->comparisons.items[window->cells.items[chosen].comparison];
 }
 
 /* Text leaves out a column that could hold only one value. */
@@ -102,18 +107,18 @@ static void write_cells(const struct window_listing *window)
     struct listing *listing = window->listing;
     listing_open(listing, "cells", "Cells");
     for (size_t i = 0; i < window->cells.count; i++) {
-        const struct chosen_cell *cell = &window->cells.items[i];
-        list_side(listing, cell->comparison);
-        list_cell(window, cell->comparison, cell->view.key.group);
-        listing_window_time(listing, "window_start", cell->comparison->metric,
-                            cell->view.key.window.start_ms);
-        listing_window_time(listing, "window_end", cell->comparison->metric, cell->view.key.window.end_ms);
-        listing_text(listing, "cell_state", cell_state_names[cell->view.state]);
+        const struct comparison *comparison = comparison_of(window, i);
+        struct cell_view cell = cell_at(comparison, window->cells.items[i].index);
+        list_side(listing, comparison);
+        list_cell(window, comparison, cell.key.group);
+        listing_window_time(listing, "window_start", comparison->metric, cell.key.window.start_ms);
+        listing_window_time(listing, "window_end", comparison->metric, cell.key.window.end_ms);
+        listing_text(listing, "cell_state", cell_state_names[cell.state]);
         struct decimal expected[MEASURES_MAX];
-        listing_figures(listing, "expected", cell->comparison->metric, cell_expected(&cell->view, expected));
-        listing_figures(listing, "observed", cell->comparison->metric, cell->view.published);
-        examine_row_count(listing, "expected_rows", cell->comparison, cell->view.index, false);
-        examine_row_count(listing, "observed_rows", cell->comparison, cell->view.index, true);
+        listing_figures(listing, "expected", comparison->metric, cell_expected(&cell, expected));
+        listing_figures(listing, "observed", comparison->metric, cell.published);
+        examine_row_count(listing, "expected_rows", comparison, cell.index, false);
+        examine_row_count(listing, "observed_rows", comparison, cell.index, true);
         listing_end_row(listing);
     }
     listing_close(listing);
@@ -125,23 +130,24 @@ static void write_rows(const struct window_listing *window)
     LIST(const struct published_row *) rows = {0};
     listing_open(listing, "published", "Published rows, oldest first");
     for (size_t i = 0; i < window->cells.count; i++) {
-        const struct chosen_cell *cell = &window->cells.items[i];
-        for (const struct published_row *row = cell->view.newest;
-             row != NULL && cell->comparison->rows == NULL; row = row->earlier) {
+        const struct comparison *comparison = comparison_of(window, i);
+        struct cell_view cell = cell_at(comparison, window->cells.items[i].index);
+        for (const struct published_row *row = cell.newest; row != NULL && comparison->rows == NULL;
+             row = row->earlier) {
             LIST_PUSH(rows, row);
         }
         while (rows.count > 0) {
             const struct published_row *row = rows.items[--rows.count];
-            list_side(listing, cell->comparison);
-            list_cell(window, cell->comparison, cell->view.key.group);
+            list_side(listing, comparison);
+            list_cell(window, comparison, cell.key.group);
             listing_time(listing, "seen", row->seen_ms != 0 ? row->seen_ms : TIME_NONE);
             listing_decimal(listing, "version", row->version);
             listing_text(listing, "status",
                          row->values == NULL              ? "deleted"
                          : row->status != STATUS_UNSTATED ? row_status_names[row->status]
                                                           : NULL);
-            listing_figures(listing, "values", cell->comparison->metric, row->values);
-            listing_boolean(listing, "stands", row == cell->view.current);
+            listing_figures(listing, "values", comparison->metric, row->values);
+            listing_boolean(listing, "stands", row == cell.current);
             listing_end_row(listing);
         }
     }
@@ -179,10 +185,10 @@ static bool write_result_records(const struct window_listing *window, struct err
     bool ok = true;
     listing_open(window->listing, "records", "Result records, in the order applied");
     for (size_t first = 0, end = 0; ok && first < window->cells.count; first = end) {
-        const struct comparison *comparison = window->cells.items[first].comparison;
+        const struct comparison *comparison = comparison_of(window, first);
         bool *is_wanted = memory_new(cell_count(comparison), sizeof *is_wanted);
-        for (; end < window->cells.count && window->cells.items[end].comparison == comparison; end++) {
-            is_wanted[window->cells.items[end].view.index] = true;
+        for (; end < window->cells.count && comparison_of(window, end) == comparison; end++) {
+            is_wanted[window->cells.items[end].index] = true;
         }
         ok =
             comparison->rows == NULL || row_view_history(comparison, is_wanted, write_result_record,
@@ -200,23 +206,6 @@ static bool is_about_choice(struct window_listing *window, const struct finding 
             is_chosen(window, finding->metric, finding->cell.window.start_ms, finding->cell.group));
 }
 
-static void note_named(struct window_listing *window, const struct metric *metric)
-{
-    interner_free(&window->named);
-    window->named = (struct interner){0};
-    window->naming.count = 0;
-    for (size_t i = 0; i < window->findings->count; i++) {
-        const struct finding *finding = &window->findings->items[i];
-        for (size_t j = 0;
-             finding->metric == metric && j < finding->event_ids.count && is_about_choice(window, finding);
-             j++) {
-            if (interner_add(&window->named, span_of(finding->event_ids.items[j])) == window->naming.count) {
-                LIST_PUSH(window->naming, finding);
-            }
-        }
-    }
-}
-
 static bool wants_event(void *context, const struct trace *trace)
 {
     struct window_listing *window = context;
@@ -224,23 +213,54 @@ static bool wants_event(void *context, const struct trace *trace)
            ++window->events <= EVENTS_MAX;
 }
 
+static void note_listed(void *context, const struct trace *trace)
+{
+    (void)interner_add(&((struct window_listing *)context)->listed, span_of(trace->name));
+}
+
+static void note_finding(struct window_listing *window, const struct finding *finding)
+{
+    const char *said = finding->evidence <= EVIDENCE_EXACT ? finding->cause : NULL;
+    for (size_t i = 0; i < finding->event_ids.count; i++) {
+        uint32_t event = interner_find(&window->listed, span_of(finding->event_ids.items[i]));
+        if (event != INTERNER_ABSENT && window->findings_of[event] == NULL) {
+            said = said != NULL ? said : arena_printf(&window->arena, "possibly %s", finding->cause);
+            window->findings_of[event] = said;
+        }
+    }
+}
+
+/* The findings may name far more events than are listed, so a first walk learns which those are. */
+static bool note_named(struct window_listing *window, const struct comparison *comparison,
+                       struct error *error)
+{
+    int64_t events = window->events;
+    interner_empty(&window->listed);
+    bool ok = window->findings->count == 0 ||
+              trace_walk(comparison, &(struct tracer){wants_event, note_listed, window}, error);
+    window->events = events;
+    window->findings_of = arena_new(&window->arena, interner_count(&window->listed), sizeof(char *));
+    for (size_t i = 0; i < window->findings->count; i++) {
+        const struct finding *finding = &window->findings->items[i];
+        if (finding->metric == comparison->metric && is_about_choice(window, finding)) {
+            note_finding(window, finding);
+        }
+    }
+    return ok;
+}
+
 static void write_event(void *context, const struct trace *trace)
 {
     struct window_listing *window = context;
     struct listing *listing = window->listing;
-    uint32_t named = interner_find(&window->named, span_of(trace->name));
-    const struct finding *finding = named < window->naming.count ? window->naming.items[named] : NULL;
+    uint32_t event = interner_find(&window->listed, span_of(trace->name));
     list_cell(window, trace->comparison, trace->cell.group);
     listing_text(listing, "event_id", trace->name);
     trace_list_place(listing, &trace->record);
     listing_time(listing, "time", trace->entry->time_ms);
     listing_text(listing, "class", trace_class_name(trace->entry));
     trace_list_fate(listing, trace);
-    listing_text(listing, "finding",
-                 finding == NULL ? NULL
-                 : finding->evidence <= EVIDENCE_EXACT
-                     ? finding->cause
-                     : arena_printf(&listing->arena, "possibly %s", finding->cause));
+    listing_text(listing, "finding", event != INTERNER_ABSENT ? window->findings_of[event] : NULL);
     listing_end_row(listing);
 }
 
@@ -251,8 +271,8 @@ static bool write_events(struct window_listing *window, struct error *error)
     for (size_t i = 0; ok && i < window->analysis->contract->metric_count; i++) {
         const struct comparison *comparison = cell_view_comparison(window->analysis, i);
         if (comparison != NULL && select_metric(window, comparison->metric)) {
-            note_named(window, comparison->metric);
-            ok = trace_walk(comparison, &(struct tracer){wants_event, write_event, window}, error);
+            ok = note_named(window, comparison, error) &&
+                 trace_walk(comparison, &(struct tracer){wants_event, write_event, window}, error);
         }
     }
     listing_close(window->listing);
@@ -325,8 +345,7 @@ bool examine_window(struct listing *listing, const struct judgement *judgement,
         ok = write_result_records(&window, error) && write_events(&window, error);
     }
     free(window.cells.items);
-    interner_free(&window.named);
-    free(window.naming.items);
+    interner_free(&window.listed);
     arena_free(&window.arena);
     return ok;
 }

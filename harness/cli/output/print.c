@@ -10,15 +10,24 @@ const struct flag printout_flags[] = {
 void printout_begin(struct printout *printout, const struct invocation *invocation)
 {
     bool json = invocation->console.prints_json;
-    *printout = (struct printout){.listing = {&printout->text, json ? LISTING_JSON : LISTING_TEXT}};
-    buffer_add_text(&printout->text, json ? "{" : "");
+    spill_open(&printout->spill, invocation->workflow.resources);
+    printout->text = (struct spool){&printout->spill.pool};
+    printout->listing = (struct listing){&printout->text.open, json ? LISTING_JSON : LISTING_TEXT,
+                                         &printout->spill, &printout->text};
+    buffer_add_text(&printout->text.open, json ? "{" : "");
 }
 
 bool printout_end(struct printout *printout, bool ok, struct error *error)
 {
-    buffer_add_text(&printout->text, printout->listing.form == LISTING_JSON ? "}\n" : "");
-    ok = ok && console_print(buffer_span(&printout->text), error);
-    buffer_free(&printout->text);
+    struct spool_reader reader = {&printout->text};
+    buffer_add_text(&printout->text.open, printout->listing.form == LISTING_JSON ? "}\n" : "");
+    for (struct span piece; ok && spill_next_text(&printout->spill, &reader, &piece);) {
+        ok = console_print(piece, error);
+    }
+    ok = ok && spill_check(&printout->spill, error);
+    spool_reader_close(&reader);
+    spool_clear(&printout->text);
+    spill_close(&printout->spill);
     return ok;
 }
 

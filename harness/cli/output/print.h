@@ -8,7 +8,8 @@
 extern const struct flag printout_flags[]; /* --json */
 
 struct printout {
-    struct buffer text;
+    struct spill spill;
+    struct spool text;
     struct listing listing;
 };
 

@@ -35,11 +35,23 @@ void listing_open_record(struct listing *listing, const char *name, const char *
     }
 }
 
+static void settle(struct listing *listing)
+{
+    if (listing->text != NULL) {
+        spill_settle_text(listing->spill, listing->text);
+    }
+}
+
 void listing_end_row(struct listing *listing)
 {
     static const char *const ends[] = {"", "}", "}\n", "\r\n"};
     buffer_add_text(listing->out, ends[listing->form]);
     listing->column = 0;
+    if (listing->form == LISTING_TEXT) {
+        listing->cells.pool = &listing->spill->pool;
+        spill_end_row(listing->spill, &listing->cells);
+    }
+    settle(listing);
 }
 
 static bool is_one_of(char byte, const char *bytes)
@@ -67,6 +79,31 @@ static void add_csv_cell(struct buffer *out, struct span text)
     buffer_add_text(out, quoted ? "\"" : "");
 }
 
+static size_t width_of(struct span text)
+{
+    size_t width = 0;
+    for (size_t i = 0; i < text.length; i++) {
+        width += ((unsigned char)text.data[i] & 0xc0) != 0x80;
+    }
+    return width;
+}
+
+static void add_text_cell(struct listing *listing, const char *heading, struct span text)
+{
+    struct buffer safe = {0};
+    if (listing->column == listing->columns.count) {
+        text_add_printable(&safe, span_of(heading));
+        LIST_PUSH(listing->columns, (struct listing_column){arena_text(&listing->arena, buffer_span(&safe))});
+        safe.length = 0;
+    }
+    text_add_printable(&safe, text);
+    pack_span(&listing->cells.open, buffer_span(&safe));
+    struct listing_column *column = &listing->columns.items[listing->column];
+    size_t width = LESSER(width_of(buffer_span(&safe)), ALIGNED_WIDTH_MAX);
+    column->width = GREATER(column->width, width);
+    buffer_free(&safe);
+}
+
 /* `is_bare` text goes into JSON as it is. */
 static void add_cell(struct listing *listing, const char *column, struct span text, bool is_bare)
 {
@@ -87,15 +124,7 @@ static void add_cell(struct listing *listing, const char *column, struct span te
             add_csv_cell(out, text);
         }
     } else {
-        struct buffer safe = {0};
-        if (listing->column == listing->headings.count) {
-            text_add_printable(&safe, span_of(column));
-            LIST_PUSH(listing->headings, arena_text(&listing->arena, buffer_span(&safe)));
-            safe.length = 0;
-        }
-        text_add_printable(&safe, text);
-        LIST_PUSH(listing->cells, text.data != NULL ? arena_span(&listing->arena, buffer_span(&safe)) : text);
-        buffer_free(&safe);
+        add_text_cell(listing, column, text);
     }
     listing->column++;
 }
@@ -106,15 +135,6 @@ static void add_scratch(struct listing *listing, const char *column, bool is_bar
     add_cell(listing, column, listing->scratch.length > 0 ? buffer_span(&listing->scratch) : (struct span){0},
              is_bare);
     listing->scratch.length = 0;
-}
-
-static size_t width_of(struct span text)
-{
-    size_t width = 0;
-    for (size_t i = 0; i < text.length; i++) {
-        width += ((unsigned char)text.data[i] & 0xc0) != 0x80;
-    }
-    return width;
 }
 
 static void write_line(struct buffer *out, const struct span *cells, const size_t *widths, size_t count)
@@ -133,37 +153,37 @@ static void write_line(struct buffer *out, const struct span *cells, const size_
 
 static void write_table(struct listing *listing)
 {
-    size_t count = listing->headings.count;
+    size_t count = listing->columns.count;
     size_t *widths = arena_new(&listing->arena, count, sizeof *widths);
-    struct span *headings = arena_new(&listing->arena, count, sizeof *headings);
-    for (size_t row = 0; count > 0 && row + count <= listing->cells.count; row += count) {
-        for (size_t i = 0; i < count; i++) {
-            size_t width = LESSER(width_of(listing->cells.items[row + i]), ALIGNED_WIDTH_MAX);
-            widths[i] = GREATER(widths[i], width);
-        }
-    }
+    struct span *cells = arena_new(&listing->arena, count, sizeof *cells);
     for (size_t i = 0; i < count; i++) {
-        headings[i] = span_of(listing->headings.items[i]);
-        widths[i] = widths[i] > 0 ? GREATER(widths[i], width_of(headings[i])) : 0;
+        size_t width = listing->columns.items[i].width;
+        cells[i] = span_of(listing->columns.items[i].heading);
+        widths[i] = width > 0 ? GREATER(width, width_of(cells[i])) : 0;
     }
-    write_line(listing->out, headings, widths, count);
-    for (size_t row = 0; count > 0 && row + count <= listing->cells.count; row += count) {
-        write_line(listing->out, &listing->cells.items[row], widths, count);
+    write_line(listing->out, cells, widths, count);
+    for (struct spool_reader rows = {&listing->cells}; spill_next_row(listing->spill, &rows);) {
+        for (size_t i = 0; i < count; i++) {
+            cells[i] = unpack_span(&rows.in);
+        }
+        write_line(listing->out, cells, widths, count);
+        settle(listing);
     }
 }
 
 static void write_record(struct listing *listing)
 {
+    const struct listing_column *columns = listing->columns.items;
     size_t widths[2] = {1, 1};
-    for (size_t i = 0; i < listing->headings.count; i++) {
-        size_t width = listing->cells.items[i].length > 0 ? strlen(listing->headings.items[i]) : 0;
+    for (size_t i = 0; i < listing->columns.count; i++) {
+        size_t width = columns[i].width > 0 ? strlen(columns[i].heading) : 0;
         widths[0] = GREATER(widths[0], width);
     }
-    for (size_t i = 0; i < listing->headings.count; i++) {
-        if (listing->cells.items[i].length > 0) {
-            write_line(listing->out,
-                       (struct span[]){span_of(listing->headings.items[i]), listing->cells.items[i]}, widths,
-                       2);
+    struct unpacker in = unpacker_of(buffer_span(&listing->cells.open));
+    for (size_t i = 0; i < listing->columns.count; i++) {
+        struct span cell = unpack_span(&in);
+        if (cell.length > 0) {
+            write_line(listing->out, (struct span[]){span_of(columns[i].heading), cell}, widths, 2);
         }
     }
 }
@@ -172,18 +192,18 @@ void listing_close(struct listing *listing)
 {
     if (listing->form == LISTING_JSON) {
         buffer_add_text(listing->out, !listing->is_record ? "]" : listing->title != NULL ? "}" : "");
-    } else if (listing->cells.count > 0) {
+    } else if (listing->columns.count > 0) {
         if (listing->title != NULL) {
             buffer_add_text(listing->out, listing->out->length > 0 ? "\n" : "");
             listing_say(listing, "%s", listing->title);
         }
         (listing->is_record ? write_record : write_table)(listing);
     }
-    free(listing->headings.items);
-    free(listing->cells.items);
+    free(listing->columns.items);
+    spool_clear(&listing->cells);
     buffer_free(&listing->scratch);
     arena_free(&listing->arena);
-    *listing = (struct listing){listing->out, listing->form};
+    *listing = (struct listing){listing->out, listing->form, listing->spill, listing->text};
 }
 
 void listing_say(struct listing *listing, const char *format, ...)

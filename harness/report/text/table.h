@@ -3,6 +3,7 @@
 #ifndef REPORT_TEXT_TABLE_H
 #define REPORT_TEXT_TABLE_H
 
+#include "base/spill.h"
 #include "spec/contract.h"
 
 enum listing_form {
@@ -12,15 +13,23 @@ enum listing_form {
     LISTING_CSV, /* with no header but the row that the caller writes as one */
 };
 
-/* Zero it and set the first two. It serves for one table after another. */
+struct listing_column {
+    const char *heading;
+    size_t width;
+};
+
+/* Zero it and set the first two, and the next two for LISTING_TEXT and LISTING_JSON. It serves for one table
+ * after another. */
 struct listing {
     struct buffer *out;
     enum listing_form form;
+    struct spill *spill;
+    struct spool *text; /* whose open buffer is `out` */
     const char *title;
     bool is_record;
-    size_t column;               /* how many cells the present row has */
-    LIST(const char *) headings; /* of a text table, which waits here until its widths are known */
-    LIST(struct span) cells;
+    size_t column;                       /* how many cells the present row has */
+    LIST(struct listing_column) columns; /* of a text table, which waits here until its widths are known */
+    struct spool cells;
     struct buffer scratch;
     struct arena arena; /* callers may use it; it is emptied when the table is closed */
 };
