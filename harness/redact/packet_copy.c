@@ -216,6 +216,8 @@ bool packet_copy_write(const char *path, const struct judgement *original, struc
         }
     }
     redactor_keep_symbols(redactor, attachments);
+    redactor->has_no_side_records =
+        facts_stream(facts, STREAM_LATE) == NULL && facts_stream(facts, STREAM_DEAD_LETTER) == NULL;
     for (size_t i = 0; input != NULL && i < redactor->setup->contract->input_count; i++) {
         pseudonyms_keep(&redactor->pseudonyms,
                         span_of(facts_input(facts, redactor->setup->contract->inputs[i].name)->source));

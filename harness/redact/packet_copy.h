@@ -13,9 +13,4 @@ MUST_USE bool packet_copy_write(const char *path, const struct judgement *origin
 void packet_copy_add_group(struct buffer *out, const struct analysis *original, struct redactor *redactor,
                            size_t metric, struct span group);
 
-/* NULL if the copy has the original's verdicts, counts and findings, but for the pseudonyms; else how it
- * differs. */
-const char *packet_copy_check(const struct judgement *original, const struct judgement *copy,
-                              struct redactor *redactor, struct arena *arena);
-
 #endif

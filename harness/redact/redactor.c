@@ -260,8 +260,9 @@ void redactor_event(struct redactor *redactor, struct record *record)
 {
     struct event event;
     struct error counts_as_malformed;
-    if (!event_decoders_decode(&redactor->decoders, record, &event, &counts_as_malformed) ||
-        event.class >= EVENT_MALFORMED) {
+    if (!redactor->has_no_side_records &&
+        (!event_decoders_decode(&redactor->decoders, record, &event, &counts_as_malformed) ||
+         event.class >= EVENT_MALFORMED)) {
         uint64_t hash = span_hash(record->value);
         if (interner_add(&redactor->malformed, INTERNER_KEY(hash)) == redactor->malformed_inputs.count) {
             LIST_PUSH(redactor->malformed_inputs, record->input);

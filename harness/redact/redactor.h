@@ -13,6 +13,7 @@ struct redactor {
     struct pseudonyms pseudonyms;
     struct rules events[INPUTS_MAX];
     struct event_decoders decoders;
+    bool has_no_side_records;        /* then malformed values need not be remembered */
     struct interner malformed;       /* the hashes of such values, by which their dead letters are known */
     LIST(uint32_t) malformed_inputs; /* the input of each */
     struct buffer key, value, headers;
