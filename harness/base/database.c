@@ -190,7 +190,7 @@ struct sql_value rows_value(struct rows *rows)
     } else if (value.type == SQLITE_FLOAT) {
         value.real = rows_real(rows);
     } else {
-        value.bytes = arena_span(&rows->database->arena, rows_bytes(rows));
+        value.bytes = rows_bytes(rows);
     }
     return value;
 }

@@ -89,7 +89,7 @@ struct rows database_query(struct database *database, const char *sql, const str
 bool rows_next(struct rows *rows);
 void rows_close(struct rows *rows);
 
-/* Each reads the next column. Bytes last until the next row, and texts and values as long as the database. */
+/* Each reads the next column. Bytes and values last until the next row, and texts as long as the database. */
 struct span rows_bytes(struct rows *rows);
 const char *rows_text(struct rows *rows);
 int64_t rows_integer(struct rows *rows);

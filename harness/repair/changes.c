@@ -5,16 +5,113 @@
 
 const char *const change_kind_names[] = {"changed", "added", "removed", "version_only", "unchanged"};
 
-static const struct decimal *copy_figures(struct changes *changes, const struct decimal *figures,
-                                          const struct metric *metric)
+/* A decision is the kind of change, and these. */
+enum {
+    DECIDED_KIND = 7,
+    DECIDED_RIGHT = 8,
+    DECIDED_SUPERSEDED = 16
+};
+
+void changes_begin(struct changes *changes, const struct restatement_plan *restatement)
 {
-    return arena_copy(&changes->arena, figures, metric->query != NULL ? 1 : metric->measure_count,
-                      sizeof *figures);
+    struct spill *spill = restatement->rebuild->spill;
+    *changes = (struct changes){restatement, {&spill->pool}, .ranks = sorter_new(spill)};
 }
 
-void changes_add_row(struct changes *changes, struct present_row row)
+bool changes_row_is_right(const struct rebuild *rebuild, const struct present_row *row)
 {
-    LIST_PUSH(changes->list, (struct row_change){CHANGE_REMOVE, row});
+    const struct comparison *comparison = rebuild->comparison;
+    struct decimal figures[MEASURES_MAX];
+    if (row->cell == INTERNER_ABSENT || !rebuild_figures(rebuild, row->cell, figures)) {
+        return false;
+    }
+    struct cell_view cell = cell_at(comparison, row->cell);
+    return rebuild_is_by_key(rebuild) ? row_view_agrees(comparison, figures, row->figures)
+                                      : cell_agrees_with(&cell, row->figures);
+}
+
+bool changes_keep_versions(const struct comparison *comparison)
+{
+    return comparison->layout->mode == MODE_APPEND &&
+           (comparison->metric->query == NULL || row_view_is_keyed(comparison));
+}
+
+static size_t count_figures(const struct changes *changes)
+{
+    const struct metric *metric = changes->restatement->rebuild->comparison->metric;
+    return metric->query != NULL ? 1 : metric->measure_count;
+}
+
+static void pack_row(struct changes *changes, const struct present_row *row)
+{
+    struct buffer *out = &changes->present.open;
+    pack_unsigned(out, row->cell);
+    pack_signed(out, row->start_ms);
+    pack_span(out, row->group);
+    pack_unsigned(out, row->figures != NULL);
+    for (size_t i = 0; row->figures != NULL && i < count_figures(changes); i++) {
+        pack_decimal(out, row->figures[i]);
+    }
+    pack_unsigned(out, row->status);
+    pack_decimal(out, row->version);
+    pack_unsigned(out, row->has_wrong_end);
+    pack_span(out, row->stored);
+    spill_end_row(changes->restatement->rebuild->spill, &changes->present);
+}
+
+static struct present_row unpack_row(struct change_cursor *cursor)
+{
+    struct unpacker *in = &cursor->reader.in;
+    struct present_row row = {(uint32_t)unpack_unsigned(in)};
+    row.start_ms = unpack_signed(in);
+    row.group = unpack_span(in);
+    row.figures = unpack_unsigned(in) != 0 ? cursor->before : NULL;
+    for (size_t i = 0; row.figures != NULL && i < count_figures(cursor->changes); i++) {
+        cursor->before[i] = unpack_decimal(in);
+    }
+    row.status = (enum row_status)unpack_unsigned(in);
+    row.version = unpack_decimal(in);
+    row.has_wrong_end = unpack_unsigned(in) != 0;
+    row.stored = unpack_span(in);
+    return row;
+}
+
+static enum row_change_kind change_of_kept_row(const struct restatement_plan *restatement,
+                                               const struct present_row *row, bool is_right)
+{
+    bool needs_version = repair_columns_with_role(restatement->columns, ROLE_VERSION) != NULL &&
+                         !decimal_same(row->version, restatement->rebuild->version);
+    bool needs_status =
+        repair_columns_with_role(restatement->columns, ROLE_STATUS) != NULL && row->status != STATUS_FINAL;
+    /* The rows of a window share a version, and those of a query do not. */
+    return !is_right || row->has_wrong_end                                               ? CHANGE_FIGURES
+           : (needs_version || needs_status) && !rebuild_is_by_key(restatement->rebuild) ? CHANGE_VERSION
+                                                                                         : CHANGE_NONE;
+}
+
+/* By cell, and then the row to keep first: the latest version, a right row, the oldest row. */
+static void rank_row(struct changes *changes, const struct present_row *row)
+{
+    bool is_right = changes_row_is_right(changes->restatement->rebuild, row);
+    changes->rank_key.length = changes->rank.length = 0;
+    sorter_key_add_unsigned(&changes->rank_key, row->cell);
+    sorter_key_add_decimal_descending(&changes->rank_key, row->version);
+    buffer_add_char(&changes->rank_key, is_right ? 0 : 1);
+    pack_unsigned(&changes->rank, changes->present_count);
+    pack_decimal(&changes->rank, row->version);
+    pack_unsigned(&changes->rank,
+                  change_of_kept_row(changes->restatement, row, is_right) | (is_right ? DECIDED_RIGHT : 0U));
+    sorter_add(changes->ranks, buffer_span(&changes->rank_key), buffer_span(&changes->rank));
+}
+
+void changes_add_row(struct changes *changes, const struct present_row *row)
+{
+    struct decimal figures[MEASURES_MAX];
+    pack_row(changes, row);
+    if (row->cell != INTERNER_ABSENT && rebuild_figures(changes->restatement->rebuild, row->cell, figures)) {
+        rank_row(changes, row);
+    }
+    changes->present_count++;
 }
 
 static struct present_row place_of(const struct comparison *comparison, uint32_t cell)
@@ -32,14 +129,15 @@ static void add_published_copies(struct changes *changes, const struct rebuild *
         row_view_copies(&copies, rebuild->comparison, row.cell, true);
         for (size_t j = 0; j < copies.count; j++) {
             row.figures = copies.items[j];
-            changes_add_row(changes, row);
+            changes_add_row(changes, &row);
         }
     }
     free(copies.items);
 }
 
-void changes_add_published(struct changes *changes, const struct rebuild *rebuild)
+void changes_add_published(struct changes *changes)
 {
+    const struct rebuild *rebuild = changes->restatement->rebuild;
     if (rebuild_is_by_key(rebuild)) {
         add_published_copies(changes, rebuild);
         return;
@@ -54,93 +152,29 @@ void changes_add_published(struct changes *changes, const struct rebuild *rebuil
                 row.status = seen->status;
                 row.version = seen->version;
                 row.has_wrong_end = seen->wrong_end_ms != TIME_NONE;
-                changes_add_row(changes, row);
+                changes_add_row(changes, &row);
             }
         }
     }
 }
 
-bool changes_row_is_right(const struct rebuild *rebuild, const struct present_row *row)
+static void match_rows(struct changes *changes)
 {
-    const struct comparison *comparison = rebuild->comparison;
-    struct decimal figures[MEASURES_MAX];
-    if (row->cell == INTERNER_ABSENT || !rebuild_figures(rebuild, row->cell, figures)) {
-        return false;
-    }
-    struct cell_view cell = cell_at(comparison, row->cell);
-    return rebuild_is_by_key(rebuild) ? row_view_agrees(comparison, figures, row->figures)
-                                      : cell_agrees_with(&cell, row->figures);
-}
-
-static int compare_versions(struct decimal a, struct decimal b)
-{
-    return decimal_is_null(a) || decimal_is_null(b) ? decimal_is_null(b) - decimal_is_null(a)
-                                                    : decimal_compare(a, b);
-}
-
-struct ranked_row {
-    struct row_change *change;
-    bool is_right;
-};
-
-/* By cell, and then the row to keep first: the latest version, a right row, the oldest row. */
-static int compare_ranks(const void *left, const void *right)
-{
-    const struct ranked_row *a = left;
-    const struct ranked_row *b = right;
-    int order = ORDER(a->change->row.cell, b->change->row.cell);
-    order = order != 0 ? order : compare_versions(b->change->row.version, a->change->row.version);
-    order = order != 0 ? order : b->is_right - a->is_right;
-    return order != 0 ? order : ORDER(a->change, b->change);
-}
-
-static enum row_change_kind change_of_kept_row(const struct restatement_plan *restatement,
-                                               const struct ranked_row *ranked)
-{
-    const struct present_row *row = &ranked->change->row;
-    bool needs_version = repair_columns_with_role(restatement->columns, ROLE_VERSION) != NULL &&
-                         !decimal_same(row->version, restatement->rebuild->version);
-    bool needs_status =
-        repair_columns_with_role(restatement->columns, ROLE_STATUS) != NULL && row->status != STATUS_FINAL;
-    /* The rows of a window share a version, and those of a query do not. */
-    return !ranked->is_right || row->has_wrong_end                                       ? CHANGE_FIGURES
-           : (needs_version || needs_status) && !rebuild_is_by_key(restatement->rebuild) ? CHANGE_VERSION
-                                                                                         : CHANGE_NONE;
-}
-
-bool changes_keep_versions(const struct comparison *comparison)
-{
-    return comparison->layout->mode == MODE_APPEND &&
-           (comparison->metric->query == NULL || row_view_is_keyed(comparison));
-}
-
-static void match_rows(struct changes *changes, const struct restatement_plan *restatement, int64_t *kept)
-{
-    const struct rebuild *rebuild = restatement->rebuild;
-    size_t count = changes->list.count;
-    struct ranked_row *ranks = memory_new(count, sizeof *ranks);
-    for (size_t i = 0; i < count; i++) {
-        struct row_change *change = &changes->list.items[i];
-        ranks[i] = (struct ranked_row){change, changes_row_is_right(rebuild, &change->row)};
-    }
-    memory_sort(ranks, count, sizeof *ranks, compare_ranks);
-    for (size_t i = 0; i < count; i++) {
-        struct row_change *change = ranks[i].change;
-        struct decimal figures[MEASURES_MAX];
-        if (change->row.cell == INTERNER_ABSENT || !rebuild_figures(rebuild, change->row.cell, figures)) {
-            continue;
+    const struct rebuild *rebuild = changes->restatement->rebuild;
+    struct decimal last_version = DECIMAL_NULL;
+    for (struct sorted_row rank; sorter_next(changes->ranks, &rank);) {
+        uint32_t cell = (uint32_t)sorter_key_take_unsigned(&rank.key);
+        struct unpacker in = unpacker_of(rank.value);
+        unsigned char *decision = &changes->decisions[unpack_unsigned(&in)];
+        struct decimal version = unpack_decimal(&in);
+        if (changes->kept[cell] < rebuild_copies(rebuild, cell)) {
+            changes->kept[cell]++;
+            *decision = (unsigned char)unpack_unsigned(&in);
+        } else if (changes_keep_versions(rebuild->comparison) && !decimal_same(version, last_version)) {
+            *decision = CHANGE_NONE | DECIDED_SUPERSEDED;
         }
-        if (kept[change->row.cell] < rebuild_copies(rebuild, change->row.cell)) {
-            kept[change->row.cell]++;
-            change->kind = change_of_kept_row(restatement, &ranks[i]);
-            change->after = ranks[i].is_right ? change->row.figures
-                                              : copy_figures(changes, figures, rebuild->comparison->metric);
-        } else if (changes_keep_versions(rebuild->comparison) &&
-                   !decimal_same(change->row.version, ranks[i - 1].change->row.version)) {
-            *change = (struct row_change){CHANGE_NONE, change->row, change->row.figures, true};
-        }
+        last_version = version;
     }
-    free(ranks);
 }
 
 static void add_to_sum(struct decimal *sum, const struct decimal *figures, size_t measure)
@@ -154,52 +188,101 @@ static void add_to_sum(struct decimal *sum, const struct decimal *figures, size_
 static void add_up(struct changes *changes, const struct metric *metric)
 {
     struct change_totals *totals = &changes->totals;
-    for (size_t i = 0; i < changes->list.count; i++) {
-        totals->rows[changes->list.items[i].kind]++;
-    }
+    size_t measures[MEASURES_MAX];
+    size_t count = 0;
     for (size_t i = 0; i < metric->measure_count; i++) {
-        if (!measure_adds_up(&metric->measures[i])) {
-            continue;
+        if (measure_adds_up(&metric->measures[i])) {
+            totals->sums[count].measure = metric->measures[i].name;
+            measures[count++] = i;
         }
-        struct sum_change *sum = &totals->sums[totals->sum_count++];
-        sum->measure = metric->measures[i].name;
-        for (size_t j = 0; j < changes->list.count; j++) {
-            const struct row_change *change = &changes->list.items[j];
-            if (!change->is_superseded) {
-                add_to_sum(&sum->before, change->row.figures, i);
-                add_to_sum(&sum->after, change->after, i);
-            }
+    }
+    totals->sum_count = count;
+    for (struct change_cursor cursor = {changes}; change_cursor_next(&cursor);) {
+        totals->rows[cursor.change.kind]++;
+        for (size_t i = 0; !cursor.change.is_superseded && i < count; i++) {
+            add_to_sum(&totals->sums[i].before, cursor.change.row.figures, measures[i]);
+            add_to_sum(&totals->sums[i].after, cursor.change.after, measures[i]);
         }
     }
 }
 
-void changes_decide(struct changes *changes, const struct restatement_plan *restatement)
+void changes_decide(struct changes *changes)
 {
-    const struct rebuild *rebuild = restatement->rebuild;
-    const struct comparison *comparison = rebuild->comparison;
-    int64_t *kept = memory_new(cell_count(comparison), sizeof *kept);
-    match_rows(changes, restatement, kept);
-    for (size_t i = 0; i < rebuild->cells.count; i++) {
-        uint32_t cell = rebuild->cells.items[i];
-        struct decimal figures[MEASURES_MAX];
-        for (; kept[cell] < rebuild_copies(rebuild, cell) && rebuild_figures(rebuild, cell, figures);
-             kept[cell]++) {
-            LIST_PUSH(changes->list, (struct row_change){CHANGE_ADD, place_of(comparison, cell),
-                                                         copy_figures(changes, figures, comparison->metric)});
-        }
-    }
-    free(kept);
+    const struct comparison *comparison = changes->restatement->rebuild->comparison;
+    changes->kept = memory_new(cell_count(comparison), sizeof *changes->kept);
+    changes->decisions = memory_new(changes->present_count, 1);
+    memset(changes->decisions, CHANGE_REMOVE, changes->present_count);
+    match_rows(changes);
+    sorter_free(changes->ranks);
+    changes->ranks = NULL;
     add_up(changes, comparison->metric);
 }
 
 void changes_release(struct changes *changes)
 {
-    free(changes->list.items);
-    arena_free(&changes->arena);
+    spool_clear(&changes->present);
+    sorter_free(changes->ranks);
+    buffer_free(&changes->rank);
+    buffer_free(&changes->rank_key);
+    free(changes->decisions);
+    free(changes->kept);
     *changes = (struct changes){0};
+}
+
+static bool next_present(struct change_cursor *cursor)
+{
+    const struct rebuild *rebuild = cursor->changes->restatement->rebuild;
+    struct row_change *change = &cursor->change;
+    cursor->reader.spool = &cursor->changes->present;
+    if (!spill_next_row(rebuild->spill, &cursor->reader)) {
+        return false;
+    }
+    unsigned decision = cursor->changes->decisions[cursor->count];
+    *change = (struct row_change){(enum row_change_kind)(decision & DECIDED_KIND), unpack_row(cursor),
+                                  .is_superseded = (decision & DECIDED_SUPERSEDED) != 0};
+    if ((decision & (DECIDED_RIGHT | DECIDED_SUPERSEDED)) != 0) {
+        change->after = change->row.figures;
+    } else if (change->kind != CHANGE_REMOVE && rebuild_figures(rebuild, change->row.cell, cursor->after)) {
+        change->after = cursor->after;
+    }
+    return true;
+}
+
+static bool next_added(struct change_cursor *cursor)
+{
+    const struct rebuild *rebuild = cursor->changes->restatement->rebuild;
+    for (; cursor->place < rebuild->cells.count; cursor->place++, cursor->added = 0) {
+        uint32_t cell = rebuild->cells.items[cursor->place];
+        if (cursor->changes->kept[cell] + cursor->added < rebuild_copies(rebuild, cell) &&
+            rebuild_figures(rebuild, cell, cursor->after)) {
+            cursor->change =
+                (struct row_change){CHANGE_ADD, place_of(rebuild->comparison, cell), cursor->after};
+            cursor->added++;
+            return true;
+        }
+    }
+    return false;
+}
+
+bool change_cursor_next(struct change_cursor *cursor)
+{
+    const struct changes *changes = cursor->changes;
+    bool has_one = changes->restatement != NULL &&
+                   (cursor->count < changes->present_count ? next_present : next_added)(cursor);
+    cursor->count += has_one;
+    if (!has_one) {
+        change_cursor_close(cursor);
+    }
+    return has_one;
+}
+
+void change_cursor_close(struct change_cursor *cursor)
+{
+    spool_reader_close(&cursor->reader);
 }
 
 bool changes_any(const struct changes *changes)
 {
-    return (size_t)changes->totals.rows[CHANGE_NONE] < changes->list.count;
+    return (size_t)changes->totals.rows[CHANGE_NONE] < changes->present_count ||
+           changes->totals.rows[CHANGE_ADD] > 0;
 }

@@ -2,6 +2,7 @@
 #ifndef REPAIR_CHANGES_H
 #define REPAIR_CHANGES_H
 
+#include "base/sorter.h"
 #include "repair/restatement.h"
 
 enum row_change_kind {
@@ -24,6 +25,7 @@ struct present_row {
     enum row_status status;
     struct decimal version;
     bool has_wrong_end;
+    struct span stored; /* the whole row as its table holds it, packed; null if there is no table */
 };
 
 struct row_change {
@@ -44,22 +46,46 @@ struct change_totals {
     size_t sum_count;
 };
 
-/* Zero it, and add the present rows. */
+/* The rows are spooled. One byte for each, and a count for each cell, stay in memory. */
 struct changes {
-    LIST(struct row_change) list; /* the present rows in their order, then the added ones */
+    const struct restatement_plan *restatement;
+    struct spool present;
+    size_t present_count;
+    struct sorter *ranks;
+    struct buffer rank, rank_key;
+    unsigned char *decisions; /* for each present row */
+    uint32_t *kept;           /* for each cell, how many of its present rows stay */
     struct change_totals totals;
-    struct arena arena;
 };
 
-/* What the row points to must last, as it does in the arena. */
-void changes_add_row(struct changes *changes, struct present_row row);
+void changes_begin(struct changes *changes, const struct restatement_plan *restatement);
+
+/* Copies the row. */
+void changes_add_row(struct changes *changes, const struct present_row *row);
 
 /* For a store that we cannot read: the rows as the packet last saw them. */
-void changes_add_published(struct changes *changes, const struct rebuild *rebuild);
+void changes_add_published(struct changes *changes);
 
 /* Once, after the last row. */
-void changes_decide(struct changes *changes, const struct restatement_plan *restatement);
+void changes_decide(struct changes *changes);
+
+/* Zeroed changes may be released too. */
 void changes_release(struct changes *changes);
+
+/* Gives the present rows in their order, then the added ones; none if the changes were never begun. Zero it
+ * and set the changes, and close it if it is left before the end. */
+struct change_cursor {
+    const struct changes *changes;
+    struct row_change change; /* it lasts until the next one */
+    size_t count;             /* of those given so far */
+    struct spool_reader reader;
+    size_t place;  /* among the rebuild's cells */
+    int64_t added; /* rows of that cell */
+    struct decimal before[MEASURES_MAX], after[MEASURES_MAX];
+};
+
+bool change_cursor_next(struct change_cursor *cursor);
+void change_cursor_close(struct change_cursor *cursor);
 
 /* Whether the earlier versions of a row stay in the table. */
 bool changes_keep_versions(const struct comparison *comparison);

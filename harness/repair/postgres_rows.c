@@ -34,6 +34,7 @@ bool postgres_add_row(struct postgres_script *script, const char *table, const s
         postgres_add_literal(&script->text, value.text);
     }
     buffer_add_char(script->out, ')');
+    spill_settle_text(script->restatement->rebuild->spill, script->whole);
     return true;
 }
 
@@ -54,14 +55,18 @@ bool postgres_add_places(struct postgres_script *script, const char *table, bool
 {
     const struct rebuild *rebuild = script->restatement->rebuild;
     bool is_by_key = rebuild_is_by_key(rebuild);
+    struct spool_reader windows = {&rebuild->windows.spool};
     bool ok = true;
     for (size_t i = 0; ok && i < postgres_count_places(rebuild); i++) {
-        uint32_t cell = is_by_key ? rebuild->cells.items[i] : rebuild->order[rebuild->windows.items[i].first];
-        bool is_filled = is_by_key ? cell_at(rebuild->comparison, cell).current != NULL
-                                   : rebuild->windows.items[i].rows_before > 0;
+        uint32_t cell = is_by_key ? rebuild->cells.items[i] : rebuild->first_cells.items[i];
+        struct rebuilt_window window;
+        bool is_filled = is_by_key
+                             ? cell_at(rebuild->comparison, cell).current != NULL
+                             : rebuild_next_window(rebuild, &windows, &window) && window.rows_before > 0;
         ok = (only_filled && !is_filled) || postgres_add_row(script, table, &(struct rebuilt_row){cell},
                                                              postgres_count_place_columns(script), error);
     }
+    spool_reader_close(&windows);
     postgres_end_rows(script);
     return ok;
 }
@@ -71,32 +76,44 @@ bool postgres_is_multiset(const struct postgres_script *script)
     return rebuild_is_by_key(script->restatement->rebuild) && !row_view_is_keyed(script->columns->comparison);
 }
 
+static bool add_seen_row(struct postgres_script *script, uint32_t cell, const struct decimal *figures,
+                         struct error *error)
+{
+    return postgres_add_row(
+        script, "paritydrill_published",
+        &(struct rebuilt_row){cell, figures, script->restatement->rebuild->version, STATUS_FINAL},
+        script->columns->list.count, error);
+}
+
 /* The rebuilt rows are among them already, so of a multiset only the further copies are added. */
-bool postgres_add_seen_rows(struct postgres_script *script, uint32_t cell, struct error *error)
+static bool add_seen_copies(struct postgres_script *script, uint32_t cell, struct error *error)
 {
     const struct rebuild *rebuild = script->restatement->rebuild;
-    const struct comparison *comparison = rebuild->comparison;
     struct row_copies seen = {0};
     struct decimal expected[MEASURES_MAX];
     int64_t right = postgres_is_multiset(script) && rebuild_figures(rebuild, cell, expected)
                         ? rebuild_copies(rebuild, cell)
                         : 0;
-    if (rebuild_is_by_key(rebuild)) {
-        row_view_copies(&seen, comparison, cell, true);
-    } else {
-        for (const struct published_row *row = cell_at(comparison, cell).newest; row != NULL;
-             row = row->earlier) {
-            LIST_PUSH(seen, row->values);
-        }
-    }
+    row_view_copies(&seen, rebuild->comparison, cell, true);
     bool ok = true;
     for (size_t i = 0; ok && i < seen.count; i++) {
-        ok = seen.items[i] == NULL ||
-             (right > 0 && decimal_same(*seen.items[i], expected[0]) && right-- > 0) ||
-             postgres_add_row(script, "paritydrill_published",
-                              &(struct rebuilt_row){cell, seen.items[i], rebuild->version, STATUS_FINAL},
-                              script->columns->list.count, error);
+        ok = (right > 0 && decimal_same(*seen.items[i], expected[0]) && right-- > 0) ||
+             add_seen_row(script, cell, seen.items[i], error);
     }
     free(seen.items);
+    return ok;
+}
+
+bool postgres_add_seen_rows(struct postgres_script *script, uint32_t cell, struct error *error)
+{
+    const struct rebuild *rebuild = script->restatement->rebuild;
+    if (rebuild_is_by_key(rebuild)) {
+        return add_seen_copies(script, cell, error);
+    }
+    bool ok = true;
+    for (const struct published_row *row = cell_at(rebuild->comparison, cell).newest; ok && row != NULL;
+         row = row->earlier) {
+        ok = row->values == NULL || add_seen_row(script, cell, row->values, error);
+    }
     return ok;
 }

@@ -10,6 +10,7 @@ struct postgres_script {
     struct postgres_text text;
     const struct restatement_plan *restatement;
     const struct repair_columns *columns;
+    struct spool *whole; /* the long text whose open buffer is `out` */
     struct buffer scratch;
     size_t rows; /* in the INSERT that is being written */
 };

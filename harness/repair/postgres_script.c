@@ -249,6 +249,22 @@ static bool write_seen(struct postgres_script *script, struct error *error)
     return ok && postgres_add_places(script, "paritydrill_filled", true, error);
 }
 
+/* A long list becomes several literals that are joined. */
+static void add_windows(struct postgres_script *script)
+{
+    struct spill *spill = script->restatement->rebuild->spill;
+    struct spool json = {&spill->pool};
+    struct spool_reader reader = {&json};
+    restatement_write_windows(script->restatement, &json);
+    const char *separator = "";
+    for (struct span piece; spill_next_text(spill, &reader, &piece); separator = "\n  || ") {
+        buffer_add_text(script->out, separator);
+        postgres_add_literal(&script->text, piece);
+        spill_settle_text(spill, script->whole);
+    }
+    spool_clear(&json);
+}
+
 static void write_record(struct postgres_script *script)
 {
     struct restatement_field fields[RESTATEMENT_FIELDS];
@@ -257,7 +273,11 @@ static void write_record(struct postgres_script *script)
                     "\nCREATE TEMP TABLE paritydrill_record ON COMMIT DROP AS SELECT now() AS restated_at");
     for (size_t i = 0; i < RESTATEMENT_FIELDS; i++) {
         buffer_add_text(script->out, ",\n  ");
-        add_literal(script, fields[i].text);
+        if (fields[i].is_windows) {
+            add_windows(script);
+        } else {
+            add_literal(script, fields[i].text);
+        }
         buffer_printf(script->out, "::text AS %s", fields[i].name);
     }
     buffer_add_text(script->out, ";\n");
@@ -353,7 +373,7 @@ static bool end_script(struct postgres_script *script, bool ok, struct error *er
     return postgres_text_end(&script->text, ok, error);
 }
 
-bool postgres_script_repair(struct buffer *out, const struct restatement_plan *restatement,
+bool postgres_script_repair(struct spool *text, const struct restatement_plan *restatement,
                             struct error *error)
 {
     const struct metric *metric = restatement->columns->comparison->metric;
@@ -363,7 +383,8 @@ bool postgres_script_repair(struct buffer *out, const struct restatement_plan *r
             "--postgres repairs windows or a query's keys, and this metric has none; write its rows with "
             "--rows, and load those");
     }
-    struct postgres_script script = {out, {out}, restatement, restatement->columns};
+    struct buffer *out = &text->open;
+    struct postgres_script script = {out, {out}, restatement, restatement->columns, text};
     begin_script(&script, "A repair");
     write_settings(&script);
     bool ok = write_target(&script, error) && write_rows(&script, error) &&

@@ -5,8 +5,9 @@
 
 #include "repair/restatement.h"
 
-/* The same repair gives the same text. The table may be written SCHEMA.TABLE. */
-MUST_USE bool postgres_script_repair(struct buffer *out, const struct restatement_plan *restatement,
+/* The same repair gives the same text, a long one in the rebuild's spill. The table may be written
+ * SCHEMA.TABLE. */
+MUST_USE bool postgres_script_repair(struct spool *text, const struct restatement_plan *restatement,
                                      struct error *error);
 
 /* Undoes this repair; or if `id` is 0, the one that is the latest when the script runs. */

@@ -14,6 +14,7 @@ struct key_choice {
     bool allows_losses;
     struct window events; /* the times of the first and last */
     bool lacks_offsets;
+    LIST(struct rebuilt_window) parts;
 };
 
 static void read_findings(struct key_choice *keys)
@@ -90,38 +91,32 @@ static const char *find_doubt(const struct key_choice *keys, uint32_t cell)
                : NULL;
 }
 
-static struct rebuilt_window *find_part(struct rebuild *rebuild, const char *doubt)
+static struct rebuilt_window *find_part(struct key_choice *keys, const char *doubt)
 {
-    if (doubt == NULL && rebuild->windows.count == 0) {
-        LIST_PUSH(rebuild->windows, (struct rebuilt_window){WINDOW_NONE});
-    }
-    for (size_t i = 0; doubt != NULL; i++) {
-        if (i == rebuild->held.count) {
-            LIST_PUSH(rebuild->held, (struct rebuilt_window){WINDOW_NONE, .held = doubt});
+    for (size_t i = 0;; i++) {
+        if (i == keys->parts.count) {
+            LIST_PUSH(keys->parts, (struct rebuilt_window){WINDOW_NONE, .held = doubt});
         }
-        if (strcmp(rebuild->held.items[i].held, doubt) == 0) {
-            return &rebuild->held.items[i];
+        if (span_is(span_of(keys->parts.items[i].held), doubt)) {
+            return &keys->parts.items[i];
         }
     }
-    return &rebuild->windows.items[0];
 }
 
-static void take_key(struct rebuild *rebuild, const struct key_choice *keys, uint32_t cell)
+static void take_key(struct rebuild *rebuild, struct key_choice *keys, uint32_t cell)
 {
     const char *doubt = find_doubt(keys, cell);
-    struct rebuilt_window *part = find_part(rebuild, doubt);
+    struct rebuilt_window *part = find_part(keys, doubt);
     part->wrong++;
     part->rows += row_view_count(rebuild->comparison, cell, false);
     part->rows_before += row_view_count(rebuild->comparison, cell, true);
     if (doubt == NULL) {
         LIST_PUSH(rebuild->cells, cell);
         rebuild->is_chosen[cell] = true;
-        rebuild->rows = part->rows;
-        rebuild->rows_before = part->rows_before;
     }
 }
 
-void rebuild_choose_keys(struct rebuild *rebuild, const struct rebuild_choice *choice)
+void rebuild_choose_keys(struct rebuild *rebuild, const struct rebuild_choice *choice, const uint32_t *order)
 {
     const struct comparison *comparison = rebuild->comparison;
     const struct findings *findings = &comparison->analysis->findings;
@@ -131,7 +126,7 @@ void rebuild_choose_keys(struct rebuild *rebuild, const struct rebuild_choice *c
     read_findings(&keys);
     survey_events(&keys);
     for (uint32_t i = 0; i < cell_count(comparison); i++) {
-        uint32_t cell = rebuild->order[i];
+        uint32_t cell = order[i];
         int64_t time_ms = row_view_time(comparison, cell);
         if (cell_at(comparison, cell).state != CELL_WRONG || time_ms < choice->range.since_ms ||
             time_ms >= choice->range.until_ms) {
@@ -149,6 +144,10 @@ void rebuild_choose_keys(struct rebuild *rebuild, const struct rebuild_choice *c
             rebuild_add_cause(&rebuild->causes, findings->items[i].cause, &rebuild->arena);
         }
     }
+    for (size_t i = 0; i < keys.parts.count; i++) {
+        rebuild_add_window(rebuild, &keys.parts.items[i]);
+    }
+    free(keys.parts.items);
     free(keys.findings);
 }
 

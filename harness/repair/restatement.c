@@ -28,28 +28,34 @@ void restatement_describe(const struct restatement_plan *restatement, struct are
                           struct restatement_field fields[RESTATEMENT_FIELDS])
 {
     const struct rebuild *rebuild = restatement->rebuild;
-    struct buffer windows = {0};
-    if (rebuild_is_by_key(rebuild)) {
-        buffer_add_text(&windows, "{\"key\":[");
-        for (size_t i = 0; i < rebuild->comparison->metric->group_by.count; i++) {
-            json_put_text(&windows, NULL, restatement->columns->list.items[i].name);
-        }
-        buffer_add_text(&windows, "]}");
-    } else {
-        buffer_add_char(&windows, '[');
-        for (size_t i = 0; i < rebuild->windows.count; i++) {
-            json_put_time(&windows, NULL, rebuild->windows.items[i].window.start_ms);
-        }
-        buffer_add_char(&windows, ']');
-    }
     const struct restatement_field described[RESTATEMENT_FIELDS] = {
         {"metric", rebuild->comparison->metric->name},
         {"table_name", restatement->table},
         {"version", restatement_version_text(restatement, arena)},
-        {"windows", buffer_move_text(&windows, arena), true},
+        {"windows", NULL, true},
         {"cause", restatement_cause_text(restatement, arena)},
         {"approver", restatement->approver},
         {"snapshot_sha256", rebuild->comparison->analysis->snapshot_sha256},
     };
     memcpy(fields, described, sizeof described);
+}
+
+void restatement_write_windows(const struct restatement_plan *restatement, struct spool *text)
+{
+    const struct rebuild *rebuild = restatement->rebuild;
+    if (rebuild_is_by_key(rebuild)) {
+        buffer_add_text(&text->open, "{\"key\":[");
+        for (size_t i = 0; i < rebuild->comparison->metric->group_by.count; i++) {
+            json_put_text(&text->open, NULL, restatement->columns->list.items[i].name);
+        }
+        buffer_add_text(&text->open, "]}");
+        return;
+    }
+    struct spool_reader windows = {&rebuild->windows.spool};
+    buffer_add_char(&text->open, '[');
+    for (struct rebuilt_window window; rebuild_next_window(rebuild, &windows, &window);) {
+        json_put_time(&text->open, NULL, window.window.start_ms);
+        spill_settle_text(rebuild->spill, text);
+    }
+    buffer_add_char(&text->open, ']');
 }

@@ -22,7 +22,7 @@ enum {
 struct restatement_field {
     const char *name;
     const char *text; /* may be NULL */
-    bool is_json;
+    bool is_windows;  /* then it has no text: see restatement_write_windows */
 };
 
 /* Each is NULL if there is none. */
@@ -32,5 +32,8 @@ const char *restatement_cause_text(const struct restatement_plan *restatement, s
 /* All that is recorded but the time and the counts of rows. */
 void restatement_describe(const struct restatement_plan *restatement, struct arena *arena,
                           struct restatement_field fields[RESTATEMENT_FIELDS]);
+
+/* Appends the JSON of the field `windows` to a long text (see spill_settle_text). */
+void restatement_write_windows(const struct restatement_plan *restatement, struct spool *text);
 
 #endif

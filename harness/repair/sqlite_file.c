@@ -29,7 +29,8 @@ static int is_interrupted(void *context)
     return clock_signal() != 0;
 }
 
-bool sqlite_file_open(struct database *database, const char *path, bool writes, struct error *error)
+bool sqlite_file_open(struct database *database, const char *path, bool writes, struct resources resources,
+                      struct error *error)
 {
     /* Even a plan needs write access, to roll back the journal of a repair that was killed. */
     database_open(database, path, SQLITE_OPEN_READWRITE, LOCK_WAIT_MS);
@@ -38,9 +39,11 @@ bool sqlite_file_open(struct database *database, const char *path, bool writes, 
                          file_exists(path) ? database->failure : "there is no such file");
     }
     sqlite3_progress_handler(database->handle, STEPS_BETWEEN_CHECKS, is_interrupted, NULL);
-    /* Pages stay in memory until the commit, so that readers wait only then. Foreign keys are checked by
-     * sqlite_table_edit, and must not cascade. */
-    database_script(database, "PRAGMA cache_spill = OFF; PRAGMA foreign_keys = OFF");
+    /* Changed pages stay in memory while they fit, so that readers wait only at the commit. Foreign keys are
+     * checked by sqlite_edits_make, and must not cascade. */
+    database_script(database,
+                    database_format(database, "PRAGMA cache_size = -%lld; PRAGMA foreign_keys = OFF",
+                                    (long long)(resources_share(resources, SHARE_ARRIVAL) / 1024)));
     database_script(database, writes ? "BEGIN IMMEDIATE" : "BEGIN");
     return sqlite_file_check(database, error);
 }

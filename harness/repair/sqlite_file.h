@@ -4,10 +4,12 @@
 
 #include "base/database.h"
 #include "base/error.h"
+#include "base/resources.h"
 
 /* Begins the transaction. If `writes`, other writers wait from here on. Close the database whether this
  * succeeds or not; that rolls back. */
-MUST_USE bool sqlite_file_open(struct database *database, const char *path, bool writes, struct error *error);
+MUST_USE bool sqlite_file_open(struct database *database, const char *path, bool writes,
+                               struct resources resources, struct error *error);
 MUST_USE bool sqlite_file_check(const struct database *database, struct error *error);
 MUST_USE bool sqlite_file_commit(struct database *database, struct error *error);
 

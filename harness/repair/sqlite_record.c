@@ -34,38 +34,53 @@ static void add_restatement(struct database *database, int64_t id, const struct 
              INTEGER(rows[CHANGE_FIGURES] + rows[CHANGE_ADD] + rows[CHANGE_VERSION]), INTEGER(id)));
 }
 
-static void save_rows(const struct sqlite_table *table, int64_t id, const struct changes *changes,
-                      const struct sqlite_edit *rows)
+static void save_rows(int64_t id, const struct sqlite_edits *rows)
 {
+    const struct sqlite_table *table = rows->table;
     /* Rows that were saved under this ID are left from a repair whose own row someone has deleted. */
     database_execute(table->database, "DELETE FROM paritydrill_saved_rows WHERE repair = ?",
                      WITH(INTEGER(id)));
-    for (size_t i = 0; database_ok(table->database) && i < changes->list.count; i++) {
-        for (size_t j = 0; j <= table->column_count; j++) {
+    for (struct sqlite_edit_cursor cursor = {rows}; sqlite_edits_next(&cursor);) {
+        const struct sqlite_edit *row = &cursor.edit;
+        for (size_t j = 0; database_ok(table->database) && j <= table->column_count; j++) {
             database_execute(table->database, "INSERT INTO paritydrill_saved_rows VALUES (?, ?, ?, ?, ?, ?)",
-                             WITH(INTEGER(id), INTEGER((int64_t)i + 1),
-                                  TEXT(change_kind_names[changes->list.items[i].kind]),
+                             WITH(INTEGER(id), INTEGER((int64_t)cursor.count),
+                                  TEXT(change_kind_names[row->kind]),
                                   TEXT(j < table->column_count ? table->columns[j].name : NULL),
-                                  rows[i].before != NULL ? rows[i].before[j] : TEXT(NULL),
-                                  rows[i].after != NULL ? rows[i].after[j] : TEXT(NULL)));
+                                  row->before != NULL ? row->before[j] : TEXT(NULL),
+                                  row->after != NULL ? row->after[j] : TEXT(NULL)));
         }
     }
 }
 
-int64_t sqlite_record_repair(const struct sqlite_table *table, const struct restatement_plan *restatement,
-                             const struct changes *changes, const struct sqlite_edit *rows)
+static void gather_windows(struct buffer *out, const struct restatement_plan *restatement)
 {
-    struct database *database = table->database;
+    struct spill *spill = restatement->rebuild->spill;
+    struct spool json = {&spill->pool};
+    struct spool_reader reader = {&json};
+    restatement_write_windows(restatement, &json);
+    for (struct span piece; spill_next_text(spill, &reader, &piece);) {
+        buffer_add(out, piece);
+    }
+    spool_clear(&json);
+}
+
+int64_t sqlite_record_repair(const struct changes *changes, const struct sqlite_edits *rows)
+{
+    const struct restatement_plan *restatement = changes->restatement;
+    struct database *database = rows->table->database;
     const struct change_totals *totals = &changes->totals;
     const struct repair_column *metric = repair_columns_with_role(restatement->columns, ROLE_METRIC);
     struct restatement_field fields[RESTATEMENT_FIELDS];
     restatement_describe(restatement, &database->arena, fields);
     const char *values = database_format(database, "%Q", calendar_text(&database->arena, restatement->at_ms));
     for (size_t i = 0; i < RESTATEMENT_FIELDS; i++) {
-        values = database_format(database, "%s, %Q", values, fields[i].text);
+        values = database_format(database, fields[i].is_windows ? "%s, ?" : "%s, %Q", values, fields[i].text);
     }
+    struct buffer windows = {0};
     struct buffer columns = {0};
     struct buffer sums = {0};
+    gather_windows(&windows, restatement);
     buffer_add_char(&columns, '[');
     buffer_add_char(&sums, '[');
     for (size_t i = 0; i < restatement->columns->list.count; i++) {
@@ -84,13 +99,14 @@ int64_t sqlite_record_repair(const struct sqlite_table *table, const struct rest
         database_format(database,
                         "INSERT INTO paritydrill_repairs VALUES (NULL, %s, ?, ? || ']', ?, ? || ']', NULL)",
                         values),
-        WITH(TEXT(restatement->packet), TEXT(buffer_text(&columns)),
+        WITH(TEXT(buffer_text(&windows)), TEXT(restatement->packet), TEXT(buffer_text(&columns)),
              TEXT(metric != NULL ? metric->name : NULL), TEXT(buffer_text(&sums))));
+    buffer_free(&windows);
     buffer_free(&columns);
     buffer_free(&sums);
     int64_t id = sqlite3_last_insert_rowid(database->handle);
     add_restatement(database, id, totals, NULL);
-    save_rows(table, id, changes, rows);
+    save_rows(id, rows);
     return id;
 }
 
@@ -217,6 +233,23 @@ static enum row_change_kind find_kind(struct span name)
     return kind;
 }
 
+static struct sql_value keep_value(struct sql_value value, struct arena *arena)
+{
+    value.bytes = arena_span(arena, value.bytes);
+    return value;
+}
+
+static void add_saved_row(struct sqlite_edits *rows, enum row_change_kind kind,
+                          const struct sql_value *before, const struct sql_value *after)
+{
+    struct buffer packed[2] = {0};
+    sqlite_edits_add(rows, kind,
+                     sqlite_table_pack(rows->table, &packed[0], kind != CHANGE_ADD ? before : NULL),
+                     sqlite_table_pack(rows->table, &packed[1], kind != CHANGE_REMOVE ? after : NULL));
+    buffer_free(&packed[0]);
+    buffer_free(&packed[1]);
+}
+
 void sqlite_record_read_rows(const struct sqlite_table *table, const struct saved_repair *repair,
                              struct saved_rows *saved)
 {
@@ -224,6 +257,7 @@ void sqlite_record_read_rows(const struct sqlite_table *table, const struct save
     size_t width = table->column_count + 1;
     size_t count = 0;
     bool fits = true;
+    struct arena arena = {0}; /* of the row in hand */
     struct sql_value *before = NULL;
     struct sql_value *after = NULL;
     struct rows rows = database_query(database,
@@ -233,19 +267,21 @@ void sqlite_record_read_rows(const struct sqlite_table *table, const struct save
     for (; rows_next(&rows); count++) {
         enum row_change_kind kind = find_kind(rows_bytes(&rows));
         if (count % width == 0) {
-            before = sqlite_table_new_row(table);
-            after = sqlite_table_new_row(table);
-            LIST_PUSH(saved->kinds, kind);
-            LIST_PUSH(saved->rows, (struct sqlite_edit){kind != CHANGE_ADD ? before : NULL,
-                                                        kind != CHANGE_REMOVE ? after : NULL});
+            arena_reset(&arena);
+            before = arena_new(&arena, width, sizeof *before);
+            after = arena_new(&arena, width, sizeof *after);
         }
         const char *name = rows_bytes(&rows).data;
         size_t column = name != NULL ? sqlite_table_column(table, name) : table->column_count;
         fits &= (name == NULL) == (count % width == table->column_count) &&
                 (name == NULL || column < table->column_count);
-        before[column] = rows_value(&rows);
-        after[column] = rows_value(&rows);
+        before[column] = keep_value(rows_value(&rows), &arena);
+        after[column] = keep_value(rows_value(&rows), &arena);
+        if (count % width == table->column_count) {
+            add_saved_row(&saved->rows, kind, before, after);
+        }
     }
+    arena_free(&arena);
     if (count == 0) {
         database_refuse(database, "the saved rows of repair %lld have been deleted", (long long)repair->id);
     } else if (!fits || count % width != 0) {

@@ -3,12 +3,10 @@
 #ifndef REPAIR_SQLITE_RECORD_H
 #define REPAIR_SQLITE_RECORD_H
 
-#include "repair/changes.h"
-#include "repair/sqlite_table.h"
+#include "repair/sqlite_edits.h"
 
 /* `rows` has the whole row before and after each change. Returns the repair's ID. */
-int64_t sqlite_record_repair(const struct sqlite_table *table, const struct restatement_plan *restatement,
-                             const struct changes *changes, const struct sqlite_edit *rows);
+int64_t sqlite_record_repair(const struct changes *changes, const struct sqlite_edits *rows);
 
 /* The greatest rowid that an undo may want back; 0 if there is none. */
 int64_t sqlite_record_greatest_rowid(const struct sqlite_table *table);
@@ -26,14 +24,13 @@ struct saved_repair {
 struct saved_repair sqlite_record_find(struct database *database, int64_t id);
 
 struct saved_rows {
-    LIST(struct sqlite_edit) rows; /* as the repair made them */
-    LIST(enum row_change_kind) kinds;
-    bool *repair_columns; /* marks those that the contract has */
-    bool *key_columns;    /* of a repair by key: `where` picks too much, and these must match too; or NULL */
-    const char *where;    /* picks the table's rows in the repair's windows */
+    struct sqlite_edits rows; /* as the repair made them */
+    bool *repair_columns;     /* marks those that the contract has */
+    bool *key_columns; /* of a repair by key: `where` picks too much, and these must match too; or NULL */
+    const char *where; /* picks the table's rows in the repair's windows */
 };
 
-/* Fails the transaction if the table's columns are not those that were saved. The caller frees the lists. */
+/* Fails the transaction if the table's columns are not those that were saved. Begin `rows` first. */
 void sqlite_record_read_rows(const struct sqlite_table *table, const struct saved_repair *repair,
                              struct saved_rows *saved);
 

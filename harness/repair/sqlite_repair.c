@@ -8,12 +8,6 @@
 #include "repair/table_check.h"
 #include "results/row_window.h"
 
-/* The rows of the windows, in the order of the changes that were decided from them. */
-struct window_rows {
-    LIST(const struct sql_value *) rows;
-    size_t first_unseen;
-};
-
 struct sqlite_repair {
     struct database database;
     struct sqlite_table table;
@@ -22,16 +16,16 @@ struct sqlite_repair {
     size_t *places;    /* for each of the repair's columns, the table's */
     const char *where; /* picks the rows of the windows */
     const char *unreadable_time;
-    struct window_rows before;
+    const char *first_unseen; /* describes the first row that is neither the packet's nor the repair's */
     struct table_check check; /* while rows are read */
 };
 
 bool sqlite_repair_open(struct sqlite_repair **out, const char *path, const char *table, bool writes,
-                        struct error *error)
+                        struct resources resources, struct error *error)
 {
     struct sqlite_repair *repair = memory_new(1, sizeof *repair);
     struct database *database = &repair->database;
-    bool ok = sqlite_file_open(database, path, writes, error);
+    bool ok = sqlite_file_open(database, path, writes, resources, error);
     if (ok) {
         sqlite_table_open(&repair->table, database, table);
         /* The outer join gives a row of nulls for an empty table. */
@@ -54,7 +48,6 @@ void sqlite_repair_close(struct sqlite_repair *repair)
     if (repair != NULL) {
         database_close(&repair->database);
         buffer_free(&repair->first_row);
-        free(repair->before.rows.items);
         free(repair);
     }
 }
@@ -126,8 +119,14 @@ static void choose_rows(struct sqlite_repair *repair)
     }
 }
 
-static bool read_rows(struct sqlite_repair *repair, struct window_rows *reading, struct changes *changes,
-                      struct error *error)
+static const char *describe_stored(struct sqlite_repair *repair, struct span stored)
+{
+    const struct sqlite_table *table = &repair->table;
+    const struct sql_value *row = sqlite_table_unpack(table, stored, sqlite_table_new_row(table));
+    return row != NULL ? sqlite_table_describe(table, row, NULL, &repair->database.arena) : NULL;
+}
+
+static bool read_rows(struct sqlite_repair *repair, struct changes *changes, struct error *error)
 {
     struct database *database = &repair->database;
     size_t count = repair->restatement->columns->list.count;
@@ -137,38 +136,41 @@ static bool read_rows(struct sqlite_repair *repair, struct window_rows *reading,
     }
     const char *numbering = database_format(database, "SELECT %s", buffer_text(&text));
     struct sql_value *values = arena_new(&database->arena, count + 1, sizeof *values);
-    table_check_begin(&repair->check, repair->restatement, changes);
+    table_check_begin(&repair->check, changes);
     struct rows select = sqlite_table_select(&repair->table, repair->where);
     bool ok = true;
-    for (const struct sql_value *row; ok && (row = sqlite_table_next(&repair->table, &select)) != NULL;) {
-        LIST_PUSH(reading->rows, row);
+    struct buffer stored = {0};
+    for (struct sql_value *row = sqlite_table_new_row(&repair->table);
+         ok && sqlite_table_next(&repair->table, &select, row);) {
         for (size_t i = 0; i < count; i++) {
             values[i] = row[repair->places[i]];
         }
         for (struct rows numbered = database_query(database, numbering, values); rows_next(&numbered);) {
             text.length = 0;
             query_write_row(&text, numbered.statement);
-            ok = table_check_add(&repair->check, buffer_span(&text), error);
+            ok = table_check_add(&repair->check, buffer_span(&text),
+                                 sqlite_table_pack(&repair->table, &stored, row), error);
         }
     }
     rows_close(&select);
-    changes_decide(changes, repair->restatement);
-    reading->first_unseen = repair->check.first_unseen;
+    changes_decide(changes);
+    repair->first_unseen = describe_stored(repair, repair->check.first_unseen);
     table_check_release(&repair->check);
     buffer_free(&text);
-    return ok && sqlite_file_check(database, error);
+    buffer_free(&stored);
+    return ok && spill_check(repair->restatement->rebuild->spill, error) &&
+           sqlite_file_check(database, error);
 }
 
-bool sqlite_repair_plan(struct sqlite_repair *repair, const struct restatement_plan *restatement,
-                        struct changes *changes, struct error *error)
+bool sqlite_repair_plan(struct sqlite_repair *repair, struct changes *changes, struct error *error)
 {
+    const struct restatement_plan *restatement = changes->restatement;
     struct database *database = &repair->database;
     const struct repair_column *time = &restatement->columns->list.items[0];
-    const struct window_rows *before = &repair->before;
     const char *name = repair->table.name;
     repair->restatement = restatement;
     choose_rows(repair);
-    if (!read_rows(repair, &repair->before, changes, error)) {
+    if (!read_rows(repair, changes, error)) {
         return false;
     }
     if (repair->unreadable_time != NULL) {
@@ -177,14 +179,13 @@ bool sqlite_repair_plan(struct sqlite_repair *repair, const struct restatement_p
             "%s.%s holds '%.80s', which is not a time in the format %s; fix that row, or give --time-format",
             name, time->name, repair->unreadable_time, timestamp_format_name(&time->spelling.format));
     }
-    if (!restatement->forced && before->first_unseen < before->rows.count) {
-        database_refuse(
-            database,
-            "%s holds a row that the packet never saw: %s\nIt may count events that the "
-            "snapshot lacks. Reconcile again, or pass --force to replace it.",
-            name, sqlite_table_describe(&repair->table, before->rows.items[before->first_unseen], NULL));
+    if (!restatement->forced && repair->first_unseen != NULL) {
+        database_refuse(database,
+                        "%s holds a row that the packet never saw: %s\nIt may count events that the "
+                        "snapshot lacks. Reconcile again, or pass --force to replace it.",
+                        name, repair->first_unseen);
     }
-    if (!restatement->forced && before->rows.count == 0 && restatement->rebuild->rows_before > 0 &&
+    if (!restatement->forced && changes->present_count == 0 && restatement->rebuild->rows_before > 0 &&
         restatement->rebuild->rows > 0) {
         database_refuse(database,
                         "%s has no rows %s, though the packet saw some. Check --table and "
@@ -259,87 +260,139 @@ static struct sql_value sql_value_of(struct arena *arena, const struct value *va
                : (struct sql_value){SQLITE_TEXT, .bytes = text};
 }
 
-static bool plan_edits(struct sqlite_repair *repair, const struct changes *changes, struct sqlite_edit *edits,
-                       struct error *error)
+/* The values that the change writes, and zeroed ones for the other columns. */
+static bool fill_row(struct sqlite_repair *repair, const struct row_change *change, struct sql_value *after,
+                     struct arena *arena, struct error *error)
 {
     const struct repair_columns *columns = repair->restatement->columns;
-    int64_t rowid = find_last_rowid(repair);
+    struct rebuilt_row row = {change->row.cell, change->after, repair->restatement->rebuild->version,
+                              STATUS_FINAL};
     struct buffer scratch = {0};
     bool ok = true;
-    for (size_t i = 0; ok && i < changes->list.count; i++) {
-        const struct row_change *change = &changes->list.items[i];
-        struct sql_value *after = change->kind != CHANGE_REMOVE ? sqlite_table_new_row(&repair->table) : NULL;
-        edits[i] =
-            (struct sqlite_edit){i < repair->before.rows.count ? repair->before.rows.items[i] : NULL, after};
-        if (after == NULL || change->kind == CHANGE_NONE) {
-            continue;
-        }
-        struct rebuilt_row row = {change->row.cell, change->after, repair->restatement->rebuild->version,
-                                  STATUS_FINAL};
-        for (size_t j = 0; ok && j < columns->list.count; j++) {
-            struct value value = {0};
-            if (is_written(columns->comparison->metric, change, &columns->list.items[j])) {
-                ok = repair_columns_value(columns, &columns->list.items[j], &row, &scratch, &value, error);
-                after[repair->places[j]] = sql_value_of(&repair->database.arena, &value);
-            }
-        }
-        if (change->kind == CHANGE_ADD && rowid > 0) {
-            after[repair->table.column_count] = INTEGER(++rowid);
+    for (size_t i = 0; ok && i < columns->list.count; i++) {
+        struct value value = {0};
+        if (is_written(columns->comparison->metric, change, &columns->list.items[i])) {
+            ok = repair_columns_value(columns, &columns->list.items[i], &row, &scratch, &value, error);
+            after[repair->places[i]] = sql_value_of(arena, &value);
         }
     }
     buffer_free(&scratch);
     return ok;
 }
 
-/* Requires that nothing is left to repair. Puts in each edit the whole row that the table made of it. */
-static void take_stored_rows(struct sqlite_repair *repair, const struct changes *changes,
-                             struct sqlite_edit *edits, const struct changes *remaining,
-                             const struct window_rows *after)
+static bool edit_table(struct sqlite_repair *repair, const struct changes *changes, struct error *error)
 {
-    /* For each cell, a chain of its rows in the table's order, as indexes plus one. */
-    size_t *first = memory_new(cell_count(repair->restatement->rebuild->comparison), sizeof *first);
-    size_t *next = memory_new(after->rows.count, sizeof *next);
-    for (size_t i = after->rows.count; i-- > 0;) {
-        if (!remaining->list.items[i].is_superseded) {
-            next[i] = first[remaining->list.items[i].row.cell];
-            first[remaining->list.items[i].row.cell] = i + 1;
+    const struct sqlite_table *table = &repair->table;
+    struct sqlite_edits edits = sqlite_edits_begin(table, repair->restatement->rebuild->spill);
+    int64_t rowid = find_last_rowid(repair);
+    struct change_cursor cursor = {changes};
+    struct arena arena = {0};
+    struct buffer packed = {0};
+    bool ok = true;
+    while (ok && change_cursor_next(&cursor)) {
+        const struct row_change *change = &cursor.change;
+        struct sql_value *after = NULL;
+        if (change->kind == CHANGE_NONE) {
+            continue;
         }
-    }
-    for (size_t i = 0; i < changes->list.count; i++) {
-        const struct row_change *change = &changes->list.items[i];
-        size_t *link =
-            change->kind == CHANGE_REMOVE || change->is_superseded ? NULL : &first[change->row.cell];
-        edits[i].after = change->is_superseded ? edits[i].before : NULL;
-        if (link != NULL && *link > 0 && *link <= after->rows.count) {
-            edits[i].after = after->rows.items[*link - 1];
-            *link = next[*link - 1];
+        if (change->kind != CHANGE_REMOVE) {
+            arena_reset(&arena);
+            after = arena_new(&arena, table->column_count + 1, sizeof *after);
+            ok = fill_row(repair, change, after, &arena, error);
         }
+        if (change->kind == CHANGE_ADD && rowid > 0) {
+            after[table->column_count] = INTEGER(++rowid);
+        }
+        sqlite_edits_add(&edits, change->kind, change->row.stored, sqlite_table_pack(table, &packed, after));
     }
-    free(first);
-    free(next);
+    if (ok) {
+        sqlite_edits_make(&edits);
+    }
+    sqlite_edits_release(&edits);
+    change_cursor_close(&cursor);
+    arena_free(&arena);
+    buffer_free(&packed);
+    return ok;
 }
 
-static bool read_back(struct sqlite_repair *repair, const struct changes *changes, struct sqlite_edit *edits,
+/* The rows that stand after these changes, by cell: each as the table stores it, or as its change's number.
+ */
+static struct sorter *sort_standing_rows(const struct changes *changes, bool as_stored)
+{
+    struct sorter *sorter = sorter_new(changes->restatement->rebuild->spill);
+    struct buffer cell = {0};
+    struct buffer number = {0};
+    for (struct change_cursor cursor = {changes}; change_cursor_next(&cursor);) {
+        if (cursor.change.kind != CHANGE_REMOVE && !cursor.change.is_superseded) {
+            cell.length = number.length = 0;
+            sorter_key_add_unsigned(&cell, cursor.change.row.cell);
+            sorter_key_add_unsigned(&number, cursor.count);
+            sorter_add(sorter, buffer_span(&cell),
+                       as_stored ? cursor.change.row.stored : buffer_span(&number));
+        }
+    }
+    buffer_free(&cell);
+    buffer_free(&number);
+    return sorter;
+}
+
+static void give_stored_row(void *context, const struct sorted_row *change, const struct sorted_row *stored)
+{
+    if (change != NULL) {
+        sorter_add(context, change->value, stored != NULL ? stored->value : (struct span){0});
+    }
+}
+
+/* Requires that nothing is left to repair. Lists each change with the whole row that the table made of it. */
+static void take_stored_rows(struct sqlite_edits *made, const struct changes *changes,
+                             const struct changes *remaining)
+{
+    struct sorter *numbers = sort_standing_rows(changes, false);
+    struct sorter *stored = sort_standing_rows(remaining, true);
+    struct sorter *by_change = sorter_new(made->spill);
+    sorter_pair(numbers, stored, give_stored_row, by_change);
+    sorter_free(numbers);
+    sorter_free(stored);
+    for (struct change_cursor cursor = {changes}; change_cursor_next(&cursor);) {
+        const struct row_change *change = &cursor.change;
+        struct sorted_row after = {0};
+        if (change->is_superseded) {
+            after.value = change->row.stored;
+        } else if (change->kind != CHANGE_REMOVE) {
+            (void)sorter_next(by_change, &after);
+        }
+        sqlite_edits_add(made, change->kind, change->row.stored, after.value);
+    }
+    sorter_free(by_change);
+}
+
+static void refuse_what_was_read_back(struct sqlite_repair *repair, const struct changes *remaining)
+{
+    struct change_cursor cursor = {remaining};
+    const char *wrong = NULL;
+    while (wrong == NULL && change_cursor_next(&cursor) && cursor.change.kind != CHANGE_ADD) {
+        wrong = cursor.change.kind != CHANGE_NONE ? describe_stored(repair, cursor.change.row.stored) : NULL;
+    }
+    change_cursor_close(&cursor);
+    database_refuse(&repair->database,
+                    "%s does not keep the rebuilt rows as they were written%s%s; nothing was changed",
+                    repair->table.name, wrong != NULL ? ", and gave back " : "", wrong != NULL ? wrong : "");
+}
+
+static bool read_back(struct sqlite_repair *repair, const struct changes *changes, struct sqlite_edits *made,
                       struct error *error)
 {
-    struct changes remaining = {0};
-    struct window_rows after = {0};
-    bool ok = read_rows(repair, &after, &remaining, error);
-    size_t wrong = 0;
-    while (wrong < after.rows.count && remaining.list.items[wrong].kind == CHANGE_NONE) {
-        wrong++;
-    }
-    if (ok && (changes_any(&remaining) ||
-               after.rows.count != changes->list.count - (size_t)changes->totals.rows[CHANGE_REMOVE])) {
-        bool shown = wrong < after.rows.count;
-        database_refuse(&repair->database,
-                        "%s does not keep the rebuilt rows as they were written%s%s; nothing was changed",
-                        repair->table.name, shown ? ", and gave back " : "",
-                        shown ? sqlite_table_describe(&repair->table, after.rows.items[wrong], NULL) : "");
+    const int64_t *rows = changes->totals.rows;
+    struct changes remaining;
+    changes_begin(&remaining, repair->restatement);
+    bool ok = read_rows(repair, &remaining, error);
+    if (ok && (changes_any(&remaining) || remaining.present_count != changes->present_count +
+                                                                         (size_t)rows[CHANGE_ADD] -
+                                                                         (size_t)rows[CHANGE_REMOVE])) {
+        refuse_what_was_read_back(repair, &remaining);
     } else if (ok) {
-        take_stored_rows(repair, changes, edits, &remaining, &after);
+        take_stored_rows(made, changes, &remaining);
     }
-    free(after.rows.items);
     changes_release(&remaining);
     return ok && sqlite_file_check(&repair->database, error);
 }
@@ -347,15 +400,12 @@ static bool read_back(struct sqlite_repair *repair, const struct changes *change
 bool sqlite_repair_apply(struct sqlite_repair *repair, const struct changes *changes, int64_t *id,
                          struct error *error)
 {
-    struct sqlite_edit *edits = arena_new(&repair->database.arena, changes->list.count, sizeof *edits);
-    if (!plan_edits(repair, changes, edits, error)) {
-        return false;
-    }
+    struct sqlite_edits made = sqlite_edits_begin(&repair->table, repair->restatement->rebuild->spill);
     repair->table.allows_trigger_deletes = repair->restatement->allows_trigger_deletes;
-    sqlite_table_edit(&repair->table, edits, changes->list.count);
-    if (!read_back(repair, changes, edits, error)) {
-        return false;
+    bool ok = edit_table(repair, changes, error) && read_back(repair, changes, &made, error);
+    if (ok) {
+        *id = sqlite_record_repair(changes, &made);
     }
-    *id = sqlite_record_repair(&repair->table, repair->restatement, changes, edits);
-    return sqlite_file_commit(&repair->database, error);
+    sqlite_edits_release(&made);
+    return ok && spill_check(made.spill, error) && sqlite_file_commit(&repair->database, error);
 }

@@ -1,6 +1,6 @@
 #include "repair/sqlite_table.h"
 
-#include "base/buffer.h"
+#include "base/pack.h"
 
 static void read_columns(struct sqlite_table *table)
 {
@@ -46,6 +46,7 @@ void sqlite_table_open(struct sqlite_table *table, struct database *database, co
     if (has_rowid && table->rowid == NULL) {
         database_refuse(database, "%s has the columns rowid, _rowid_ and oid, which hide its rowid", name);
     }
+    table->rowid_test = database_format(database, "SELECT 1 FROM \"%w\" WHERE %s = ?", name, table->rowid);
     /* A table that says ON CONFLICT REPLACE would lose other rows silently. OR ABORT also overrides the
      * statements of triggers, so other tables go without it. */
     table->on_conflict = table_is(table, "max(sql LIKE 'CREATE TABLE%conflict%')") ? "OR ABORT" : "";
@@ -72,13 +73,13 @@ struct rows sqlite_table_select(const struct sqlite_table *table, const char *wh
     return database_query(table->database, sql, NULL);
 }
 
-struct sql_value *sqlite_table_next(const struct sqlite_table *table, struct rows *select)
+bool sqlite_table_next(const struct sqlite_table *table, struct rows *select, struct sql_value *row)
 {
-    struct sql_value *row = rows_next(select) ? sqlite_table_new_row(table) : NULL;
-    for (size_t i = 0; row != NULL && i <= table->column_count; i++) {
+    bool has_row = rows_next(select);
+    for (size_t i = 0; has_row && i <= table->column_count; i++) {
         row[i] = rows_value(select);
     }
-    return row;
+    return has_row;
 }
 
 bool sqlite_value_same(const struct sql_value *a, const struct sql_value *b)
@@ -87,7 +88,7 @@ bool sqlite_value_same(const struct sql_value *a, const struct sql_value *b)
 }
 
 const char *sqlite_table_describe(const struct sqlite_table *table, const struct sql_value *row,
-                                  const bool *marks)
+                                  const bool *marks, struct arena *arena)
 {
     struct buffer text = {0};
     for (size_t i = 0; i < table->column_count; i++) {
@@ -99,150 +100,34 @@ const char *sqlite_table_describe(const struct sqlite_table *table, const struct
         }
         rows_close(&shown);
     }
-    return buffer_move_text(&text, &table->database->arena);
+    return buffer_move_text(&text, arena);
 }
 
-/* Whether the edit writes the column; the one past the last is the rowid, which is kept if it is free. */
-static bool writes(const struct sqlite_table *table, const struct sqlite_edit *edit, size_t column)
+void sqlite_value_pack(struct buffer *out, const struct sql_value *value)
 {
-    if (edit->after == NULL || edit->after[column].type == 0) {
-        return false;
-    }
-    if (column < table->column_count) {
-        return !table->columns[column].is_generated &&
-               (edit->before == NULL || !sqlite_value_same(&edit->before[column], &edit->after[column]));
-    }
-    if (edit->before != NULL || table->rowid == NULL) {
-        return false;
-    }
-    const char *sql =
-        database_format(table->database, "SELECT 1 FROM \"%w\" WHERE %s = ?", table->name, table->rowid);
-    return database_integer(table->database, sql, WITH(edit->after[column]), 0) == 0;
+    pack_signed(out, value->type);
+    pack_signed(out, value->integer);
+    pack_span(out, value->bytes);
 }
 
-static bool is_key(const struct sqlite_table *table, size_t column)
+struct span sqlite_table_pack(const struct sqlite_table *table, struct buffer *out,
+                              const struct sql_value *row)
 {
-    return column < table->column_count ? table->rowid == NULL && table->columns[column].in_primary_key
-                                        : table->rowid != NULL;
-}
-
-static void add_name(struct buffer *out, const struct sqlite_table *table, size_t column,
-                     const char *separator)
-{
-    buffer_separate(out, separator);
-    buffer_add_char(out, '"');
-    for (const char *at = column < table->column_count ? table->columns[column].name : table->rowid;
-         *at != '\0'; at++) {
-        buffer_add(out, *at == '"' ? span_of("\"\"") : (struct span){at, 1});
+    out->length = 0;
+    for (size_t i = 0; row != NULL && i <= table->column_count; i++) {
+        sqlite_value_pack(out, &row[i]);
     }
-    buffer_add_char(out, '"');
+    return row != NULL ? buffer_span(out) : (struct span){0};
 }
 
-static void run_edit(const struct sqlite_table *table, const struct sqlite_edit *edit)
+const struct sql_value *sqlite_table_unpack(const struct sqlite_table *table, struct span bytes,
+                                            struct sql_value *row)
 {
-    struct database *database = table->database;
-    struct buffer names = {0};
-    struct buffer places = {0};
-    struct buffer key = {0};
-    LIST(struct sql_value) values = {0};
+    struct unpacker in = unpacker_of(bytes);
     for (size_t i = 0; i <= table->column_count; i++) {
-        if (writes(table, edit, i)) {
-            add_name(&names, table, i, ", ");
-            buffer_add_text(&places, values.count > 0 ? ", ?" : "?");
-            LIST_PUSH(values, edit->after[i]);
-        }
+        row[i].type = (int)unpack_signed(&in);
+        row[i].integer = unpack_signed(&in);
+        row[i].bytes = unpack_span(&in);
     }
-    for (size_t i = 0; edit->before != NULL && i <= table->column_count; i++) {
-        if (is_key(table, i)) {
-            add_name(&key, table, i, " AND ");
-            buffer_add_text(&key, " = ?");
-            LIST_PUSH(values, edit->before[i]);
-        }
-    }
-    LIST_PUSH(values, (struct sql_value){0});
-    const char *sql = NULL;
-    if (edit->after == NULL) {
-        sql = database_format(database, "DELETE FROM \"%w\" WHERE %s", table->name, buffer_text(&key));
-    } else if (edit->before == NULL) {
-        sql = database_format(database, "INSERT %s INTO \"%w\" (%s) VALUES (%s)", table->on_conflict,
-                              table->name, buffer_text(&names), buffer_text(&places));
-    } else if (names.length > 0) {
-        sql = database_format(database, "UPDATE %s \"%w\" SET (%s) = (%s) WHERE %s", table->on_conflict,
-                              table->name, buffer_text(&names), buffer_text(&places), buffer_text(&key));
-    }
-    if (sql != NULL) {
-        database_execute(database, sql, values.items);
-    }
-    buffer_free(&names);
-    buffer_free(&places);
-    buffer_free(&key);
-    free(values.items);
-}
-
-static int refuse_trigger_delete(void *context, int action, const char *target, const char *column,
-                                 const char *schema, const char *trigger)
-{
-    (void)column;
-    (void)schema;
-    const struct sqlite_table *table = context;
-    if (action == SQLITE_DELETE && trigger != NULL && !table->allows_trigger_deletes) {
-        database_refuse(table->database,
-                        "the trigger %s deletes rows of %s, and an undo could not bring them back. If it "
-                        "only keeps a copy or a total up to date, pass --allow-trigger-deletes.",
-                        trigger, target);
-    }
-    return SQLITE_OK;
-}
-
-/* A table on either end of a foreign key of ours, and how many of its rows have no parent. */
-struct related_table {
-    const char *name;
-    int64_t orphans;
-};
-
-static int64_t count_orphans(const struct sqlite_table *table, const char *child)
-{
-    return database_integer(table->database, "SELECT count(*) FROM pragma_foreign_key_check(?)",
-                            WITH(TEXT(child)), 0);
-}
-
-/* Foreign keys are checked after each kind of edit, since an added row may take the ID of a removed one. */
-void sqlite_table_edit(struct sqlite_table *table, const struct sqlite_edit *edits, size_t count)
-{
-    enum {
-        DELETES,
-        UPDATES,
-        INSERTS
-    };
-    struct database *database = table->database;
-    LIST(struct related_table) related = {0};
-    struct rows rows =
-        database_query(database,
-                       "SELECT DISTINCT m.name FROM sqlite_master AS m, pragma_foreign_key_list(m.name) AS k "
-                       "WHERE m.type = 'table' AND ? COLLATE NOCASE IN (m.name, k.\"table\")",
-                       WITH(TEXT(table->name)));
-    while (rows_next(&rows)) {
-        const char *name = rows_text(&rows);
-        LIST_PUSH(related, (struct related_table){name, count_orphans(table, name)});
-    }
-    (void)sqlite3_set_authorizer(database->handle, refuse_trigger_delete, table);
-    for (int step = DELETES; step <= INSERTS; step++) {
-        for (size_t i = 0; i < count; i++) {
-            if (step == (edits[i].after == NULL ? DELETES : edits[i].before != NULL ? UPDATES : INSERTS)) {
-                run_edit(table, &edits[i]);
-            }
-        }
-        for (size_t i = 0; i < related.count; i++) {
-            int64_t before = related.items[i].orphans;
-            related.items[i].orphans = count_orphans(table, related.items[i].name);
-            if (related.items[i].orphans > before) {
-                database_refuse(database,
-                                "rows of %s would refer, by a foreign key, to a row that is not there. "
-                                "Move or delete them, or add that row; nothing was changed",
-                                related.items[i].name);
-            }
-        }
-    }
-    (void)sqlite3_set_authorizer(database->handle, NULL, NULL);
-    free(related.items);
+    return bytes.data != NULL ? row : NULL;
 }

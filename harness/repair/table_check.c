@@ -38,12 +38,13 @@ static const struct layout *number_columns(const struct repair_columns *columns,
     return layout;
 }
 
-void table_check_begin(struct table_check *check, const struct restatement_plan *restatement,
-                       struct changes *changes)
+void table_check_begin(struct table_check *check, struct changes *changes)
 {
+    const struct restatement_plan *restatement = changes->restatement;
     const struct comparison *comparison = restatement->rebuild->comparison;
-    *check = (struct table_check){restatement, changes, .first_unseen = SIZE_MAX};
-    check->copies = arena_new(&check->arena, cell_count(comparison), sizeof *check->copies);
+    *check = (struct table_check){restatement, changes};
+    check->copies = arena_new(&check->arena, comparison->rows != NULL ? cell_count(comparison) : 0,
+                              sizeof *check->copies);
     check->decoder = row_decoder_new(comparison->analysis->contract, comparison->metric,
                                      number_columns(restatement->columns, &check->arena), &engines[0]);
 }
@@ -51,6 +52,7 @@ void table_check_begin(struct table_check *check, const struct restatement_plan 
 void table_check_release(struct table_check *check)
 {
     row_decoder_free(check->decoder);
+    arena_free(&check->row_arena);
     arena_free(&check->arena);
 }
 
@@ -113,10 +115,10 @@ static bool has_wrong_end(struct table_check *check, int64_t start_ms, struct sp
     const struct repair_columns *columns = check->restatement->columns;
     struct value row = {0};
     if (columns->list.count < 2 || columns->list.items[1].role != ROLE_END ||
-        json_parse(json, 0, &row, &check->arena) != NULL) {
+        json_parse(json, 0, &row, &check->row_arena) != NULL) {
         return false;
     }
-    struct row_end end = {.text = json_member(&row, "c1", &check->arena).text,
+    struct row_end end = {.text = json_member(&row, "c1", &check->row_arena).text,
                           .format = &columns->list.items[1].spelling.format};
     return timestamp_parse(end.format, end.text, &end.time_ms) &&
            !row_window_ends_at(&columns->comparison->metric->grid, start_ms, &end);
@@ -137,18 +139,17 @@ static void take_row(void *context, const struct row *row, const struct record *
     struct table_check *check = context;
     const struct comparison *comparison = check->restatement->rebuild->comparison;
     const struct metric *metric = comparison->metric;
-    struct changes *changes = check->changes;
     if (row->kind != ROW_SET) {
         return;
     }
     struct span group = cut_key(metric, row->group);
-    changes->list.items[changes->list.count - 1].row = (struct present_row){
+    check->row = (struct present_row){
         cell_find(comparison, row->start_ms, group),
         row->start_ms,
-        arena_span(&changes->arena, group),
+        arena_span(&check->row_arena, group),
         metric->query != NULL
             ? row_view_figures(comparison, span_after(row->group, group.length))
-            : arena_copy(&changes->arena, row->values, metric->measure_count, sizeof *row->values),
+            : arena_copy(&check->row_arena, row->values, metric->measure_count, sizeof *row->values),
         row->status,
         row->version,
         has_wrong_end(check, row->start_ms, record->value)};
@@ -178,16 +179,17 @@ bool table_check_includes(struct table_check *check, struct span json)
            test.is_included;
 }
 
-bool table_check_add(struct table_check *check, struct span json, struct error *error)
+bool table_check_add(struct table_check *check, struct span json, struct span stored, struct error *error)
 {
-    size_t index = check->changes->list.count;
-    changes_add_row(check->changes,
-                    (struct present_row){INTERNER_ABSENT, TIME_NONE, .version = DECIMAL_NULL});
+    arena_reset(&check->row_arena);
+    check->row = (struct present_row){INTERNER_ABSENT, TIME_NONE, .version = DECIMAL_NULL};
     if (!row_decode(check->decoder, &(struct record){.value = json}, take_row, check, error)) {
         return false;
     }
-    if (!is_known(check, &check->changes->list.items[index].row)) {
-        check->first_unseen = LESSER(check->first_unseen, index);
+    check->row.stored = stored;
+    changes_add_row(check->changes, &check->row);
+    if (!is_known(check, &check->row) && check->first_unseen.data == NULL) {
+        check->first_unseen = arena_span(&check->arena, stored);
     }
     return true;
 }

@@ -95,7 +95,7 @@ static bool plan(struct repair *repair, struct error *error)
                         &(struct key){"--time-format", read_time_format}, &format, error) ||
         (repair->request->options.destination == TO_SQLITE &&
          !sqlite_repair_open(&repair->table, repair->request->options.path, table,
-                             repair->request->options.applies, error))) {
+                             repair->request->options.applies, workflow->resources, error))) {
         return false;
     }
     struct column_request request = {repair->request->columns, &format,
@@ -107,7 +107,7 @@ static bool plan(struct repair *repair, struct error *error)
 
 static bool deliver_to_sqlite(struct repair *repair, struct error *error)
 {
-    if (!sqlite_repair_plan(repair->table, &repair->restatement, &repair->changes, error)) {
+    if (!sqlite_repair_plan(repair->table, &repair->changes, error)) {
         return false;
     }
     repair->progress = repair_progress_of(!changes_any(&repair->changes), repair->request->options.applies);
@@ -119,7 +119,7 @@ static bool deliver_to_files(struct repair *repair, struct error *error)
 {
     struct output_files *files = &repair->files;
     bool done = false;
-    files->path = repair->request->options.path;
+    output_files_begin(files, repair->request->options.path, &repair->spill);
     bool ok = (repair->request->options.destination == TO_ROWS
                    ? output_files_add_rows(files, &repair->restatement, &repair->changes, error)
                    : postgres_script_repair(&files->text, &repair->restatement, error)) &&
@@ -134,12 +134,14 @@ static bool deliver(struct repair *repair, struct error *error)
     if (repair->progress == REPAIR_NOTHING_TO_DO) {
         return true;
     }
+    changes_begin(&repair->changes, &repair->restatement);
     if (repair->request->options.destination == TO_SQLITE) {
         return deliver_to_sqlite(repair, error);
     }
-    changes_add_published(&repair->changes, &repair->rebuild);
-    changes_decide(&repair->changes, &repair->restatement);
-    return repair->request->options.destination == TO_NOWHERE || deliver_to_files(repair, error);
+    changes_add_published(&repair->changes);
+    changes_decide(&repair->changes);
+    return spill_check(&repair->spill, error) &&
+           (repair->request->options.destination == TO_NOWHERE || deliver_to_files(repair, error));
 }
 
 /* A repair that is there already is recorded too, in case the first was killed between the two files. */
@@ -156,8 +158,8 @@ static bool record_in_history(struct repair *repair, struct error *error)
     struct restatement restatement = {
         .at_ms = repair->restatement.at_ms,
         .version = restatement_version_text(&repair->restatement, arena),
-        .since_ms = rebuild->windows.items[0].window.start_ms,
-        .until_ms = rebuild->windows.items[rebuild->windows.count - 1].window.end_ms,
+        .since_ms = rebuild->extent.start_ms,
+        .until_ms = rebuild->extent.end_ms,
         .windows = (int64_t)rebuild->windows.count,
         .cause = restatement_cause_text(&repair->restatement, arena),
         .approver = repair->restatement.approver,
@@ -176,8 +178,10 @@ static bool record_in_history(struct repair *repair, struct error *error)
 bool repair_run(struct repair *repair, struct workflow *workflow, const struct repair_request *request,
                 struct error *error)
 {
-    *repair =
-        (struct repair){workflow, request, .choice = {.all = request->rebuilds_all, .version = DECIMAL_NULL}};
+    *repair = (struct repair){
+        workflow, request,
+        .choice = {.all = request->rebuilds_all, .version = DECIMAL_NULL, .spill = &repair->spill}};
+    spill_open(&repair->spill, workflow->resources);
     bool ok = workflow_check_history(workflow, error) &&
               judged_packet_open(&repair->judged, workflow, request->options.packet_path, error) &&
               judged_packet_require_events(repair->judged.packet, error) &&
@@ -197,4 +201,5 @@ void repair_close(struct repair *repair, bool keeps_files)
     repair_columns_release(&repair->columns);
     judged_packet_close(&repair->judged);
     output_files_close(&repair->files, keeps_files);
+    spill_close(&repair->spill);
 }

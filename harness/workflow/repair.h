@@ -50,6 +50,7 @@ struct repair_request {
 struct repair {
     struct workflow *workflow;
     const struct repair_request *request;
+    struct spill spill;
     struct selection selection;
     struct rebuild_choice choice;
     struct judged_packet judged;

@@ -6,11 +6,12 @@
 #include "repair/output_files.h"
 #include "repair/postgres_script.h"
 
-static bool undo_in_sqlite(struct repair_undo *undo, const struct repair_options *options, int64_t id,
-                           struct error *error)
+static bool undo_in_sqlite(struct repair_undo *undo, struct workflow *workflow,
+                           const struct repair_options *options, int64_t id, struct error *error)
 {
     const struct saved_repair *repair = &undo->sqlite.repair;
-    if (!sqlite_undo_open(&undo->sqlite, options->path, id, options->applies, error)) {
+    if (!sqlite_undo_open(&undo->sqlite, options->path, id, options->applies, workflow->resources,
+                          &undo->spill, error)) {
         return false;
     }
     undo->record.packet = repair->packet;
@@ -28,10 +29,10 @@ static bool write_script(struct repair_undo *undo, struct workflow *workflow,
                          const struct repair_options *options, int64_t id, struct error *error)
 {
     bool done = false;
-    undo->files.path = options->path;
+    output_files_begin(&undo->files, options->path, &undo->spill);
     undo->record.metric = options->metric;
-    bool ok = postgres_script_undo(&undo->files.text, id, options->approver, options->allows_trigger_deletes,
-                                   error) &&
+    bool ok = postgres_script_undo(&undo->files.text.open, id, options->approver,
+                                   options->allows_trigger_deletes, error) &&
               output_files_compare(&undo->files, &done, error);
     if (ok && options->packet_path != NULL) {
         struct judged_packet judged = {0};
@@ -61,8 +62,16 @@ bool repair_undo_run(struct repair_undo *undo, struct workflow *workflow,
                      const struct repair_options *options, int64_t id, struct error *error)
 {
     *undo = (struct repair_undo){.record = {clock_wall_ms(), options->approver, .since_ms = TIME_NONE}};
+    spill_open(&undo->spill, workflow->resources);
     return workflow_check_history(workflow, error) &&
-           (options->destination == TO_SQLITE ? undo_in_sqlite(undo, options, id, error)
+           (options->destination == TO_SQLITE ? undo_in_sqlite(undo, workflow, options, id, error)
                                               : write_script(undo, workflow, options, id, error)) &&
            record_in_history(undo, workflow->history, options, error);
+}
+
+void repair_undo_close(struct repair_undo *undo, bool keeps_files)
+{
+    sqlite_undo_close(&undo->sqlite);
+    output_files_close(&undo->files, keeps_files);
+    spill_close(&undo->spill);
 }

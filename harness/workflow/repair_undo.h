@@ -8,6 +8,7 @@
 
 /* The result. */
 struct repair_undo {
+    struct spill spill;
     struct sqlite_undo sqlite;
     struct output_files files;
     struct restatement_undo record;
@@ -15,8 +16,11 @@ struct repair_undo {
     enum repair_progress progress;
 };
 
-/* `id` is the repair's, or 0 for the last. Close `sqlite` and `files` even if this fails. */
+/* `id` is the repair's, or 0 for the last. Close the undo even if this fails. */
 MUST_USE bool repair_undo_run(struct repair_undo *undo, struct workflow *workflow,
                               const struct repair_options *options, int64_t id, struct error *error);
+
+/* Unless `keeps_files`, the files that it wrote are removed. */
+void repair_undo_close(struct repair_undo *undo, bool keeps_files);
 
 #endif

@@ -118,10 +118,11 @@ static bool undo_repair(struct invocation *invocation, struct error *error)
     bool ok = repair_undo_run(&undo, &invocation->workflow, &options, id, error);
     if (ok) {
         repair_plan_show_undo(&printout.listing, &undo, &options, invocation->workflow.history);
+        ok = spill_check(&undo.spill, error);
     }
     sqlite_undo_close(&undo.sqlite);
     ok = printout_end(&printout, ok, error);
-    output_files_close(&undo.files, ok);
+    repair_undo_close(&undo, ok);
     return ok;
 }
 
@@ -151,6 +152,7 @@ static bool run(struct invocation *invocation, struct error *error)
     bool ok = repair_run(&repair, &invocation->workflow, &request, error);
     if (ok) {
         repair_plan_show(&printout.listing, &repair);
+        ok = spill_check(&repair.spill, error);
     }
     invocation->status = repair.leaves_windows ? RUN_INCONCLUSIVE : RUN_PASSED;
     ok = printout_end(&printout, ok, error);

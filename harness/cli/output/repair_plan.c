@@ -24,23 +24,26 @@ static void close_table(struct listing *listing, size_t count)
 }
 
 static void list_windows(struct listing *listing, const char *name, const char *title,
-                         const struct rebuilt_window *windows, size_t count)
+                         const struct rebuild *rebuild, const struct rebuilt_windows *windows)
 {
-    size_t shown = count_shown(listing, count);
+    struct spool_reader reader = {&windows->spool};
+    struct rebuilt_window window;
     listing_open(listing, name, title);
-    for (const struct rebuilt_window *window = windows; shown > 0 && window < windows + shown; window++) {
-        listing_time(listing, "window_start", window->window.start_ms);
-        listing_integer(listing, "wrong_cells", window->wrong);
-        if (window->held != NULL) {
-            listing_text(listing, "reason", window->held);
+    for (size_t i = 0;
+         i < count_shown(listing, windows->count) && rebuild_next_window(rebuild, &reader, &window); i++) {
+        listing_time(listing, "window_start", window.window.start_ms);
+        listing_integer(listing, "wrong_cells", window.wrong);
+        if (window.held != NULL) {
+            listing_text(listing, "reason", window.held);
         } else {
-            listing_integer(listing, "rows_before", window->rows_before);
-            listing_integer(listing, "rows_after", window->rows);
+            listing_integer(listing, "rows_before", window.rows_before);
+            listing_integer(listing, "rows_after", window.rows);
         }
-        listing_texts(listing, "causes", window->causes, SIZE_MAX);
+        listing_texts(listing, "causes", window.causes, SIZE_MAX);
         listing_end_row(listing);
     }
-    close_table(listing, count);
+    spool_reader_close(&reader);
+    close_table(listing, windows->count);
 }
 
 static void list_counts(struct listing *listing, const struct change_totals *totals)
@@ -70,8 +73,8 @@ static void list_changes(struct listing *listing, const struct comparison *compa
 {
     size_t count = 0;
     listing_open(listing, "rows", "Rows");
-    for (size_t i = 0; i < changes->list.count; i++) {
-        const struct row_change *change = &changes->list.items[i];
+    for (struct change_cursor cursor = {changes}; change_cursor_next(&cursor);) {
+        const struct row_change *change = &cursor.change;
         count += change->kind <= CHANGE_REMOVE;
         if (change->kind <= CHANGE_REMOVE && count_shown(listing, count) == count) {
             listing_text(listing, "change", change_kind_names[change->kind]);
@@ -114,7 +117,7 @@ static void list_plan(struct listing *listing, const struct restatement_plan *re
     }
     if (listing->form == LISTING_JSON || progress != REPAIR_NOTHING_TO_DO) {
         for (size_t i = 0; i < RESTATEMENT_FIELDS; i++) {
-            if (!fields[i].is_json) {
+            if (!fields[i].is_windows) {
                 listing_text(listing, fields[i].name, fields[i].text);
             }
         }
@@ -123,13 +126,38 @@ static void list_plan(struct listing *listing, const struct restatement_plan *re
     }
     listing_close(listing);
     bool is_by_key = rebuild_is_by_key(rebuild);
-    list_windows(listing, "windows", "Windows to rebuild", rebuild->windows.items,
-                 is_by_key ? 0 : rebuild->windows.count);
+    list_windows(listing, "windows", "Windows to rebuild", rebuild,
+                 is_by_key ? &(struct rebuilt_windows){0} : &rebuild->windows);
     list_changes(listing, rebuild->comparison, changes);
     list_sums(listing, &changes->totals);
     list_windows(listing, "held",
-                 is_by_key ? "Wrong rows that are left" : "Windows that cannot be rebuilt whole",
-                 rebuild->held.items, rebuild->held.count);
+                 is_by_key ? "Wrong rows that are left" : "Windows that cannot be rebuilt whole", rebuild,
+                 &rebuild->held);
+}
+
+static const char *describe_row(const struct sqlite_undo *undo, const struct sql_value *row,
+                                struct arena *arena)
+{
+    return row != NULL ? sqlite_table_describe(&undo->table, row, undo->saved.repair_columns, arena) : NULL;
+}
+
+static void list_undone_rows(struct listing *listing, const struct sqlite_undo *undo)
+{
+    struct arena arena = {0};
+    size_t count = 0;
+    listing_open(listing, "rows", "Rows");
+    for (struct sqlite_edit_cursor cursor = {&undo->edits}; sqlite_edits_next(&cursor);) {
+        count += cursor.edit.kind <= CHANGE_REMOVE;
+        if (cursor.edit.kind <= CHANGE_REMOVE && count_shown(listing, count) == count) {
+            arena_reset(&arena);
+            listing_text(listing, "change", change_kind_names[cursor.edit.kind]);
+            listing_text(listing, "before", describe_row(undo, cursor.edit.before, &arena));
+            listing_text(listing, "after", describe_row(undo, cursor.edit.after, &arena));
+            listing_end_row(listing);
+        }
+    }
+    close_table(listing, count);
+    arena_free(&arena);
 }
 
 /* `undo` is NULL for a script, which shows its own plan. */
@@ -154,14 +182,7 @@ static void list_undo(struct listing *listing, const struct sqlite_undo *undo, e
     if (undo == NULL) {
         return;
     }
-    listing_open(listing, "rows", "Rows");
-    for (size_t i = 0; i < count_shown(listing, undo->rows.count); i++) {
-        listing_text(listing, "change", change_kind_names[undo->rows.items[i].kind]);
-        listing_text(listing, "before", undo->rows.items[i].before);
-        listing_text(listing, "after", undo->rows.items[i].after);
-        listing_end_row(listing);
-    }
-    close_table(listing, undo->rows.count);
+    list_undone_rows(listing, undo);
     list_sums(listing, &undo->totals);
 }
 
