@@ -120,6 +120,17 @@ static void start_worker(struct ordered_pool *thread_pool)
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
 }
 
+/* Called with the lock. The caller may then free what the items point to. */
+static void stop_work(struct ordered_pool *thread_pool)
+{
+    thread_pool->passed = thread_pool->taken;
+    for (size_t i = thread_pool->finished; i < thread_pool->taken; i++) {
+        while (!thread_pool->slots[i % thread_pool->slot_count].done) {
+            (void)pthread_cond_wait(&thread_pool->has_result, &thread_pool->lock);
+        }
+    }
+}
+
 /* Finishes what is ready, and goes on until no more than `most` items are out. */
 static bool catch_up(struct ordered_pool *thread_pool, size_t most, struct error *error)
 {
@@ -143,6 +154,9 @@ static bool catch_up(struct ordered_pool *thread_pool, size_t most, struct error
         } else {
             (void)pthread_cond_wait(&thread_pool->has_result, &thread_pool->lock);
         }
+    }
+    if (!ok) {
+        stop_work(thread_pool);
     }
     (void)pthread_mutex_unlock(&thread_pool->lock);
     return ok;

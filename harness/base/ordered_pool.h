@@ -35,9 +35,8 @@ void ordered_pool_free(struct ordered_pool *thread_pool);
 /* The item to fill next, as its last use left it. */
 void *ordered_pool_item(struct ordered_pool *thread_pool);
 
-/* Passes that item on. Gives the failure of the earliest item that failed; the ordered pool can then only be
- * freed.
- */
+/* Passes that item on; work on items begins in this order. Gives the failure of the earliest item that
+ * failed. No thread is then at work, and the ordered pool can only be freed. */
 MUST_USE bool ordered_pool_pass(struct ordered_pool *thread_pool, struct error *error);
 
 /* Finishes all that was passed. */

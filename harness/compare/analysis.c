@@ -2,19 +2,28 @@
 
 #include "compare/comparison.h"
 
-static bool read_snapshot(struct analysis *analysis, struct error *error)
+static bool read_snapshot(struct analysis *analysis, const struct setup *setup, struct error *error)
 {
-    struct input_hash input_hash = {analysis->offsets};
     const struct contract *contract = analysis->contract;
+    if (analysis->ledger != NULL) {
+        ledger_change_setup(analysis->ledger, setup);
+    } else if (!ledger_new(&analysis->ledger, setup, LEDGER_FOR_PACKET, error) ||
+               !ledger_read_input(analysis->ledger, analysis->packet, error)) {
+        return false;
+    }
     for (size_t i = 0; i < contract->input_count; i++) {
         offsets_set_committed(&analysis->offsets[i], &contract->inputs[i], analysis->facts);
     }
-    bool ok = ledger_read_packet(analysis->ledger, analysis->packet, &input_hash, error);
-    input_hash_finish(&input_hash, analysis->snapshot_sha256);
+    if (!ledger_read_aborted(analysis->ledger, analysis->packet, error) ||
+        !ledger_settle(analysis->ledger, error) ||
+        !ledger_read_offsets(analysis->ledger, analysis->offsets, error)) {
+        return false;
+    }
+    analysis->snapshot_sha256 = analysis->ledger->snapshot_sha256;
     for (size_t i = 0; i < contract->input_count && facts_text(analysis->facts, META_CLUSTER) == NULL; i++) {
         offsets_write_notes(&analysis->offsets[i], &contract->inputs[i], &analysis->notes);
     }
-    return ok && ledger_settle(analysis->ledger, error);
+    return true;
 }
 
 static const char *find_unfinished(struct analysis *analysis)
@@ -33,8 +42,7 @@ static const char *find_unfinished(struct analysis *analysis)
 
 static bool fill(struct analysis *analysis, const struct setup *setup, struct error *error)
 {
-    if (!ledger_new(&analysis->ledger, setup, analysis->pipeline->scope == SCOPE_KEY, error) ||
-        !read_snapshot(analysis, error)) {
+    if (!read_snapshot(analysis, setup, error)) {
         return false;
     }
     const char *sources[INPUTS_MAX] = {0};
@@ -61,14 +69,15 @@ static bool fill(struct analysis *analysis, const struct setup *setup, struct er
 }
 
 bool analysis_read_input(struct analysis **out, struct packet *packet, const struct setup *setup,
-                         struct error *error)
+                         struct ledger *ledger, struct error *error)
 {
     struct analysis *analysis = memory_new(1, sizeof *analysis);
     *analysis = (struct analysis){.packet = packet,
                                   .facts = packet_facts(packet),
                                   .contract = setup->contract,
                                   .pipeline = setup->pipeline,
-                                  .setup = setup};
+                                  .setup = setup,
+                                  .ledger = ledger};
     analysis->is_drill = !span_is(span_of(facts_text(analysis->facts, META_KIND)), "reconcile");
     analysis->lacks_events = facts_text(analysis->facts, META_WITH_EVENTS) != NULL;
     if (!fill(analysis, setup, error)) {

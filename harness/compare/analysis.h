@@ -2,7 +2,6 @@
 #ifndef COMPARE_ANALYSIS_H
 #define COMPARE_ANALYSIS_H
 
-#include "base/digest.h"
 #include "compare/finding.h"
 #include "compare/side_topics.h"
 #include "packet/packet.h"
@@ -18,7 +17,7 @@ struct analysis {
     bool lacks_events; /* a baseline gives the expected figures */
     struct ledger *ledger;
     struct offsets offsets[INPUTS_MAX]; /* for each input */
-    char snapshot_sha256[DIGEST_TEXT_SIZE];
+    const char *snapshot_sha256;
     /* Why a wrong cell cannot be held against the pipeline; NULL if it can. */
     const char *unfinished;
     struct side_topic late, dead_letters;
@@ -31,9 +30,10 @@ struct analysis {
 };
 
 /* The first stage of analyse_packet: it has no comparisons yet. Borrows the packet and the setup. Fails if
- * the contract does not fit the records. */
+ * the contract does not fit the records. `ledger` is NULL, or has read the packet's input as it was written;
+ * the analysis takes it over, even if it fails. */
 MUST_USE bool analysis_read_input(struct analysis **out, struct packet *packet, const struct setup *setup,
-                                  struct error *error);
+                                  struct ledger *ledger, struct error *error);
 void analysis_free(struct analysis *analysis);
 
 /* The names of the input events with these ordinals, which must ascend. */

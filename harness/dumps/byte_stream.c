@@ -235,14 +235,18 @@ void byte_stream_close(struct byte_stream *source)
     free(source);
 }
 
+bool byte_stream_refuse_length(const char *name, int64_t line, struct error *error)
+{
+    return error_set(
+        error, "%s:%lld: a record is longer than the limit of %d MiB; is a quote or a bracket left open?",
+        name, (long long)line, RECORD_BYTES_MAX >> 20);
+}
+
 enum read_result byte_stream_peek_more(struct byte_stream *source, struct span *ahead, struct error *error)
 {
     size_t had = ahead->length;
     if (had >= RECORD_BYTES_MAX) {
-        error_write(
-            error, ERROR_INPUT,
-            "%s:%lld: a record is longer than the limit of %d MiB; is a quote or a bracket left open?",
-            source->name, (long long)source->line, RECORD_BYTES_MAX >> 20);
+        (void)byte_stream_refuse_length(source->name, source->line, error);
         return READ_FAILED;
     }
     if (!byte_stream_peek(source, LESSER(had * 2 + 1, RECORD_BYTES_MAX), ahead, error)) {
@@ -279,10 +283,21 @@ enum read_result byte_stream_read_line(struct byte_stream *source, struct span *
     *line = end != NULL ? span_between(ahead.data, end) : ahead;
     source->position += line->length + (end != NULL);
     source->line++;
-    while (line->length > 0 && line->data[line->length - 1] == '\r') {
-        line->length--;
-    }
+    *line = byte_stream_trim_line(*line);
     return READ_OK;
+}
+
+bool byte_stream_find_rest(const struct byte_stream *source, struct file_rest *rest)
+{
+    if (source->file < 0 || source->size == 0 || source->gzip || source->unzstd != NULL ||
+        source->encoding != NULL) {
+        return false;
+    }
+    /* Standard input may be a file that was not at its start. */
+    int64_t position = lseek(source->file, 0, SEEK_CUR) - (int64_t)(source->text.length - source->position);
+    *rest =
+        (struct file_rest){source->name, source->file, position, source->size, source->line, source->newline};
+    return position >= 0 && position < source->size;
 }
 
 int64_t byte_stream_line(const struct byte_stream *source)

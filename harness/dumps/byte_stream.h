@@ -31,6 +31,30 @@ void byte_stream_skip_bytes(struct byte_stream *source, size_t length);
 /* The next line, without its ending (LF, CRLF or CR). */
 enum read_result byte_stream_read_line(struct byte_stream *source, struct span *line, struct error *error);
 
+/* Takes the carriage returns off the end of a line. */
+static inline struct span byte_stream_trim_line(struct span line)
+{
+    while (line.length > 0 && line.data[line.length - 1] == '\r') {
+        line.length--;
+    }
+    return line;
+}
+
+/* Says that the record on this line is past the size limit, and returns false. */
+bool byte_stream_refuse_length(const char *name, int64_t line, struct error *error);
+
+/* What lies ahead, as a part of a file on disk. */
+struct file_rest {
+    const char *name;
+    int file; /* a loan */
+    int64_t position, end;
+    int64_t line;
+    char newline;
+};
+
+/* False for a pipe, for bytes that are decompressed or converted, and once the whole file has been read. */
+bool byte_stream_find_rest(const struct byte_stream *source, struct file_rest *rest);
+
 /* The number of the line that lies ahead, from 1. */
 int64_t byte_stream_line(const struct byte_stream *source);
 const char *byte_stream_name(const struct byte_stream *source);

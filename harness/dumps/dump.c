@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "dumps/partition_merge.h"
+#include "wire/record_block.h"
 
 extern const struct dump_format dump_avro, dump_parquet, dump_console, dump_json, dump_table;
 
@@ -111,6 +112,11 @@ static bool take_record(void *context, const struct record *record, struct error
                                                : partition_merge_add(ordering->merge, record, error);
 }
 
+static bool take_blocks(void *context, const struct block_source *source, struct error *error)
+{
+    return record_blocks_give(source, ((struct ordering *)context)->sink, error);
+}
+
 static bool find_format(const struct dump_format **out, struct byte_stream *source, struct error *error)
 {
     struct span sample;
@@ -155,9 +161,10 @@ bool dump_read(struct dump_request *request, struct record_sink sink, struct err
     struct ordering ordering = {sink, partition_merge_new(request->resources), &request->resources, source};
     int64_t repeated = 0;
     request->is_table = format == &dump_table;
-    bool ok = format->read(request, source, (struct record_sink){take_record, &ordering}, error) &&
-              (partition_merge_drain(ordering.merge, sink, &repeated, error) ||
-               error_prefix(error, "%s", byte_stream_name(source)));
+    bool ok =
+        format->read(request, source, (struct record_sink){take_record, &ordering, take_blocks}, error) &&
+        (partition_merge_drain(ordering.merge, sink, &repeated, error) ||
+         error_prefix(error, "%s", byte_stream_name(source)));
     if (repeated > 0) {
         buffer_printf(&request->notes,
                       "%s: %lld records are in the dump twice, at the same offset; each was read once\n",

@@ -32,10 +32,10 @@ static bool compare_side(struct analysis *analysis, enum side side, struct error
 }
 
 bool analyse_packet(struct analysis **out, struct packet *packet, const struct setup *setup,
-                    struct error *error)
+                    struct ledger *ledger, struct error *error)
 {
     struct analysis *analysis = NULL;
-    if (!analysis_read_input(&analysis, packet, setup, error) ||
+    if (!analysis_read_input(&analysis, packet, setup, ledger, error) ||
         !compare_side(analysis, SIDE_RESULTS, error) ||
         (!analysis->lacks_events && !compare_side(analysis, SIDE_BASELINE, error))) {
         analysis_free(analysis);

@@ -6,6 +6,6 @@
 
 /* Borrows the packet and the setup. Fails if the contract or the result layout does not fit the records. */
 MUST_USE bool analyse_packet(struct analysis **out, struct packet *packet, const struct setup *setup,
-                             struct error *error);
+                             struct ledger *ledger, struct error *error);
 
 #endif

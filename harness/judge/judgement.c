@@ -99,10 +99,10 @@ static bool run_last_checks(struct judgement *judgement, struct check_context *c
 }
 
 bool judgement_new(struct judgement **out, struct packet *packet, const struct setup *setup,
-                   struct error *error)
+                   struct ledger *ledger, struct error *error)
 {
     struct analysis *analysis = NULL;
-    if (!analyse_packet(&analysis, packet, setup, error)) {
+    if (!analyse_packet(&analysis, packet, setup, ledger, error)) {
         return false;
     }
     struct judgement *judgement = memory_new(1, sizeof *judgement);

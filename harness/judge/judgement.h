@@ -44,7 +44,7 @@ struct judgement {
 
 /* Borrows the packet and the setup. */
 MUST_USE bool judgement_new(struct judgement **out, struct packet *packet, const struct setup *setup,
-                            struct error *error);
+                            struct ledger *ledger, struct error *error);
 
 /* A judgement like `base`, which it borrows, with one more check and its warnings. The verdict is the same.
  * It copies the outcome's summary and each warning's detail. */

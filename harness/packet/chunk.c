@@ -2,8 +2,42 @@
 
 #include <zstd.h>
 
+bool chunk_pass_blocks(struct ordered_pool *thread_pool, const struct block_source *source,
+                       void (*prepare)(void *context, void *item), void *context, struct error *error)
+{
+    for (;;) {
+        struct chunk *chunk = ordered_pool_item(thread_pool);
+        chunk_empty(chunk);
+        enum read_result result = source->next(source->context, &chunk->block, error);
+        if (result != READ_OK) {
+            /* The failure of an earlier block takes the place of this one. */
+            return ordered_pool_drain(thread_pool, error) && result == READ_END;
+        }
+        chunk->source = source;
+        prepare(context, chunk);
+        if (!ordered_pool_pass(thread_pool, error)) {
+            return false;
+        }
+    }
+}
+
+bool chunk_read_block(struct chunk *chunk, struct error *error)
+{
+    if (chunk->source == NULL) {
+        return true;
+    }
+    bool ok = chunk->source->read(chunk->source->context, &chunk->block, error);
+    chunk->records = (int64_t)chunk->block.values.count;
+    return ok;
+}
+
 void chunk_compress(struct chunk *chunk)
 {
+    struct record record = RECORD_OF_PLAIN_FILE;
+    for (size_t i = 0; chunk->source != NULL && i < chunk->block.values.count; i++) {
+        record_block_fill(&chunk->block, i, &record);
+        record_pack(&chunk->packed, &record, &chunk->trail);
+    }
     if (chunk->compressor == NULL && (chunk->compressor = ZSTD_createCCtx()) == NULL) {
         memory_exhausted();
     }
@@ -39,11 +73,13 @@ void chunk_empty(struct chunk *chunk)
     chunk->records = chunk->packed_length = 0;
     chunk->packed.length = chunk->compressed.length = 0;
     chunk->trail = (struct record_trail){0};
+    chunk->source = NULL;
 }
 
 void chunk_release(struct chunk *chunk)
 {
     buffer_free(&chunk->packed);
+    record_block_release(&chunk->block);
     buffer_free(&chunk->compressed);
     (void)ZSTD_freeCCtx(chunk->compressor);
 }

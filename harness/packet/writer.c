@@ -7,7 +7,6 @@
 #include "base/ordered_pool.h"
 #include "base/version.h"
 #include "events/change_splitter.h"
-#include "packet/chunk.h"
 #include "packet/formats.h"
 #include "packet/schema_collector.h"
 
@@ -25,8 +24,13 @@ struct open_stream {
 
 /* A chunk on its way through the compressing threads. */
 struct closed_chunk {
-    const char *stream;
     struct chunk chunk;
+    struct open_stream *stream;
+    bool may_name_schemas; /* in records of a block, which the collector has yet to see */
+    bool is_for_reader;
+    bool is_read; /* by it, with success */
+    void *reader_state;
+    void (*release_state)(void *state);
 };
 
 struct packet_writer {
@@ -37,6 +41,8 @@ struct packet_writer {
     struct database database;
     LIST(struct open_stream *) streams;
     struct ordered_pool *thread_pool;
+    struct chunk_reader input_reader;
+    bool has_input_reader; /* that has not failed */
     int uncommitted_chunks;
     bool is_reopened; /* so nothing is committed without the seal */
     struct arena arena;
@@ -106,32 +112,70 @@ static void commit(struct packet_writer *writer)
 
 static bool compress_chunk(void *context, size_t worker, void *item, struct error *error)
 {
-    (void)context;
-    (void)worker;
-    (void)error;
-    chunk_compress(&((struct closed_chunk *)item)->chunk);
+    const struct chunk_reader *reader = &((const struct packet_writer *)context)->input_reader;
+    struct closed_chunk *closed = item;
+    struct error ignored;
+    if (!chunk_read_block(&closed->chunk, error)) {
+        return false;
+    }
+    struct record record = RECORD_OF_PLAIN_FILE;
+    closed->may_name_schemas = false;
+    for (size_t i = 0; closed->chunk.source != NULL && i < closed->chunk.block.values.count; i++) {
+        record_block_fill(&closed->chunk.block, i, &record);
+        closed->may_name_schemas |= schema_collector_may_want(&closed->stream->collector, &record);
+    }
+    closed->is_read = closed->is_for_reader &&
+                      reader->read(reader->context, worker, closed->reader_state, &closed->chunk, &ignored);
+    chunk_compress(&closed->chunk);
     return true;
 }
 
-/* A failure is remembered, like every other. */
+static bool collect_schemas(struct open_stream *stream, const struct record *record, struct error *error)
+{
+    return !schema_collector_may_want(&stream->collector, record) ||
+           schema_collector_inspect(&stream->collector, record,
+                                    (struct schema_collector_sink){add_attachment, stream->writer}, error);
+}
+
+/* A failure to write is remembered, like every other. */
 static bool store_chunk(void *context, void *item, struct error *error)
 {
-    (void)error;
     struct packet_writer *writer = context;
     const struct closed_chunk *closed = item;
+    const struct chunk *chunk = &closed->chunk;
+    struct record record = RECORD_OF_PLAIN_FILE;
+    for (size_t i = 0; closed->may_name_schemas && i < chunk->block.values.count; i++) {
+        record_block_fill(&chunk->block, i, &record);
+        if (!collect_schemas(closed->stream, &record, error)) {
+            return false;
+        }
+    }
+    if (closed->is_for_reader && writer->has_input_reader) {
+        struct error ignored;
+        writer->has_input_reader =
+            closed->is_read &&
+            writer->input_reader.finish(writer->input_reader.context, closed->reader_state, &ignored);
+    }
+    if (chunk->records == 0) {
+        return true;
+    }
     database_execute(&writer->database, "INSERT INTO chunks VALUES (NULL, ?, ?, ?, ?, ?)",
-                     WITH(TEXT(closed->stream), INTEGER(closed->chunk.records),
-                          INTEGER(closed->chunk.packed_length), TEXT(closed->chunk.sha256),
-                          BLOB(buffer_span(&closed->chunk.compressed))));
+                     WITH(TEXT(closed->stream->name), INTEGER(chunk->records), INTEGER(chunk->packed_length),
+                          TEXT(chunk->sha256), BLOB(buffer_span(&chunk->compressed))));
     if (++writer->uncommitted_chunks == UNCOMMITTED_CHUNKS_MAX) {
         commit(writer);
     }
-    return true;
+    return chunk->source == NULL || check(writer, error);
 }
 
 static void release_chunk(void *item)
 {
-    chunk_release(&((struct closed_chunk *)item)->chunk);
+    struct closed_chunk *closed = item;
+    chunk_release(&closed->chunk);
+    if (closed->reader_state != NULL) {
+        closed->release_state(closed->reader_state);
+        free(closed->reader_state);
+    }
 }
 
 static struct packet_writer *make_writer(const char *path, const struct setup *setup)
@@ -206,6 +250,18 @@ void packet_writer_free(struct packet_writer *writer)
     free(writer);
 }
 
+static void prepare_chunk(void *context, void *item)
+{
+    struct closed_chunk *closed = item;
+    closed->stream = context;
+    const struct packet_writer *writer = closed->stream->writer;
+    closed->is_for_reader = writer->has_input_reader && strcmp(closed->stream->name, STREAM_INPUT) == 0;
+    if (closed->is_for_reader && closed->reader_state == NULL) {
+        closed->reader_state = memory_new(1, writer->input_reader.state_size);
+        closed->release_state = writer->input_reader.release;
+    }
+}
+
 static bool close_chunk(struct open_stream *stream, struct error *error)
 {
     if (stream->chunk.records == 0) {
@@ -213,7 +269,8 @@ static bool close_chunk(struct open_stream *stream, struct error *error)
     }
     struct closed_chunk *closed = ordered_pool_item(stream->writer->thread_pool);
     struct buffer spare = closed->chunk.packed;
-    closed->stream = stream->name;
+    chunk_empty(&closed->chunk);
+    prepare_chunk(stream, closed);
     closed->chunk.records = stream->chunk.records;
     closed->chunk.packed = stream->chunk.packed;
     stream->chunk.packed = spare;
@@ -224,12 +281,26 @@ static bool close_chunk(struct open_stream *stream, struct error *error)
 static bool take_record(void *context, const struct record *record, struct error *error)
 {
     struct open_stream *stream = context;
-    if (schema_collector_may_want(&stream->collector, record) &&
-        !schema_collector_inspect(&stream->collector, record,
-                                  (struct schema_collector_sink){add_attachment, stream->writer}, error)) {
-        return false;
-    }
-    return (!chunk_add(&stream->chunk, record) || close_chunk(stream, error)) && check(stream->writer, error);
+    return collect_schemas(stream, record, error) &&
+           (!chunk_add(&stream->chunk, record) || close_chunk(stream, error)) && check(stream->writer, error);
+}
+
+static bool take_blocks(void *context, const struct block_source *source, struct error *error)
+{
+    struct open_stream *stream = context;
+    return close_chunk(stream, error) &&
+           chunk_pass_blocks(stream->writer->thread_pool, source, prepare_chunk, stream, error);
+}
+
+void packet_set_input_reader(struct packet_writer *writer, struct chunk_reader reader)
+{
+    writer->input_reader = reader;
+    writer->has_input_reader = true;
+}
+
+bool packet_input_was_read(const struct packet_writer *writer)
+{
+    return writer->has_input_reader;
 }
 
 struct record_sink packet_add_stream(struct packet_writer *writer, const char *name, const char *source)
@@ -239,7 +310,7 @@ struct record_sink packet_add_stream(struct packet_writer *writer, const char *n
     schema_collector_begin(&stream->collector, writer->setup, name);
     LIST_PUSH(writer->streams, stream);
     put_fact(writer, TABLE_STREAMS, -1, &(struct stream_fact){name, source});
-    stream->splitter = (struct change_splitter){writer->setup->contract, {take_record, stream}};
+    stream->splitter = (struct change_splitter){writer->setup->contract, {take_record, stream, take_blocks}};
     return strcmp(name, STREAM_INPUT) == 0 ? change_splitter_input(&stream->splitter) : stream->splitter.sink;
 }
 

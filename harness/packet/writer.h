@@ -4,6 +4,7 @@
 #ifndef PACKET_WRITER_H
 #define PACKET_WRITER_H
 
+#include "packet/chunk.h"
 #include "packet/facts.h"
 #include "spec/setup.h"
 #include "wire/record.h"
@@ -29,6 +30,13 @@ struct record_sink packet_add_stream(struct packet_writer *writer, const char *n
 
 /* The same for STREAM_INPUT, with the topic or file of each input. */
 struct record_sink packet_add_inputs(struct packet_writer *writer, const char *const *sources);
+
+/* Before STREAM_INPUT is added: lets the reader see its chunks as they are written, which saves expanding
+ * them again. It must outlive the writer. If it fails, it is shown no more, and the writing goes on. */
+void packet_set_input_reader(struct packet_writer *writer, struct chunk_reader reader);
+
+/* Whether that reader has taken all that was flushed. */
+bool packet_input_was_read(const struct packet_writer *writer);
 
 /* The streams that are added from now on find their schemas through this setup, which must last while they
  * take records. At first it is the writer's own. */

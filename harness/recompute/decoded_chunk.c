@@ -2,95 +2,205 @@
 
 #include "events/filter.h"
 
-/* A distinct count needs only to tell values apart, and 126 bits of a hash fit a decimal. */
-static struct decimal identify(struct decoded_chunk *decoded, const struct input *input,
-                               const struct event *event, int field)
+/* A built-in metric's part in the decoding. */
+struct metric_plan {
+    const struct metric *metric;
+    size_t index;
+    struct int_column *columns;
+    const struct metric_plan *group_owner;
+    /* Most groups are one string. It is looked up where it lies, and packed only when it is new. */
+    struct interner texts;
+    LIST(uint32_t) text_groups;
+    uint32_t group; /* of the event at hand */
+};
+
+struct chunk_decoder {
+    struct decode_options options;
+    struct event_decoders decoders;
+    struct decoded_chunk *decoded;
+    struct int_column columns[RECORD_COLUMN_COUNT];
+    size_t row;
+    struct metric_plan plans[METRICS_MAX];
+    size_t plan_count;
+    struct record_hasher hasher;
+    struct buffer scratch;
+};
+
+size_t decoded_chunk_group_owner(const struct contract *contract, size_t metric)
 {
-    decoded->scratch.length = 0;
-    event_pack_value(&decoded->scratch, &input->fields[field], &event->values[field], event->numbers[field]);
-    struct hash hash = hash_of(buffer_span(&decoded->scratch));
-    return (struct decimal){(int128)((uint128)(hash.high >> 2) << 64 | hash.low), 0};
+    const struct metric *own = &contract->metrics[metric];
+    for (size_t i = 0; i < metric && own->query == NULL; i++) {
+        const struct metric *other = &contract->metrics[i];
+        if (other->query == NULL && other->input == own->input &&
+            other->group_by.count == own->group_by.count &&
+            (own->group_by.count == 0 ||
+             memcmp(other->group_by.items, own->group_by.items, own->group_by.count * sizeof(int)) == 0)) {
+            return i;
+        }
+    }
+    return metric;
 }
 
-/* Sets `overflows`, and puts a null, if the value does not fit. */
-static char *put_measure(char *at, struct decoded_chunk *decoded, const struct input *input,
-                         const struct measure *measure, const struct event *event, bool *overflows)
+struct chunk_decoder *chunk_decoder_new(const struct decode_options *options)
 {
-    const struct expression *expression = &measure->expression;
-    int field = measure->field;
-    if ((measure->where.count > 0 && !filter_passes(input, event, &measure->where)) ||
-        (field != FIELD_NONE && value_is_null(&event->values[field]))) {
-        return put_decimal(at, DECIMAL_NULL);
+    const struct contract *contract = options->contract;
+    struct chunk_decoder *decoder = memory_new(1, sizeof *decoder);
+    decoder->options = *options;
+    decoder->decoders.contract = contract;
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        const struct metric *metric = &contract->metrics[i];
+        if (metric->query != NULL) {
+            continue;
+        }
+        decoder->plans[decoder->plan_count] = (struct metric_plan){
+            metric, i, memory_new(metric_column_count(metric), sizeof(struct int_column))};
+        const struct metric_plan *owner = decoder->plans;
+        while (owner->index != decoded_chunk_group_owner(contract, i)) {
+            owner++;
+        }
+        decoder->plans[decoder->plan_count++].group_owner = owner;
     }
-    if (measure->kind == MEASURE_COUNT) {
-        return put_decimal(at, decimal_of(1));
-    }
-    if (measure->kind == MEASURE_COUNT_DISTINCT) {
-        return put_decimal(at, identify(decoded, input, event, field));
-    }
-    if (expression->count == 1 && expression->terms[0].operation == 'n') {
-        return put_decimal(at, event->numbers[expression->terms[0].name]);
-    }
-    struct decimal value = DECIMAL_NULL;
-    *overflows = !expression_evaluate(expression, event->numbers, &value);
-    return put_decimal(at, *overflows ? DECIMAL_NULL : value);
+    return decoder;
 }
 
-static struct span key_of(struct decoded_chunk *decoded, const struct input *input, const struct event *event,
+void chunk_decoder_free(struct chunk_decoder *decoder)
+{
+    if (decoder == NULL) {
+        return;
+    }
+    for (size_t i = 0; i < decoder->plan_count; i++) {
+        free(decoder->plans[i].columns);
+        interner_free(&decoder->plans[i].texts);
+        free(decoder->plans[i].text_groups.items);
+    }
+    event_decoders_release(&decoder->decoders);
+    record_hasher_release(&decoder->hasher);
+    buffer_free(&decoder->scratch);
+    free(decoder);
+}
+
+static struct span key_of(struct chunk_decoder *decoder, const struct event *event,
                           const struct field_list *fields)
 {
-    decoded->scratch.length = 0;
-    event_pack_fields(&decoded->scratch, input, event, fields);
-    return buffer_span(&decoded->scratch);
+    decoder->scratch.length = 0;
+    event_pack_fields(&decoder->scratch, event->input, event, fields);
+    return buffer_span(&decoder->scratch);
+}
+
+/* The value, if the fields are just one and it is packed as its text; else NULL. */
+ALWAYS_INLINE const struct value *lone_string(const struct event *event, const struct field_list *fields)
+{
+    if (fields->count != 1) {
+        return NULL;
+    }
+    int field = fields->items[0];
+    return event->values[field].kind == VALUE_STRING && decimal_is_null(event->numbers[field])
+               ? &event->values[field]
+               : NULL;
 }
 
 /* A lone field goes by its text alone, so a string is hashed where it lies. */
-static struct hash hash_key(struct decoded_chunk *decoded, const struct input *input,
-                            const struct event *event, const struct field_list *fields)
+ALWAYS_INLINE struct hash hash_key(struct chunk_decoder *decoder, const struct event *event,
+                                   const struct field_list *fields)
 {
-    const struct value *first = &event->values[fields->items[0]];
-    enum field_type type = input->fields[fields->items[0]].type;
-    if (fields->count > 1) {
-        return hash_of(key_of(decoded, input, event, fields));
+    const struct value *string = lone_string(event, fields);
+    if (string != NULL) {
+        return hash_of(string->text);
     }
-    if (first->kind == VALUE_STRING && (type == FIELD_STRING || type == FIELD_ANY)) {
-        return hash_of(first->text);
-    }
-    struct unpacker packed = unpacker_of(key_of(decoded, input, event, fields));
-    return hash_of(unpack_span(&packed));
+    struct span key = key_of(decoder, event, fields);
+    struct unpacker packed = unpacker_of(key);
+    return hash_of(fields->count > 1 ? key : unpack_span(&packed));
 }
 
-static bool pack_metric(struct decoded_chunk *decoded, const struct contract *contract, size_t index,
-                        const struct event *event, bool passes, struct error *error)
+ALWAYS_INLINE uint32_t number_group(struct chunk_decoder *decoder, struct metric_plan *plan,
+                                    const struct event *event)
 {
-    const struct metric *metric = &contract->metrics[index];
-    passes = passes && (metric->where.count == 0 || filter_passes(metric->input, event, &metric->where));
-    uint64_t group =
-        interner_add(&decoded->groups[index], key_of(decoded, metric->input, event, &metric->group_by));
-    char *at = buffer_reserve(&decoded->entries, PUT_INTEGER_MAX + metric->measure_count * PUT_DECIMAL_MAX);
-    at = put_unsigned(at, group << 1 | passes);
-    for (size_t i = 0; i < metric->measure_count; i++) {
-        bool overflows = false;
-        at = put_measure(at, decoded, metric->input, &metric->measures[i], event, &overflows);
-        if (overflows && passes && event->class == EVENT_ACCEPTED) {
-            return error_set(error, "overflow: %s of %s needs more than %d exact digits",
-                             metric->measures[i].name, metric->name, DECIMAL_DIGITS_MAX);
-        }
+    const struct field_list *fields = &plan->metric->group_by;
+    const struct value *string = lone_string(event, fields);
+    uint32_t text = string != NULL ? interner_add(&plan->texts, string->text) : INTERNER_ABSENT;
+    if (text < plan->text_groups.count) {
+        return plan->text_groups.items[text];
     }
-    pack_end(&decoded->entries, at);
+    uint32_t group = interner_add(&decoder->decoded->groups[plan->index], key_of(decoder, event, fields));
+    if (string != NULL) {
+        LIST_PUSH(plan->text_groups, group);
+    }
+    return group;
+}
+
+/* A distinct count needs only to tell values apart, and 126 bits of a hash fit a decimal. */
+static struct decimal identify(struct chunk_decoder *decoder, const struct event *event, int field)
+{
+    struct hash hash = hash_of(key_of(decoder, event, &(struct field_list){&field, 1}));
+    return (struct decimal){(int128)((uint128)(hash.high >> 2) << 64 | hash.low), 0};
+}
+
+/* What the event adds to the measure; NULL if that does not fit. It may be written in `room`. */
+ALWAYS_INLINE const struct decimal *value_of(struct chunk_decoder *decoder, const struct measure *measure,
+                                             const struct event *event, struct decimal *room)
+{
+    static const struct decimal null = {0, -1};
+    static const struct decimal one = {1, 0};
+    const struct expression *expression = &measure->expression;
+    int field = measure->field;
+    if ((measure->where.count > 0 && !filter_passes(event->input, event, &measure->where)) ||
+        (field != FIELD_NONE && value_is_null(&event->values[field]))) {
+        return &null;
+    }
+    if (measure->kind == MEASURE_COUNT) {
+        return &one;
+    }
+    if (measure->kind == MEASURE_COUNT_DISTINCT) {
+        *room = identify(decoder, event, field);
+        return room;
+    }
+    if (expression->count == 1 && expression->terms[0].operation == 'n') {
+        return &event->numbers[expression->terms[0].name];
+    }
+    *room = DECIMAL_NULL;
+    return expression_evaluate(expression, event->numbers, room) ? room : NULL;
+}
+
+ALWAYS_INLINE bool add_to_metric(struct chunk_decoder *decoder, struct metric_plan *plan,
+                                 const struct event *event, bool passes, struct error *error)
+{
+    const struct metric *metric = plan->metric;
+    size_t row = decoder->row;
+    if (metric->input != event->input || event->time_ms == TIME_NONE) {
+        for (size_t i = 0; i < metric_column_count(metric); i++) {
+            plan->columns[i].rows[row] = 0;
+        }
+        return true;
+    }
+    if (metric->where.count > 0) {
+        passes = passes && filter_passes(metric->input, event, &metric->where);
+    }
+    plan->group = plan->group_owner == plan ? number_group(decoder, plan, event) : plan->group_owner->group;
+    plan->columns[COLUMN_GROUP].rows[row] = 2 * (int64_t)plan->group + 2 + passes;
+    struct int_column *columns = plan->columns + COLUMN_VALUES;
+    for (const struct measure *measure = metric->measures, *end = measure + metric->measure_count;
+         measure < end; measure++, columns += VALUE_COLUMN_COUNT) {
+        struct decimal room;
+        const struct decimal *value = value_of(decoder, measure, event, &room);
+        if (value == NULL && passes && event->class == EVENT_ACCEPTED) {
+            return error_set(error, "overflow: %s of %s needs more than %d exact digits", measure->name,
+                             metric->name, DECIMAL_DIGITS_MAX);
+        }
+        value_columns_set(columns, row, value != NULL ? value : &DECIMAL_NULL);
+    }
     return true;
 }
 
-static void note_change(struct decoded_chunk *decoded, size_t index, const struct record *record,
-                        const struct event *event, bool passes)
+static void note_change(struct chunk_decoder *decoder, const struct record *record, const struct event *event,
+                        bool passes)
 {
     const struct input *input = event->input;
-    struct chunk_input *own = &decoded->inputs[record->input];
-    struct dedup_note note = {index, .version = event->change->stamp.position, .filtered = !passes,
-                              event->operation, &event->change->stamp};
+    struct chunk_input *own = &decoder->decoded->inputs[record->input];
+    struct dedup_note note = {(size_t)decoder->decoded->records, .version = &event->change->stamp.position,
+                              .filtered = !passes, event->operation, &event->change->stamp};
     bool has_key = event_has_dedup_key(input, event);
     if (has_key) {
-        note.key = hash_key(decoded, input, event, &input->dedup.by);
+        note.key = hash_key(decoder, event, &input->dedup.by);
         dedup_note(&own->occurrences, &input->dedup, &note);
     }
     if (input->changes == CHANGES_UPSERT && (has_key || record->key.data != NULL)) {
@@ -99,129 +209,143 @@ static void note_change(struct decoded_chunk *decoded, size_t index, const struc
     }
 }
 
-static void note_dedup_key(struct decoded_chunk *decoded, const struct input *input, size_t index,
-                           const struct record *record, const struct event *event, bool passes)
+ALWAYS_INLINE void note_dedup_key(struct chunk_decoder *decoder, struct chunk_input *own,
+                                  const struct record *record, const struct event *event, bool passes)
 {
-    const struct dedup *rule = &input->dedup;
-    struct chunk_input *own = &decoded->inputs[record->input];
+    const struct dedup *rule = &event->input->dedup;
     own->greatest_time_ms = GREATER(own->greatest_time_ms, event->time_ms);
     if (event->change != NULL) {
-        note_change(decoded, index, record, event, passes);
+        note_change(decoder, record, event, passes);
         return;
     }
-    if (!event_has_dedup_key(input, event)) {
+    if (!event_has_dedup_key(event->input, event)) {
         return;
     }
-    struct dedup_note note = {
-        .index = index,
-        .key = hash_key(decoded, input, event, &rule->by),
-        .version = rule->keep == KEEP_HIGHEST ? event->numbers[rule->rank]
-                   : rule->keep == KEEP_LAST  ? decimal_of((int64_t)span_hash(record->value))
-                                              : DECIMAL_NULL,
-        .stream_time_ms = own->greatest_time_ms,
-        .filtered = !passes,
-    };
-    dedup_note(&own->occurrences, rule, &note);
+    struct decimal version =
+        rule->keep == KEEP_LAST ? decimal_of((int64_t)span_hash(record->value)) : DECIMAL_NULL;
+    dedup_note(&own->occurrences, rule,
+               &(struct dedup_note){(size_t)decoder->decoded->records, hash_key(decoder, event, &rule->by),
+                                    rule->keep == KEEP_HIGHEST ? &event->numbers[rule->rank] : &version,
+                                    own->greatest_time_ms, !passes});
 }
 
-static void count_input(struct decoded_chunk *decoded, const struct input *input, size_t index,
-                        const struct record *record, const struct event *event)
+ALWAYS_INLINE void count_input(struct decoded_chunk *decoded, struct chunk_input *own,
+                               const struct record *record, const struct event *event)
 {
-    if (decoded->packet != NULL) {
-        LIST_PUSH(decoded->hashes, input_hash_record(record, &decoded->scratch));
-    }
     decoded->closing_count += (record->marks & MARK_CLOSING) != 0;
-    struct chunk_input *own = &decoded->inputs[record->input];
     uint64_t last_table = own->last_table;
     if (event->change != NULL && event->operation != OPERATION_CONTROL) {
         own->last_table = span_hash(event->change->table);
     }
-    if (own->records == 0 || own->last_table != last_table || record_problems_is_unusual(input, event)) {
-        LIST_PUSH(decoded->unusual, (struct unusual_record){index, own->records, *record});
+    if (own->records == 0 || own->last_table != last_table ||
+        record_problems_is_unusual(event->input, event)) {
+        LIST_PUSH(decoded->unusual, (struct unusual_record){(size_t)decoded->records, own->records, *record});
         return;
     }
     own->usual++;
-    for (size_t i = 0, count = input->field_count; i < count; i++) {
+    for (size_t i = 0, count = event->input->field_count; i < count; i++) {
         own->present[i] += event->values[i].kind != VALUE_ABSENT;
     }
 }
 
-static bool add_event(struct decoded_chunk *decoded, const struct decode_options *options, size_t index,
-                      const struct record *record, const struct event *event, struct error *error)
+ALWAYS_INLINE bool add_event(struct chunk_decoder *decoder, const struct record *record,
+                             const struct event *event, struct error *error)
 {
-    const struct contract *contract = options->contract;
+    struct decoded_chunk *decoded = decoder->decoded;
     const struct input *input = event->input;
     struct chunk_input *own = &decoded->inputs[record->input];
     bool passes = filter_passes(input, event, &input->where);
     enum event_class class = event->class == EVENT_ACCEPTED && !passes ? EVENT_FILTERED : event->class;
     if (!decoded->aborted) {
         own->classes[class]++;
-        count_input(decoded, input, index, record, event);
+        count_input(decoded, own, record, event);
         if ((event->class == EVENT_ACCEPTED && input->dedup.by.count > 0) ||
             event->operation == OPERATION_DELETE || event->operation == OPERATION_TOMBSTONE) {
-            note_dedup_key(decoded, input, index, record, event, class == EVENT_ACCEPTED);
+            note_dedup_key(decoder, own, record, event, class == EVENT_ACCEPTED);
+        }
+        if (decoder->options.hashes_records) {
+            record_hasher_add(&decoder->hasher, record);
         }
     }
     own->records++;
     own->last_kafka_ms = record->timestamp_ms;
-    uint32_t key =
-        options->numbers_keys && record->key.data != NULL ? interner_add(&decoded->keys, record->key) + 1 : 0;
-    char *at = buffer_reserve(&decoded->entries, 6 * (size_t)PUT_INTEGER_MAX);
-    at = put_unsigned(
-        at, ((uint64_t)record->marks << ENTRY_OPERATION_BITS | event->operation) << ENTRY_CLASS_BITS | class);
-    at = put_unsigned(at, record->faults);
-    at = put_unsigned(put_unsigned(at, (uint64_t)record->input << ENTRY_PARTITION_BITS |
-                                           (uint64_t)GREATER(record->partition, 0)),
-                      key);
-    at = put_delta(at, event->time_ms, &decoded->last_time_ms);
-    pack_end(&decoded->entries, put_delta(at, record->timestamp_ms, &decoded->last_kafka_ms));
-    for (size_t i = 0; event->time_ms != TIME_NONE && i < contract->metric_count; i++) {
-        if (entries_serve_metric(input, &contract->metrics[i]) &&
-            !pack_metric(decoded, contract, i, event, passes, error)) {
-            decoded->scratch.length = 0;
-            event_write_place(&decoded->scratch, input, record);
-            return error_prefix(error, "the record at %s", buffer_text(&decoded->scratch));
+    struct int_column *columns = decoder->columns;
+    size_t row = decoder->row;
+    bool has_offset = record->partition != PARTITION_NONE && (record->marks & MARK_NO_OFFSET) == 0;
+    columns[COLUMN_HEAD].rows[row] = entry_head(class, event->operation, record);
+    columns[COLUMN_FAULTS].rows[row] = (int64_t)record->faults;
+    columns[COLUMN_PARTITION].rows[row] = GREATER(record->partition, 0);
+    columns[COLUMN_OFFSET].rows[row] = has_offset ? record->offset : -1;
+    columns[COLUMN_KEY].rows[row] = decoder->options.numbers_keys && record->key.data != NULL
+                                        ? interner_add(&decoded->keys, record->key) + 1
+                                        : 0;
+    columns[COLUMN_EVENT_TIME].rows[row] = event->time_ms;
+    columns[COLUMN_KAFKA_TIME].rows[row] = record->timestamp_ms;
+    for (struct metric_plan *plan = decoder->plans, *end = plan + decoder->plan_count; plan < end; plan++) {
+        if (!add_to_metric(decoder, plan, event, passes, error)) {
+            decoder->scratch.length = 0;
+            event_write_place(&decoder->scratch, input, record);
+            return error_prefix(error, "the record at %s", buffer_text(&decoder->scratch));
         }
     }
     return true;
 }
 
-static void begin(struct decoded_chunk *decoded, const struct contract *contract)
+static void pack_columns(struct chunk_decoder *decoder)
 {
-    decoded->entries.length = decoded->hashes.count = decoded->unusual.count = 0;
-    interner_empty(&decoded->keys);
-    for (size_t i = 0; i < contract->metric_count; i++) {
-        interner_empty(&decoded->groups[i]);
+    struct decoded_chunk *decoded = decoder->decoded;
+    for (size_t i = 0; i < RECORD_COLUMN_COUNT; i++) {
+        int_column_pack(&decoded->record_columns, &decoder->columns[i], decoder->row);
     }
-    for (struct chunk_input *own = decoded->inputs; own < decoded->inputs + contract->input_count; own++) {
+    for (struct metric_plan *plan = decoder->plans; plan < decoder->plans + decoder->plan_count; plan++) {
+        for (size_t i = 0; i < metric_column_count(plan->metric); i++) {
+            int_column_pack(&decoded->metric_columns[plan->index], &plan->columns[i], decoder->row);
+        }
+    }
+    record_hasher_flush(&decoder->hasher, &decoded->hashes);
+    decoder->row = 0;
+}
+
+static void begin(struct chunk_decoder *decoder, struct decoded_chunk *decoded)
+{
+    decoder->decoded = decoded;
+    decoder->row = 0;
+    record_hasher_flush(&decoder->hasher, &decoded->hashes);
+    decoded->record_columns.length = decoded->hashes.count = decoded->unusual.count = 0;
+    decoded->records = decoded->closing_count = 0;
+    interner_empty(&decoded->keys);
+    for (struct metric_plan *plan = decoder->plans; plan < decoder->plans + decoder->plan_count; plan++) {
+        interner_empty(&decoded->groups[plan->index]);
+        interner_empty(&plan->texts);
+        decoded->metric_columns[plan->index].length = plan->text_groups.count = 0;
+    }
+    for (size_t i = 0; i < decoder->options.contract->input_count; i++) {
+        struct chunk_input *own = &decoded->inputs[i];
         memset(own->present, 0, sizeof own->present);
         memset(own->classes, 0, sizeof own->classes);
         own->records = own->usual = 0;
         own->last_table = 0;
         own->greatest_time_ms = TIME_NONE;
     }
-    decoded->closing_count = decoded->last_time_ms = decoded->last_kafka_ms = 0;
 }
 
-bool decoded_chunk_decode(struct decoded_chunk *decoded, const struct decode_options *options,
-                          struct event_decoders *decoders, struct error *error)
+bool chunk_decoder_decode(struct chunk_decoder *decoder, const struct chunk *chunk,
+                          struct decoded_chunk *decoded, struct error *error)
 {
-    if (decoded->packet != NULL && !packet_expand_chunk(decoded->packet, &decoded->chunk, error)) {
-        return false;
-    }
-    begin(decoded, options->contract);
-    struct unpacker in = unpacker_of(buffer_span(&decoded->chunk.packed));
-    struct record_trail trail = {0};
-    for (size_t i = 0; i < (size_t)decoded->chunk.records; i++) {
-        struct record record;
+    begin(decoder, decoded);
+    for (struct chunk_cursor cursor = chunk_cursor_of(chunk); decoded->records < chunk->records;) {
         struct event event;
-        record_unpack(&in, &record, &trail);
-        if (in.failed || record.input >= options->contract->input_count) {
-            return packet_refuse_record(decoded->packet, error);
+        if (!chunk_cursor_advance(&cursor) || cursor.record.input >= decoder->options.contract->input_count) {
+            decoded->is_damaged = true;
+            return error_set(error, "a record is unreadable");
         }
-        if (!event_decoders_decode(decoders, &record, &event, error) ||
-            !add_event(decoded, options, i, &record, &event, error)) {
+        if (!event_decoders_decode(&decoder->decoders, &cursor.record, &event, error) ||
+            !add_event(decoder, &cursor.record, &event, error)) {
             return false;
+        }
+        decoded->records++;
+        if (++decoder->row == INT_COLUMN_ROWS || decoded->records == chunk->records) {
+            pack_columns(decoder);
         }
     }
     return true;
@@ -229,10 +353,10 @@ bool decoded_chunk_decode(struct decoded_chunk *decoded, const struct decode_opt
 
 void decoded_chunk_release(struct decoded_chunk *decoded)
 {
-    chunk_release(&decoded->chunk);
-    buffer_free(&decoded->entries);
+    buffer_free(&decoded->record_columns);
     interner_free(&decoded->keys);
     for (size_t i = 0; i < METRICS_MAX; i++) {
+        buffer_free(&decoded->metric_columns[i]);
         interner_free(&decoded->groups[i]);
     }
     for (size_t i = 0; i < INPUTS_MAX; i++) {
@@ -241,5 +365,4 @@ void decoded_chunk_release(struct decoded_chunk *decoded)
     }
     free(decoded->hashes.items);
     free(decoded->unusual.items);
-    buffer_free(&decoded->scratch);
 }

@@ -1,34 +1,20 @@
 /* One chunk of records, decoded into the ledger's entries. A decoded chunk needs nothing from the ones before
- * it, so any thread can do it: its times are differences from zero, and it numbers its own groups and keys.
- *
- * An entry is packed as: marks, operation and class; faults; input and partition; key; event time; Kafka
- * time; and, if it has an event time, for each built-in metric of its input the group, whether it passes, and
- * a decimal for each measure. */
+ * it, so any thread can do it: it numbers its own groups and keys. */
 #ifndef RECOMPUTE_DECODED_CHUNK_H
 #define RECOMPUTE_DECODED_CHUNK_H
 
 #include "events/decoders.h"
-#include "packet/packet.h"
+#include "packet/chunk.h"
 #include "recompute/dedup.h"
+#include "recompute/entry_columns.h"
 #include "recompute/input_hash.h"
 #include "recompute/record_problems.h"
-
-enum {
-    ENTRY_CLASS_BITS = 3,
-    ENTRY_OPERATION_BITS = 3,
-    ENTRY_PARTITION_BITS = 16
-};
-
-/* Whether the entries of this input hold values for the metric. */
-static inline bool entries_serve_metric(const struct input *input, const struct metric *metric)
-{
-    return metric->input == input && metric->query == NULL;
-}
 
 /* What all decoded chunks of a ledger share. */
 struct decode_options {
     const struct contract *contract;
     bool numbers_keys;
+    bool hashes_records;
 };
 
 struct unusual_record {
@@ -51,24 +37,31 @@ struct chunk_input {
 
 /* Zeroed, it is empty. */
 struct decoded_chunk {
-    struct chunk chunk;
-    const struct packet *packet; /* if the chunk is still in its stored form */
-    bool aborted;
-
-    struct buffer entries;
+    bool aborted;    /* set by the caller */
+    bool is_damaged; /* it failed because its records do not unpack */
+    int64_t records;
+    struct buffer record_columns;
+    struct buffer metric_columns[METRICS_MAX];
     struct interner keys;
-    struct interner groups[METRICS_MAX];
+    struct interner groups[METRICS_MAX]; /* of the metrics that number their own */
     struct chunk_input inputs[INPUTS_MAX];
-    LIST(struct record_hash) hashes;     /* of a packet's input */
+    struct record_hashes hashes;
     LIST(struct unusual_record) unusual; /* for the record problems to look at, in order */
     int64_t closing_count;
-    int64_t last_time_ms, last_kafka_ms;
-    struct buffer scratch;
 };
 
-/* Replaces what the decoded chunk's last use left. */
-MUST_USE bool decoded_chunk_decode(struct decoded_chunk *decoded, const struct decode_options *options,
-                                   struct event_decoders *decoders, struct error *error);
+/* The first metric that groups the same events in the same way. Its numbers for groups serve this one too. */
+size_t decoded_chunk_group_owner(const struct contract *contract, size_t metric);
+
+/* One thread's. */
+struct chunk_decoder;
+
+struct chunk_decoder *chunk_decoder_new(const struct decode_options *options);
+void chunk_decoder_free(struct chunk_decoder *decoder);
+
+/* Replaces what the decoded chunk's last use left. It borrows from the chunk. */
+MUST_USE bool chunk_decoder_decode(struct chunk_decoder *decoder, const struct chunk *chunk,
+                                   struct decoded_chunk *decoded, struct error *error);
 void decoded_chunk_release(struct decoded_chunk *decoded);
 
 #endif

@@ -37,7 +37,7 @@ void dedup_note(struct hash_buckets_run *run, const struct dedup *rule, const st
     struct buffer *out = &run->buckets[bucket];
     char *head = buffer_reserve(out, NOTE_HEAD_BYTES + 5 * PUT_INTEGER_MAX + PUT_DECIMAL_MAX);
     char *rest = head + NOTE_HEAD_BYTES;
-    char *end = put_decimal(put_unsigned(rest, note->index << 1 | note->filtered), note->version);
+    char *end = put_decimal(put_unsigned(rest, note->index << 1 | note->filtered), *note->version);
     end = rule->within_ms > 0 ? put_signed(end, note->stream_time_ms) : end;
     if (note->stamp != NULL) {
         end = put_unsigned(end, (uint64_t)note->operation << 1 | note->stamp->is_unique);

@@ -22,7 +22,7 @@ enum dedup_role {
 struct dedup_note {
     size_t index; /* within the run */
     struct hash key;
-    struct decimal version; /* the rank under keep: highest; tells versions apart under keep: last */
+    const struct decimal *version; /* the rank under keep: highest; tells versions apart under keep: last */
     int64_t stream_time_ms; /* the greatest event time of the run so far, by which dedup.within is measured */
     bool filtered;
     enum operation operation;

@@ -6,15 +6,36 @@ enum {
     PENDING_BYTES_MAX = 4096
 };
 
-struct record_hash input_hash_record(const struct record *record, struct buffer *scratch)
+struct waiting_record {
+    size_t end; /* of its bytes */
+    int32_t partition;
+    uint32_t input;
+};
+
+void record_hasher_add(struct record_hasher *hasher, const struct record *record)
 {
-    scratch->length = 0;
-    pack_span(scratch, record->key);
-    pack_span(scratch, record->value);
-    buffer_add(scratch, record->headers);
-    bool placed = record->partition != PARTITION_NONE && (record->marks & MARK_NO_OFFSET) == 0;
-    return (struct record_hash){hash_of(buffer_span(scratch)), placed ? record->offset : -1,
-                                GREATER(record->partition, 0), record->input};
+    pack_span(&hasher->bytes, record->key);
+    pack_span(&hasher->bytes, record->value);
+    buffer_add(&hasher->bytes, record->headers);
+    LIST_PUSH(hasher->waiting,
+              (struct waiting_record){hasher->bytes.length, GREATER(record->partition, 0), record->input});
+}
+
+void record_hasher_flush(struct record_hasher *hasher, struct record_hashes *hashes)
+{
+    for (size_t i = 0, start = 0; i < hasher->waiting.count; start = hasher->waiting.items[i++].end) {
+        const struct waiting_record *record = &hasher->waiting.items[i];
+        LIST_PUSH(*hashes, (struct record_hash){
+                               hash_of((struct span){hasher->bytes.data + start, record->end - start}),
+                               record->partition, record->input});
+    }
+    hasher->bytes.length = hasher->waiting.count = 0;
+}
+
+void record_hasher_release(struct record_hasher *hasher)
+{
+    buffer_free(&hasher->bytes);
+    free(hasher->waiting.items);
 }
 
 void input_hash_add(struct input_hash *hash, const struct record_hash *hashed)
@@ -24,7 +45,6 @@ void input_hash_add(struct input_hash *hash, const struct record_hash *hashed)
         LIST_PUSH(*partitions, (struct partition_hash){digest_new()});
     }
     struct partition_hash *partition = &partitions->items[hashed->partition];
-    offsets_add(&hash->offsets[hashed->input], hashed->partition, hashed->offset);
     const uint64_t big_endian[] = {htobe64(hashed->hash.high), htobe64(hashed->hash.low)};
     buffer_add(&partition->pending, (struct span){(const char *)big_endian, sizeof big_endian});
     if (partition->pending.length >= PENDING_BYTES_MAX) {

@@ -6,32 +6,45 @@
 
 #include "base/digest.h"
 #include "base/hash.h"
-#include "recompute/offsets.h"
+#include "spec/input.h"
 #include "wire/record.h"
 
-/* What is needed of one record. Any thread can make it. */
-struct record_hash {
-    struct hash hash;
-    int64_t offset; /* -1 if the record has no real one */
-    int32_t partition;
-    uint32_t input;
+/* What is needed of each record. */
+struct record_hashes {
+    struct record_hash {
+        struct hash hash;
+        int32_t partition;
+        uint32_t input;
+    } * items;
+    size_t count, capacity;
 };
+
+/* Hashes records, on any thread. It gathers the bytes of many first, since to read bytes that were only just
+ * written stalls the processor. Zeroed, it is empty. */
+struct record_hasher {
+    struct buffer bytes;
+    LIST(struct waiting_record) waiting;
+};
+
+void record_hasher_add(struct record_hasher *hasher, const struct record *record);
+
+/* Appends the hashes of the records that were added since the last time. */
+void record_hasher_flush(struct record_hasher *hasher, struct record_hashes *hashes);
+void record_hasher_release(struct record_hasher *hasher);
 
 struct partition_hash {
     struct digest *digest;
     struct buffer pending;
 };
 
-/* Zero it and set `offsets`, one for each input, which it tells of each record. */
+/* Zeroed, it has taken no record. */
 struct input_hash {
-    struct offsets *offsets;
     struct partition_hashes {
         struct partition_hash *items;
         size_t count, capacity;
     } inputs[INPUTS_MAX];
 };
 
-struct record_hash input_hash_record(const struct record *record, struct buffer *scratch);
 void input_hash_add(struct input_hash *hash, const struct record_hash *hashed);
 
 /* Frees what it holds. */

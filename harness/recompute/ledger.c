@@ -1,6 +1,4 @@
-/* The spool has a row for each decoded chunk: how its own numbers for keys and for each metric's groups map
- * to the ledger's, and then its entries. Chunks are merged in order, so the ledger's numbers go by first
- * appearance whatever the threads did. */
+/* Chunks are merged in order, so the ledger's numbers go by first appearance whatever the threads did. */
 #include "recompute/ledger.h"
 
 #include "base/clock.h"
@@ -8,24 +6,35 @@
 #include "events/change_splitter.h"
 #include "recompute/decoded_chunk.h"
 
+/* A chunk on its way through the ledger's own threads. */
+struct intake_chunk {
+    struct chunk chunk;
+    const struct packet *packet; /* if the chunk is still in its stored form */
+    struct decoded_chunk decoded;
+};
+
 /* What is needed only until the ledger is settled. */
 struct ledger_intake {
     struct decode_options options;
     struct ordered_pool *thread_pool;
-    struct decoded_chunk *filling;
-    struct event_decoders decoders[RESOURCES_THREADS_MAX];
+    struct intake_chunk *filling;
+    struct chunk_decoder *decoders[RESOURCES_THREADS_MAX];
+    size_t group_owners[METRICS_MAX];
     struct hash_buckets *occurrences[INPUTS_MAX];
     struct hash_buckets *by_kafka_key[INPUTS_MAX]; /* NULL but under upsert */
     int64_t greatest_time_ms[INPUTS_MAX];
     struct change_splitter splitter;
-    struct input_hash *input_hash;
+    struct input_hash input_hash;
 };
 
-static bool decode_chunk(void *context, size_t worker, void *item, struct error *error)
+static bool decode_chunk(void *context, size_t worker, void *decoded, const struct chunk *chunk,
+                         struct error *error)
 {
     struct ledger_intake *intake = ((const struct ledger *)context)->intake;
-    intake->decoders[worker].contract = intake->options.contract;
-    return decoded_chunk_decode(item, &intake->options, &intake->decoders[worker], error);
+    if (intake->decoders[worker] == NULL) {
+        intake->decoders[worker] = chunk_decoder_new(&intake->options);
+    }
+    return chunk_decoder_decode(intake->decoders[worker], chunk, decoded, error);
 }
 
 static void pack_numbering(struct buffer *out, const struct interner *own, struct interner *shared)
@@ -68,10 +77,10 @@ static bool merge_input_counts(struct ledger *ledger, struct decoded_chunk *deco
         record_problems_add(&summary->problems, ledger->input_count + (int64_t)unusual->index,
                             summary->records + unusual->position, &unusual->record, &event);
     }
-    for (size_t i = 0; intake->input_hash != NULL && i < decoded->hashes.count; i++) {
-        input_hash_add(intake->input_hash, &decoded->hashes.items[i]);
+    for (size_t i = 0; i < decoded->hashes.count; i++) {
+        input_hash_add(&intake->input_hash, &decoded->hashes.items[i]);
     }
-    ledger->input_count += decoded->chunk.records;
+    ledger->input_count += decoded->records;
     ledger->closing_count += decoded->closing_count;
     bool ok = true;
     for (size_t i = 0; ok && i < ledger->contract->input_count; i++) {
@@ -87,28 +96,66 @@ static bool merge_chunk(void *context, void *item, struct error *error)
     if (!decoded->aborted && !merge_input_counts(ledger, decoded, error)) {
         return false;
     }
-    struct buffer *out = &ledger->entries.open;
-    pack_numbering(out, &decoded->keys, &ledger->keys);
     for (size_t i = 0; i < ledger->contract->metric_count; i++) {
-        pack_numbering(out, &decoded->groups[i], &ledger->groups[i]);
+        struct spool *spool = &ledger->metric_columns[i];
+        if (ledger->contract->metrics[i].query != NULL) {
+            continue;
+        }
+        pack_numbering(&spool->open, &decoded->groups[ledger->intake->group_owners[i]], &ledger->groups[i]);
+        pack_span(&spool->open, buffer_span(&decoded->metric_columns[i]));
+        if (!spool_end_row(spool, error)) {
+            return false;
+        }
     }
-    pack_span(out, buffer_span(&decoded->entries));
-    ledger->count += decoded->chunk.records;
+    struct buffer *out = &ledger->record_columns.open;
+    pack_numbering(out, &decoded->keys, &ledger->keys);
+    pack_signed(out, decoded->records);
+    pack_span(out, buffer_span(&decoded->record_columns));
+    ledger->count += decoded->records;
     for (size_t i = 0; i < ledger->contract->input_count; i++) {
         if (decoded->inputs[i].records > 0) {
             ledger->inputs[i].last_kafka_ms = decoded->inputs[i].last_kafka_ms;
         }
     }
-    chunk_empty(&decoded->chunk);
-    return spool_end_row(&ledger->entries, error) && clock_check(error);
+    return spool_end_row(&ledger->record_columns, error) && clock_check(error);
 }
 
-static void release_chunk(void *item)
+static void release_decoded(void *decoded)
 {
-    decoded_chunk_release(item);
+    decoded_chunk_release(decoded);
 }
 
-bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_keys, struct error *error)
+struct chunk_reader ledger_chunk_reader(struct ledger *ledger)
+{
+    return (struct chunk_reader){sizeof(struct decoded_chunk), ledger, decode_chunk, merge_chunk,
+                                 release_decoded};
+}
+
+static bool work_on_item(void *context, size_t worker, void *item, struct error *error)
+{
+    struct intake_chunk *own = item;
+    return (own->packet != NULL ? packet_expand_chunk(own->packet, &own->chunk, error)
+                                : chunk_read_block(&own->chunk, error)) &&
+           (decode_chunk(context, worker, &own->decoded, &own->chunk, error) ||
+            (own->decoded.is_damaged && own->packet != NULL && packet_refuse_record(own->packet, error)));
+}
+
+static bool finish_item(void *context, void *item, struct error *error)
+{
+    struct intake_chunk *own = item;
+    bool ok = merge_chunk(context, &own->decoded, error);
+    chunk_empty(&own->chunk);
+    return ok;
+}
+
+static void release_item(void *item)
+{
+    struct intake_chunk *own = item;
+    chunk_release(&own->chunk);
+    decoded_chunk_release(&own->decoded);
+}
+
+bool ledger_new(struct ledger **out, const struct setup *setup, enum ledger_use use, struct error *error)
 {
     const struct contract *contract = setup->contract;
     struct event_decoders decoders = {contract};
@@ -123,13 +170,20 @@ bool ledger_new(struct ledger **out, const struct setup *setup, bool numbers_key
     ledger->decoders = decoders;
     ledger->groups = memory_new(contract->metric_count, sizeof *ledger->groups);
     ledger->pool.budget_bytes = resources_share(setup->resources, SHARE_LEDGER);
-    ledger->entries.pool = &ledger->pool;
+    ledger->record_columns.pool = &ledger->pool;
+    ledger->metric_columns = memory_new(contract->metric_count, sizeof *ledger->metric_columns);
 
     size_t threads = resources_threads(setup->resources);
     struct ledger_intake *intake = ledger->intake = memory_new(1, sizeof *intake);
-    intake->options = (struct decode_options){contract, numbers_keys};
+    bool for_packet = use == LEDGER_FOR_PACKET;
+    intake->options =
+        (struct decode_options){contract, for_packet && setup->pipeline->scope == SCOPE_KEY, for_packet};
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        ledger->metric_columns[i].pool = &ledger->pool;
+        intake->group_owners[i] = decoded_chunk_group_owner(contract, i);
+    }
     intake->thread_pool = ordered_pool_new(&(struct ordered_pool_plan){
-        threads, sizeof(struct decoded_chunk), ledger, decode_chunk, merge_chunk, release_chunk});
+        threads, sizeof(struct intake_chunk), ledger, work_on_item, finish_item, release_item});
     intake->filling = ordered_pool_item(intake->thread_pool);
     for (size_t i = 0; i < contract->input_count; i++) {
         ledger->inputs[i].problems.input = &contract->inputs[i];
@@ -151,7 +205,10 @@ static void close_intake(struct ledger *ledger)
     }
     ordered_pool_free(intake->thread_pool);
     for (size_t i = 0; i < RESOURCES_THREADS_MAX; i++) {
-        event_decoders_release(&intake->decoders[i]);
+        chunk_decoder_free(intake->decoders[i]);
+    }
+    if (intake->options.hashes_records) {
+        input_hash_finish(&intake->input_hash, ledger->snapshot_sha256);
     }
     for (size_t i = 0; i < ledger->contract->input_count; i++) {
         hash_buckets_free(intake->occurrences[i]);
@@ -170,7 +227,9 @@ void ledger_free(struct ledger *ledger)
     close_intake(ledger);
     for (size_t i = 0; i < ledger->contract->metric_count; i++) {
         interner_free(&ledger->groups[i]);
+        spool_clear(&ledger->metric_columns[i]);
     }
+    free(ledger->metric_columns);
     free(ledger->groups);
     interner_free(&ledger->keys);
     for (size_t i = 0; i < ledger->contract->input_count; i++) {
@@ -178,7 +237,7 @@ void ledger_free(struct ledger *ledger)
     }
     free(ledger->inputs);
     free(ledger->bad_records.items);
-    spool_clear(&ledger->entries);
+    spool_clear(&ledger->record_columns);
     spool_pool_close(&ledger->pool);
     free(ledger->dedup_roles);
     free(ledger->replacements);
@@ -186,11 +245,25 @@ void ledger_free(struct ledger *ledger)
     free(ledger);
 }
 
+void ledger_change_setup(struct ledger *ledger, const struct setup *setup)
+{
+    struct ledger_intake *intake = ledger->intake;
+    event_decoders_release(&ledger->decoders);
+    ledger->contract = ledger->decoders.contract = intake->options.contract = setup->contract;
+    for (size_t i = 0; i < RESOURCES_THREADS_MAX; i++) {
+        chunk_decoder_free(intake->decoders[i]);
+        intake->decoders[i] = NULL;
+    }
+    for (size_t i = 0; i < setup->contract->input_count; i++) {
+        ledger->inputs[i].problems.input = &setup->contract->inputs[i];
+    }
+}
+
 static bool submit_chunk(struct ledger_intake *intake, const struct packet *packet, bool aborted,
                          struct error *error)
 {
     intake->filling->packet = packet;
-    intake->filling->aborted = aborted;
+    intake->filling->decoded.aborted = aborted;
     bool ok = intake->filling->chunk.records == 0 || ordered_pool_pass(intake->thread_pool, error);
     intake->filling = ordered_pool_item(intake->thread_pool);
     return ok;
@@ -202,10 +275,27 @@ static bool take_input(void *context, const struct record *record, struct error 
     return !chunk_add(&intake->filling->chunk, record) || submit_chunk(intake, NULL, false, error);
 }
 
+static void prepare_block(void *context, void *item)
+{
+    (void)context;
+    struct intake_chunk *own = item;
+    own->packet = NULL;
+    own->decoded.aborted = false;
+}
+
+static bool take_blocks(void *context, const struct block_source *source, struct error *error)
+{
+    struct ledger_intake *intake = context;
+    bool ok = submit_chunk(intake, NULL, false, error) &&
+              chunk_pass_blocks(intake->thread_pool, source, prepare_block, NULL, error);
+    intake->filling = ordered_pool_item(intake->thread_pool);
+    return ok;
+}
+
 struct record_sink ledger_input(struct ledger *ledger)
 {
     ledger->intake->splitter.contract = ledger->contract;
-    ledger->intake->splitter.sink = (struct record_sink){take_input, ledger->intake};
+    ledger->intake->splitter.sink = (struct record_sink){take_input, ledger->intake, take_blocks};
     return change_splitter_input(&ledger->intake->splitter);
 }
 
@@ -225,16 +315,17 @@ static bool read_stream(struct ledger *ledger, struct packet *packet, bool abort
         result = submit_chunk(intake, packet, aborted, error) ? READ_OK : READ_FAILED;
     }
     packet_cursor_free(cursor);
-    return result == READ_END;
+    return result == READ_END && ordered_pool_drain(intake->thread_pool, error);
 }
 
-bool ledger_read_packet(struct ledger *ledger, struct packet *packet, struct input_hash *input_hash,
-                        struct error *error)
+bool ledger_read_input(struct ledger *ledger, struct packet *packet, struct error *error)
 {
-    ledger->intake->input_hash = input_hash;
-    return packet_check_inputs(packet, ledger->contract, error) &&
-           read_stream(ledger, packet, false, error) && read_stream(ledger, packet, true, error) &&
-           ordered_pool_drain(ledger->intake->thread_pool, error);
+    return packet_check_inputs(packet, ledger->contract, error) && read_stream(ledger, packet, false, error);
+}
+
+bool ledger_read_aborted(struct ledger *ledger, struct packet *packet, struct error *error)
+{
+    return read_stream(ledger, packet, true, error);
 }
 
 static bool settle_input(struct ledger *ledger, size_t index, struct error *error)

@@ -1,9 +1,97 @@
-/* Reads the ledger's entries back, as recompute/decoded_chunk.h says they are packed. */
+/* Reads the ledger's entries back: as batches of columns, and from those one at a time. */
 #include <assert.h>
 
 #include "base/clock.h"
-#include "recompute/decoded_chunk.h"
 #include "recompute/ledger.h"
+
+/* A decoded chunk's row in one spool. */
+struct stored_columns {
+    struct spool_reader reader;
+    struct span numbering;
+    struct unpacker in;
+};
+
+struct batch_walker {
+    const struct ledger *ledger;
+    size_t metric_column_count;
+    struct stored_columns records, metric;
+    struct ledger_batch batch;
+};
+
+/* Changes each number from the chunk's own to the ledger's. Above the flag bits is a number plus one, or 0.
+ */
+ALWAYS_INLINE void renumber(struct int_column *column, size_t count, struct span numbering, int flag_bits)
+{
+    for (size_t i = 0; numbering.length > 0 && i < count; i++) {
+        uint32_t number = 0;
+        size_t own = (size_t)(column->rows[i] >> flag_bits);
+        if (own > 0) {
+            assert(own * sizeof number <= numbering.length);
+            memcpy(&number, numbering.data + (own - 1) * sizeof number, sizeof number);
+            column->rows[i] = ((int64_t)number + 1) << flag_bits | (column->rows[i] & ((1 << flag_bits) - 1));
+        }
+    }
+}
+
+static void unpack_batch(struct batch_walker *walk)
+{
+    struct ledger_batch *batch = &walk->batch;
+    batch->aborted = batch->first_ordinal >= walk->ledger->input_count;
+    batch->dedup_roles = walk->ledger->dedup_roles + batch->first_ordinal;
+    for (size_t i = 0; i < RECORD_COLUMN_COUNT; i++) {
+        int_column_unpack(&walk->records.in, &batch->columns[i], batch->count);
+    }
+    for (size_t i = 0; i < walk->metric_column_count; i++) {
+        int_column_unpack(&walk->metric.in, &batch->metric_columns[i], batch->count);
+    }
+    renumber(&batch->columns[COLUMN_KEY], batch->count, walk->records.numbering, 0);
+    renumber(&batch->metric_columns[COLUMN_GROUP], batch->count, walk->metric.numbering, 1);
+}
+
+/* `records` is NULL for a metric's spool, whose rows have no count. */
+static enum read_result next_row(struct stored_columns *stored, int64_t *records, struct error *error)
+{
+    struct unpacker *row = &stored->reader.in;
+    enum read_result result = spool_next_row(&stored->reader, error);
+    if (result == READ_OK) {
+        stored->numbering = unpack_raw(row, unpack_unsigned(row));
+        if (records != NULL) {
+            *records = unpack_signed(row);
+        }
+        stored->in = unpacker_of(unpack_span(row));
+    }
+    return result;
+}
+
+bool ledger_walk_batches(const struct ledger *ledger, const struct metric *metric, batch_visitor *visit,
+                         void *context, struct error *error)
+{
+    struct batch_walker *walk = memory_new(1, sizeof *walk);
+    struct ledger_batch *batch = &walk->batch;
+    walk->ledger = ledger;
+    walk->records.reader.spool = &ledger->record_columns;
+    if (metric != NULL) {
+        walk->metric_column_count = metric_column_count(metric);
+        walk->metric.reader.spool = &ledger->metric_columns[metric - ledger->contract->metrics];
+    }
+    int64_t left = 0;
+    enum read_result result = READ_OK;
+    while (result == READ_OK && (result = next_row(&walk->records, &left, error)) == READ_OK) {
+        resources_show(ledger->resources, "adding up", "events", batch->first_ordinal, ledger->count);
+        bool ok = clock_check(error) && (metric == NULL || next_row(&walk->metric, NULL, error) == READ_OK);
+        for (; ok && left > 0; left -= (int64_t)batch->count) {
+            batch->count = (size_t)LESSER(left, INT_COLUMN_ROWS);
+            unpack_batch(walk);
+            ok = visit(context, batch, error);
+            batch->first_ordinal += (int64_t)batch->count;
+        }
+        result = ok ? READ_OK : READ_FAILED;
+    }
+    spool_reader_close(&walk->records.reader);
+    spool_reader_close(&walk->metric.reader);
+    free(walk);
+    return result == READ_END;
+}
 
 struct ledger_walker {
     const struct ledger *ledger;
@@ -16,98 +104,71 @@ struct ledger_walker {
     struct ledger_entry entry;
 };
 
-static uint32_t renumber(struct span numbering, uint64_t own)
+static bool visit_entries(void *context, const struct ledger_batch *batch, struct error *error)
 {
-    uint32_t number = 0;
-    assert(own * sizeof number < numbering.length);
-    memcpy(&number, numbering.data + own * sizeof number, sizeof number);
-    return number;
-}
-
-static inline void skip_metrics(struct unpacker *in, const struct input *input, const struct metric *from,
-                                const struct metric *to)
-{
-    for (const struct metric *metric = from; metric < to; metric++) {
-        if (entries_serve_metric(input, metric)) {
-            (void)unpack_unsigned(in);
-            for (size_t i = 0; i < metric->measure_count; i++) {
-                (void)unpack_decimal(in);
-            }
-        }
-    }
-}
-
-static bool walk_chunk(struct ledger_walker *walk, struct unpacker *row, struct error *error)
-{
-    const struct ledger *ledger = walk->ledger;
-    const struct metric *metrics = ledger->contract->metrics;
-    const struct metric *metrics_end = metrics + ledger->contract->metric_count;
+    struct ledger_walker *walk = context;
     const struct metric *metric = walk->metric;
-    struct span keys = unpack_raw(row, unpack_unsigned(row));
-    struct span groups = {0};
-    for (const struct metric *other = metrics; other < metrics_end; other++) {
-        struct span numbering = unpack_raw(row, unpack_unsigned(row));
-        groups = other == metric ? numbering : groups;
-    }
+    const struct int_column *columns = batch->columns;
     struct ledger_entry *entry = &walk->entry;
-    int64_t time_ms = 0;
-    int64_t kafka_ms = 0;
-    entry->aborted = entry->ordinal >= ledger->input_count;
-    for (struct unpacker in = unpacker_of(unpack_span(row)); in.at < in.end; entry->ordinal++) {
-        uint64_t head = unpack_unsigned(&in);
-        entry->faults = unpack_unsigned(&in);
-        uint64_t partition = unpack_unsigned(&in);
-        uint64_t key = unpack_unsigned(&in);
-        entry->time_ms = unpack_delta(&in, &time_ms);
-        entry->kafka_ms = unpack_delta(&in, &kafka_ms);
-        entry->input = (uint32_t)(partition >> ENTRY_PARTITION_BITS);
-        entry->partition = (int32_t)(partition & ((1U << ENTRY_PARTITION_BITS) - 1));
-        entry->position = walk->positions[entry->input]++;
-        entry->rowless_before = walk->rowless[entry->input];
-        entry->operation = (enum operation)(head >> ENTRY_CLASS_BITS & ((1U << ENTRY_OPERATION_BITS) - 1));
-        bool is_rowless = operation_has_no_row(entry->operation);
-        walk->rowless[entry->input] += is_rowless;
-        if (time_ms == TIME_NONE && walk->needs_time && !(is_rowless && walk->takes_rowless)) {
+    entry->aborted = batch->aborted;
+    for (size_t row = 0; row < batch->count; row++) {
+        int64_t head = columns[COLUMN_HEAD].rows[row];
+        uint32_t input = entry_head_input(head);
+        bool is_rowless = operation_has_no_row(entry_head_operation(head));
+        entry->position = walk->positions[input]++;
+        entry->rowless_before = walk->rowless[input];
+        walk->rowless[input] += is_rowless;
+        entry->time_ms = columns[COLUMN_EVENT_TIME].rows[row];
+        if ((entry->time_ms == TIME_NONE && walk->needs_time && !(is_rowless && walk->takes_rowless)) ||
+            (metric != NULL && metric->input->index != input)) {
             continue;
         }
-        const struct input *input = &ledger->contract->inputs[entry->input];
-        enum event_class class = (enum event_class)(head & ((1U << ENTRY_CLASS_BITS) - 1));
-        entry->dedup_role = (enum dedup_role)ledger->dedup_roles[entry->ordinal];
-        entry->class = entry->dedup_role >= DEDUP_REMOVED ? EVENT_DUPLICATE : class;
-        entry->marks = (uint32_t)(head >> (ENTRY_CLASS_BITS + ENTRY_OPERATION_BITS));
-        entry->key = key == 0 ? 0 : renumber(keys, key - 1) + 1;
-        if (metric != NULL && metric->input == input && !is_rowless) {
-            entry->time_ms = metric->clock == CLOCK_PROCESSING ? kafka_ms : time_ms;
-            skip_metrics(&in, input, metrics, metric);
-            head = unpack_unsigned(&in);
-            entry->group = renumber(groups, head >> 1);
-            entry->passes = (head & 1) != 0;
+        entry->ordinal = batch->first_ordinal + (int64_t)row;
+        entry->input = input;
+        entry->operation = entry_head_operation(head);
+        entry->marks = entry_head_marks(head);
+        entry->dedup_role = (enum dedup_role)batch->dedup_roles[row];
+        entry->class = entry->dedup_role >= DEDUP_REMOVED ? EVENT_DUPLICATE : entry_head_class(head);
+        entry->faults = (uint64_t)columns[COLUMN_FAULTS].rows[row];
+        entry->partition = (int32_t)columns[COLUMN_PARTITION].rows[row];
+        entry->key = (uint32_t)columns[COLUMN_KEY].rows[row];
+        entry->kafka_ms = columns[COLUMN_KAFKA_TIME].rows[row];
+        entry->passes = entry_head_class(head) == EVENT_ACCEPTED;
+        if (metric != NULL && !is_rowless) {
+            entry->time_ms = ledger_batch_times(batch, metric)[row];
+            entry->group = ledger_batch_group(batch, row);
+            entry->passes = (batch->metric_columns[COLUMN_GROUP].rows[row] & 1) != 0;
             for (size_t i = 0; i < metric->measure_count; i++) {
-                entry->values[i] = unpack_decimal(&in);
+                entry->values[i] = ledger_batch_value(batch, i, row);
             }
-            skip_metrics(&in, input, metric + 1, metrics_end);
-        } else {
-            entry->passes = class == EVENT_ACCEPTED;
-            skip_metrics(&in, input, metrics, time_ms != TIME_NONE ? metrics_end : metrics);
         }
-        if ((metric == NULL || metric->input == input) && !walk->visit(walk->context, entry, error)) {
+        if (!walk->visit(walk->context, entry, error)) {
             return false;
         }
     }
-    return clock_check(error);
+    return true;
 }
 
 static bool walk_chunks(struct ledger_walker *walk, struct error *error)
 {
-    const struct ledger *ledger = walk->ledger;
-    struct spool_reader reader = {.spool = &ledger->entries};
-    enum read_result result = READ_OK;
-    while (result == READ_OK && (result = spool_next_row(&reader, error)) == READ_OK) {
-        resources_show(ledger->resources, "adding up", "events", walk->entry.ordinal, ledger->count);
-        result = walk_chunk(walk, &reader.in, error) ? READ_OK : READ_FAILED;
+    return ledger_walk_batches(walk->ledger, walk->metric, visit_entries, walk, error);
+}
+
+static bool add_offsets(void *context, const struct ledger_batch *batch, struct error *error)
+{
+    (void)error;
+    struct offsets *offsets = context;
+    const struct int_column *columns = batch->columns;
+    for (size_t row = 0; !batch->aborted && row < batch->count; row++) {
+        offsets_add(&offsets[entry_head_input(columns[COLUMN_HEAD].rows[row])],
+                    (int32_t)columns[COLUMN_PARTITION].rows[row], columns[COLUMN_OFFSET].rows[row]);
     }
-    spool_reader_close(&reader);
-    return result == READ_END;
+    return true;
+}
+
+bool ledger_read_offsets(const struct ledger *ledger, struct offsets *offsets, struct error *error)
+{
+    return ledger_walk_batches(ledger, NULL, add_offsets, offsets, error);
 }
 
 bool ledger_walk(const struct ledger *ledger, size_t metric, entry_visitor *visit, void *context,

@@ -38,6 +38,8 @@ struct record {
     uint32_t input;      /* the index of the contract's input that it is from; 0 in other streams */
 };
 
+#define RECORD_OF_PLAIN_FILE ((struct record){PARTITION_NONE, .timestamp_ms = TIME_NONE})
+
 /* Records are packed as differences from the one before. Zero this at the start of a sequence. */
 struct record_trail {
     int64_t offset;
@@ -58,10 +60,14 @@ struct span record_header(const struct record *record, struct span name);
 /* "partition:offset", or "line:N". */
 void record_write_place(struct buffer *out, const struct record *record);
 
+struct block_source;
+
 /* Takes records one at a time. The record is a loan for the length of the call. */
 struct record_sink {
     bool (*take)(void *context, const struct record *record, struct error *error);
     void *context;
+    /* Optional: takes all the records of a source (wire/record_block.h), on several threads. */
+    bool (*take_blocks)(void *context, const struct block_source *source, struct error *error);
 };
 
 #endif

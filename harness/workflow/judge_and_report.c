@@ -168,26 +168,33 @@ static bool judge_with_queries(struct judged_packet *judged, struct workflow *wo
     return ok && judged_packet_keep_answers(judged, error);
 }
 
-bool judge_new_packet(struct run_result *result, struct workflow *workflow, const struct setup *own,
-                      struct cluster *cluster, struct error *error)
+static bool judge_written(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                          struct cluster *cluster, struct ledger *ledger, struct error *error)
 {
     struct judged_packet judged;
     /* A query has a process and files to clean up, and stops by itself at a signal. */
     struct interrupt_watch *watch =
         contract_has_query(own->contract) ? NULL : interrupt_watch_begin(workflow, NULL);
-    bool ok = judged_packet_load(&judged, workflow, result->packet_path, DEFINITIONS_RECORDED, error) &&
-              judge_with_queries(&judged, workflow, own, cluster, error) && clock_check(error) &&
-              report_store(judged.judgement, error) &&
-              record_and_report(result, workflow, judged.judgement, error);
+    bool ok = judged_packet_load(&judged, workflow, result->packet_path, DEFINITIONS_RECORDED, error);
+    judged.ledger = ledger;
+    ok = ok && judge_with_queries(&judged, workflow, own, cluster, error) && clock_check(error) &&
+         report_store(judged.judgement, error) &&
+         record_and_report(result, workflow, judged.judgement, error);
     judged_packet_close(&judged);
     interrupt_watch_end(watch);
     return ok;
 }
 
-bool judge_or_discard(struct run_result *result, struct workflow *workflow, const struct setup *own,
-                      bool is_written, struct error *error)
+bool judge_new_packet(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                      struct cluster *cluster, struct error *error)
 {
-    bool ok = is_written && judge_new_packet(result, workflow, own, NULL, error);
+    return judge_written(result, workflow, own, cluster, NULL, error);
+}
+
+bool judge_or_discard(struct run_result *result, struct workflow *workflow, const struct setup *own,
+                      bool is_written, struct ledger *ledger, struct error *error)
+{
+    bool ok = is_written && judge_written(result, workflow, own, NULL, ledger, error);
     if (!ok && result->packet_path != NULL &&
         (!is_written || run_status_of_error(error) == RUN_INPUT_ERROR)) {
         file_remove_tree(file_folder(&workflow->arena, result->packet_path));

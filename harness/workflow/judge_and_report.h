@@ -18,9 +18,10 @@ MUST_USE bool judge_new_packet(struct run_result *result, struct workflow *workf
                                struct cluster *cluster, struct error *error);
 
 /* The same for a packet whose inputs are still where they were. Its folder, if it has one, is removed unless
- * the packet `is_written` and its input is fit to be judged. */
+ * the packet `is_written` and its input is fit to be judged. It takes over the `ledger`, which is NULL unless
+ * it has read the whole input of a packet that is written. */
 MUST_USE bool judge_or_discard(struct run_result *result, struct workflow *workflow, const struct setup *own,
-                               bool is_written, struct error *error);
+                               bool is_written, struct ledger *ledger, struct error *error);
 
 /* Judges any packet, and leaves it as it is. Writes reports only if the workflow has an `out`. */
 MUST_USE bool judge_again(struct run_result *result, struct workflow *workflow, const char *path,

@@ -47,7 +47,8 @@ bool judged_packet_load(struct judged_packet *judged, struct workflow *workflow,
 bool judged_packet_judge(struct judged_packet *judged, struct workflow *workflow, struct error *error)
 {
     workflow_set_activity(workflow, "judging");
-    bool ok = judgement_new(&judged->judgement, judged->packet, judged->setup, error);
+    bool ok = judgement_new(&judged->judgement, judged->packet, judged->setup, judged->ledger, error);
+    judged->ledger = NULL;
     workflow_set_activity(workflow, NULL);
     return ok;
 }
@@ -62,6 +63,7 @@ bool judged_packet_open(struct judged_packet *judged, struct workflow *workflow,
 void judged_packet_close(struct judged_packet *judged)
 {
     judgement_free(judged->judgement);
+    ledger_free(judged->ledger);
     setup_free(judged->setup);
     packet_close(judged->packet);
     *judged = (struct judged_packet){0};

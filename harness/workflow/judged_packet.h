@@ -8,6 +8,7 @@ struct judged_packet {
     struct packet *packet;
     struct setup *setup;
     struct judgement *judgement;
+    struct ledger *ledger; /* optional, for judging to take over: see analysis_read_input */
 };
 
 /* Which YAML files a packet is read by. */

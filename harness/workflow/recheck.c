@@ -120,7 +120,7 @@ bool recheck_run(struct run_result *result, struct workflow *workflow, const str
         judged_packet_judge(&earlier, workflow, error) &&
         record(workflow, request, &earlier, &setup, &result->packet_path, error);
     judged_packet_close(&earlier);
-    ok = judge_or_discard(result, workflow, setup, ok, error);
+    ok = judge_or_discard(result, workflow, setup, ok, NULL, error);
     setup_free(setup);
     return ok;
 }

@@ -6,6 +6,7 @@
 #include "events/event_files.h"
 #include "packet/writer.h"
 #include "poll/poller.h"
+#include "wire/record_block.h"
 #include "workflow/clusters.h"
 #include "workflow/interrupt.h"
 #include "workflow/judge_and_report.h"
@@ -47,6 +48,11 @@ static bool take_event(void *context, const struct record *record, struct error 
     return reconciler->stream.take(reconciler->stream.context, record, error);
 }
 
+static bool take_event_blocks(void *context, const struct block_source *source, struct error *error)
+{
+    return record_blocks_give(source, ((struct reconciler *)context)->stream, error);
+}
+
 static const char *source_of(const char *path)
 {
     return span_is(span_of(path), "-") ? "standard input" : path;
@@ -76,7 +82,8 @@ static bool read_events(struct reconciler *reconciler, struct error *error)
         sources[i] = source_of(paths[i]);
     }
     reconciler->stream = packet_add_inputs(reconciler->writer, sources);
-    bool ok = read_files(reconciler, paths, (struct record_sink){take_event, reconciler}, error);
+    bool ok =
+        read_files(reconciler, paths, (struct record_sink){take_event, reconciler, take_event_blocks}, error);
     for (size_t i = 0; i < contract->input_count; i++) {
         const struct dumped_partitions *partitions = &reconciler->partitions[i];
         for (size_t j = 0; j < partitions->count; j++) {
@@ -241,17 +248,25 @@ bool reconcile_read_and_judge(struct run_result *result, struct workflow *workfl
                               const struct selection *selection, struct error *error)
 {
     struct reconciler reconciler = {workflow, request, setup, *selection};
-    bool ok = packet_writer_new(&reconciler.writer, result->packet_path, "reconcile", setup->pipeline->name,
+    struct ledger *ledger = NULL;
+    bool ok = ledger_new(&ledger, setup, LEDGER_FOR_PACKET, error) &&
+              packet_writer_new(&reconciler.writer, result->packet_path, "reconcile", setup->pipeline->name,
                                 setup, error);
     if (ok) {
         struct interrupt_watch *watch =
             interrupt_watch_begin(workflow, file_folder(&workflow->arena, result->packet_path));
+        packet_set_input_reader(reconciler.writer, ledger_chunk_reader(ledger));
         ok = read_inputs(&reconciler, error) && packet_writer_finish(reconciler.writer, error);
         interrupt_watch_end(watch);
     }
     workflow_set_activity(workflow, NULL);
+    /* If the ledger failed, the judge starts again from the packet, and says why. */
+    bool has_read_all = ok && packet_input_was_read(reconciler.writer);
     packet_writer_free(reconciler.writer);
-    return judge_or_discard(result, workflow, setup, ok, error);
+    if (!has_read_all) {
+        ledger_free(ledger);
+    }
+    return judge_or_discard(result, workflow, setup, ok, has_read_all ? ledger : NULL, error);
 }
 
 bool reconcile_run(struct run_result *result, struct workflow *workflow,

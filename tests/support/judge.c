@@ -255,7 +255,7 @@ static bool report_on(struct buffer *report, struct case_run *run, struct error 
     assert_ok(packet_writer_finish(run->writer, error), error);
     packet_writer_free(run->writer);
     assert_ok(packet_open(&packet, path, error), error);
-    bool is_judged = judgement_new(&judgement, packet, setup, error);
+    bool is_judged = judgement_new(&judgement, packet, setup, NULL, error);
     if (is_judged) {
         report_json(report, judgement);
     }

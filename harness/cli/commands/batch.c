@@ -157,7 +157,7 @@ static bool compute(const struct setup *setup, const char *const *paths, struct 
     struct buffer notes = {0};
     struct kept_events kept = {0};
     bool ok = event_files_require(paths, "--events", setup->contract, error) &&
-              ledger_new(&ledger, setup, false, error);
+              ledger_new(&ledger, setup, LEDGER_FOR_BATCH, error);
     kept.ledger = ok ? ledger_input(ledger) : kept.ledger;
     ok = ok &&
          event_files_read(&(struct event_files){setup, paths, hints, &notes},

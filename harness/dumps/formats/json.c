@@ -3,8 +3,10 @@
 #include <ctype.h>
 
 #include "dumps/dump.h"
+#include "dumps/line_blocks.h"
 #include "wire/changelog.h"
 #include "wire/json/scan.h"
+#include "wire/record_block.h"
 
 enum {
     TOPIC,
@@ -185,18 +187,30 @@ static bool take_value(struct json_dump *dump, struct span text, int64_t line, s
     return dump->sink.take(dump->sink.context, &record, error);
 }
 
-static bool read_lines(struct json_dump *dump, struct error *error)
+static bool keeps_line(struct span *line)
+{
+    /* Files that were joined with cat each bring their byte order mark. */
+    if (line->length >= 3 && line->data[0] == '\xef' && span_starts(*line, "\xef\xbb\xbf")) {
+        *line = span_after(*line, 3);
+    }
+    return !dump_is_tool_noise(*line);
+}
+
+static bool read_lines(struct json_dump *dump, struct resources resources, struct error *error)
 {
     struct span line;
     enum read_result result;
     for (int64_t number = byte_stream_line(dump->source);
          (result = byte_stream_read_line(dump->source, &line, error)) == READ_OK; number++) {
-        /* Files that were joined with cat each bring their byte order mark. */
-        if (line.length >= 3 && line.data[0] == '\xef' && span_starts(line, "\xef\xbb\xbf")) {
-            line = span_after(line, 3);
-        }
-        if (!dump_is_tool_noise(line) && !take_value(dump, line, number, error)) {
+        bool was_undecided = dump->wrapping == UNDECIDED;
+        if (keeps_line(&line) && !take_value(dump, line, number, error)) {
             return false;
+        }
+        struct file_rest rest;
+        if (was_undecided && dump->wrapping == BARE && byte_stream_find_rest(dump->source, &rest)) {
+            return line_blocks_read(
+                &(struct line_blocks_request){rest, RECORD_BLOCK_BYTES, keeps_line, resources}, dump->sink,
+                error);
         }
     }
     return result == READ_END;
@@ -376,7 +390,8 @@ static bool read_json(struct dump_request *request, struct byte_stream *source, 
     request->is_array = !by_line && span_starts(span_trim(body), "[");
     bool ok = enter_wrapper(&dump, request, &wrapped, error);
     request->is_array |= wrapped;
-    ok = ok && (by_line && !wrapped ? read_lines(&dump, error) : read_values(&dump, wrapped, error));
+    ok = ok && (by_line && !wrapped ? read_lines(&dump, request->resources, error)
+                                    : read_values(&dump, wrapped, error));
     json_query_free(&dump.query);
     buffer_free(&dump.topic);
     buffer_free(&dump.headers);

@@ -286,7 +286,8 @@ static struct outcome judge(const struct trial *trial, struct arena *arena)
     }
     assert_ok(packet_writer_finish(writer, &error), &error);
     packet_writer_free(writer);
-    assert_ok(packet_open(&packet, path, &error) && judgement_new(&judgement, packet, setup, &error), &error);
+    assert_ok(packet_open(&packet, path, &error) && judgement_new(&judgement, packet, setup, NULL, &error),
+              &error);
     file_remove_tree(folder);
     struct outcome outcome = {judgement->overall.verdict,
                               judgement->analysis->comparisons.items[0]->coverage->period,

@@ -130,7 +130,8 @@ static void check_row(void **state)
     assert_ok(packet_writer_new(&writer, path, "run", "test", setup, &error), &error);
     write_history(writer, row->history);
     packet_writer_free(writer);
-    assert_ok(packet_open(&packet, path, &error) && judgement_new(&judgement, packet, setup, &error), &error);
+    assert_ok(packet_open(&packet, path, &error) && judgement_new(&judgement, packet, setup, NULL, &error),
+              &error);
     file_remove_tree(folder);
     const struct sla_result *result = &judgement->health.slas.items[judgement->health.slas.count - 1];
     assert_string_equal(result->observed_text != NULL ? result->observed_text : "",
