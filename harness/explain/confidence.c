@@ -129,7 +129,8 @@ static bool parts_overlap(const struct wrong_cell *cell, const struct fit *fit)
     return overlap;
 }
 
-static void search_pairs(struct cell_search *search, const struct target *target)
+/* Those with a family of known fate, or the others. */
+static void search_pairs(struct cell_search *search, const struct target *target, bool with_known)
 {
     struct wrong_cell *cell = &search->cell;
     struct fits *fits = &search->fits;
@@ -139,7 +140,8 @@ static void search_pairs(struct cell_search *search, const struct target *target
             const struct family *a = &cell->families.items[i];
             const struct family *b = &cell->families.items[j];
             double size = search_size(a) * search_size(b);
-            if (a->cause != b->cause && !a->is_unusual && !b->is_unusual &&
+            if ((a->known_fate != NULL || b->known_fate != NULL) == with_known &&
+                (a->cause != b->cause || with_known) && !a->is_unusual && !b->is_unusual &&
                 size * cell->explainer->odds.single <= 30 && size <= 1e9) {
                 (void)search_run(cell, target, a, b, fits);
             }
@@ -175,8 +177,9 @@ void confidence_search(struct cell_search *search)
         return;
     }
     search_singles(search, &target);
+    search_pairs(search, &target, true);
     if (!has_candidate(search)) {
-        search_pairs(search, &target);
+        search_pairs(search, &target, false);
     }
     if (!has_candidate(search) && target.tolerance > target.slack) {
         target.slack = target.tolerance;
@@ -194,13 +197,44 @@ const struct fit *confidence_rule_fit(const struct cell_search *search, const st
     return NULL;
 }
 
+static bool has_known_part(const struct fit *fit)
+{
+    return fit->families[0]->known_fate != NULL ||
+           (fit->families[1] != NULL && fit->families[1]->known_fate != NULL);
+}
+
 const struct fit *confidence_most_specific(const struct cell_search *search, const struct fit *fit)
 {
     const struct fit *first = search->fits.items;
+    for (const struct fit *other = first; other < first + search->fits.count; other++) {
+        if (other->set == fit->set && has_known_part(other)) {
+            return other;
+        }
+    }
     while (first->set != fit->set || (first->families[1] != NULL) != (fit->families[1] != NULL)) {
         first++;
     }
     return first;
+}
+
+/* Whether the fit gives its own cause to an event whose fate is known to be another. */
+static bool takes_known_event(const struct wrong_cell *cell, const struct fit *fit)
+{
+    bool *is_known = memory_new(cell->record_count, sizeof *is_known);
+    bool takes = false;
+    for (size_t i = 0; i < cell->families.count; i++) {
+        const struct family *family = &cell->families.items[i];
+        for (size_t j = 0; family->known_fate != NULL && j < family->moves.count; j++) {
+            is_known[family->moves.items[j].record] = true;
+        }
+    }
+    for (size_t part = 0; part < 2 && fit->families[part] != NULL; part++) {
+        for (size_t i = 0; fit->families[part]->known_fate == NULL && i < fit->parts[part].count; i++) {
+            takes |= is_known[fit->parts[part].items[i].record];
+        }
+    }
+    free(is_known);
+    return takes;
 }
 
 static bool has_equal_version(const struct wrong_cell *cell, uint32_t index)
@@ -269,15 +303,16 @@ const struct fit *confidence_confident_fit(const struct cell_search *search)
         }
     }
     best = confidence_most_specific(search, best);
-    return !search->knows_cause && has_doubtful_edge(&search->cell, best) ? NULL : best;
+    bool is_doubtful = has_doubtful_edge(&search->cell, best) || takes_known_event(&search->cell, best);
+    return is_doubtful && !search->knows_cause ? NULL : best;
 }
 
-static void conclude_part(struct wrong_cell *cell, const struct cause *cause, struct moves named,
+static void conclude_part(struct wrong_cell *cell, const struct family *family, struct moves named,
                           struct moves fitted, enum evidence evidence, const char *detail)
 {
-    struct finding *finding = wrong_cell_conclude(cell, cause, named, evidence, NULL);
-    if (cause->describe != NULL) {
-        cause->describe(cell, fitted, finding);
+    struct finding *finding = wrong_cell_conclude(cell, family->cause, named, evidence, family->known_fate);
+    if (family->cause->describe != NULL && family->known_fate == NULL) {
+        family->cause->describe(cell, fitted, finding);
     }
     if (detail != NULL) {
         finding->detail = arena_printf(&cell->comparison->analysis->arena, "%s; the likeliest: %s", detail,
@@ -325,7 +360,7 @@ static void conclude_candidates(struct cell_search *search, const struct fit *le
                                : arena_printf(&cell->arena, "%s%zu sets of events fit",
                                               crowded ? "at least " : "", interner_count(&sets));
     for (size_t part = 0; part < 2 && lead->families[part] != NULL; part++) {
-        conclude_part(cell, lead->families[part]->cause,
+        conclude_part(cell, lead->families[part],
                       alone ? lead->parts[part] : (struct moves){all.items, all.count}, lead->parts[part],
                       EVIDENCE_CANDIDATES, detail);
     }
@@ -346,7 +381,8 @@ void confidence_conclude(struct cell_search *search, const struct fit *fit)
             ->severity = SEVERITY_WARN;
     } else if (lead == NULL) {
         bool searched = cell->records != NULL && cell->explainer->work_left >= 0;
-        conclude_part(cell, &cause_unexplained, (struct moves){0}, (struct moves){0}, EVIDENCE_NONE, NULL);
+        conclude_part(cell, &(struct family){&cause_unexplained}, (struct moves){0}, (struct moves){0},
+                      EVIDENCE_NONE, NULL);
         if (!searched) {
             struct findings *findings = &cell->comparison->analysis->findings;
             findings->items[findings->count - 1].detail =
@@ -357,7 +393,7 @@ void confidence_conclude(struct cell_search *search, const struct fit *fit)
         conclude_candidates(search, lead);
     }
     for (size_t part = 0; fit != NULL && part < 2 && fit->families[part] != NULL; part++) {
-        conclude_part(cell, fit->families[part]->cause, fit->parts[part], fit->parts[part],
+        conclude_part(cell, fit->families[part], fit->parts[part], fit->parts[part],
                       fit->families[part]->proof ? EVIDENCE_PROVEN : EVIDENCE_EXACT, NULL);
     }
 }

@@ -25,7 +25,7 @@ const struct fit *confidence_rule_fit(const struct cell_search *search, const st
 /* The one fit that may be stated with confidence on this cell's figures alone; or NULL. */
 const struct fit *confidence_confident_fit(const struct cell_search *search);
 
-/* The most specific cause's fit for the same events. */
+/* For the same events, the fit that uses a known fate, or else that of the most specific cause. */
 const struct fit *confidence_most_specific(const struct cell_search *search, const struct fit *fit);
 
 /* Adds the cell's findings: for `fit` if there is one, else for all the candidates, else `unexplained`. */

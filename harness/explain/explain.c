@@ -245,6 +245,7 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
     odds_free(&explainer.odds);
     wrong_groups_release(&explainer.wrong_groups);
     traits_free(&explainer.traits);
+    free(explainer.trait_rules.items);
     interner_free(&explainer.dropped);
     interner_free(&explainer.accepted);
     interner_free(&explainer.watermark_events);

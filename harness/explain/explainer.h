@@ -12,6 +12,13 @@ struct late_changes {
     bool are_deletes;
 };
 
+/* "Every event with this trait was left out", as the cells that it explains alone have shown. */
+struct trait_rule {
+    uint32_t trait;
+    const struct cause *cause;
+    const char *detail;
+};
+
 struct explainer {
     struct comparison *comparison;
     struct odds odds;
@@ -19,6 +26,7 @@ struct explainer {
     int64_t judged_events;
     size_t first_finding; /* of those about this comparison */
     struct traits traits;
+    LIST(struct trait_rule) trait_rules;
     int64_t work_left; /* bounds all its searches together */
     /* Losses that count against max_dropped, and the findings that fail if it is exceeded. */
     struct interner dropped;

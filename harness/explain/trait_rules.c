@@ -31,6 +31,9 @@ static unsigned claiming_roles(int sign)
     return sign < 0 ? ROLE_LATE | ROLE_DEAD_LETTERED : ROLE_HAS_DUPLICATES;
 }
 
+/* Once events that came in time have shown a rule, lateness claims only what the pipeline may drop. */
+static const unsigned EXCUSING_ROLES = ROLE_DROPPABLE | ROLE_ON_LATE_TOPIC | ROLE_DEAD_LETTERED;
+
 /* The change that gives the cell's first count and sum; 0 if none does. */
 static int find_change(const struct trait_score *score, const struct target *target)
 {
@@ -115,7 +118,7 @@ static bool is_convincing(const struct explainer *explainer, const struct trait_
            score->log_luck + log10((double)interner_count(&traits->texts)) <= LOG_LUCK_MAX;
 }
 
-static struct moves select_trait(struct wrong_cell *cell, uint32_t trait, int change)
+static struct moves select_trait(struct wrong_cell *cell, uint32_t trait, int change, unsigned claiming)
 {
     struct moves moves = wrong_cell_select(cell, change, ROLE_COUNTED, 0, 0);
     size_t kept = 0;
@@ -123,11 +126,26 @@ static struct moves select_trait(struct wrong_cell *cell, uint32_t trait, int ch
     for (size_t i = 0; i < moves.count; i++) {
         const struct cell_record *record = moved_record(cell, moves, i);
         if (record_has_trait(record, trait)) {
-            is_claimed &= (record->roles & claiming_roles(change)) != 0;
+            is_claimed &= (record->roles & claiming) != 0;
             moves.items[kept++] = moves.items[i];
         }
     }
     return (struct moves){moves.items, is_claimed ? 0 : kept};
+}
+
+void trait_rules_offer(struct wrong_cell *cell)
+{
+    for (size_t i = 0; i < cell->explainer->trait_rules.count; i++) {
+        const struct trait_rule *rule = &cell->explainer->trait_rules.items[i];
+        struct moves moves = wrong_cell_select(cell, -1, ROLE_COUNTED, 0, EXCUSING_ROLES);
+        size_t kept = 0;
+        for (size_t j = 0; j < moves.count; j++) {
+            moves.items[kept] = moves.items[j];
+            kept += record_has_trait(moved_record(cell, moves, j), rule->trait);
+        }
+        wrong_cell_offer(cell, (struct family){rule->cause, SHAPE_ALL, .is_confirmed = true,
+                                               .moves = {moves.items, kept}, .known_fate = rule->detail});
+    }
 }
 
 static void conclude(struct explainer *explainer, uint32_t trait, int change, enum evidence evidence,
@@ -139,20 +157,26 @@ static void conclude(struct explainer *explainer, uint32_t trait, int change, en
     const struct cause *cause = change > 0   ? &cause_fan_out
                                 : !is_filter ? &cause_events_missing
                                              : &cause_filter_mismatch;
+    struct arena *arena = &comparison->analysis->arena;
+    const char *fate = change < 0 ? "left out, but the contract counts them"
+                                  : arena_printf(arena, "counted %d times", change + 1);
+    const char *detail = arena_printf(arena, "every event with %s was %s%s",
+                                      trait_text(&explainer->traits, trait), fate, rival);
+    bool is_known = change < 0 && evidence == EVIDENCE_EXACT;
+    if (is_known) {
+        LIST_PUSH(explainer->trait_rules, (struct trait_rule){trait, cause, detail});
+    }
     for (uint32_t index = 0; index < comparison->cells.count; index++) {
         if (!cell_awaits_cause(&comparison->cells.items[index]) || comparison->cells.items[index].repeated) {
             continue;
         }
         struct wrong_cell cell;
         wrong_cell_open(&cell, explainer, index);
-        struct moves moves = select_trait(&cell, trait, change);
+        struct moves moves =
+            select_trait(&cell, trait, change, is_known ? EXCUSING_ROLES : claiming_roles(change));
         if (moves.count > 0 && (cell.published != NULL ? wrong_cell_reproduces(&cell, moves, cell.published)
                                                        : change < 0 && (int64_t)moves.count == cell.events)) {
-            const char *fate = change < 0 ? "left out, but the contract counts them"
-                                          : arena_printf(&cell.arena, "counted %d times", change + 1);
-            (void)wrong_cell_conclude(&cell, cause, moves, evidence,
-                                      arena_printf(&cell.arena, "every event with %s was %s%s",
-                                                   trait_text(&explainer->traits, trait), fate, rival));
+            (void)wrong_cell_conclude(&cell, cause, moves, evidence, detail);
         }
         wrong_cell_close(&cell);
     }

@@ -9,6 +9,9 @@
  * N times" (+1), if such a rule holds across the metric. */
 MUST_USE bool trait_rules_explain(struct explainer *explainer, int sign, struct error *error);
 
+/* Offers the events that those rules leave out, for a cell that has some other fault as well. */
+void trait_rules_offer(struct wrong_cell *cell);
+
 /* If the events that cells lack are the greatest or least of all, gives those a trait (trait_ranges.c). */
 MUST_USE bool trait_ranges_find(struct explainer *explainer, struct error *error);
 

@@ -55,6 +55,9 @@ struct family {
     bool is_confirmed; /* other cells show that it holds */
     unsigned rule;     /* for SHAPE_ALL: the roles that pick the moves, so that other cells can confirm it */
     struct moves moves;
+    /* For SHAPE_ALL: what other cells show to happen to all such events. No other cause is then sure of them.
+     */
+    const char *known_fate;
 };
 
 struct wrong_cell {

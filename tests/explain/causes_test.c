@@ -4,6 +4,12 @@
 
 /* x belongs to the first window, and comes when the clock stands at 687: 57 s past the allowed lateness. */
 #define WITH_LATE_X "s0-34 x,at=590,amount=1234.56 s35-119"
+/* Four cells show that negative amounts are left out. */
+#define NEGATIVES " ~s40,amount=-11.13 ~s41,amount=-222.27 ~s70,amount=-3333.31 ~s100,amount=-47.49"
+#define NO_NEGATIVES "* -s40 -s41 -s70 -s100"
+#define FOUND_NEGATIVES                                                                                      \
+    "filter_mismatch exact s40, filter_mismatch exact s41, filter_mismatch exact s70, filter_mismatch "      \
+    "exact s100"
 #define THREE_GREATEST "~s8,amount=9500.25 ~s45,amount=9700.75 ~s71,amount=9900.33"
 
 /* Whatever the events, it prints a row for the tills a and b, and for these. */
@@ -30,6 +36,19 @@ static const struct judge_case cases[] = {
 
     {"late_dropped: a correction that moves an event is one event", "s0-119 s8,till=b,revision=2", "s0-119",
      "complete; metric.lateness.max_dropped=1", "pass; causes: late_dropped; /summary has (1 event,"},
+    {"late_dropped: not an event that other cells show to be left out anyway",
+     "s0-30 x,at=590,amount=-1234.56 s31-119" NEGATIVES, NO_NEGATIVES " -x", "complete",
+     "fail; found: " FOUND_NEGATIVES ", filter_mismatch exact x"},
+    {"late_dropped: beside such an event, it names only its own",
+     "s0-30 x,at=590,amount=-1234.56 s31-34 y,at=591,amount=765.43 s35-119" NEGATIVES, NO_NEGATIVES " -x -y",
+     "complete", "fail; found: " FOUND_NEGATIVES ", filter_mismatch exact x, late_dropped exact y"},
+    {"late_dropped: such an event too, if the contract allows its loss",
+     "s0-34 x,at=590,amount=-1234.56 s35-119" NEGATIVES, NO_NEGATIVES " -x",
+     "complete; metric.lateness.max_dropped=1",
+     "fail; found: " FOUND_NEGATIVES ", late_dropped exact accepted x"},
+    {"events_lost: not sure of a run with an event that other cells show to be left out anyway",
+     "s0-119 ~s8,amount=-1234.56" NEGATIVES, NO_NEGATIVES " -s6-10/2", "complete",
+     "fail; /summary has filter_mismatch (4), possibly events_lost (1)"},
 
     {"duplicate_counted: copies that were counted", "s0-9 s4 s4 s6 s10-119", "*", "complete",
      "fail; found: duplicate_counted exact s4 s6"},

@@ -9,6 +9,7 @@ static void propose(struct wrong_cell *cell)
     wrong_cell_offer_surplus(cell, &cause_filter_mismatch, ROLE_FILTERED);
     wrong_cell_offer(cell,
                      (struct family){&cause_filter_mismatch, SHAPE_ALL, SPLIT_TOGETHER, .moves = moves});
+    trait_rules_offer(cell);
 }
 
 static bool explain_together(struct explainer *explainer, struct error *error)
