@@ -11,6 +11,7 @@
 #include "drill/driver.h"
 #include "drill/pacing.h"
 #include "reference/processor.h"
+#include "traffic/fault.h"
 
 static bool run_plan(void *context, struct step_sink sink, struct error *error)
 {
@@ -35,6 +36,9 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
     for (size_t i = 0; i < feed.fault_count && feed.intent.irreversible_fault == NULL; i++) {
         feed.intent.irreversible_fault =
             plan_fault_is_irreversible(plan, i) ? plan_fault(plan, i).kind : NULL;
+    }
+    for (size_t i = 0; i < feed.fault_count; i++) {
+        feed.drawn_faults |= (uint64_t)(plan_fault_at(plan, i)->drawn != NULL) << i;
     }
     for (size_t i = 0; i < INPUTS_MAX; i++) {
         feed.intent.partitions[i] = plan_partition_count(plan, i);

@@ -15,10 +15,11 @@ struct feed {
     struct fault_fact (*fault)(void *context, size_t index); /* as it stands now */
     size_t fault_count;
     struct intent intent;
-    double speed;      /* event time per wall time; 0 for as fast as the pipeline allows */
-    bool is_real_time; /* its steps are due at event times, which pass as wall time does */
-    bool starts_now;   /* and they are the wall clock's own */
-    const char *name;  /* marks its records on a topic that others read */
+    double speed;          /* event time per wall time; 0 for as fast as the pipeline allows */
+    bool is_real_time;     /* its steps are due at event times, which pass as wall time does */
+    bool starts_now;       /* and they are the wall clock's own */
+    const char *name;      /* marks its records on a topic that others read */
+    uint64_t drawn_faults; /* a bit for each that `random` chose */
 };
 
 struct drill_progress {

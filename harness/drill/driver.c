@@ -34,6 +34,7 @@ void driver_init(struct driver *driver, struct drill_state *drill)
 void driver_record_faults(struct driver *driver)
 {
     const struct feed *feed = &driver->drill->request->feed;
+    uint64_t drawn = feed->drawn_faults;
     for (size_t i = 0; i < feed->fault_count; i++) {
         struct fault_fact fault = feed->fault(feed->context, i);
         fault.began_ms = driver->faults[i].began_ms;
@@ -43,8 +44,12 @@ void driver_record_faults(struct driver *driver)
         if (miss != NULL) {
             fault.hits = 0;
             fault.note = miss;
+            drawn &= ~(UINT64_C(1) << i);
         }
         packet_set_fault(driver->drill->writer, i, &fault);
+    }
+    if (feed->drawn_faults != 0) {
+        packet_set_integer(driver->drill->writer, META_DRAWN_FAULTS, (int64_t)drawn);
     }
 }
 

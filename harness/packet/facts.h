@@ -43,7 +43,10 @@
 #define META_SENDING "sending_ms"  /* from the first send to the last acknowledgement */
 /* Set if a baseline is used in place of the events: the command that would read them. */
 #define META_WITH_EVENTS "with_events"
-#define META_SENDS "sends."         /* + acknowledged, failed, unknown */
+#define META_SENDS "sends." /* + acknowledged, failed, unknown */
+/* A bit for each fault that `random` drew, unless the drill failed to carry it out. Unset if there is none.
+ */
+#define META_DRAWN_FAULTS "drawn_faults"
 #define META_EDGE_CASE "edge_case." /* + the event time at which it begins: what was sent, and advice */
 
 /* Of a live capture. Together they say that a topic's stream holds every committed record that was stamped at

@@ -159,6 +159,7 @@ struct feed replay_feed(struct replay *replay)
                         .fault_count = packet_facts(replay->recorded->packet)->faults.count,
                         .intent.irreversible_fault = "replay",
                         .speed = replay->request.speed};
+    feed.drawn_faults = (uint64_t)facts_integer(packet_facts(replay->recorded->packet), META_DRAWN_FAULTS, 0);
     memcpy(feed.intent.partitions, replay->recorded->partition_counts, sizeof feed.intent.partitions);
     return feed;
 }

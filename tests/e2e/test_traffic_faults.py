@@ -52,6 +52,24 @@ def test_the_reference_pipeline_is_exact(
         assert all(fault["hits"] > 0 for fault in report["faults"])
 
 
+@pytest.mark.parametrize(
+    ("written", "status"), [([], PASS), ([{"pause_partition": {"for": "1h", "hold": "0s"}}], INCONCLUSIVE)]
+)
+def test_a_drawn_fault_may_miss_and_a_written_one_may_not(
+    paritydrill_fast: Product, written: list[Any], status: int
+) -> None:
+    """The first pause leaves nothing to a later one of the same partition."""
+    faults = [
+        {"pause_partition": {"hold": "0s"}},
+        {"random": {"count": 3, "kinds": ["pause_partition"]}},
+        *written,
+    ]
+    path = paritydrill_fast.write("drawn.yaml", {"scenario": "drawn", "seed": 2, "faults": faults})
+    report = paritydrill_fast.judge("run", path, "--set", "traffic.events=1000").expect(status).report
+    assert {fault["hits"] > 0 for fault in report["faults"][1:4]} == {True, False}
+    assert ("fault 5" if written else "that `random` drew touched none") in summary(report, "faults")
+
+
 @pytest.mark.parametrize("name", CONTRACTS)
 def test_they_suit_other_contracts_or_say_why_not(paritydrill_fast: Product, name: str) -> None:
     misfits = {

@@ -39,6 +39,7 @@ struct case_run {
     const char *given[CASE_SETTINGS_MAX];
     size_t given_count;
     struct packet_writer *writer;
+    size_t fault_count;
 };
 
 /* What follows the prefix; NULL if the text does not begin with it. */
@@ -186,7 +187,7 @@ static void write_fault(struct case_run *run, struct span words)
     fault.began_ms = time_ms_of(take_number(&words));
     fault.ended_ms = time_ms_of(take_number(&words));
     fault.pauses = strcmp(fault.kind, "pause_partition") == 0;
-    packet_set_fault(run->writer, 0, &fault);
+    packet_set_fault(run->writer, run->fault_count++, &fault);
 }
 
 /* As packet format 1 has it. */
