@@ -37,6 +37,11 @@ def end_of(day: Any) -> datetime:
     return (start.astimezone(UTC) if BUG == "24-hours" else start) + timedelta(days=1)
 
 
+def watermark(state: dict[str, Any]) -> datetime:
+    times = [each for each in state["times"].values() if each != NEVER or BUG != "seen-partitions"]
+    return min(times, default=NEVER)
+
+
 def take(state: dict[str, Any], partition: int, raw: bytes) -> None:
     try:
         name, at, shop, amount = parse(raw)
@@ -44,7 +49,8 @@ def take(state: dict[str, Any], partition: int, raw: bytes) -> None:
         return
     identity = {"by-bytes": raw, "by-partition": (name, partition)}.get(BUG, name)
     day = at.astimezone(ZONE).date()
-    if identity not in state["seen"] and end_of(day) + LATENESS > min(state["times"].values()):
+    is_forgotten = BUG == "forgets-closed" and end_of(day) + timedelta(days=10) < watermark(state)
+    if identity not in state["seen"] and (end_of(day) + LATENESS > watermark(state) or is_forgotten):
         state["cells"].setdefault((day, shop), []).append(amount)
     state["seen"][identity] = True
     if BUG == "small-cache" and len(state["seen"]) > 500:
@@ -55,7 +61,7 @@ def take(state: dict[str, Any], partition: int, raw: bytes) -> None:
 def closed_rows(state: dict[str, Any]) -> list[str]:
     rows = []
     for day, shop in list(state["cells"]):
-        if end_of(day) + LATENESS <= min(state["times"].values()):
+        if end_of(day) + LATENESS <= watermark(state):
             events = state["cells"].pop((day, shop))
             amounts = [each for each in events if each is not None]
             figures = [sum(amounts), max(amounts + [Decimal(0)] * (BUG == "max-from-0"))] if amounts else []
@@ -82,6 +88,8 @@ def main() -> None:
     if checkpoint.exists():
         state = pickle.loads(checkpoint.read_bytes())
         state["seen"] = {} if BUG == "ids-not-saved" else state["seen"]
+        if BUG == "groups-saved-as-text":
+            state["cells"] = {(day, str(shop)): cell for (day, shop), cell in state["cells"].items()}
         for each in partitions if BUG == "resumes-at-end" else []:
             state["next"][each] = consumer.get_watermark_offsets(TopicPartition(topic, each))[1]
     consumer.assign(

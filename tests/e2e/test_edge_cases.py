@@ -45,6 +45,8 @@ BUGS = [
     ("restart-twice", "ids-not-saved", "copies and corrections after it"),
     ("restart-twice", "resumes-at-end", "events during a restart"),
     ("restart-as-window-closes", "rows-after-commit", "a kill as a window closed"),
+    ("restart-with-awkward-values", "groups-saved-as-text", "a restart between events with odd text in shop"),
+    ("very-late-events", "forgets-closed", "events that are days or weeks late"),
     ("last-moment-events", "short-wait", "late events just inside the allowed lateness"),
     ("calendar", "24-hours", "the day when the clocks go back"),
 ]
@@ -70,6 +72,11 @@ def test_only_the_job_with_the_bug_fails(
     drill(paritydrill_fast, scenario, "none").expect(PASS)
     notes = drill(paritydrill_fast, scenario, bug).expect(FAIL).report["notes"]
     assert any(note in each for each in notes), notes
+
+
+def test_a_watermark_must_wait_for_a_partition_that_has_sent_nothing(paritydrill_fast: Product) -> None:
+    drill(paritydrill_fast, "lagging-partition", "none").expect(PASS)
+    drill(paritydrill_fast, "lagging-partition", "seen-partitions").expect(FAIL)
 
 
 def test_the_hint_that_a_failure_names_rules_it_out(paritydrill: Product) -> None:

@@ -144,13 +144,23 @@ static void offer_spelling(struct builder *builder, enum value_spelling spelling
     buffer_free(&text);
 }
 
+/* Restarts are slow, so such a row goes only to the first field that can hold it. */
+static bool may_restart(const struct builder *builder, const struct value_row *row)
+{
+    bool is_taken = false;
+    for (size_t i = 0; i < builder->cases->count; i++) {
+        is_taken |= span_starts(span_of(builder->cases->items[i].label), row->label);
+    }
+    return !is_taken && pipeline_can_restart(builder->run->fault.plan->setup->pipeline);
+}
+
 static bool suits(const struct builder *builder, const struct value_row *row)
 {
     /* A pipeline need not check a field that only places its events. */
     bool is_unread = row->kind == VALUES_MALFORMED && builder->use == USE_KEY;
     return edge_wants(builder->run, row->kind) && (row->classes & builder->class) != 0 &&
            (row->needs == 0 || (row->needs & builder->use) != 0) && (row->unless & builder->use) == 0 &&
-           !is_unread;
+           !is_unread && (row->kind != VALUES_RESTART || may_restart(builder, row));
 }
 
 static void add_row(struct builder *builder, const struct value_row *row)
@@ -171,6 +181,7 @@ static void add_row(struct builder *builder, const struct value_row *row)
         item->is_alike = row->needs == USE_UNIQUE;
         item->is_malformed = row->kind == VALUES_MALFORMED;
         item->is_at_window_end = row->is_at_window_end;
+        item->restarts = row->kind == VALUES_RESTART;
     }
 }
 

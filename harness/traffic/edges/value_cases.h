@@ -11,7 +11,8 @@ enum value_case_kind {
     VALUES_NULLS,
     VALUES_TEXT,
     VALUES_SPELLINGS,
-    VALUES_MALFORMED
+    VALUES_MALFORMED,
+    VALUES_RESTART
 };
 
 /* What one event of a case gets. A zeroed one stays ordinary. */
@@ -32,6 +33,7 @@ struct value_case {
     bool is_alike; /* each turn is taken once, by events that are alike in all else */
     bool is_malformed;
     bool is_at_window_end;
+    bool restarts; /* halfway, so that the values have to outlast a checkpoint */
 };
 
 struct value_cases {

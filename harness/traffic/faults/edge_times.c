@@ -14,10 +14,11 @@ enum {
 enum time_kind {
     CALENDAR,
     LATENESS,
-    RESTART
+    RESTART,
+    MUCH_LATER
 };
 
-static const char *const kind_names[] = {"calendar", "lateness", "restart", NULL};
+static const char *const kind_names[] = {"calendar", "lateness", "restart", "much_later", NULL};
 
 static const struct key keys[] = {EDGE_KEY_KINDS(kind_names), {0}};
 
@@ -51,14 +52,16 @@ static bool sends(const struct edge_run *run, enum time_kind kind)
     const struct setup *setup = run->fault.plan->setup;
     return edge_wants(run, kind) &&
            (kind == CALENDAR ||
-            (kind == LATENESS ? has_windows(setup->contract) : pipeline_can_restart(setup->pipeline)));
+            (kind == RESTART ? pipeline_can_restart(setup->pipeline) : has_windows(setup->contract)));
 }
 
 static const char *fit(struct fault *fault)
 {
     struct edge_run *run = (struct edge_run *)fault;
     const char *reason = edge_fit(run);
-    return reason != NULL || sends(run, CALENDAR) || sends(run, LATENESS) || sends(run, RESTART) ? reason
+    return reason != NULL || sends(run, CALENDAR) || sends(run, LATENESS) || sends(run, RESTART) ||
+                   sends(run, MUCH_LATER)
+               ? reason
            : edge_wants(run, RESTART) ? EDGE_CANNOT_RESTART
                                       : "no metric has windows, so no event is late";
 }
@@ -210,6 +213,41 @@ static bool send_lateness(struct edge_run *run, struct error *error)
     return ok;
 }
 
+/* By then a pipeline may have forgotten that the window closed, or take it for the one that is open at the
+ * same time of day. */
+static bool send_much_later(struct edge_run *run, const struct metric *metric, struct error *error)
+{
+    static const int64_t delays_ms[] = {DAY_MS, 7 * DAY_MS, RESTATED_AFTER_MS};
+    struct plan_state *plan = run->fault.plan;
+    const char *label = arena_printf(&plan->arena, "events that are days or weeks late for %s", metric->name);
+    int64_t start_ms = 0;
+    int64_t end_ms = 0;
+    bool ok = fill_window(run, metric, label, &start_ms, &end_ms, error);
+    for (size_t i = 0; ok && i < COUNT_OF(delays_ms); i++) {
+        int64_t late_ms =
+            LESSER(start_ms + (int64_t)(i + 2) * plan->precision.step_ms, GREATER(end_ms - 1, start_ms));
+        int64_t now_ms = late_ms + delays_ms[i];
+        /* Twice, since a pipeline may clear old windows only once its watermark has moved. */
+        for (int64_t round = 0; ok && round < 2; round++) {
+            ok = edge_send_everywhere(run, now_ms + round * plan->precision.step_ms, false, error) &&
+                 edge_sync(run, error);
+        }
+        ok = ok && edge_send_everywhere(run, late_ms, true, error);
+    }
+    return ok;
+}
+
+static bool send_each_much_later(struct edge_run *run, struct error *error)
+{
+    const struct contract *contract = run->fault.plan->contract;
+    bool ok = true;
+    for (size_t i = 0; ok && i < contract->metric_count; i++) {
+        ok = !grid_has_windows(&contract->metrics[i].grid) ||
+             send_much_later(run, &contract->metrics[i], error);
+    }
+    return ok;
+}
+
 /* Earlier windows close first, so that the kill has only this one's rows to lose. */
 static bool kill_at_close(struct edge_run *run, const struct metric *metric, bool sends_late,
                           struct error *error)
@@ -245,14 +283,15 @@ static bool end(struct fault *fault, struct error *error)
 {
     struct edge_run *run = (struct edge_run *)fault;
     return edge_open(run, error) && (!sends(run, LATENESS) || send_lateness(run, error)) &&
+           (!sends(run, MUCH_LATER) || send_each_much_later(run, error)) &&
            (!sends(run, RESTART) || send_restarts(run, error)) &&
            (!sends(run, CALENDAR) || send_calendar(run, error)) && edge_close(run, error);
 }
 
 const struct fault_kind fault_edge_times = {
     .name = "edge_times",
-    .summary = "After the traffic come the calendar's odd days, the last moment for late events, and kills "
-               "as windows close.",
+    .summary = "After the traffic come the calendar's odd days, events that are just in time or weeks late, "
+               "and kills as windows close.",
     .keys = keys,
     .size = sizeof(struct edge_run),
     .order = ORDER_FOLLOWS,

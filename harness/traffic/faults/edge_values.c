@@ -12,7 +12,8 @@ struct edge_values {
     struct value_cases cases;
 };
 
-static const char *const kind_names[] = {"numbers", "nulls", "text", "spellings", "malformed", NULL};
+static const char *const kind_names[] = {"numbers",   "nulls",   "text", "spellings",
+                                         "malformed", "restart", NULL};
 
 static const struct key keys[] = {EDGE_KEY_KINDS(kind_names), FAULT_KEY_INPUT, {0}};
 
@@ -25,8 +26,9 @@ static const char *fit(struct fault *fault)
             value_cases_add(&values->cases, &values->run, &fault->plan->inputs[i]);
         }
     }
-    return reason != NULL || values->cases.count > 0
-               ? reason
+    return reason != NULL || values->cases.count > 0 ? reason
+           : values->run.kinds == 1U << VALUES_RESTART && !pipeline_can_restart(fault->plan->setup->pipeline)
+               ? EDGE_CANNOT_RESTART
                : "the contract's fields, with their hints and schema, leave no room for such values";
 }
 
@@ -112,6 +114,9 @@ static bool send_rounds(struct edge_run *run, const struct value_case *item, str
     size_t rounds = count * (item->is_malformed ? ROUNDS_PER_MALFORMED
                                                 : GREATER((CELL_EVENTS_MIN + count - 1) / count, 2));
     for (size_t round = 0; round < rounds; round++) {
+        if (item->restarts && round == (rounds + 1) / 2 && !edge_restart(run, false, error)) {
+            return false;
+        }
         for (size_t i = 0; i < run->sources.count; i++) {
             if (!send_round(run, item, &run->sources.items[i], round, error)) {
                 return false;
@@ -158,6 +163,7 @@ const struct fault_kind fault_edge_values = {
     .keys = keys,
     .size = sizeof(struct edge_values),
     .order = ORDER_FOLLOWS,
+    .crashes = true,
     .prepare = edge_prepare,
     .fit = fit,
     .begin = edge_begin,
