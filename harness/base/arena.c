@@ -4,12 +4,13 @@
 #include <stdarg.h>
 #include <stdio.h>
 
-#include "base/memory.h"
+#include "base/pager.h"
 
 /* Blocks double in size, since many arenas are made for one cell and hold next to nothing. */
 enum {
     FIRST_BLOCK_BYTES = 512,
-    BLOCK_BYTES = 64 * 1024
+    BLOCK_BYTES = 64 * 1024,
+    PAGED_BLOCK_BYTES = 8 << 20 /* each may be a file */
 };
 
 struct arena_block {
@@ -22,10 +23,10 @@ static char *take(struct arena *arena, size_t size, size_t alignment)
 {
     size_t start = (arena->used + alignment - 1) & ~(alignment - 1);
     if (arena->blocks == NULL || start + size > arena->blocks->capacity) {
-        size_t usual =
-            arena->blocks == NULL ? FIRST_BLOCK_BYTES : LESSER(2 * arena->blocks->capacity, BLOCK_BYTES);
+        size_t most = arena->pager != NULL ? PAGED_BLOCK_BYTES : BLOCK_BYTES;
+        size_t usual = arena->blocks == NULL ? FIRST_BLOCK_BYTES : LESSER(2 * arena->blocks->capacity, most);
         size_t capacity = GREATER(size, usual);
-        struct arena_block *block = memory_new(1, sizeof *block + capacity);
+        struct arena_block *block = pager_new(arena->pager, 1, sizeof *block + capacity);
         block->capacity = capacity;
         block->next = arena->blocks;
         arena->blocks = block;
@@ -80,11 +81,11 @@ const char *arena_printf(struct arena *arena, const char *format, ...)
     return copy;
 }
 
-static void free_blocks(struct arena_block *block)
+static void free_blocks(struct pager *pager, struct arena_block *block)
 {
     while (block != NULL) {
         struct arena_block *next = block->next;
-        free(block);
+        pager_free(pager, block);
         block = next;
     }
 }
@@ -92,7 +93,7 @@ static void free_blocks(struct arena_block *block)
 void arena_reset(struct arena *arena)
 {
     if (arena->blocks != NULL && arena->blocks->next != NULL) {
-        free_blocks(arena->blocks->next);
+        free_blocks(arena->pager, arena->blocks->next);
         arena->blocks->next = NULL;
     }
     arena->used = 0;
@@ -100,6 +101,6 @@ void arena_reset(struct arena *arena)
 
 void arena_free(struct arena *arena)
 {
-    free_blocks(arena->blocks);
-    *arena = (struct arena){0};
+    free_blocks(arena->pager, arena->blocks);
+    *arena = (struct arena){.pager = arena->pager};
 }

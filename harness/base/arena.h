@@ -8,6 +8,7 @@
 struct arena {
     struct arena_block *blocks;
     size_t used;
+    struct pager *pager; /* optional, for one that may grow large: gives its blocks */
 };
 
 /* Zeroed and aligned for any type. */

@@ -254,7 +254,10 @@ struct decimal decimal_trim(struct decimal value)
 
 long double decimal_approximate(struct decimal value)
 {
-    return (long double)value.units / powl(10, value.scale);
+    /* powl is slow, and this runs many times for each wrong cell. */
+    static const long double usual[] = {1, 1e1L, 1e2L, 1e3L, 1e4L, 1e5L, 1e6L};
+    bool is_usual = value.scale >= 0 && value.scale < (int)COUNT_OF(usual);
+    return (long double)value.units / (is_usual ? usual[value.scale] : powl(10, value.scale));
 }
 
 void decimal_write(struct buffer *out, struct decimal value)

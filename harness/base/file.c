@@ -208,3 +208,23 @@ bool file_cache_folder(struct arena *arena, const char **folder, struct error *e
                                : file_join(arena, home, ".cache/paritydrill");
     return true;
 }
+
+int file_open_temporary(void)
+{
+    struct buffer path = {0};
+    buffer_printf(&path, "%s/paritydrill-spool-XXXXXX", file_temporary_folder());
+    int file = mkostemp(path.data, O_CLOEXEC);
+    int failure = errno;
+    if (file >= 0) {
+        (void)unlink(path.data);
+    }
+    buffer_free(&path);
+    errno = failure;
+    return file;
+}
+
+bool file_refuse_temporary(int failure, struct error *error)
+{
+    return error_environment(error, "cannot write a temporary file in %s: %s; set TMPDIR to a larger disk",
+                             file_temporary_folder(), strerror(failure));
+}

@@ -52,4 +52,10 @@ MUST_USE bool file_cache_folder(struct arena *arena, const char **folder, struct
 /* $TMPDIR, or /tmp. */
 const char *file_temporary_folder(void);
 
+/* A new file there with no name, which goes when it is closed. -1 on failure, with errno set. */
+int file_open_temporary(void);
+
+/* Says that such a file cannot be written, for this errno. Returns false. */
+bool file_refuse_temporary(int failure, struct error *error);
+
 #endif

@@ -20,7 +20,7 @@ static struct interner_slot *probe(const struct interner *interner, struct span 
 static void grow(struct interner *interner)
 {
     size_t count = GREATER(interner->slot_count * 2, 16);
-    struct interner_slot *slots = memory_new(count, sizeof *slots);
+    struct interner_slot *slots = pager_new(interner->arena.pager, count, sizeof *slots);
     for (size_t i = 0; i < interner->slot_count; i++) {
         if (interner->slots[i].number_plus_one != 0) {
             size_t at = interner->slots[i].hash & (count - 1);
@@ -30,7 +30,7 @@ static void grow(struct interner *interner)
             slots[at] = interner->slots[i];
         }
     }
-    free(interner->slots);
+    pager_free(interner->arena.pager, interner->slots);
     interner->slots = slots;
     interner->slot_count = count;
 }
@@ -46,7 +46,8 @@ uint32_t interner_add(struct interner *interner, struct span key)
         if (interner->keys.count >= INTERNER_ABSENT / 2) {
             memory_exhausted();
         }
-        LIST_PUSH(interner->keys, (struct span){arena_text(&interner->arena, key), key.length});
+        PAGED_PUSH(interner->arena.pager, interner->keys,
+                   (struct span){arena_text(&interner->arena, key), key.length});
         *slot = (struct interner_slot){hash, (uint32_t)interner->keys.count};
     }
     return slot->number_plus_one - 1;
@@ -60,6 +61,20 @@ uint32_t interner_find(const struct interner *interner, struct span key)
     return probe(interner, key, (uint32_t)span_hash(key))->number_plus_one - 1;
 }
 
+void interner_move_to_pager(struct interner *interner, struct pager *pager)
+{
+    struct arena arena = {.pager = pager};
+    for (size_t i = 0; i < interner->keys.count; i++) {
+        interner->keys.items[i].data = arena_text(&arena, interner->keys.items[i]);
+    }
+    arena_free(&interner->arena);
+    interner->arena = arena;
+    interner->keys.room = interner->keys.count;
+    interner->keys.items =
+        pager_adopt(pager, interner->keys.items, interner->keys.count, sizeof(struct span));
+    interner->slots = pager_adopt(pager, interner->slots, interner->slot_count, sizeof *interner->slots);
+}
+
 void interner_empty(struct interner *interner)
 {
     if (interner->keys.count > 0) {
@@ -71,8 +86,8 @@ void interner_empty(struct interner *interner)
 
 void interner_free(struct interner *interner)
 {
-    free(interner->keys.items);
-    free(interner->slots);
+    pager_free(interner->arena.pager, interner->keys.items);
+    pager_free(interner->arena.pager, interner->slots);
     arena_free(&interner->arena);
-    *interner = (struct interner){0};
+    *interner = interner_paged(interner->arena.pager);
 }

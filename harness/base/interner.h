@@ -4,16 +4,25 @@
 #define BASE_INTERNER_H
 
 #include "base/arena.h"
-#include "base/memory.h"
+#include "base/pager.h"
 
 #define INTERNER_ABSENT UINT32_MAX
 
 struct interner {
-    LIST(struct span) keys;
+    PAGED_LIST(struct span) keys;
     struct interner_slot *slots;
     size_t slot_count;
-    struct arena arena;
+    struct arena arena; /* its pager holds the rest too */
 };
+
+/* An empty one that may grow large. */
+static inline struct interner interner_paged(struct pager *pager)
+{
+    return (struct interner){.arena.pager = pager};
+}
+
+/* Moves one that has no pager to this one. Its keys move too. */
+void interner_move_to_pager(struct interner *interner, struct pager *pager);
 
 /* The key's number. A new key is copied, and gets the count of keys before it. */
 uint32_t interner_add(struct interner *interner, struct span key);

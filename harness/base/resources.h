@@ -28,7 +28,9 @@ struct resources {
 enum memory_share {
     SHARE_ARRIVAL = 1,
     SHARE_CELLS = 2,
-    SHARE_LEDGER = 4
+    SHARE_LEDGER = 4,
+    SHARE_BEFORE_PAGING = 5, /* for the whole process: see base/pager.h */
+    SHARE_ALL = 8
 };
 
 size_t resources_threads(struct resources resources);

@@ -17,14 +17,8 @@ struct spool_block {
 
 static bool open_file(struct spool_pool *pool)
 {
-    struct buffer path = {0};
-    buffer_printf(&path, "%s/paritydrill-spool-XXXXXX", file_temporary_folder());
-    pool->file = mkstemp(path.data);
+    pool->file = file_open_temporary();
     pool->has_file = pool->file >= 0;
-    if (pool->has_file) {
-        (void)unlink(path.data);
-    }
-    buffer_free(&path);
     return pool->has_file;
 }
 
@@ -39,9 +33,7 @@ static bool spill(struct spool_pool *pool, struct span bytes, struct error *erro
             bytes = span_after(bytes, (size_t)written);
         }
     }
-    return ok ||
-           error_environment(error, "cannot write a temporary file in %s: %s; set TMPDIR to a larger disk",
-                             file_temporary_folder(), strerror(errno));
+    return ok || file_refuse_temporary(errno, error);
 }
 
 bool spool_end_row(struct spool *spool, struct error *error)

@@ -60,6 +60,10 @@ static bool fill(struct analysis *analysis, const struct setup *setup, struct er
         }
     }
     ledger_write_notes(analysis->ledger, &analysis->notes);
+    analysis->pager = analysis->arena.pager = analysis->findings.pager = pager_open(setup->resources);
+    for (size_t i = 0; i < analysis->contract->metric_count; i++) {
+        interner_move_to_pager(&analysis->ledger->groups[i], analysis->pager);
+    }
     analysis->unfinished = find_unfinished(analysis);
     struct event_decoders *decoders = &analysis->ledger->decoders;
     return side_topic_read(&analysis->late, analysis->packet, STREAM_LATE, analysis->pipeline, decoders,
@@ -107,9 +111,10 @@ void analysis_free(struct analysis *analysis)
     }
     side_topic_free(&analysis->late);
     side_topic_free(&analysis->dead_letters);
-    free(analysis->findings.items);
+    findings_free(&analysis->findings);
     buffer_free(&analysis->notes);
     arena_free(&analysis->arena);
+    pager_close(analysis->pager);
     free(analysis);
 }
 

@@ -27,6 +27,7 @@ struct analysis {
     struct findings findings;
     struct buffer notes; /* a line each */
     struct arena arena;
+    struct pager *pager; /* for all that grows with the cells, the findings or the published rows */
 };
 
 /* The first stage of analyse_packet: it has no comparisons yet. Borrows the packet and the setup. Fails if

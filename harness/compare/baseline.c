@@ -36,22 +36,26 @@ static bool has_no_events(const struct metric *metric, const struct decimal *fig
     return false;
 }
 
+static const char *describe_place(struct comparison *comparison, const struct cell *cell)
+{
+    struct arena *arena = &comparison->arena;
+    return grid_has_windows(&comparison->metric->grid)
+               ? arena_printf(arena, "the window at %s", calendar_text(arena, cell->window.start_ms))
+               : "the totals";
+}
+
 static bool adopt_cell(struct comparison *comparison, const struct comparison *baseline, uint32_t index,
                        struct error *error)
 {
     const struct metric *metric = comparison->metric;
     const struct cell *source = &baseline->expected.cells.items[index];
     const struct published_row *row = baseline->cells.items[index].current;
-    const char *place = grid_has_windows(&metric->grid)
-                            ? arena_printf(&comparison->arena, "the window at %s",
-                                           calendar_text(&comparison->arena, source->window.start_ms))
-                            : "the totals";
     if (row == NULL) {
         return true;
     }
     if (baseline->cells.items[index].repeated ||
         (row->earlier != NULL && decimal_is_null(row->version) && baseline->layout->mode != MODE_CHANGELOG)) {
-        return error_set(error, "a cell of %s has two rows", place);
+        return error_set(error, "a cell of %s has two rows", describe_place(comparison, source));
     }
     uint32_t cell = cell_table_find_or_add(&comparison->expected, source->window, source->group);
     (void)comparison_ensure_cell(comparison, cell);
@@ -61,7 +65,8 @@ static bool adopt_cell(struct comparison *comparison, const struct comparison *b
         if (measure_is_count(metric->measures[i].kind) &&
             (decimal_is_null(row->values[i]) || total.count < 0 ||
              decimal_compare(decimal_of(total.count), row->values[i]) != 0)) {
-            return error_set(error, "%s is no count in %s", metric->measures[i].name, place);
+            return error_set(error, "%s is no count in %s", metric->measures[i].name,
+                             describe_place(comparison, source));
         }
         comparison->expected.totals.items[cell * metric->measure_count + i] = total;
     }

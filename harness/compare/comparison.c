@@ -1,5 +1,6 @@
 #include "compare/comparison.h"
 
+#include "base/paged_order.h"
 #include "compare/baseline.h"
 #include "compare/cell_view.h"
 #include "compare/cell_walk.h"
@@ -29,6 +30,7 @@ struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum
             &(side == SIDE_RESULTS ? analysis->pipeline->results : analysis->pipeline->baselines)[metric],
         .watermark.pipeline = analysis->pipeline,
         .closing = {TIME_NONE, TIME_NONE},
+        .arena.pager = analysis->pager,
     };
     cell_table_init(&comparison->expected, analysis->ledger, metric);
     advisor_init(&comparison->advisor, definition);
@@ -40,7 +42,7 @@ void comparison_free(struct comparison *comparison)
 {
     row_comparison_free(comparison->rows);
     cell_table_free(&comparison->expected);
-    free(comparison->cells.items);
+    pager_free(comparison->analysis->pager, comparison->cells.items);
     watermark_release(&comparison->watermark);
     advisor_free(&comparison->advisor);
     coverage_free(comparison->coverage);
@@ -51,7 +53,7 @@ void comparison_free(struct comparison *comparison)
 struct compared_cell *comparison_ensure_cell(struct comparison *comparison, uint32_t cell)
 {
     while (comparison->cells.count <= cell) {
-        LIST_PUSH(comparison->cells, (struct compared_cell){.key_watermark_ms = INT64_MAX});
+        PAGED_PUSH(comparison->analysis->pager, comparison->cells, (struct compared_cell){0});
     }
     return &comparison->cells.items[cell];
 }
@@ -131,13 +133,30 @@ bool comparison_surplus(const struct comparison *comparison, uint32_t cell, int6
     return false;
 }
 
+/* Every later pass then reads the cells, their rows, their records and their findings in one order. */
+static bool sort_cells(struct comparison *comparison, struct error *error)
+{
+    struct pager *pager = comparison->analysis->pager;
+    uint32_t *order = cell_table_sort(&comparison->expected);
+    if (order != NULL) {
+        comparison->cells.items = paged_reorder(pager, comparison->cells.items, order,
+                                                comparison->cells.count, sizeof *comparison->cells.items);
+        comparison->cells.room = comparison->cells.count;
+        free(order);
+    }
+    if (pager_has_spilled(pager)) {
+        published_rows_lay_out(comparison);
+    }
+    return pager_check(pager, error);
+}
+
 bool comparison_run(struct comparison *comparison, struct error *error)
 {
     const struct analysis *analysis = comparison->analysis;
     struct cell_walk walk = {comparison, add_entry, comparison, &comparison->watermark};
     if (!(analysis->lacks_events ? baseline_read_expected(comparison, error) : cell_walk_run(&walk, error)) ||
         !cell_table_settle(&comparison->expected, error) || !published_rows_read(comparison, error) ||
-        !coverage_decide(comparison, error)) {
+        !sort_cells(comparison, error) || !coverage_decide(comparison, error)) {
         return false;
     }
     for (uint32_t cell = 0; cell < comparison->cells.count; cell++) {

@@ -33,20 +33,21 @@ struct published_row {
     int64_t seen_ms;
     const struct published_row *earlier;
     int64_t wrong_end_ms; /* the end that it gives, if that is not its window's; else TIME_NONE */
+    uint32_t number;      /* in its cell, from 0 */
+    uint32_t spare_rows;  /* how many more fit in the memory that follows it */
 };
 
-/* What is known of a cell beside its totals. */
+/* What is known of a cell beside its totals. It is read at random, so it is kept small. */
 struct compared_cell {
-    enum cell_state state;
     const struct published_row *newest;
     const struct published_row *current; /* the row that readers see now; NULL if there is none */
-    bool repeated;                       /* it has rows that its mode does not allow */
-    bool closed;    /* the snapshot is enough to judge it, even if an unfinished run leaves it open */
-    bool was_wrong; /* in the packet whose cells this one pins */
-    bool unsettled; /* some of its events arrived while the results were being read */
-    bool explained; /* a finding accounts for it */
-    unsigned roles; /* every record_role that any of its records has */
-    int64_t key_watermark_ms;    /* the least watermark among its events' keys */
+    uint8_t state;                       /* an enum cell_state */
+    bool repeated : 1;                   /* it has rows that its mode does not allow */
+    bool closed : 1;    /* the snapshot is enough to judge it, even if an unfinished run leaves it open */
+    bool was_wrong : 1; /* in the packet whose cells this one pins */
+    bool unsettled : 1; /* some of its events arrived while the results were being read */
+    bool explained : 1; /* a finding accounts for it */
+    unsigned roles;     /* every record_role that any of its records has */
     struct cell_record *records; /* in arrival order; collected for wrong cells only */
     uint32_t record_count;
     uint32_t records_wanted; /* how many there would be */
@@ -61,8 +62,8 @@ struct comparison {
     const struct metric *metric;
     const struct layout *layout;
     struct cell_table expected;
-    LIST(struct compared_cell) cells; /* one for each of the expected cells, by index */
-    struct watermark watermark;       /* as it stood at the end */
+    PAGED_LIST(struct compared_cell) cells; /* one for each of the expected cells, by index */
+    struct watermark watermark;             /* as it stood at the end */
     struct coverage *coverage;
     struct row_comparison *rows; /* NULL unless the metric has a query */
     struct decimal *row_figures; /* then for each cell: the expected row's figure, and the published row's */
@@ -95,7 +96,8 @@ static inline const struct offsets *comparison_offsets(const struct comparison *
 struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum side side);
 void comparison_free(struct comparison *comparison);
 
-/* Computes the expected figures, reads the rows, and gives each cell its state. */
+/* Computes the expected figures, reads the rows, numbers the cells by window and group, and gives each its
+ * state. */
 MUST_USE bool comparison_run(struct comparison *comparison, struct error *error);
 
 /* What is known of the cell; made if the cell is new. */

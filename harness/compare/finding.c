@@ -5,6 +5,16 @@
 const char *const severity_names[] = {"fail", "warn", "accepted", NULL};
 const char *const evidence_names[] = {"proven", "exact", "candidates", "none", NULL};
 
+void findings_add(struct findings *findings, struct finding finding)
+{
+    PAGED_PUSH(findings->pager, *findings, finding);
+}
+
+void findings_free(struct findings *findings)
+{
+    pager_free(findings->pager, findings->items);
+}
+
 size_t findings_count(const struct findings *findings, const char *check, enum severity severity)
 {
     size_t count = 0;

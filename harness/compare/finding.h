@@ -2,6 +2,7 @@
 #ifndef COMPARE_FINDING_H
 #define COMPARE_FINDING_H
 
+#include "base/pager.h"
 #include "recompute/cell_key.h"
 #include "spec/contract.h"
 
@@ -38,11 +39,16 @@ struct finding {
     int64_t cell_count; /* how many cells it accounts for */
 };
 
+/* A zeroed one is empty. */
 struct findings {
     struct finding *items;
     size_t count;
-    size_t capacity;
+    size_t room;
+    struct pager *pager; /* optional */
 };
+
+void findings_add(struct findings *findings, struct finding finding);
+void findings_free(struct findings *findings);
 
 /* How many are of this check and severity. */
 size_t findings_count(const struct findings *findings, const char *check, enum severity severity);

@@ -12,11 +12,6 @@ static struct span key_of(struct group_spelling *spelling, size_t part, struct s
     return buffer_span(&spelling->key);
 }
 
-static bool is_known(struct group_spelling *spelling, size_t part, struct span value)
-{
-    return interner_find(&spelling->values, key_of(spelling, part, value)) != INTERNER_ABSENT;
-}
-
 static void list_values(struct group_spelling *spelling)
 {
     const struct comparison *comparison = spelling->comparison;
@@ -27,6 +22,14 @@ static void list_values(struct group_spelling *spelling)
             (void)interner_add(&spelling->values, key_of(spelling, part, unpack_span(&in)));
         }
     }
+}
+
+static bool is_known(struct group_spelling *spelling, size_t part, struct span value)
+{
+    if (interner_count(&spelling->values) == 0) {
+        list_values(spelling);
+    }
+    return interner_find(&spelling->values, key_of(spelling, part, value)) != INTERNER_ABSENT;
 }
 
 /* The type under which the value is one that the events have, or NULL. `007` is no number. */
@@ -54,9 +57,6 @@ const char *group_spelling_check(struct group_spelling *spelling, struct span gr
     struct unpacker in = unpacker_of(group);
     struct buffer usual = {0};
     const char *mistake = NULL;
-    if (interner_count(&spelling->values) == 0) {
-        list_values(spelling);
-    }
     for (size_t part = 0; mistake == NULL && part < comparison->metric->group_by.count; part++) {
         const struct field *field =
             &comparison->metric->input->fields[comparison->metric->group_by.items[part]];

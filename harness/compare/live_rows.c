@@ -12,7 +12,10 @@ struct live_row {
 };
 
 struct live_cell {
-    LIST(struct live_row) rows; /* the newest is last */
+    struct {
+        struct live_row *items; /* in the arena; the newest is last */
+        size_t count, room;
+    } rows;
 };
 
 /* Its columns last until the next call. */
@@ -82,9 +85,9 @@ static void remove_at(struct live_cell *cell, size_t index)
 static struct live_cell *ensure_cell(struct live_rows *live, uint32_t cell)
 {
     while (live->cells.count <= cell) {
-        LIST_PUSH(live->cells, arena_new(&live->arena, 1, sizeof(struct live_cell)));
+        PAGED_PUSH(live->arena.pager, live->cells, (struct live_cell){0});
     }
-    return live->cells.items[cell];
+    return &live->cells.items[cell];
 }
 
 void live_rows_add(struct live_rows *live, uint32_t cell, const struct row *row, const struct record *record)
@@ -102,7 +105,15 @@ void live_rows_add(struct live_rows *live, uint32_t cell, const struct row *row,
     remove_at(held, old);
     added.columns = arena_copy(&live->arena, added.columns, added.column_count, sizeof *added.columns);
     added.published = live->comparison->cells.items[cell].newest;
-    LIST_PUSH(held->rows, added);
+    if (held->rows.count == held->rows.room) {
+        held->rows.room = 2 * held->rows.room + 1;
+        struct live_row *larger = arena_new(&live->arena, held->rows.room, sizeof *larger);
+        for (size_t i = 0; i < held->rows.count; i++) {
+            larger[i] = held->rows.items[i];
+        }
+        held->rows.items = larger;
+    }
+    held->rows.items[held->rows.count++] = added;
 }
 
 const struct published_row *live_rows_remove(struct live_rows *live, uint32_t cell, const struct row *row,
@@ -126,7 +137,7 @@ void live_rows_mark_repeats(const struct live_rows *live)
 {
     const struct comparison *comparison = live->comparison;
     for (size_t cell = 0; cell < live->cells.count; cell++) {
-        const struct live_cell *held = live->cells.items[cell];
+        const struct live_cell *held = &live->cells.items[cell];
         for (size_t i = 0; held->rows.count > 1 && i < held->rows.count; i++) {
             struct compared_cell *compared = &comparison->cells.items[cell];
             const struct published_row *other = held->rows.items[i].published;
@@ -141,10 +152,7 @@ void live_rows_mark_repeats(const struct live_rows *live)
 
 void live_rows_free(struct live_rows *live)
 {
-    for (size_t cell = 0; cell < live->cells.count; cell++) {
-        free(live->cells.items[cell]->rows.items);
-    }
-    free(live->cells.items);
+    pager_free(live->arena.pager, live->cells.items);
     free(live->columns.items);
     arena_free(&live->arena);
     arena_free(&live->scratch);

@@ -11,7 +11,7 @@ struct live_cell;
 struct live_rows {
     struct comparison *comparison;
     const struct row_decoder *decoder;
-    LIST(struct live_cell *) cells;
+    PAGED_LIST(struct live_cell) cells; /* in the pager of the arena */
     LIST(uint64_t) columns;
     struct arena arena;
     struct arena scratch;

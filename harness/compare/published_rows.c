@@ -11,7 +11,7 @@ struct rows_reader {
     struct live_rows live;
     struct group_spelling spelling;
     const char *misspelled_group;
-    LIST(struct decimal *) figures; /* of every row, if the metric has an average */
+    PAGED_LIST(struct decimal *) figures; /* of every row, if the metric has an average */
     bool has_average;
     struct unreadable_rows unreadable;
     int64_t in_seconds;
@@ -44,7 +44,7 @@ void published_rows_note_unreadable(void *context, const struct row *row, const 
         arena, "Fix %s%s.", (record->marks & MARK_MISALIGNED) != 0 ? "" : "the row at its source, or ", fix);
     finding.detail = arena_printf(arena, "the row at %s cannot be read: %s: %.*s", buffer_text(&place),
                                   row->problem, SPAN_SHORT(record->value));
-    LIST_PUSH(comparison->analysis->findings, finding);
+    findings_add(&comparison->analysis->findings, finding);
     buffer_free(&place);
     if (unreadable->count++ == 0) {
         unreadable->first_problem = arena_printf(arena, "%s; fix %s", finding.detail, fix);
@@ -90,6 +90,33 @@ static bool repeats(const struct comparison *comparison, const struct compared_c
     return false;
 }
 
+/* A row's figures follow it. */
+static size_t row_bytes(const struct comparison *comparison)
+{
+    return sizeof(struct published_row) + comparison->metric->measure_count * sizeof(struct decimal);
+}
+
+static struct decimal *figures_of(struct published_row *row)
+{
+    return (struct decimal *)(row + 1);
+}
+
+/* The rows of a cell lie together, in blocks that grow with their number, so that its history is in few
+ * pages. */
+static struct published_row *add_row(struct comparison *comparison, const struct published_row *earlier)
+{
+    enum {
+        BLOCK_ROWS_MAX = 256
+    };
+    uint32_t number = earlier != NULL ? earlier->number + 1 : 0;
+    bool has_room = earlier != NULL && earlier->spare_rows > 0;
+    uint32_t room = has_room ? earlier->spare_rows : LESSER(1 + number / 4, BLOCK_ROWS_MAX);
+    struct published_row *row = has_room ? (void *)((char *)earlier + row_bytes(comparison))
+                                         : arena_new(&comparison->arena, room, row_bytes(comparison));
+    *row = (struct published_row){.earlier = earlier, .number = number, .spare_rows = room - 1};
+    return row;
+}
+
 static void publish(struct rows_reader *reader, uint32_t cell, const struct row *row,
                     const struct record *record)
 {
@@ -102,17 +129,19 @@ static void publish(struct rows_reader *reader, uint32_t cell, const struct row 
             return;
         }
     }
-    struct published_row *published = arena_new(&comparison->arena, 1, sizeof *published);
-    *published = (struct published_row){
-        NULL, row->status, row->version, record->seen_ms, compared->newest, row->wrong_end_ms};
+    struct published_row *published = add_row(comparison, compared->newest);
+    published->status = row->status;
+    published->version = row->version;
+    published->seen_ms = record->seen_ms;
+    published->wrong_end_ms = row->wrong_end_ms;
     if (row->kind != ROW_SET) {
         compared->current = NULL;
     } else {
-        struct decimal *figures = arena_copy(&comparison->arena, row->values,
-                                             comparison->metric->measure_count, sizeof *row->values);
+        struct decimal *figures = memcpy(figures_of(published), row->values,
+                                         comparison->metric->measure_count * sizeof *row->values);
         published->values = figures;
         if (reader->has_average) {
-            LIST_PUSH(reader->figures, figures);
+            PAGED_PUSH(comparison->analysis->pager, reader->figures, figures);
         }
         compared->repeated |=
             (record->marks & MARK_SECOND_ROW) != 0 ||
@@ -334,12 +363,14 @@ bool published_rows_read(struct comparison *comparison, struct error *error)
     struct analysis *analysis = comparison->analysis;
     const struct engine *engine = comparison->side == SIDE_RESULTS ? analysis->pipeline->engine : &engines[0];
     const struct metric *metric = comparison->metric;
-    struct rows_reader reader = {
-        comparison, row_decoder_new(analysis->contract, metric, comparison->layout, engine), {comparison}};
+    struct rows_reader reader = {comparison,
+                                 row_decoder_new(analysis->contract, metric, comparison->layout, engine),
+                                 {comparison, interner_paged(analysis->pager)}};
     reader.unreadable.comparison = comparison;
-    reader.live = (struct live_rows){comparison, reader.decoder};
+    reader.live = (struct live_rows){comparison, reader.decoder, .arena.pager = analysis->pager};
     reader.spelling = (struct group_spelling){
-        comparison, interner_count(&analysis->ledger->groups[comparison->metric_index])};
+        comparison, interner_count(&analysis->ledger->groups[comparison->metric_index]),
+        interner_paged(analysis->pager)};
     for (size_t i = 0; i < metric->measure_count; i++) {
         reader.has_average |= metric->measures[i].kind == MEASURE_AVG;
     }
@@ -356,7 +387,22 @@ bool published_rows_read(struct comparison *comparison, struct error *error)
     group_spelling_free(&reader.spelling);
     row_decoder_free(reader.decoder);
     row_index_free(&reader.index);
-    free(reader.figures.items);
+    pager_free(analysis->pager, reader.figures.items);
     buffer_free(&reader.place);
     return ok || error_prefix(error, "%s", facts_stream(analysis->facts, comparison->stream)->source);
+}
+
+void published_rows_lay_out(struct comparison *comparison)
+{
+    for (size_t cell = 0; cell < comparison->cells.count; cell++) {
+        struct compared_cell *compared = &comparison->cells.items[cell];
+        if (compared->newest != NULL) {
+            struct published_row *copy =
+                arena_copy(&comparison->arena, compared->newest, 1, row_bytes(comparison));
+            copy->values = copy->values != NULL ? figures_of(copy) : NULL;
+            copy->spare_rows = 0;
+            compared->current = compared->current == compared->newest ? copy : compared->current;
+            compared->newest = copy;
+        }
+    }
 }

@@ -10,6 +10,9 @@
  */
 MUST_USE bool published_rows_read(struct comparison *comparison, struct error *error);
 
+/* Moves each cell's newest row, so that they lie in memory in the order of the cells. */
+void published_rows_lay_out(struct comparison *comparison);
+
 bool published_rows_same_figures(const struct metric *metric, const struct decimal *a,
                                  const struct decimal *b);
 

@@ -16,7 +16,7 @@ static void add_name(struct row_index *index, struct span name, uint32_t cell)
     const struct comparison *comparison = index->comparison;
     uint32_t number = interner_add(&index->names, name);
     if (number == index->cells.count) {
-        LIST_PUSH(index->cells, cell);
+        PAGED_PUSH(index->names.arena.pager, index->cells, cell);
     }
     uint32_t *known = &index->cells.items[number];
     bool shared = comparison->layout->mode == MODE_CHANGELOG && *known != cell &&
@@ -87,7 +87,7 @@ uint32_t row_index_find(struct row_index *index, const struct row *row, const st
 void row_index_free(struct row_index *index)
 {
     interner_free(&index->names);
-    free(index->cells.items);
+    pager_free(index->names.arena.pager, index->cells.items);
     buffer_free(&index->name);
     arena_free(&index->scratch);
 }

@@ -11,8 +11,8 @@
 /* Zero it and set the comparison. */
 struct row_index {
     const struct comparison *comparison;
-    struct interner names; /* Kafka keys, and columns with their values */
-    LIST(uint32_t) cells;
+    struct interner names;      /* Kafka keys, and columns with their values */
+    PAGED_LIST(uint32_t) cells; /* in the pager of the names */
     struct buffer name;
     struct arena scratch;
 };

@@ -172,7 +172,7 @@ static const char *find_doubt(const struct analysis *a, const struct analysis *b
 static void write_findings(struct listing *listing, const struct judgement *a, const struct judgement *b,
                            size_t shown, size_t counts[2])
 {
-    struct saved_findings before = {0};
+    struct saved_findings before = saved_findings_paged(a->analysis->pager);
     struct findings_diff diff;
     saved_findings_gather(&before, a, 0);
     const char *doubt = find_doubt(a->analysis, b->analysis);
@@ -212,7 +212,7 @@ struct cell_pair {
 
 struct cell_pairs {
     struct interner places;
-    LIST(struct cell_pair) pairs;
+    PAGED_LIST(struct cell_pair) pairs; /* in the pager of the places */
 };
 
 static void add_cell_pairs(struct cell_pairs *pairs, int side, const struct analysis *analysis)
@@ -229,7 +229,7 @@ static void add_cell_pairs(struct cell_pairs *pairs, int side, const struct anal
             saved_finding_add_group(&key, cursor.comparison->metric, cell.key.group);
             uint32_t index = interner_add(&pairs->places, buffer_span(&key));
             while (pairs->pairs.count <= index) {
-                LIST_PUSH(pairs->pairs, (struct cell_pair){0});
+                PAGED_PUSH(pairs->places.arena.pager, pairs->pairs, (struct cell_pair){0});
             }
             pairs->pairs.items[index].comparisons[side] = cursor.comparison;
             pairs->pairs.items[index].cells[side] = cell.index;
@@ -304,7 +304,7 @@ static bool write_cell_pair(struct listing *listing, const struct cell_pair *pai
 static void write_cells(struct listing *listing, const struct analysis *a, const struct analysis *b,
                         size_t shown, size_t counts[2])
 {
-    struct cell_pairs pairs = {0};
+    struct cell_pairs pairs = {interner_paged(a->pager)};
     add_cell_pairs(&pairs, 0, a);
     add_cell_pairs(&pairs, 1, b);
     listing_open(listing, "cells", "Cells");
@@ -315,7 +315,7 @@ static void write_cells(struct listing *listing, const struct analysis *a, const
     listing_close(listing);
     say_omitted(listing, counts[0], shown);
     interner_free(&pairs.places);
-    free(pairs.pairs.items);
+    pager_free(a->pager, pairs.pairs.items);
 }
 
 bool examine_difference(struct listing *listing, const struct judgement *a, const struct judgement *b,

@@ -87,10 +87,11 @@ void alternative_measure_try(struct explainer *explainer, const struct cause *ca
                              const struct alternative_measure *alternative)
 {
     const struct comparison *comparison = explainer->comparison;
-    LIST(struct fitting_cell {
+    PAGED_LIST(struct fitting_cell {
         uint32_t cell;
         size_t measure;
-    }) fits = {0};
+    })
+    fits = {0};
     size_t misses = 0;
     for (uint32_t index = 0; index < comparison->cells.count; index++) {
         const struct compared_cell *compared = &comparison->cells.items[index];
@@ -103,7 +104,7 @@ void alternative_measure_try(struct explainer *explainer, const struct cause *ca
         wrong_cell_open(&cell, explainer, index);
         enum measure_outcome outcome = try_cell(&cell, alternative, &measure);
         if (outcome == OUTCOME_FITS) {
-            LIST_PUSH(fits, (struct fitting_cell){index, measure});
+            PAGED_PUSH(comparison->analysis->pager, fits, (struct fitting_cell){index, measure});
         }
         misses += outcome == OUTCOME_MISSES;
         wrong_cell_close(&cell);
@@ -122,5 +123,5 @@ void alternative_measure_try(struct explainer *explainer, const struct cause *ca
         }
         wrong_cell_close(&cell);
     }
-    free(fits.items);
+    pager_free(comparison->analysis->pager, fits.items);
 }

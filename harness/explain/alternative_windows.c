@@ -118,7 +118,8 @@ static int64_t count_unpublished(const struct alternative_trial *trial)
     struct span_of_rows {
         bool any;
         int64_t first_ms, last_ms;
-    } *spans = memory_new(interner_count(comparison->expected.groups), sizeof *spans);
+    } *spans =
+        pager_new(comparison->analysis->pager, interner_count(comparison->expected.groups), sizeof *spans);
     for (uint32_t i = 0; i < comparison->cells.count; i++) {
         const struct cell *cell = &comparison->expected.cells.items[i];
         struct span_of_rows *span = &spans[cell->group];
@@ -135,7 +136,7 @@ static int64_t count_unpublished(const struct alternative_trial *trial)
         count += spans[cell->group].first_ms < start_ms && start_ms < spans[cell->group].last_ms &&
                  cell_table_find(&comparison->expected, start_ms, cell->group) == INTERNER_ABSENT;
     }
-    free(spans);
+    pager_free(comparison->analysis->pager, spans);
     return count;
 }
 

@@ -23,7 +23,7 @@ static bool compare_side(struct analysis *analysis, enum side side, struct error
         }
         if (analysis->lacks_events) {
             not_examined_report(comparison);
-        } else if (!explain_comparison(comparison, error)) {
+        } else if (!explain_comparison(comparison, error) || !pager_check(analysis->pager, error)) {
             return false;
         }
         coverage_finish(comparison);

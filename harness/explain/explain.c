@@ -19,9 +19,9 @@ struct rule_score {
 
 struct search_queue {
     struct explainer *explainer;
-    LIST(uint32_t) cells; /* the wrong cells that are left to the search */
+    PAGED_LIST(uint32_t) cells; /* the wrong cells that are left to the search */
     LIST(struct rule_score) rules;
-    LIST(struct cell_difference) differences;
+    PAGED_LIST(struct cell_difference) differences;
 };
 
 static struct rule_score *find_rule(struct search_queue *queue, const struct family *family)
@@ -146,24 +146,24 @@ static void search_cell(struct search_queue *queue, uint32_t cell)
 static void explain_cells(struct explainer *explainer)
 {
     struct comparison *comparison = explainer->comparison;
+    struct pager *pager = comparison->analysis->pager;
     struct search_queue queue = {explainer};
-    uint32_t *order = cell_table_order(&comparison->expected);
-    for (size_t i = 0; i < comparison->cells.count; i++) {
-        const struct compared_cell *compared = &comparison->cells.items[order[i]];
+    for (uint32_t i = 0; i < comparison->cells.count; i++) {
+        const struct compared_cell *compared = &comparison->cells.items[i];
         if (compared->state != CELL_WRONG) {
             /* A row that cannot be judged yet may still show where another cell's events went. */
             if (!cell_is_judged(compared) && compared->current != NULL &&
-                cell_difference_of(comparison, order[i]).count > 0) {
-                LIST_PUSH(queue.differences, cell_difference_of(comparison, order[i]));
+                cell_difference_of(comparison, i).count > 0) {
+                PAGED_PUSH(pager, queue.differences, cell_difference_of(comparison, i));
             }
             continue;
         }
-        LIST_PUSH(queue.differences, cell_difference_of(comparison, order[i]));
+        PAGED_PUSH(pager, queue.differences, cell_difference_of(comparison, i));
         int64_t surplus = queue.differences.items[queue.differences.count - 1].count;
         comparison->shortfall -=
-            compared->current == NULL ? -cell_at(comparison, order[i]).events : LESSER(surplus, 0);
+            compared->current == NULL ? -cell_at(comparison, i).events : LESSER(surplus, 0);
         struct wrong_cell wrong;
-        wrong_cell_open(&wrong, explainer, order[i]);
+        wrong_cell_open(&wrong, explainer, i);
         for (const struct cause *const *cause = causes; *cause != NULL && !compared->explained; cause++) {
             if ((*cause)->explain_row != NULL) {
                 (*cause)->explain_row(&wrong);
@@ -171,18 +171,17 @@ static void explain_cells(struct explainer *explainer)
         }
         wrong_cell_close(&wrong);
         if (!compared->explained) {
-            LIST_PUSH(queue.cells, order[i]);
-            test_rules(&queue, order[i]);
+            PAGED_PUSH(pager, queue.cells, i);
+            test_rules(&queue, i);
         }
     }
     keep_confirmed_rules(&queue);
     for (size_t i = 0; i < queue.cells.count; i++) {
         search_cell(&queue, queue.cells.items[i]);
     }
-    free(order);
-    free(queue.cells.items);
+    pager_free(pager, queue.cells.items);
     free(queue.rules.items);
-    free(queue.differences.items);
+    pager_free(pager, queue.differences.items);
 }
 
 /* Losses that were accepted one cell at a time fail together if there are more than max_dropped. */
@@ -238,6 +237,7 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
 {
     struct explainer explainer = {comparison,
                                   {comparison->metric},
+                                  .traits.texts = interner_paged(comparison->analysis->pager),
                                   .first_finding = comparison->analysis->findings.count,
                                   .work_left = WORK_MAX};
     bool ok = comparison->analysis->unfinished != NULL || run_stages(&explainer, error);

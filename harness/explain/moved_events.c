@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/paged_order.h"
 #include "base/text.h"
 #include "explain/causes/offset_runs.h"
 #include "explain/confidence.h"
@@ -290,10 +291,11 @@ static bool has_row_without_events(const struct comparison *comparison, struct c
 
 static void explain_sets(const struct move_search *search, struct cell_set all)
 {
-    LIST(struct judged_set {
+    PAGED_LIST(struct judged_set {
         struct cell_set cells;
         double chance;
-    }) sets = {0};
+    })
+    sets = {0};
     double log_luck = 0;
     double cancelling = 0;
     for (size_t begin = 0, end = 0; begin < all.count; begin = end) {
@@ -303,7 +305,7 @@ static void explain_sets(const struct move_search *search, struct cell_set all)
         struct cell_set set = {all.items + begin, end - begin};
         if (!set.items[0].is_open) {
             double chance = cancel_set(search, &set);
-            LIST_PUSH(sets, (struct judged_set){set, chance});
+            PAGED_PUSH(search->comparison->analysis->pager, sets, (struct judged_set){set, chance});
             cancelling += chance > 0;
             log_luck += chance > 0 ? log10(chance) : 0;
         }
@@ -320,7 +322,7 @@ static void explain_sets(const struct move_search *search, struct cell_set all)
             explain_pairs(search, set.cells);
         }
     }
-    free(sets.items);
+    pager_free(search->comparison->analysis->pager, sets.items);
 }
 
 static int by_key(const void *left, const void *right)
@@ -337,7 +339,7 @@ void moved_events_explain(struct explainer *explainer, const struct cause *cause
     const struct comparison *comparison = explainer->comparison;
     const struct move_search search = {explainer, comparison, cause, between,
                                        search_find_measure(comparison->metric, MEASURE_COUNT) >= 0};
-    LIST(struct changed_cell) cells = {0};
+    PAGED_LIST(struct changed_cell) cells = {0};
     for (uint32_t i = 0; i < comparison->cells.count; i++) {
         const struct compared_cell *compared = &comparison->cells.items[i];
         const struct cell *cell = &comparison->expected.cells.items[i];
@@ -348,12 +350,12 @@ void moved_events_explain(struct explainer *explainer, const struct cause *cause
         struct cell_difference difference = cell_difference_of(comparison, i);
         if (is_open ? difference.count > 0
                     : difference.count != 0 || fabsl(difference.sum) > difference.slack) {
-            LIST_PUSH(cells,
-                      (struct changed_cell){between == BETWEEN_GROUPS ? cell->window.start_ms : cell->group,
-                                            is_open, difference});
+            PAGED_PUSH(comparison->analysis->pager, cells,
+                       (struct changed_cell){between == BETWEEN_GROUPS ? cell->window.start_ms : cell->group,
+                                             is_open, difference});
         }
     }
-    LIST_SORT(cells, by_key);
+    PAGED_SORT(comparison->analysis->pager, cells, by_key);
     explain_sets(&search, (struct cell_set){cells.items, cells.count});
-    free(cells.items);
+    pager_free(comparison->analysis->pager, cells.items);
 }

@@ -1,5 +1,6 @@
 #include "explain/offset_order.h"
 
+#include "base/paged_order.h"
 #include "base/random.h"
 #include "explain/subset_search.h"
 
@@ -16,13 +17,14 @@ enum {
 /* A counted event in one of its cells. No event of a right cell lies between two of one stretch. */
 struct ordered_event {
     uint64_t stretch;
+    int64_t ordinal;
     struct cell_record *record;
     uint32_t cell;
 };
 
 struct ordered_events {
     struct ordered_event *items;
-    size_t count, capacity;
+    size_t count, room;
 };
 
 /* What a run must bring to one cell, and what the run at hand does. */
@@ -58,9 +60,9 @@ static int by_place(const void *left, const void *right)
 {
     const struct ordered_event *a = left;
     const struct ordered_event *b = right;
-    return a->stretch != b->stretch                   ? ORDER(a->stretch, b->stretch)
-           : a->record->ordinal != b->record->ordinal ? ORDER(a->record->ordinal, b->record->ordinal)
-                                                      : ORDER(a->cell, b->cell);
+    return a->stretch != b->stretch   ? ORDER(a->stretch, b->stretch)
+           : a->ordinal != b->ordinal ? ORDER(a->ordinal, b->ordinal)
+                                      : ORDER(a->cell, b->cell);
 }
 
 static struct ordered_events order_events(const struct comparison *comparison, enum event_order order,
@@ -73,12 +75,13 @@ static struct ordered_events order_events(const struct comparison *comparison, e
             struct cell_record *record = &compared->records[i];
             uint64_t lane = order == BY_PARTITION ? (uint32_t)record->partition : 0;
             if ((record->roles & (ROLE_COUNTED | skipped_roles)) == ROLE_COUNTED) {
-                LIST_PUSH(events,
-                          (struct ordered_event){lane << 32 | record->right_before[order], record, cell});
+                PAGED_PUSH(comparison->analysis->pager, events,
+                           (struct ordered_event){lane << 32 | record->right_before[order], record->ordinal,
+                                                  record, cell});
             }
         }
     }
-    LIST_SORT(events, by_place);
+    PAGED_SORT(comparison->analysis->pager, events, by_place);
     return events;
 }
 
@@ -117,7 +120,7 @@ static void shift(struct run_search *search, const struct ordered_event *event, 
 {
     struct cell_need *need = &search->needs[event->cell];
     const struct cell_record *records = search->explainer->comparison->cells.items[event->cell].records;
-    uint64_t hash = random_mix((uint64_t)event->record->ordinal + 1);
+    uint64_t hash = random_mix((uint64_t)event->ordinal + 1);
     tally(search, need, -1);
     need->has_events += adds_to_count(need, event->record) ? weight : 0;
     need->has_sum += need->amounts != NULL ? weight * need->amounts[event->record - records] : 0;
@@ -173,13 +176,16 @@ static void search_runs(struct run_search *search, struct ordered_events events)
             shift(search, &events.items[begin], -1);
         }
     }
-    free(events.items);
+    pager_free(search->explainer->comparison->analysis->pager, events.items);
 }
 
 void offset_order_mark_runs(struct explainer *explainer, int sign)
 {
     const struct comparison *comparison = explainer->comparison;
-    struct run_search search = {explainer, sign, memory_new(comparison->cells.count, sizeof *search.needs)};
+    struct pager *pager = comparison->analysis->pager;
+    struct run_search search = {explainer, sign,
+                                pager_new(pager, comparison->cells.count, sizeof *search.needs),
+                                .arena.pager = pager};
     int64_t cells = 0;
     for (uint32_t cell = 0; cell < comparison->cells.count; cell++) {
         if (cell_awaits_cause(&comparison->cells.items[cell])) {
@@ -208,7 +214,7 @@ void offset_order_mark_runs(struct explainer *explainer, int sign)
         }
     }
     free(search.found.items);
-    free(search.needs);
+    pager_free(pager, search.needs);
     arena_free(&search.arena);
 }
 
@@ -224,7 +230,7 @@ static struct scatter count_runs(const struct explainer *explainer, enum event_o
     const struct ordered_event *last = NULL; /* of the run at hand */
     for (const struct ordered_event *event = events.items;
          event != NULL && event < events.items + events.count; event++) {
-        bool repeats = last != NULL && last->record->ordinal == event->record->ordinal;
+        bool repeats = last != NULL && last->ordinal == event->ordinal;
         if (!repeats && (record_is_blamed_for(explainer, event->record, first) ||
                          (second != NULL && record_is_blamed_for(explainer, event->record, second)))) {
             scatter.named++;
@@ -235,7 +241,7 @@ static struct scatter count_runs(const struct explainer *explainer, enum event_o
             last = NULL;
         }
     }
-    free(events.items);
+    pager_free(explainer->comparison->analysis->pager, events.items);
     return scatter;
 }
 

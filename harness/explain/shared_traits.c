@@ -88,7 +88,7 @@ bool shared_traits_find(struct explainer *explainer, bool is_scattered, struct s
     const struct traits *traits = &explainer->traits;
     uint32_t count = (uint32_t)interner_count(&traits->texts);
     bool *suspects = memory_new(count, sizeof *suspects);
-    int64_t *holders = memory_new(count, sizeof *holders);
+    int64_t *holders = pager_new(explainer->comparison->analysis->pager, count, sizeof *holders);
     struct absent_events absent = {0};
     bool ok = find_suspects(explainer, is_scattered, &absent, holders, suspects, error);
     *shared = (struct shared_traits){ok ? describe_suspects(explainer, absent, suspects) : NULL};
@@ -101,7 +101,7 @@ bool shared_traits_find(struct explainer *explainer, bool is_scattered, struct s
         }
     }
     free(absent.items);
-    free(holders);
+    pager_free(explainer->comparison->analysis->pager, holders);
     free(suspects);
     return ok;
 }

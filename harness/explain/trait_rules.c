@@ -228,7 +228,7 @@ bool trait_rules_explain(struct explainer *explainer, int sign, struct error *er
 {
     const struct comparison *comparison = explainer->comparison;
     size_t count = interner_count(&explainer->traits.texts);
-    struct trait_score *scores = memory_new(count, sizeof *scores);
+    struct trait_score *scores = pager_new(comparison->analysis->pager, count, sizeof *scores);
     bool *suspects = memory_new(count, sizeof *suspects);
     for (uint32_t index = 0; index < comparison->cells.count; index++) {
         if (cell_awaits_cause(&comparison->cells.items[index]) && !comparison->cells.items[index].repeated) {
@@ -247,6 +247,6 @@ bool trait_rules_explain(struct explainer *explainer, int sign, struct error *er
         rules++;
     }
     free(suspects);
-    free(scores);
+    pager_free(comparison->analysis->pager, scores);
     return ok;
 }

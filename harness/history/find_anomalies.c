@@ -55,18 +55,18 @@ static void report(struct anomaly_search *search, const struct metric *metric, c
         search->false_alarms++;
         return;
     }
-    LIST_PUSH(*search->warnings,
-              (struct finding){
-                  .check = ANOMALY_CHECK,
-                  .metric = metric,
-                  .cell.window = {anomaly->since_ms, anomaly->until_ms},
-                  .severity = SEVERITY_WARN,
-                  .cause = item.cause,
-                  .remedy = "The events themselves are unusual: ask upstream, then resolve the item with "
-                            "`paritydrill triage`.",
-                  .evidence = EVIDENCE_NONE,
-                  .detail = arena_printf(arena, "%s (triage item %lld)", item.detail, (long long)item.id),
-              });
+    findings_add(search->warnings,
+                 (struct finding){
+                     .check = ANOMALY_CHECK,
+                     .metric = metric,
+                     .cell.window = {anomaly->since_ms, anomaly->until_ms},
+                     .severity = SEVERITY_WARN,
+                     .cause = item.cause,
+                     .remedy = "The events themselves are unusual: ask upstream, then resolve the item with "
+                               "`paritydrill triage`.",
+                     .evidence = EVIDENCE_NONE,
+                     .detail = arena_printf(arena, "%s (triage item %lld)", item.detail, (long long)item.id),
+                 });
 }
 
 /* A count moves with the volume, so only the volume is reported. */

@@ -176,6 +176,6 @@ void history_record_run(struct judgement **out, struct history *history, const s
         passes_record(&entry);
     }
     *out = judgement_with_warnings(judgement, ANOMALY_CHECK, outcome, &warnings);
-    free(warnings.items);
+    findings_free(&warnings);
     arena_free(&arena);
 }

@@ -1,5 +1,6 @@
 #include "judge/bug.h"
 
+#include "base/paged_order.h"
 #include "compare/comparison.h"
 
 static int in_report_order(const void *left, const void *right)
@@ -48,7 +49,7 @@ static int worst_first(const void *left, const void *right)
 struct bugs bugs_find(struct findings *findings)
 {
     struct bugs bugs = {0};
-    LIST_SORT(*findings, in_report_order);
+    PAGED_SORT(findings->pager, *findings, in_report_order);
     for (struct bug bug = {0}; bug_next(findings, &bug);) {
         LIST_PUSH(bugs, bug);
     }

@@ -109,6 +109,7 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
     const char *name = facts_text(analysis->facts, META_NAME);
     *judgement =
         (struct judgement){analysis, setup, name != NULL ? name : "packet", .own_analysis = analysis};
+    judgement->arena.pager = analysis->pager;
     struct check_context context = {
         analysis,         &judgement->health, &analysis->findings,
         &analysis->notes, &judgement->arena,  .outcome.verdict = VERDICT_IRRELEVANT,
@@ -117,7 +118,7 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
               run_checks(judgement, &context);
     judgement->findings = analysis->findings; /* which the analysis frees */
     judgement->bugs = bugs_find(&judgement->findings);
-    if (!ok || !run_last_checks(judgement, &context)) {
+    if (!ok || !run_last_checks(judgement, &context) || !pager_check(analysis->pager, error)) {
         judgement_free(judgement);
         return false;
     }
@@ -135,7 +136,7 @@ struct judgement *judgement_with_warnings(const struct judgement *base, const ch
     struct arena *arena = &judgement->arena;
     *judgement = *base;
     judgement->own_analysis = NULL;
-    judgement->arena = (struct arena){0};
+    judgement->arena = (struct arena){.pager = base->analysis->pager};
     memset(&judgement->results, 0, sizeof judgement->results);
     for (size_t i = 0; i < base->results.count; i++) {
         LIST_PUSH(judgement->results, base->results.items[i]);
@@ -145,7 +146,8 @@ struct judgement *judgement_with_warnings(const struct judgement *base, const ch
 
     struct findings *findings = &judgement->findings;
     *findings =
-        (struct findings){arena_new(arena, base->findings.count + warnings->count, sizeof *findings->items)};
+        (struct findings){arena_new(arena, base->findings.count + warnings->count, sizeof *findings->items),
+                          .pager = arena->pager};
     for (size_t i = 0; i < base->findings.count; i++) {
         findings->items[findings->count++] = base->findings.items[i];
     }
@@ -167,11 +169,11 @@ void judgement_free(struct judgement *judgement)
         replay_outcome_free(judgement->replay_outcome);
         health_free(&judgement->health);
         free(judgement->totals.items);
-        analysis_free(judgement->own_analysis);
     }
     free(judgement->results.items);
     free(judgement->bugs.items);
     arena_free(&judgement->arena);
+    analysis_free(judgement->own_analysis);
     free(judgement);
 }
 

@@ -1,7 +1,13 @@
 #include "recompute/cell_table.h"
 
+#include "base/paged_order.h"
+
 enum {
-    SLOTS_PER_CELL = 4
+    SLOTS_PER_CELL = 4,
+    /* A large table is packed twice as tightly. */
+    LARGE_CELLS = 1 << 16,
+    /* What is read at random, for each cell of a judgement: its slots, its key and its state. */
+    RESIDENT_BYTES_PER_CELL = 90
 };
 
 void window_finder_move(struct window_finder *finder, int64_t time_ms)
@@ -28,18 +34,19 @@ void cell_table_init(struct cell_table *table, const struct ledger *ledger, size
 {
     *table =
         (struct cell_table){.metric = &ledger->contract->metrics[metric], .groups = &ledger->groups[metric]};
+    table->pager = table->groups->arena.pager;
     table->finder.grid = table->metric->grid;
     table->distinct.budget_bytes = resources_share(ledger->resources, SHARE_CELLS) / 2;
     table->slot_bits = 4;
-    table->slots = memory_new((size_t)1 << table->slot_bits, sizeof *table->slots);
+    table->slots = pager_new(table->pager, (size_t)1 << table->slot_bits, sizeof *table->slots);
 }
 
 void cell_table_free(struct cell_table *table)
 {
     free(table->finder.found.items);
-    free(table->slots);
-    free(table->cells.items);
-    free(table->totals.items);
+    pager_free(table->pager, table->slots);
+    pager_free(table->pager, table->cells.items);
+    pager_free(table->pager, table->totals.items);
     distinct_release(&table->distinct);
 }
 
@@ -70,24 +77,40 @@ uint32_t cell_table_find(const struct cell_table *table, int64_t start_ms, uint3
     return *probe(table, start_ms, group) - 1;
 }
 
+static void place_cells(struct cell_table *table, size_t first)
+{
+    for (size_t i = first; i < table->cells.count; i++) {
+        const struct cell *cell = &table->cells.items[i];
+        *probe(table, cell->window.start_ms, cell->group) = (uint32_t)i + 1;
+    }
+}
+
+static void renew_slots(struct cell_table *table)
+{
+    pager_free(table->pager, table->slots);
+    table->slots = pager_new(table->pager, (size_t)1 << table->slot_bits, sizeof *table->slots);
+    place_cells(table, 0);
+}
+
 static void add_cell(struct cell_table *table, struct window window, uint32_t group)
 {
     if (table->cells.count >= INTERNER_ABSENT / 2) {
         memory_exhausted();
     }
-    LIST_PUSH(table->cells, (struct cell){window, group, 0});
+    PAGED_PUSH(table->pager, table->cells, (struct cell){window, group, 0});
     for (size_t i = 0; i < table->metric->measure_count; i++) {
-        LIST_PUSH(table->totals, (struct total){0});
+        PAGED_PUSH(table->pager, table->totals, (struct total){0});
     }
-    size_t unplaced = table->cells.count - 1;
-    if (table->cells.count * SLOTS_PER_CELL > (size_t)1 << table->slot_bits) {
-        free(table->slots);
-        table->slots = memory_new((size_t)1 << ++table->slot_bits, sizeof *table->slots);
-        unplaced = 0;
+    size_t count = table->cells.count;
+    table->is_sorted = false;
+    if (count % CELL_TABLE_RECENT == 0) {
+        pager_allow(table->pager, count * RESIDENT_BYTES_PER_CELL);
     }
-    for (size_t i = unplaced; i < table->cells.count; i++) {
-        const struct cell *cell = &table->cells.items[i];
-        *probe(table, cell->window.start_ms, cell->group) = (uint32_t)i + 1;
+    if (count * (count < LARGE_CELLS ? SLOTS_PER_CELL : SLOTS_PER_CELL / 2) > (size_t)1 << table->slot_bits) {
+        table->slot_bits++;
+        renew_slots(table);
+    } else {
+        place_cells(table, count - 1);
     }
 }
 
@@ -158,6 +181,31 @@ uint32_t *cell_table_order(const struct cell_table *table)
     for (uint32_t i = 0; i < table->cells.count; i++) {
         order[i] = i;
     }
-    qsort_r(order, table->cells.count, sizeof *order, by_window_and_group, (void *)table);
+    if (!table->is_sorted) {
+        qsort_r(order, table->cells.count, sizeof *order, by_window_and_group, (void *)table);
+    }
+    return order;
+}
+
+uint32_t *cell_table_sort(struct cell_table *table)
+{
+    uint32_t *order = cell_table_order(table);
+    size_t count = table->cells.count;
+    size_t in_place = 0;
+    while (in_place < count && order[in_place] == in_place) {
+        in_place++;
+    }
+    table->is_sorted = true;
+    if (in_place == count) {
+        free(order);
+        return NULL;
+    }
+    table->cells.items = paged_reorder(table->pager, table->cells.items, order, count, sizeof(struct cell));
+    table->cells.room = count;
+    table->totals.items = paged_reorder(table->pager, table->totals.items, order, count,
+                                        table->metric->measure_count * sizeof(struct total));
+    table->totals.room = table->totals.count;
+    memset(table->recent, 0, sizeof table->recent);
+    renew_slots(table);
     return order;
 }

@@ -37,12 +37,14 @@ enum {
 struct cell_table {
     const struct metric *metric;
     const struct interner *groups;
+    struct pager *pager; /* that of the groups, if any */
+    bool is_sorted;
     struct window_finder finder;
     uint32_t *slots; /* a hash table of the cells' indexes, plus one */
     int slot_bits;
     uint32_t recent[CELL_TABLE_RECENT]; /* by group: the last cell that was asked for, plus one */
-    LIST(struct cell) cells;
-    LIST(struct total) totals; /* a run for each cell */
+    PAGED_LIST(struct cell) cells;
+    PAGED_LIST(struct total) totals; /* a run for each cell */
     struct distinct distinct;
 };
 
@@ -84,6 +86,10 @@ void cell_table_figures(const struct cell_table *table, uint32_t cell, struct de
 
 /* The cells' indexes by window, then group. The caller frees them. */
 uint32_t *cell_table_order(const struct cell_table *table);
+
+/* Numbers the cells of a settled table in that order. Gives each one's earlier index, which the caller frees;
+ * NULL if none has changed. */
+uint32_t *cell_table_sort(struct cell_table *table);
 
 static inline const struct total *cell_table_totals(const struct cell_table *table, uint32_t cell)
 {

@@ -71,7 +71,7 @@ static bool record_original(void *context, struct packet_writer *writer, struct 
     const struct replay_source *source = &replayer->source;
     const struct analysis *original = source->original.judgement->analysis;
     const char *version = facts_text(original->facts, META_VERSION "pipeline");
-    struct saved_findings saved_findings = {0};
+    struct saved_findings saved_findings = saved_findings_paged(original->pager);
     saved_findings_gather(&saved_findings, source->original.judgement, replay_shift_ms(replayer->replay));
     /* A baseline is the user's own batch job, which no replay runs. */
     if (findings_count(&original->findings, "baseline", SEVERITY_FAIL) > 0) {

@@ -5,10 +5,11 @@ import os
 from pathlib import Path
 
 from join_trial import join
+from memory_trial import memory
 from trials import TRIALS as CELL_TRIALS
 from trials import Bench
 
-TRIALS = CELL_TRIALS | {"join": join}
+TRIALS = CELL_TRIALS | {"join": join, "memory": memory}
 
 
 def main() -> None:

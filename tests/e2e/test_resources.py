@@ -80,6 +80,40 @@ def test_reconcile_finds_the_same(paritydrill, sql):
         assert reports[0][part] == reports[1][part] == reports[2][part]
 
 
+@pytest.fixture
+def many_wrong_cells(paritydrill):
+    """Of 1,500 cells, a third lack an event and a third have no row. Each row is published twice."""
+    events, rows = [], []
+    for cell in range(1500):
+        start, page = 1772323200000 + cell * 7 % 5 * 600000, f"p{cell // 5 * 11 % 300}"
+        cents = [1000 + cell * 7919 % 90001, 100000 + cell * 104729 % 90001]
+        events += [{"id": f"v{cell}-{i}", "at": start + i, "page": page, "cents": cents[i]} for i in (0, 1)]
+        for count in [(1, 2), (0, 1), ()][cell % 3]:
+            rows.append({"window_start": start, "page": page, "visits": count, "cents": sum(cents[:count])})
+    paritydrill.write("events.jsonl", sorted(events, key=lambda event: event["at"]))
+    paritydrill.write("rows.jsonl", rows)
+    contract = {**CONTRACT, "metrics": CONTRACT["metrics"][:1]}
+    paritydrill.write("pipeline.yaml", {"contract": contract, "results": {"by_page": {"mode": "upsert"}}})
+    return ("reconcile", "pipeline.yaml", "--events", "events.jsonl", "--results", "rows.jsonl", "--complete")
+
+
+def test_many_wrong_cells_give_the_same_report_from_disk(paritydrill, many_wrong_cells):
+    ample = paritydrill.judge(*many_wrong_cells).expect(FAIL).report
+    tiny = paritydrill.judge(*many_wrong_cells, "--memory", "1MiB").expect(FAIL).report
+    assert tiny["cells"]["mismatched"] == 1000
+    for part in ("findings", "causes", "totals", "cells", "checks", "coverage", "notes"):
+        assert tiny[part] == ample[part]
+    outcome = paritydrill("diff", ample["packet"], tiny["packet"], "--memory", "1MiB").expect(PASS)
+    assert "Findings: 0 changed, 1000 the same. Cells: 0 changed, 1500 the same." in outcome.stdout
+
+
+def test_cells_that_cannot_go_to_disk_give_no_verdict(paritydrill, many_wrong_cells):
+    nowhere = {"TMPDIR": str(paritydrill.folder / "missing")}
+    outcome = paritydrill(*many_wrong_cells, "--memory", "1MiB", env=nowhere).expect(ENVIRONMENT)
+    assert "set TMPDIR to a larger disk" in outcome.stderr
+    assert outcome.stdout == ""
+
+
 def test_an_id_is_forgotten_by_a_clock_that_earlier_chunks_moved(paritydrill):
     def visit(name, minute):
         return {"id": name, "at": 1772323200000 + minute * 60000, "page": name[0], "padding": "." * 2000}

@@ -92,3 +92,12 @@ def test_reconcile_writes_a_packet_and_explains(paritydrill):
     )
     assert Counter(finding["cause"] for finding in report["findings"]) == {"window_missing": 1}
     assert [report["events"][name] for name in ("accepted", "duplicates", "malformed")] == [9000, 3000, 1]
+
+
+def test_cells_go_to_disk_while_a_thread_watches(paritydrill):
+    paritydrill.write("pipeline.yaml", {"contract": "contract.yaml"})
+    paritydrill.write("rows.jsonl", [ROWS[0] | {"page": f"p{i}"} for i in range(1000)])
+    events = as_lines(VISITS[i] | {"page": f"p{i}"} for i in range(1000))
+    files = ("--events", "-", "--results", "rows.jsonl", "--complete", "--memory", "1MiB")
+    outcome = paritydrill.judge("reconcile", "pipeline.yaml", *files, stdin=events).expect(FAIL)
+    assert outcome.report["cells"]["mismatched"] == 1000

@@ -7,13 +7,25 @@
 static bool note_key_watermark(void *context, struct cell_walk *walk, struct error *error)
 {
     (void)error;
-    struct comparison *comparison = context;
+    struct window_closure *closure = context;
+    struct comparison *comparison = closure->comparison;
     int64_t watermark_ms = watermark_reached_ms(&comparison->watermark, walk->entry);
     for (size_t i = 0; entry_counts(walk->entry) && i < walk->window_count; i++) {
-        struct compared_cell *compared = &comparison->cells.items[cell_walk_cell(walk, i)];
-        compared->key_watermark_ms = LESSER(compared->key_watermark_ms, watermark_ms);
+        int64_t *least_ms = &closure->key_watermarks_ms[cell_walk_cell(walk, i)];
+        *least_ms = LESSER(*least_ms, watermark_ms);
     }
     return true;
+}
+
+static bool find_key_watermarks(struct window_closure *closure, struct error *error)
+{
+    const struct comparison *comparison = closure->comparison;
+    closure->key_watermarks_ms =
+        pager_new(comparison->analysis->pager, comparison->cells.count, sizeof(int64_t));
+    for (size_t i = 0; i < comparison->cells.count; i++) {
+        closure->key_watermarks_ms[i] = INT64_MAX;
+    }
+    return cell_walk_run(&(struct cell_walk){comparison, note_key_watermark, closure}, error);
 }
 
 bool closure_row_is_final(const struct comparison *comparison, const struct published_row *row)
@@ -25,12 +37,11 @@ bool closure_row_is_final(const struct comparison *comparison, const struct publ
 bool closure_prepare(struct window_closure *closure, struct error *error)
 {
     struct comparison *comparison = closure->comparison;
-    if (watermark_may_trail_input(&comparison->watermark) &&
-        !cell_walk_run(&(struct cell_walk){comparison, note_key_watermark, comparison}, error)) {
+    if (watermark_may_trail_input(&comparison->watermark) && !find_key_watermarks(closure, error)) {
         return false;
     }
     size_t group_count = interner_count(comparison->expected.groups);
-    closure->groups = memory_new(group_count, sizeof *closure->groups);
+    closure->groups = pager_new(comparison->analysis->pager, group_count, sizeof *closure->groups);
     for (size_t i = 0; i < group_count; i++) {
         closure->groups[i] = (struct group_rows){TIME_NONE, TIME_NONE};
     }
@@ -59,7 +70,8 @@ bool closure_prepare(struct window_closure *closure, struct error *error)
 
 void closure_release(struct window_closure *closure)
 {
-    free(closure->groups);
+    pager_free(closure->comparison->analysis->pager, closure->groups);
+    pager_free(closure->comparison->analysis->pager, closure->key_watermarks_ms);
 }
 
 bool closure_group_has_rows(const struct window_closure *closure, uint32_t cell)
@@ -135,15 +147,17 @@ bool closure_is_closed(const struct window_closure *closure, uint32_t cell)
         comparison_surplus(comparison, cell, &surplus) && surplus < 0) {
         return true;
     }
+    int64_t key_watermark_ms =
+        closure->key_watermarks_ms != NULL ? closure->key_watermarks_ms[cell] : INT64_MAX;
     /* A row is due only once the engine's own watermark has passed the window. */
     if (comparison->analysis->pipeline->scope == SCOPE_KEY && own->events > 0) {
-        return LESSER(compared->key_watermark_ms, timeline->extent.believed_ms) >= closes_ms;
+        return LESSER(key_watermark_ms, timeline->extent.believed_ms) >= closes_ms;
     }
     /* Rows from after a partition fell silent show that the pipeline does not wait for it. */
     bool goes_on = row == NULL && latest_ms > timeline->slowest_believed_ms &&
                    coverage_is_overdue(comparison, own->window);
     return (timeline->slowest_believed_ms >= closes_ms || goes_on) &&
-           (row != NULL || compared->key_watermark_ms >= closes_ms);
+           (row != NULL || key_watermark_ms >= closes_ms);
 }
 
 static uint32_t add_reason(struct coverage *coverage, enum hole_kind kind, enum hole_weight weight,

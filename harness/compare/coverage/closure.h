@@ -11,6 +11,8 @@ struct window_closure {
     struct group_rows {
         int64_t finalized_ms, latest_ms; /* the starts of its latest final row, and of its latest row */
     } * groups;
+    int64_t
+        *key_watermarks_ms; /* by cell: the least among its events' keys; NULL if none may trail the input */
 };
 
 /* Requires a finished timeline. Sets the coverage's `published`. */

@@ -270,6 +270,7 @@ bool coverage_decide(struct comparison *comparison, struct error *error)
     bool is_assessed = order_assess(&order, &coverage->timeline.sample, comparison, error);
     timeline_finish(&coverage->timeline, order);
     if (!is_assessed || !closure_prepare(&closure, error)) {
+        closure_release(&closure);
         return false;
     }
     if (coverage->timeline.order == ORDER_OTHER) {

@@ -193,7 +193,8 @@ bool row_comparison_run(struct comparison *comparison, struct error *error)
                                     comparison->layout->delivery == DELIVERY_AT_LEAST_ONCE};
     comparison->metric = comparison->expected.metric = &truth->columns.metric;
     comparison->expected.groups = &truth->columns.keys;
-    LIST_PUSH(comparison->expected.totals, (struct total){0}); /* for each cell's run of none to point at */
+    PAGED_PUSH(comparison->expected.pager, comparison->expected.totals,
+               (struct total){0}); /* for each cell's run of none to point at */
     if (truth->columns.query.truth == TRUTH_CALM_RUN && comparison->side == SIDE_RESULTS) {
         buffer_printf(
             &analysis->notes,

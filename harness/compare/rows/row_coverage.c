@@ -214,7 +214,7 @@ static void excuse_rows_in_flux(struct row_comparison *rows, const struct row_ta
             continue;
         }
         if (is_drilled && row_table_first(before, key) == NULL) {
-            *compared = (struct compared_cell){CELL_LEFT_OUT, compared->newest, compared->current};
+            *compared = (struct compared_cell){compared->newest, compared->current, CELL_LEFT_OUT};
         } else if (!is_drilled || row_comparison_agrees(rows, before, key)) {
             row_coverage_excuse(rows, key, moving, false);
         } else {

@@ -14,7 +14,8 @@ void row_coverage_excuse(struct row_comparison *rows, uint32_t cell, uint32_t re
     struct compared_cell *compared = &rows->comparison->cells.items[cell];
     if (compared->state == CELL_WRONG && (!awaits_cause || coverage->cell_reasons[cell] == 0)) {
         coverage->cell_reasons[cell] = reason;
-        compared->state = awaits_cause ? CELL_WRONG : hole_kinds[coverage->reasons.items[reason].kind].state;
+        compared->state =
+            (uint8_t)(awaits_cause ? CELL_WRONG : hole_kinds[coverage->reasons.items[reason].kind].state);
     }
 }
 

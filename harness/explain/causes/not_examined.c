@@ -59,7 +59,7 @@ void not_examined_report(struct comparison *comparison)
                              ? "it was published more than once"
                              : "it differs from the baseline, and no events were read";
         finding.remedy = remedy;
-        LIST_PUSH(comparison->analysis->findings, finding);
+        findings_add(&comparison->analysis->findings, finding);
         if (may_lose) {
             comparison->doubt = "cells differ from the baseline, and only the events can show whether the "
                                 "contract allows that";

@@ -26,6 +26,6 @@ struct finding *cause_report(const struct cause *cause, struct analysis *analysi
 {
     finding.cause = cause->name;
     finding.remedy = cause->remedy;
-    LIST_PUSH(analysis->findings, finding);
+    findings_add(&analysis->findings, finding);
     return &analysis->findings.items[analysis->findings.count - 1];
 }

@@ -53,7 +53,7 @@ static long long test_rows(struct check_context *context, const struct compariso
                                  "Otherwise fix the parity finding first.";
                 finding.detail =
                     arena_printf(context->arena, "the row breaks the rule %s", metric->asserts[i].text);
-                LIST_PUSH(*context->findings, finding);
+                findings_add(context->findings, finding);
             }
         }
     }

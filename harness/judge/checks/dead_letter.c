@@ -134,7 +134,7 @@ static bool conclude(struct check_context *context, const struct dead_letter_mat
             missing, text_plural(missing));
     }
     finding.evidence = matcher->unmatched > 0 ? EVIDENCE_CANDIDATES : finding.evidence;
-    LIST_PUSH(*context->findings, finding);
+    findings_add(context->findings, finding);
     return check_conclude(context, VERDICT_FAIL,
                           "%lld of %lld malformed records never reached the dead-letter topic",
                           missing - matcher->unmatched, malformed);

@@ -66,7 +66,7 @@ static int64_t judge_cell(struct check_context *context, const struct comparison
                          cell_at(comparison, cell).state == CELL_RIGHT ? ", and corrected later" : "");
         finding.cause = cause_false_zero.name;
         finding.remedy = cause_false_zero.remedy;
-        LIST_PUSH(*context->findings, finding);
+        findings_add(context->findings, finding);
     }
     return seen;
 }

@@ -117,7 +117,7 @@ static bool judge(struct check_context *context)
               check_conclude(context, VERDICT_FAIL, "%s", buffer_text(&text));
     add_last_lines(analysis->facts, &text);
     finding.detail = arena_text(context->arena, buffer_span(&text));
-    LIST_PUSH(*context->findings, finding);
+    findings_add(context->findings, finding);
     buffer_free(&text);
     return ok;
 }

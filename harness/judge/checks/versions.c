@@ -42,7 +42,7 @@ static void report_mixed(struct check_context *context, const struct comparison 
     finding.cell.window = (struct window){range.since_ms, range.until_ms};
     finding.cell_count = versions->rows;
     finding.detail = arena_text(arena, buffer_span(&text));
-    LIST_PUSH(*context->findings, finding);
+    findings_add(context->findings, finding);
     buffer_free(&text);
 }
 

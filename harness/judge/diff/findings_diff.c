@@ -14,9 +14,10 @@ struct finding_pairing {
     const struct judgement *after;
     bool same_input;
     const char *doubt;
+    struct pager *pager;
     /* The later findings of each check and place, as chains of indexes. */
     struct interner places;
-    LIST(size_t) heads;
+    PAGED_LIST(size_t) heads;
     size_t *next;
     bool *taken;
     struct buffer key;
@@ -33,12 +34,12 @@ static struct span key_of(struct finding_pairing *pairing, const struct saved_fi
 static void index_later(struct finding_pairing *pairing)
 {
     const struct saved_findings *later = &pairing->diff->later;
-    pairing->next = memory_new(later->count, sizeof *pairing->next);
+    pairing->next = pager_new(pairing->pager, later->count, sizeof *pairing->next);
     pairing->taken = memory_new(later->count, sizeof *pairing->taken);
     for (size_t i = later->count; i-- > 0;) {
         uint32_t place = interner_add(&pairing->places, key_of(pairing, &later->items[i]));
         while (pairing->heads.count <= place) {
-            LIST_PUSH(pairing->heads, NO_SAVED_FINDING);
+            PAGED_PUSH(pairing->pager, pairing->heads, NO_SAVED_FINDING);
         }
         pairing->next[i] = pairing->heads.items[place];
         pairing->heads.items[place] = i;
@@ -192,7 +193,8 @@ static void pair_earlier(struct finding_pairing *pairing)
     static finding_match *const passes[] = {recurs_exactly, recurs, replaces};
     struct findings_diff *diff = pairing->diff;
     for (size_t i = 0; i < pairing->before->count; i++) {
-        LIST_PUSH(diff->changes, (struct finding_change){FATE_REPRODUCED, &pairing->before->items[i]});
+        PAGED_PUSH(pairing->pager, diff->changes,
+                   (struct finding_change){FATE_REPRODUCED, &pairing->before->items[i]});
     }
     for (size_t pass = 0; pass < COUNT_OF(passes); pass++) {
         for (size_t i = 0; i < diff->changes.count; i++) {
@@ -229,9 +231,9 @@ static void add_new(struct finding_pairing *pairing)
         bool unseen =
             interner_find(&pairing->before->unjudged, buffer_span(&pairing->key)) != INTERNER_ABSENT;
         if (!pairing->taken[i]) {
-            LIST_PUSH(diff->changes,
-                      (struct finding_change){FATE_NEW, .after = &diff->later.items[i],
-                                              .reason = unseen ? "its cell was not judged before" : NULL});
+            PAGED_PUSH(pairing->pager, diff->changes,
+                       (struct finding_change){FATE_NEW, .after = &diff->later.items[i],
+                                               .reason = unseen ? "its cell was not judged before" : NULL});
         }
     }
 }
@@ -351,8 +353,9 @@ static void write_summary(struct buffer *out, const struct finding_pairing *pair
 void findings_diff_make(struct findings_diff *diff, const struct saved_findings *before,
                         const struct judgement *after, bool same_input, const char *doubt)
 {
-    struct finding_pairing pairing = {diff, before, after, same_input, doubt};
-    *diff = (struct findings_diff){0};
+    struct pager *pager = after->analysis->pager;
+    struct finding_pairing pairing = {diff, before, after, same_input, doubt, pager, interner_paged(pager)};
+    *diff = (struct findings_diff){.later = saved_findings_paged(pager)};
     saved_findings_gather(&diff->later, after, 0);
     index_later(&pairing);
     pair_earlier(&pairing);
@@ -363,15 +366,15 @@ void findings_diff_make(struct findings_diff *diff, const struct saved_findings 
     write_summary(&pairing.key, &pairing, &tally);
     diff->summary = arena_text(&diff->later.arena, buffer_span(&pairing.key));
     interner_free(&pairing.places);
-    free(pairing.heads.items);
-    free(pairing.next);
+    pager_free(pager, pairing.heads.items);
+    pager_free(pager, pairing.next);
     free(pairing.taken);
     buffer_free(&pairing.key);
 }
 
 void findings_diff_free(struct findings_diff *diff)
 {
-    free(diff->changes.items);
+    pager_free(diff->later.arena.pager, diff->changes.items);
     saved_findings_free(&diff->later);
 }
 

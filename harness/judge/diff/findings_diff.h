@@ -30,7 +30,7 @@ struct finding_change {
 
 struct findings_diff {
     /* The earlier findings in their order, then the new ones. */
-    LIST(struct finding_change) changes;
+    PAGED_LIST(struct finding_change) changes; /* in the pager of `later` */
     /* These three speak of failures alone, unless neither side has any. */
     int64_t counts[FATE_COUNT];
     enum fate outcome; /* never FATE_NEW */

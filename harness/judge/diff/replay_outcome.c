@@ -18,7 +18,7 @@ bool replay_outcome_judge(struct replay_outcome **out, struct check_context *con
     }
     struct replay_outcome *replay = memory_new(1, sizeof *replay);
     struct findings_diff *diff = &replay->diff;
-
+    replay->original = saved_findings_paged(analysis->pager);
     if (!saved_findings_read(&replay->original, analysis->packet, STREAM_ORIGINAL, context->error)) {
         replay_outcome_free(replay);
         return false;

@@ -114,7 +114,7 @@ static void gather_finding(struct saved_findings *set, const struct finding *fin
         saved.observed = hash_shifted_figures(finding->metric, finding->observed, shift_ms);
         buffer_free(&group);
     }
-    LIST_PUSH(*set, saved);
+    PAGED_PUSH(set->arena.pager, *set, saved);
 }
 
 static void gather_unjudged(struct saved_findings *set, const struct comparison *comparison, int64_t shift_ms)
@@ -154,7 +154,7 @@ void saved_findings_gather(struct saved_findings *set, const struct judgement *j
 
 void saved_findings_free(struct saved_findings *set)
 {
-    free(set->items);
+    pager_free(set->arena.pager, set->items);
     interner_free(&set->unjudged);
     arena_free(&set->arena);
     *set = (struct saved_findings){0};
@@ -216,7 +216,7 @@ static bool read_saved_finding(struct saved_findings *set, struct unpacker *in)
     saved.events = unpack_unsigned(in);
     saved.expected = unpack_unsigned(in);
     saved.observed = unpack_unsigned(in);
-    LIST_PUSH(*set, saved);
+    PAGED_PUSH(set->arena.pager, *set, saved);
     return severity <= SEVERITY_ACCEPTED &&
            (saved.start_ms == TIME_NONE ||
             (saved.start_ms >= 2 * TIME_FIRST_MS && saved.start_ms <= TIME_LAST_MS));

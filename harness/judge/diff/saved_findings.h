@@ -18,15 +18,20 @@ struct saved_finding {
     const struct finding *finding; /* NULL if it was read from a packet */
 };
 
-/* A zeroed one is empty. */
+/* A zeroed one is empty. For one that may grow large, use saved_findings_paged. */
 struct saved_findings {
     struct saved_finding *items;
     size_t count;
-    size_t capacity;
+    size_t room;
     struct interner unjudged; /* the places of open and partial cells */
     enum verdict verdict;     /* whatever the scenario expected */
-    struct arena arena;
+    struct arena arena;       /* its pager holds the rest too */
 };
+
+static inline struct saved_findings saved_findings_paged(struct pager *pager)
+{
+    return (struct saved_findings){.unjudged = interner_paged(pager), .arena.pager = pager};
+}
 
 /* Takes every finding, in the judgement's order, with its window moved by `shift_ms`. */
 void saved_findings_gather(struct saved_findings *set, const struct judgement *judgement, int64_t shift_ms);

@@ -212,7 +212,8 @@ void heatmap_build(struct heatmap *heatmap, const struct comparison *comparison,
 {
     *heatmap = (struct heatmap){comparison, pairs, findings};
     uint8_t *states = find_tile_states(heatmap);
-    struct group_score *scores = memory_new(interner_count(cell_groups(comparison)), sizeof *scores);
+    struct group_score *scores =
+        pager_new(comparison->analysis->pager, interner_count(cell_groups(comparison)), sizeof *scores);
     score_groups(heatmap, states, scores);
     choose_rows(heatmap, scores, rows_max);
     heatmap->windows_per_column = GREATER((heatmap->windows.count + columns_max - 1) / columns_max, 1);
@@ -222,7 +223,7 @@ void heatmap_build(struct heatmap *heatmap, const struct comparison *comparison,
     if (heatmap->windows.count > 0) {
         fill_tiles(heatmap, states);
     }
-    free(scores);
+    pager_free(comparison->analysis->pager, scores);
     free(states);
 }
 
