@@ -1,6 +1,7 @@
 #include "compare/analysis.h"
 
 #include "compare/comparison.h"
+#include "compare/dead_letters.h"
 
 static bool read_snapshot(struct analysis *analysis, const struct setup *setup, struct error *error)
 {
@@ -69,7 +70,8 @@ static bool fill(struct analysis *analysis, const struct setup *setup, struct er
     return side_topic_read(&analysis->late, analysis->packet, STREAM_LATE, analysis->pipeline, decoders,
                            error) &&
            side_topic_read(&analysis->dead_letters, analysis->packet, STREAM_DEAD_LETTER, analysis->pipeline,
-                           decoders, error);
+                           decoders, error) &&
+           dead_letters_match(analysis, error);
 }
 
 bool analysis_read_input(struct analysis **out, struct packet *packet, const struct setup *setup,

@@ -371,9 +371,14 @@ uint32_t side_topic_find(struct side_topic *topic, const struct record *record, 
                : side_record;
 }
 
+bool side_topic_is_claimed_by(const struct side_topic *topic, int64_t ordinal)
+{
+    return interner_find(&topic->claimants, INTERNER_KEY(ordinal)) != INTERNER_ABSENT;
+}
+
 bool side_topic_take(struct side_topic *topic, uint32_t side_record, int64_t ordinal)
 {
-    if (interner_find(&topic->claimants, INTERNER_KEY(ordinal)) != INTERNER_ABSENT) {
+    if (side_topic_is_claimed_by(topic, ordinal)) {
         return true;
     }
     if (side_record == NO_SIDE_RECORD || topic->side_records.items[side_record].claimed) {

@@ -51,6 +51,8 @@ uint32_t side_topic_find_by_place(struct side_topic *topic, const struct record 
 uint32_t side_topic_find_by_unsure_place(struct side_topic *topic, const struct record *record,
                                          const struct event *event);
 
+bool side_topic_is_claimed_by(const struct side_topic *topic, int64_t ordinal);
+
 /* Whether the record has a side record: one from before, or this one if it is still unclaimed. */
 bool side_topic_take(struct side_topic *topic, uint32_t side_record, int64_t ordinal);
 

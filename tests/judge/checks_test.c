@@ -62,6 +62,11 @@ static const struct judge_case cases[] = {
     {"dead_letter: by place", TWO_MALFORMED, "pass; dead_letter: pass; found: none" BAD_RECORDS,
      .dead_letters =
          "{'source_partition': 0, 'source_offset': 3} {'source_partition': 0, 'source_offset': 9}"},
+    {"dead_letter: the event is sent again whole, and dropped as late",
+     "s0-34 x,at=,amount=1234.56 "
+     "x,at=590,amount=1234.56 s35-119",
+     "s0-119", "complete; events.on_malformed=dead_letter; metric.lateness.max_dropped=1",
+     "pass; dead_letter: pass", .dead_letters = "x,at=,amount=1234.56"},
     {"dead_letter: one twice", TWO_MALFORMED,
      "fail; dead_letter: fail; found: dead_letter_missing exact s9" BAD_RECORDS,
      .dead_letters = "s3,revision=x s3,revision=x"},
