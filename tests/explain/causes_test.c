@@ -10,6 +10,7 @@
 #define FOUND_NEGATIVES                                                                                      \
     "filter_mismatch exact s40, filter_mismatch exact s41, filter_mismatch exact s70, filter_mismatch "      \
     "exact s100"
+#define TILL_BY_PARTITION "s0-119 ~s0-119/3,partition=0 ~s1-119/3,partition=1 ~s2-119/3,partition=2"
 #define THREE_GREATEST "~s8,amount=9500.25 ~s45,amount=9700.75 ~s71,amount=9900.33"
 
 /* Whatever the events, it prints a row for the tills a and b, and for these. */
@@ -127,6 +128,14 @@ static const struct judge_case cases[] = {
      "complete", "fail; causes: events_missing; /findings/0/detail has closed too early"},
     {"events_missing: not two, which two restarts could cause", "s0-119", "* -s24-29 -s54-59", "complete",
      "fail; causes: events_lost"},
+    {"events_missing: windows lack whole partitions, or their ends", TILL_BY_PARTITION,
+     "* -s1-88/3 -s20-29/3", "complete; tills=3; partitions=3",
+     "fail; causes: events_missing, window_missing; /findings/0/detail has closed too early"},
+    {"events_missing: not if a partition is counted again in its window", TILL_BY_PARTITION,
+     "* -s1-88/3 -s11-20/3", "complete; tills=3; partitions=3", "fail; causes: events_lost, window_missing"},
+    {"events_missing: not proven by the letter of a broken record before it", "s0-7 s8,at= s8-119",
+     "s0-119 -s8", "complete; events.on_malformed=dead_letter", "fail; found: events_lost exact s8",
+     .dead_letters = "s8,at="},
     {"events_missing: not a run of offsets", "s0-9", "* -s2-3", "complete; tills=1",
      "fail; found: events_lost exact s2 s3"},
 
@@ -169,6 +178,17 @@ static const struct judge_case cases[] = {
      "fail; found: wrong_window exact x x2; /findings/0/detail has late"},
     {"wrong_window: each event is in the next window too", "s0-119", "* s0-119,shift=600", "complete",
      "fail; found: wrong_window exact; /findings/0/detail has the events of 20m, from 10m before"},
+    {"wrong_window: rows that replace those of earlier windows", "s0-119", "s0-59 | s60-119,shift=-1200",
+     "complete; results.mode=upsert",
+     "fail; causes: wrong_window; /findings/0/detail has the figures of the window of 2026-05-04T00:20:00Z; "
+     "/findings/7/detail has published under the window of 2026-05-04T00:10:00Z"},
+    {"wrong_window: three such rows with one shift, though amounts repeat",
+     "x0-2,at=9,step=600,amount=5 y0-1,at=2409,amount=5 z0-2,at=3009,amount=5 w0-3,at=3609,amount=5",
+     "x0-2 | y0-1,shift=-2400 z0-2,shift=-2400 w0-3,shift=-2400", "complete; results.mode=upsert",
+     "fail; causes: wrong_window"},
+    {"wrong_window: not if those rows have other figures", "s0-119",
+     "s0-59 | s60-119,shift=-1200,amount=7.07", "complete; results.mode=upsert",
+     "fail; causes: unexplained, window_missing"},
     {"wrong_window: not if another amount turns up", "s0-119", "* ~s8,shift=600,amount=0.07", "complete",
      "fail; found: events_lost exact s8, unexplained none"},
 
@@ -186,6 +206,9 @@ static const struct judge_case cases[] = {
      "complete; metric.measures={n: count, mean: {avg: amount}}", "fail; found: null_as_zero exact z"},
     {"null_as_zero: a greatest that starts from 0", "x,amount=-10 y,amount=-20", "@0:a,n=2,top=0",
      "complete; metric.measures={n: count, top: {max: amount}}", "fail; found: null_as_zero exact"},
+    {"null_as_zero: a greatest of nulls may be either", "x,amount=null y,amount=null", "@0:a,n=2,top=0",
+     "complete; metric.measures={n: count, top: {max: amount}}",
+     "fail; found: null_as_zero exact x y; /findings/0/detail has starts from 0, or takes a null"},
     {"null_as_zero: not another wrong average", "x,amount=10 y,amount=20 z,amount=null",
      "@0:a,n=3,total=30,mean=11.00",
      "complete; metric.measures={n: count, total: {sum: amount}, mean: {avg: amount}}",

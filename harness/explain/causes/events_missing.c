@@ -102,6 +102,58 @@ static bool lacks_its_end(const struct explainer *explainer, const struct compar
     return counts_earlier;
 }
 
+/* Whether the cell counts an event that came after one that it lacks, on the same partition. */
+static bool resumes(const struct explainer *explainer, const struct compared_cell *compared,
+                    struct interner *all_lacking)
+{
+    struct interner lacking = {0}; /* partitions */
+    bool found = false;
+    for (uint32_t i = 0; i < compared->record_count; i++) {
+        const struct cell_record *record = &compared->records[i];
+        if (record_is_blamed_for(explainer, record, &cause_events_lost) ||
+            record_is_blamed_for(explainer, record, &cause_window_missing)) {
+            (void)interner_add(&lacking, INTERNER_KEY(record->partition));
+            (void)interner_add(all_lacking, INTERNER_KEY(record->partition));
+        } else if ((record->roles & (ROLE_COUNTED | ROLE_CLEARED | ROLE_HAS_DUPLICATES)) ==
+                   (ROLE_COUNTED | ROLE_CLEARED)) {
+            found |= interner_find(&lacking, INTERNER_KEY(record->partition)) != INTERNER_ABSENT;
+        }
+    }
+    interner_free(&lacking);
+    return found;
+}
+
+/* In sparse traffic a window that closes early lacks whole cells, and some partitions in the others. After a
+ * restart or a skipped run of offsets, some cell would go on counting. */
+static bool lacks_slower_partitions(const struct explainer *explainer, const uint32_t *order)
+{
+    const struct comparison *comparison = explainer->comparison;
+    const struct cell *cells = comparison->expected.cells.items;
+    struct interner lacking = {0};
+    int64_t cut_windows = 0;
+    int64_t cut_to_ms = TIME_NONE;
+    bool goes_on = false;
+    for (size_t begin = 0, end = 0; begin < comparison->cells.count; begin = end) {
+        struct window window = cells[order[begin]].window;
+        bool has_row = false;
+        bool is_cut = false;
+        for (; end < comparison->cells.count && cells[order[end]].window.start_ms == window.start_ms; end++) {
+            const struct compared_cell *compared = &comparison->cells.items[order[end]];
+            has_row |= compared->current != NULL;
+            is_cut |= (compared->state == CELL_WRONG && compared->newest == NULL) ||
+                      lacks_its_end(explainer, compared);
+            goes_on |= resumes(explainer, compared, &lacking);
+        }
+        if (has_row && is_cut && window.start_ms >= cut_to_ms) {
+            cut_windows++;
+            cut_to_ms = window.end_ms;
+        }
+    }
+    bool has_several = interner_count(&lacking) > 1;
+    interner_free(&lacking);
+    return cut_windows >= CUT_WINDOWS_MIN && has_several && !goes_on;
+}
+
 /* The pipeline file may promise a watermark that waits for every partition, and the job have another. It then
  * drops what another partition had overtaken, in Kafka or in its own order of reading: the ends of windows.
  */
@@ -128,8 +180,10 @@ static bool closes_early(const struct explainer *explainer)
             overtaken += is_lost && (record->roles & ROLE_OVERTAKEN) != 0;
         }
     }
+    bool found = cut_windows >= CUT_WINDOWS_MIN ||
+                 (lost > 0 && (overtaken == lost || lacks_slower_partitions(explainer, order)));
     free(order);
-    return cut_windows >= CUT_WINDOWS_MIN || (lost > 0 && overtaken == lost);
+    return found;
 }
 
 struct tail_search {

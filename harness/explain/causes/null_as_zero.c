@@ -8,6 +8,12 @@ static struct decimal take_as_zero(const struct alternative_measure *self, enum 
     return decimal_is_null(value) ? decimal_of(0) : value;
 }
 
+static struct decimal take_as_zero_in_extreme(const struct alternative_measure *self, enum measure_kind kind,
+                                              struct decimal value)
+{
+    return kind == MEASURE_MIN || kind == MEASURE_MAX ? take_as_zero(self, kind, value) : value;
+}
+
 static void start_at_zero(const struct alternative_measure *self, enum measure_kind kind, struct total *total)
 {
     (void)self;
@@ -20,6 +26,8 @@ static bool explain_together(struct explainer *explainer, struct error *error)
 {
     (void)error;
     static const struct alternative_measure alternatives[] = {
+        /* In a cell with a null, a least or greatest cannot tell the next two apart. */
+        {"it starts from 0, or takes a null or absent value for 0", take_as_zero_in_extreme},
         {"a null or absent value is taken for 0, and not skipped", take_as_zero},
         {"it starts from 0, and not from the first value", .change_total = start_at_zero},
     };
@@ -31,8 +39,8 @@ static bool explain_together(struct explainer *explainer, struct error *error)
 
 const struct cause cause_null_as_zero = {
     .name = "null_as_zero",
-    .title = "missing values were taken for zero",
-    .summary = "a null was taken for 0",
+    .title = "zero was used where there was no value yet, or none at all",
+    .summary = "a null was taken for 0, or a least or greatest began from 0",
     .remedy =
         "Skip nulls as SQL does: divide an average by the count of values, and start a least or greatest "
         "from null. If a sum over no values is meant to be 0, give the measure `empty: 0`.",

@@ -1,5 +1,6 @@
 #include "explain/alternative_windows.h"
 #include "explain/moved_events.h"
+#include "explain/moved_rows.h"
 
 /* Windows that begin or end one step too early or too late. */
 static bool explain_metric(struct explainer *explainer, struct error *error)
@@ -39,6 +40,7 @@ static bool explain_together(struct explainer *explainer, struct error *error)
 {
     (void)error;
     moved_events_explain(explainer, &cause_wrong_window, BETWEEN_WINDOWS);
+    moved_rows_explain(explainer, &cause_wrong_window);
     return true;
 }
 
