@@ -6,7 +6,9 @@
 #include "base/file.h"
 
 enum {
-    BLOCK_BYTES = 64 * 1024
+    BLOCK_BYTES = 64 * 1024,
+    BLOCK_BYTES_LEAST = 2 * 1024,
+    DIVIDED_BYTES = 4 << 20
 };
 
 struct spool_block {
@@ -38,10 +40,10 @@ static bool spill(struct spool_pool *pool, struct span bytes, struct error *erro
 
 bool spool_end_row(struct spool *spool, struct error *error)
 {
-    if (spool->open.length < BLOCK_BYTES) {
+    struct spool_pool *pool = spool->pool;
+    if (spool->open.length < (pool->block_bytes != 0 ? pool->block_bytes : BLOCK_BYTES)) {
         return true;
     }
-    struct spool_pool *pool = spool->pool;
     struct spool_block block = {.position = pool->file_bytes, .length = spool->open.length};
     if (pool->used_bytes + block.length <= pool->budget_bytes) {
         block.data = malloc(block.length);
@@ -78,6 +80,11 @@ void spool_pool_close(struct spool_pool *pool)
     }
 }
 
+void spool_pool_divide(struct spool_pool *pool, size_t spool_count)
+{
+    pool->block_bytes = LESSER(GREATER(DIVIDED_BYTES / spool_count, BLOCK_BYTES_LEAST), BLOCK_BYTES);
+}
+
 enum read_result spool_next_row(struct spool_reader *reader, struct error *error)
 {
     const struct spool *spool = reader->spool;
@@ -102,6 +109,31 @@ enum read_result spool_next_row(struct spool_reader *reader, struct error *error
         reader->in = unpacker_of((struct span){block.data, block.length});
     }
     return READ_OK;
+}
+
+enum read_result spool_take_row(struct spool *spool, struct spool_reader *reader, struct error *error)
+{
+    if (reader->in.at != reader->in.end) {
+        return READ_OK;
+    }
+    if (reader->next_block == spool->blocks.count) {
+        struct buffer spare = reader->scratch;
+        reader->scratch = spool->open;
+        spool->open = (struct buffer){spare.data, 0, spare.capacity};
+        reader->next_block = spool->blocks.count = 0;
+    } else if (spool->blocks.items[reader->next_block].data != NULL) {
+        struct spool_block *block = &spool->blocks.items[reader->next_block++];
+        buffer_free(&reader->scratch);
+        reader->scratch = (struct buffer){block->data, block->length, block->length};
+        spool->pool->used_bytes -= block->length;
+        block->data = NULL;
+    } else {
+        reader->spool = spool;
+        reader->scratch.length = 0;
+        return spool_next_row(reader, error);
+    }
+    reader->in = unpacker_of(buffer_span(&reader->scratch));
+    return reader->scratch.length > 0 ? READ_OK : READ_END;
 }
 
 void spool_reader_close(struct spool_reader *reader)

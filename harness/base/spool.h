@@ -11,6 +11,7 @@
 struct spool_pool {
     size_t budget_bytes;
     size_t used_bytes;
+    size_t block_bytes; /* 0 for the usual size; see spool_pool_divide */
     bool has_file;
     int file;
     int64_t file_bytes;
@@ -23,7 +24,7 @@ struct spool {
     LIST(struct spool_block) blocks;
 };
 
-/* Zero it and set the spool, which must not grow while it is read. */
+/* Zero it and set the spool, which must not grow while spool_next_row reads it. */
 struct spool_reader {
     const struct spool *spool;
     size_t next_block;
@@ -43,8 +44,15 @@ MUST_USE bool spool_end_row(struct spool *spool, struct error *error);
 void spool_clear(struct spool *spool);
 void spool_pool_close(struct spool_pool *pool);
 
+/* Each spool and each reader holds a block beside the budget. This makes blocks small enough for so many. */
+void spool_pool_divide(struct spool_pool *pool, size_t spool_count);
+
 /* On READ_OK, reader->in stands at a row, which the caller unpacks whole. */
 enum read_result spool_next_row(struct spool_reader *reader, struct error *error);
+
+/* The same for a spool that is a queue: it may grow between calls, and its one reader uses it up. The row
+ * lasts until the next call. */
+enum read_result spool_take_row(struct spool *spool, struct spool_reader *reader, struct error *error);
 void spool_reader_close(struct spool_reader *reader);
 
 #endif

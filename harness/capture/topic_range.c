@@ -36,6 +36,7 @@ static void move_to(struct range_reader *reader, int32_t partition, int64_t offs
     part->next = offset;
     if (part->next >= part->end) {
         reader->unfinished--;
+        partition_merge_close(reader->merge, partition);
         consumer_pause(reader->consumer, reader->range->starts[partition].topic, partition);
     }
 }
@@ -67,7 +68,7 @@ static bool on_record(void *context, const char *topic, const struct record *rec
     const struct topic_range *range = reader->range;
     struct partition_range *part = &reader->partitions[record->partition];
     skip_to(reader, record->partition, record->offset);
-    if (part->next >= part->end) {
+    if (part->next >= part->end || record->offset < part->next) {
         return true;
     }
     move_to(reader, record->partition, record->offset + 1);
@@ -92,6 +93,7 @@ static bool assign_unfinished(struct range_reader *reader, struct error *error)
     LIST(struct position) starts = {0};
     for (size_t i = 0; i < reader->range->count; i++) {
         if (reader->partitions[i].next < reader->partitions[i].end) {
+            partition_merge_open(reader->merge, (int32_t)i);
             LIST_PUSH(starts, (struct position){reader->range->starts[i].topic, (int32_t)i,
                                                 reader->partitions[i].next});
         }
@@ -124,18 +126,18 @@ static bool read_partitions(struct range_reader *reader, const struct settings *
     bool ok = consumer_new(&reader->consumer, settings, &options, error) && assign_unfinished(reader, error);
     int64_t total = count_unread(reader);
     for (int64_t heard_ms = clock_steady_ms(); ok && reader->unfinished > 0;) {
-        resources_show(reader->range->resources, "capturing", "records", total - count_unread(reader), total);
+        int64_t unread = count_unread(reader);
+        resources_show(reader->range->resources, "capturing", "records", total - unread, total);
         size_t taken = 0;
-        ok = clock_check(error) && consumer_poll(reader->consumer, POLL_MS, RECORDS_AT_ONCE, &taken, error);
-        heard_ms = taken > 0 ? clock_steady_ms() : heard_ms;
+        ok = clock_check(error) && consumer_poll(reader->consumer, POLL_MS, RECORDS_AT_ONCE, &taken, error) &&
+             partition_merge_give(reader->merge, sink, error);
+        heard_ms = taken > 0 || count_unread(reader) < unread ? clock_steady_ms() : heard_ms;
         if (ok && clock_steady_ms() - heard_ms > SILENCE_TIMEOUT_MS) {
             ok = error_environment(error, "cannot read %s to its end: the broker has sent nothing for %d s",
                                    reader->range->starts[0].topic, SILENCE_TIMEOUT_MS / 1000);
         }
     }
     consumer_free(reader->consumer);
-    int64_t repeated = 0;
-    ok = ok && partition_merge_drain(reader->merge, sink, &repeated, error);
     partition_merge_free(reader->merge);
     return ok;
 }

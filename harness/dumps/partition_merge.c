@@ -2,9 +2,12 @@
 
 #include "base/arena.h"
 #include "base/clock.h"
+#include "base/tournament.h"
 
 enum {
-    SHOW_EVERY_RECORDS = 4096
+    SHOW_EVERY_RECORDS = 4096,
+    CACHE_LINE_BYTES = 64,
+    PREFETCHED_BYTES = 384
 };
 
 struct entry {
@@ -22,12 +25,12 @@ struct queue {
     struct spool spool;
     struct record_trail written, read;
     int64_t last_offset;
-    bool unsorted;
+    bool unsorted, is_open, has_head;
     struct spool_reader reader;
     struct entry head;
     int64_t head_arrived_ms;
     int64_t added_ms[2]; /* the timestamps of the last record that was added, and the one before */
-    int64_t added_offset, added_count;
+    int64_t added_offset, added_count, taken_count;
     LIST(struct outlier) outliers;
     size_t outliers_passed;
 };
@@ -36,7 +39,8 @@ struct partition_merge {
     struct resources resources;
     struct spool_pool pool;
     LIST(struct queue) queues;
-    int64_t count;
+    struct tournament heads; /* by partition; one whose head is not known yet comes first */
+    int64_t count, given;
     int64_t last_timestamp_ms;
     bool reordered;
 };
@@ -61,6 +65,7 @@ void partition_merge_free(struct partition_merge *merge)
         free(merge->queues.items[i].outliers.items);
     }
     spool_pool_close(&merge->pool);
+    tournament_free(&merge->heads);
     free(merge->queues.items);
     free(merge);
 }
@@ -91,9 +96,9 @@ static bool enqueue(struct queue *queue, const struct entry *entry, struct error
 
 static enum read_result advance(struct queue *queue, struct error *error)
 {
-    queue->reader.spool = &queue->spool;
-    enum read_result result = spool_next_row(&queue->reader, error);
+    enum read_result result = spool_take_row(&queue->spool, &queue->reader, error);
     if (result == READ_OK) {
+        queue->taken_count++;
         queue->head.position = unpack_signed(&queue->reader.in);
         record_unpack(&queue->reader.in, &queue->head.record, &queue->read);
         bool is_outlier = queue->outliers_passed < queue->outliers.count &&
@@ -104,12 +109,30 @@ static enum read_result advance(struct queue *queue, struct error *error)
     return result;
 }
 
+static struct queue *queue_of(struct partition_merge *merge, int32_t partition)
+{
+    while (merge->queues.count <= (size_t)partition) {
+        tournament_set(&merge->heads, merge->queues.count, INT64_MIN);
+        LIST_PUSH(merge->queues, (struct queue){.spool.pool = &merge->pool, .last_offset = -1});
+        spool_pool_divide(&merge->pool, merge->queues.count);
+    }
+    return &merge->queues.items[partition];
+}
+
+void partition_merge_open(struct partition_merge *merge, int32_t partition)
+{
+    queue_of(merge, partition)->is_open = true;
+    merge->reordered = true;
+}
+
+void partition_merge_close(struct partition_merge *merge, int32_t partition)
+{
+    queue_of(merge, partition)->is_open = false;
+}
+
 bool partition_merge_add(struct partition_merge *merge, const struct record *record, struct error *error)
 {
-    while (merge->queues.count <= (size_t)record->partition) {
-        LIST_PUSH(merge->queues, (struct queue){.spool.pool = &merge->pool, .last_offset = -1});
-    }
-    struct queue *queue = &merge->queues.items[record->partition];
+    struct queue *queue = queue_of(merge, record->partition);
     queue->unsorted |= record->offset <= queue->last_offset;
     queue->last_offset = record->offset;
     merge->reordered |= queue->unsorted || record->timestamp_ms < merge->last_timestamp_ms;
@@ -159,42 +182,61 @@ static bool sort_queue(struct queue *queue, int64_t *repeated, struct error *err
     return ok;
 }
 
-static bool comes_first(const struct partition_merge *merge, const struct queue *a, const struct queue *b)
+/* The processor cannot follow a thousand queues by itself. */
+static void prefetch_rest(const struct queue *queue)
 {
-    if (!merge->reordered) {
-        return a->head.position < b->head.position;
+    const char *at = queue->head.record.value.data;
+    size_t length = at != NULL ? LESSER((size_t)(queue->reader.in.end - at), PREFETCHED_BYTES) : 0;
+    for (size_t i = 0; i < length; i += CACHE_LINE_BYTES) {
+        __builtin_prefetch(at + i);
     }
-    return a->head_arrived_ms != b->head_arrived_ms ? a->head_arrived_ms < b->head_arrived_ms
-                                                    : a->head.record.partition < b->head.record.partition;
+}
+
+static bool give(struct partition_merge *merge, struct record_sink sink, int64_t until, struct error *error)
+{
+    for (size_t first = 0; merge->given < until && tournament_first(&merge->heads, &first);) {
+        struct queue *queue = &merge->queues.items[first];
+        merge->given += queue->has_head;
+        if (queue->has_head && !(clock_check(error) && sink.take(sink.context, &queue->head.record, error))) {
+            return false;
+        }
+        /* Only the record after it tells whether a head is an outlier. */
+        if (queue->is_open && queue->added_count - queue->taken_count < 2) {
+            queue->has_head = false;
+            tournament_set(&merge->heads, first, INT64_MIN);
+            return true;
+        }
+        enum read_result result = advance(queue, error);
+        queue->has_head = result == READ_OK;
+        if (result == READ_FAILED) {
+            return false;
+        }
+        if (queue->has_head) {
+            prefetch_rest(queue);
+            tournament_set(&merge->heads, first,
+                           merge->reordered ? queue->head_arrived_ms : queue->head.position);
+        } else {
+            tournament_remove(&merge->heads, first);
+        }
+    }
+    return true;
+}
+
+bool partition_merge_give(struct partition_merge *merge, struct record_sink sink, struct error *error)
+{
+    return give(merge, sink, INT64_MAX, error);
 }
 
 bool partition_merge_drain(struct partition_merge *merge, struct record_sink sink, int64_t *repeated,
                            struct error *error)
 {
-    struct queue **live = memory_new(merge->queues.count, sizeof *live);
-    size_t count = 0;
-    enum read_result result = READ_OK;
-    for (size_t i = 0; result != READ_FAILED && i < merge->queues.count; i++) {
-        struct queue *queue = &merge->queues.items[i];
-        result = queue->unsorted && !sort_queue(queue, repeated, error) ? READ_FAILED : advance(queue, error);
-        live[count] = queue;
-        count += result == READ_OK;
+    bool ok = true;
+    for (size_t i = 0; ok && i < merge->queues.count; i++) {
+        ok = !merge->queues.items[i].unsorted || sort_queue(&merge->queues.items[i], repeated, error);
     }
-    for (int64_t given = 0; result != READ_FAILED && count > 0; given++) {
-        if (given % SHOW_EVERY_RECORDS == 0) {
-            resources_show(merge->resources, "ordering", "records", given, merge->count);
-        }
-        size_t first = 0;
-        for (size_t i = 1; i < count; i++) {
-            first = comes_first(merge, live[i], live[first]) ? i : first;
-        }
-        result = clock_check(error) && sink.take(sink.context, &live[first]->head.record, error)
-                     ? advance(live[first], error)
-                     : READ_FAILED;
-        if (result == READ_END) {
-            live[first] = live[--count];
-        }
+    for (int64_t done = 0; ok && done < merge->count; done += SHOW_EVERY_RECORDS) {
+        resources_show(merge->resources, "ordering", "records", done, merge->count);
+        ok = give(merge, sink, done + SHOW_EVERY_RECORDS, error);
     }
-    free(live);
-    return result != READ_FAILED;
+    return ok;
 }

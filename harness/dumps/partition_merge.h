@@ -17,8 +17,18 @@ void partition_merge_free(struct partition_merge *merge);
 MUST_USE bool partition_merge_add(struct partition_merge *merge, const struct record *record,
                                   struct error *error);
 
-/* A record that was added twice, as by two dumps that overlap, is given once and counted in `repeated`.
- * Two different records at one offset are an error. */
+/* For a topic, whose partitions each come in the order of their offsets and need not be kept to the end. Open
+ * all of them before the first record. Of two records at one time, the lower partition's then comes first,
+ * whichever was added first. */
+void partition_merge_open(struct partition_merge *merge, int32_t partition);
+void partition_merge_close(struct partition_merge *merge, int32_t partition);
+
+/* Gives the records that no later one of an open partition can come before. */
+MUST_USE bool partition_merge_give(struct partition_merge *merge, struct record_sink sink,
+                                   struct error *error);
+
+/* For a dump, once all is added. A record that was added twice, as by two dumps that overlap, is given once
+ * and counted in `repeated`. Two different records at one offset are an error. */
 MUST_USE bool partition_merge_drain(struct partition_merge *merge, struct record_sink sink, int64_t *repeated,
                                     struct error *error);
 

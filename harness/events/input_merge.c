@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/spool.h"
+#include "base/tournament.h"
 #include "events/change_reader.h"
 #include "events/event.h"
 #include "wire/field_reader.h"
@@ -120,6 +121,7 @@ struct input_merge {
     struct record_sink sink;
     struct spool_pool pool;
     struct input_queue queues[INPUTS_MAX];
+    struct tournament heads;
 };
 
 struct input_merge *input_merge_new(const struct setup *setup, struct record_sink sink)
@@ -142,6 +144,7 @@ void input_merge_free(struct input_merge *merge)
         field_reader_free(merge->queues[i].time_reader);
         event_decoder_free(merge->queues[i].change_decoder);
     }
+    tournament_free(&merge->heads);
     spool_pool_close(&merge->pool);
     free(merge);
 }
@@ -150,6 +153,17 @@ struct record_sink input_merge_sink(struct input_merge *merge, size_t input)
 {
     return merge->setup->contract->input_count == 1 ? merge->sink
                                                     : (struct record_sink){enqueue, &merge->queues[input]};
+}
+
+/* Takes what moving the queue to its next record gave. */
+static bool rank_head(struct input_merge *merge, size_t input, enum read_result result)
+{
+    if (result == READ_OK) {
+        tournament_set(&merge->heads, input, merge->queues[input].head_ms);
+    } else {
+        tournament_remove(&merge->heads, input);
+    }
+    return result != READ_FAILED;
 }
 
 bool input_merge_drain(struct input_merge *merge, struct error *error)
@@ -164,20 +178,15 @@ bool input_merge_drain(struct input_merge *merge, struct error *error)
     }
     bool ok = true;
     for (size_t i = 0; ok && i < count; i++) {
-        ok = begin(&queues[i], by_event_time, error) != READ_FAILED;
+        ok = rank_head(merge, i, begin(&queues[i], by_event_time, error));
     }
-    for (int64_t given = 0; ok && given < total; given++) {
+    size_t first = 0;
+    for (int64_t given = 0; ok && tournament_first(&merge->heads, &first); given++) {
         if (given % SHOW_EVERY_RECORDS == 0) {
             resources_show(merge->setup->resources, "ordering", "records", given, total);
         }
-        struct input_queue *first = queues;
-        for (struct input_queue *queue = queues + 1; queue < queues + count; queue++) {
-            first =
-                first->count == 0 || (queue->count > 0 && queue->head_ms < first->head_ms) ? queue : first;
-        }
-        first->count--;
-        ok = clock_check(error) && merge->sink.take(merge->sink.context, &first->head.record, error) &&
-             advance(first, error) != READ_FAILED;
+        ok = clock_check(error) && merge->sink.take(merge->sink.context, &queues[first].head.record, error) &&
+             rank_head(merge, first, advance(&queues[first], error));
     }
     return ok;
 }
