@@ -27,6 +27,7 @@ struct recorder {
     /* Three alike, with the inputs' partitions first. The last is for questions to the broker. */
     struct position *starts, *nexts, *ends;
     size_t position_count;
+    size_t *firsts; /* by topic: where its partition 0 is among those */
     struct partition_index partitions;
     size_t input_count; /* of those */
     int64_t counted_ms; /* when the partitions last were, on the steady clock */
@@ -39,11 +40,24 @@ struct recorder {
     struct arena arena;
 };
 
-static void move_to(struct recorder *recorder, const char *topic, int32_t partition, int64_t offset)
+/* The first topic of that name. */
+static size_t find_topic(const struct topics *topics, const char *name)
 {
-    for (size_t i = (size_t)partition; i < recorder->position_count; i++) {
+    size_t i = 0;
+    while (i + 1 < topics->count &&
+           (topics->items[i].name == NULL || strcmp(topics->items[i].name, name) != 0)) {
+        i++;
+    }
+    return i;
+}
+
+/* Only a partition that was added needs a search. */
+static void move_to(struct recorder *recorder, size_t topic, int32_t partition, int64_t offset)
+{
+    const char *name = recorder->topics->items[topic].name;
+    for (size_t i = recorder->firsts[topic] + (size_t)partition; i < recorder->position_count; i++) {
         struct position *next = &recorder->nexts[i];
-        if (next->partition == partition && strcmp(next->topic, topic) == 0) {
+        if (next->partition == partition && strcmp(next->topic, name) == 0) {
             next->offset = GREATER(next->offset, offset);
             return;
         }
@@ -57,10 +71,10 @@ static bool on_record(void *context, const char *topic, const struct record *rec
     struct record seen = *record;
     seen.seen_ms = clock_wall_ms();
     recorder->records++;
-    move_to(recorder, topic, record->partition, record->offset + 1);
-    int input = topics_find_input(topics, topic);
-    if (input >= 0) {
-        seen.input = (uint32_t)input;
+    size_t first = find_topic(topics, topic);
+    move_to(recorder, first, record->partition, record->offset + 1);
+    if (first < topics->input_count) {
+        seen.input = (uint32_t)first;
         if (partition_index_has(&recorder->partitions, seen.input, record->partition)) {
             send_order_add_read(recorder->send_order, &seen);
         } else if (recorder->gap == NULL) {
@@ -109,7 +123,8 @@ static bool take_placed(void *context, const struct record *record, struct error
 /* Transaction markers take offsets too, so the last record need not be just before the end. */
 static void on_end(void *context, const struct position *end)
 {
-    move_to(context, end->topic, end->partition, end->offset);
+    struct recorder *recorder = context;
+    move_to(recorder, find_topic(recorder->topics, end->topic), end->partition, end->offset);
 }
 
 static void on_gap(void *context, const struct position *gap)
@@ -151,6 +166,10 @@ bool recorder_new(struct recorder **out, const struct topics *topics, struct par
     recorder->others = arena_new(arena, recorder->input_count, sizeof *recorder->others);
     recorder->send_order = send_order_new(partitions, (struct record_sink){take_placed, recorder});
     recorder->starts = topics_positions(topics, 0, topics->count, arena, &recorder->position_count);
+    recorder->firsts = arena_new(arena, topics->count, sizeof *recorder->firsts);
+    for (size_t i = recorder->position_count; i-- > 0;) {
+        recorder->firsts[find_topic(topics, recorder->starts[i].topic)] = i;
+    }
     const struct consumer_options options = {
         .context = recorder, .on_record = on_record, .on_end = on_end, .on_gap = on_gap};
     if (!consumer_new(&recorder->consumer, settings, &options, error) ||

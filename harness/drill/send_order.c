@@ -2,6 +2,8 @@
 
 #include <assert.h>
 
+#include "base/tournament.h"
+
 struct send {
     struct sent sent;
     bool reported;
@@ -27,6 +29,8 @@ struct send_order {
     LIST(struct send) unresolved;
     struct read_queue *queues;
     struct partition_index partitions;
+    size_t queued;
+    struct tournament others; /* the queues that emit_others may take from, by timestamp */
     int64_t unread;
     int64_t others_placed_ms; /* the time of the last send that others' records were placed before */
 };
@@ -49,6 +53,7 @@ void send_order_free(struct send_order *order)
         buffer_free(&order->queues[i].bytes);
     }
     free(order->queues);
+    tournament_free(&order->others);
     free(order->sends.items);
     free(order->unresolved.items);
     free(order);
@@ -95,6 +100,7 @@ void send_order_add_read(struct send_order *order, const struct record *record)
     struct record waiting = *record;
     waiting.faults = order->first_number + order->sends.count;
     record_pack(&queue->bytes, &waiting, &queue->written);
+    order->queued++;
 }
 
 /* A queue's oldest record, and the queue's state once that is taken. */
@@ -122,6 +128,7 @@ static bool peek(struct read_queue *queue, struct queue_head *next)
 static bool emit(struct send_order *order, struct queue_head *next, const struct send *send,
                  struct error *error)
 {
+    order->queued--;
     next->queue->head = next->next_head;
     next->queue->taken = next->trail;
     next->record.marks = send != NULL ? send->marks : MARK_FOREIGN;
@@ -181,26 +188,32 @@ static enum placing place(struct send_order *order, const struct send *send, boo
     return finishing ? PLACED : WAITING;
 }
 
+static bool was_read_before(struct read_queue *queue, uint64_t send_number, struct queue_head *next)
+{
+    return peek(queue, next) && next->record.faults <= send_number;
+}
+
 /* With all the sends before this one placed, what was read before it was made is other producers', whose
  * order only the timestamps tell. */
 static bool emit_others(struct send_order *order, uint64_t send_number, struct error *error)
 {
-    for (;;) {
-        struct queue_head earliest = {0};
-        struct queue_head next;
-        for (size_t i = 0; i < partition_index_count(&order->partitions); i++) {
-            if (peek(&order->queues[i], &next) && next.record.faults <= send_number &&
-                (earliest.queue == NULL || next.record.timestamp_ms < earliest.record.timestamp_ms)) {
-                earliest = next;
-            }
-        }
-        if (earliest.queue == NULL) {
-            return true;
-        }
-        if (!emit_unmatched(order, &earliest, error)) {
-            return false;
+    struct queue_head next;
+    for (size_t i = 0; order->queued > 0 && i < partition_index_count(&order->partitions); i++) {
+        if (was_read_before(&order->queues[i], send_number, &next)) {
+            tournament_set(&order->others, i, next.record.timestamp_ms);
         }
     }
+    for (size_t i = 0; tournament_first(&order->others, &i);) {
+        if (was_read_before(&order->queues[i], send_number, &next) && !emit_unmatched(order, &next, error)) {
+            return false;
+        }
+        if (was_read_before(&order->queues[i], send_number, &next)) {
+            tournament_set(&order->others, i, next.record.timestamp_ms);
+        } else {
+            tournament_remove(&order->others, i);
+        }
+    }
+    return true;
 }
 
 static bool advance(struct send_order *order, bool finishing, struct error *error)

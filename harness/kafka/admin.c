@@ -182,8 +182,11 @@ static rd_kafka_resp_err_t ask_offsets(struct client *client, enum offset_kind k
                    : list->elems[i].err;
     }
     for (size_t i = 0; i < count && code == RD_KAFKA_RESP_ERR_NO_ERROR; i++) {
-        const rd_kafka_topic_partition_t *answer =
-            rd_kafka_topic_partition_list_find(list, positions[i].topic, positions[i].partition);
+        /* The library may have sorted the list. */
+        const rd_kafka_topic_partition_t *answer = &list->elems[i];
+        if (answer->partition != positions[i].partition || strcmp(answer->topic, positions[i].topic) != 0) {
+            answer = rd_kafka_topic_partition_list_find(list, positions[i].topic, positions[i].partition);
+        }
         positions[i].offset = GREATER(answer->offset, OFFSET_NONE);
     }
     rd_kafka_topic_partition_list_destroy(list);

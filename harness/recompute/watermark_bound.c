@@ -89,6 +89,22 @@ bool watermark_may_trail_input(const struct watermark *watermark)
     return watermark->pipeline->scope == SCOPE_KEY || watermark->rekeyed || watermark->skipped;
 }
 
+/* Every entry asks for it, once the watermark has stopped. */
+static int64_t slowest_ms(struct watermark *watermark)
+{
+    if (!watermark->knows_slowest) {
+        watermark->knows_slowest = true;
+        watermark->slowest_ms = INT64_MAX;
+        for (size_t i = 0; i < watermark->partitions.count; i++) {
+            if (watermark->partitions.items[i].greatest_ms != TIME_NONE) {
+                watermark->slowest_ms =
+                    LESSER(watermark->slowest_ms, watermark->by_partition.items[i].greatest_ms);
+            }
+        }
+    }
+    return watermark->slowest_ms;
+}
+
 int64_t watermark_reached_ms(struct watermark *watermark, const struct ledger_entry *entry)
 {
     const struct pipeline *pipeline = watermark->pipeline;
@@ -99,12 +115,7 @@ int64_t watermark_reached_ms(struct watermark *watermark, const struct ledger_en
     int64_t reached_ms = pipeline->scope == SCOPE_MAX
                              ? watermark->overall.greatest_ms
                              : watermark->by_partition.items[entry->partition].greatest_ms;
-    for (size_t i = 0; pipeline->scope == SCOPE_MIN && i < watermark->partitions.count; i++) {
-        if (watermark->partitions.items[i].greatest_ms != TIME_NONE) {
-            reached_ms = LESSER(reached_ms, watermark->by_partition.items[i].greatest_ms);
-        }
-    }
-    return reached_ms;
+    return pipeline->scope == SCOPE_MIN ? LESSER(reached_ms, slowest_ms(watermark)) : reached_ms;
 }
 
 static void advance(struct watermark_time *time, const struct ledger_entry *entry)
@@ -128,6 +139,7 @@ void watermark_advance(struct watermark *watermark, const struct ledger_entry *e
         return;
     }
     make_room(watermark, entry);
+    watermark->knows_slowest = false;
     bool readable = entry->class != EVENT_MALFORMED;
     if (readable) {
         advance(&watermark->partitions.items[entry->partition], entry);

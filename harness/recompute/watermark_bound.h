@@ -23,6 +23,8 @@ struct watermark {
     LIST(int32_t) group_partitions; /* where each group was first seen */
     bool rekeyed;                   /* a group came on two partitions, to an engine that then re-keys */
     bool skipped;                   /* some event of the input did not advance it */
+    bool knows_slowest;
+    int64_t slowest_ms; /* the least of by_partition, among those with an event */
 };
 
 /* The furthest that the watermark which decides whether this entry is late could have got before it. */

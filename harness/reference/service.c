@@ -26,6 +26,7 @@ struct service {
     struct producer *producer;
     struct position *positions; /* room for one for each partition */
     int64_t *restored;          /* each partition's offset in the state that we started from */
+    int64_t *committed;         /* as the group last took them from us; 0 if it may hold another's */
     int64_t waiting_since_ms;   /* of the oldest entry that no checkpoint holds */
     bool commit_is_pending;
     bool has_joined; /* a static member that commits before then is fenced, which is fatal */
@@ -63,7 +64,7 @@ static void commit_offsets(struct service *service)
         return;
     }
     for (int32_t i = 0; i < service->partition_count; i++) {
-        if (checkpoint_log_offset(service->checkpoint_log, i) > 0) {
+        if (checkpoint_log_offset(service->checkpoint_log, i) != service->committed[i]) {
             service->positions[count++] = (struct position){
                 service->options->input_topic, i, checkpoint_log_offset(service->checkpoint_log, i)};
         }
@@ -71,6 +72,9 @@ static void commit_offsets(struct service *service)
     bool was_pending = service->commit_is_pending;
     service->commit_is_pending =
         count > 0 && !consumer_commit(service->consumer, service->positions, count, &error);
+    for (size_t i = 0; !service->commit_is_pending && i < count; i++) {
+        service->committed[service->positions[i].partition] = service->positions[i].offset;
+    }
     if (service->commit_is_pending && !was_pending) {
         fprintf(service->options->log, "will commit again: %s\n", error.message);
         fflush(service->options->log);
@@ -152,6 +156,7 @@ static bool on_assign(void *context, struct position *positions, size_t count, s
     service->has_joined = true;
     for (int32_t i = 0; i < service->partition_count; i++) {
         idleness_forget_end(&service->idleness, i);
+        service->committed[i] = 0;
     }
     for (size_t i = 0; i < count; i++) {
         if (positions[i].partition >= service->partition_count) {
@@ -210,6 +215,7 @@ static bool start(struct service *service, struct error *error)
         return false;
     }
     service->positions = memory_new((size_t)service->partition_count, sizeof *service->positions);
+    service->committed = memory_new((size_t)service->partition_count, sizeof *service->committed);
     idleness_init(&service->idleness, service->partition_count, options->idle_timeout_ms);
     if (!processor_new(&service->processor, options->contract, options->defect, service->partition_count,
                        error) ||
@@ -288,4 +294,5 @@ void service_run(const struct service_options *options, struct error *error)
     buffer_free(&service.line);
     free(service.positions);
     free(service.restored);
+    free(service.committed);
 }

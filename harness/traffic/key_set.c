@@ -11,6 +11,9 @@ enum {
 static struct key_list *find_surplus(struct key_set *keys, const struct key_placement *placement,
                                      int32_t partition)
 {
+    if (keys->by_partition[partition].count > 0 && keys->partition_count <= placement->wanted_count) {
+        return NULL;
+    }
     struct key_list *fullest = keys->by_partition;
     for (int32_t i = keys->partition_count - 1; i >= 0; i--) {
         struct key_list *list = &keys->by_partition[i];
