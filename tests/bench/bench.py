@@ -6,10 +6,11 @@ from pathlib import Path
 
 from join_trial import join
 from memory_trial import memory
+from partitions_trial import partitions
 from trials import TRIALS as CELL_TRIALS
 from trials import Bench
 
-TRIALS = CELL_TRIALS | {"join": join, "memory": memory}
+TRIALS = CELL_TRIALS | {"join": join, "partitions": partitions, "memory": memory}
 
 
 def main() -> None:
