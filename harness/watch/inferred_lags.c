@@ -151,12 +151,24 @@ static size_t index_of(const struct inferred_lags *lags, const struct record *re
     return partition_index_find(&lags->index, record->input, record->partition);
 }
 
-/* A duplicate gets no row, and so must start no wait. */
-static bool is_duplicate(struct inferred_lags *lags, const struct record *record, const struct event *event)
+/* An event's place among the hashes of those before it. It is seldom in the cache, so it is read only where a
+ * duplicate, which gets no row, would otherwise start a wait or count as a correction. */
+struct sighting {
+    uint64_t *slot; /* NULL if the event cannot be a duplicate */
+    uint64_t hash;
+};
+
+static bool is_duplicate(struct sighting sighting)
+{
+    return sighting.slot != NULL && *sighting.slot == sighting.hash;
+}
+
+static struct sighting sighting_of(struct inferred_lags *lags, const struct record *record,
+                                   const struct event *event)
 {
     const struct dedup *dedup = &event->input->dedup;
     if (!event_has_dedup_key(event->input, event)) {
-        return false;
+        return (struct sighting){0};
     }
     struct span identity = record->value;
     if (dedup->keep == KEEP_FIRST) {
@@ -165,9 +177,7 @@ static bool is_duplicate(struct inferred_lags *lags, const struct record *record
         identity = buffer_span(&lags->scratch);
     }
     uint64_t hash = span_hash(identity) + record->input;
-    bool is_known = lags->seen_hashes[hash % SEEN_HASHES] == hash;
-    lags->seen_hashes[hash % SEEN_HASHES] = hash;
-    return is_known;
+    return (struct sighting){&lags->seen_hashes[hash % SEEN_HASHES], hash};
 }
 
 static void note_closings(struct inferred_lags *lags, size_t index, const struct record *record,
@@ -191,7 +201,7 @@ static void note_closings(struct inferred_lags *lags, size_t index, const struct
 }
 
 static void start_wait(struct inferred_lags *lags, size_t index, const struct record *record,
-                       const struct event *event, int64_t time_ms)
+                       const struct event *event, struct sighting sighting, int64_t time_ms)
 {
     const struct metric *metric = &lags->contract->metrics[index];
     struct metric_rows *state = &lags->metrics[index];
@@ -206,6 +216,9 @@ static void start_wait(struct inferred_lags *lags, size_t index, const struct re
         wait_for_key(lags, key_of(index, state->start_ms, span_hash(buffer_span(&lags->scratch))));
     bool corrects = metric->lateness.policy == LATENESS_RESTATE &&
                     lags->leading_ms >= state->end_ms + metric->lateness.allowed_ms;
+    if ((wait->since_ms != 0 && !corrects) || is_duplicate(sighting)) {
+        return;
+    }
     if (record->seen_ms <= wait->answered_ms + ((record->marks & MARK_FOREIGN) != 0 ? READING_RACE_MS : 0)) {
         lags->late_corrections += corrects;
         return;
@@ -248,8 +261,9 @@ void inferred_lags_take_input(struct inferred_lags *lags, const struct record *r
     if (event.time_ms > state->greatest_ms) {
         add_rise(state, record->offset, event.time_ms);
     }
-    bool counts = event.class == EVENT_ACCEPTED && !is_duplicate(lags, record, &event) &&
-                  filter_passes(event.input, &event, &event.input->where);
+    struct sighting sighting =
+        event.class == EVENT_ACCEPTED ? sighting_of(lags, record, &event) : (struct sighting){0};
+    bool counts = event.class == EVENT_ACCEPTED && filter_passes(event.input, &event, &event.input->where);
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
         int64_t time_ms = metric->clock == CLOCK_PROCESSING ? record->timestamp_ms : event.time_ms;
@@ -261,8 +275,11 @@ void inferred_lags_take_input(struct inferred_lags *lags, const struct record *r
             note_closings(lags, i, record, time_ms);
         }
         if (counts && filter_passes(event.input, &event, &metric->where)) {
-            start_wait(lags, i, record, &event, time_ms);
+            start_wait(lags, i, record, &event, sighting, time_ms);
         }
+    }
+    if (sighting.slot != NULL) {
+        *sighting.slot = sighting.hash;
     }
     lags->leading_ms = GREATER(lags->leading_ms, event.time_ms);
 }
