@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "capture/provenance.h"
 #include "drill/driver.h"
+#include "drill/feed_thread.h"
 #include "drill/pacing.h"
 #include "reference/processor.h"
 #include "traffic/fault.h"
@@ -43,6 +44,8 @@ struct feed drill_feed_of_plan(struct plan *plan, const struct scenario *scenari
     for (size_t i = 0; i < INPUTS_MAX; i++) {
         feed.intent.partitions[i] = plan_partition_count(plan, i);
     }
+    feed.is_plan = true;
+    feed.expected_sends = plan_expected_sends(plan);
     feed.name = scenario->name;
     return feed;
 }
@@ -250,8 +253,8 @@ static void add_cleanup_error(struct packet_writer *writer, const struct error *
     }
 }
 
-bool drill_run(const struct drill_request *request, struct cluster *cluster, struct packet_writer *writer,
-               struct error *error)
+static bool run(const struct drill_request *request, struct cluster *cluster, struct packet_writer *writer,
+                struct error *error)
 {
     struct drill_state drill = {0};
     struct error cleanup_error;
@@ -282,4 +285,28 @@ bool drill_run(const struct drill_request *request, struct cluster *cluster, str
         add_cleanup_error(writer, &cleanup_error, ok ? NULL : error);
     }
     return packet_writer_flush(writer, ok ? error : &cleanup_error) && ok;
+}
+
+/* With schemas, the place of a key depends on the registry's IDs, which only the drill's thread may ask for.
+ */
+static bool can_plan_ahead(const struct drill_request *request)
+{
+    const struct contract *contract = request->setup->contract;
+    bool can =
+        request->feed.is_plan && request->feed.speed <= 0 && resources_threads(request->setup->resources) > 1;
+    for (size_t i = 0; i < contract->input_count; i++) {
+        can &= !wire_has_schemas(&contract->inputs[i].wire);
+    }
+    return can;
+}
+
+bool drill_run(const struct drill_request *request, struct cluster *cluster, struct packet_writer *writer,
+               struct error *error)
+{
+    struct drill_request own = *request;
+    struct feed_thread *thread = can_plan_ahead(request) ? feed_thread_new(&request->feed) : NULL;
+    own.feed = thread != NULL ? feed_thread_feed(thread) : own.feed;
+    bool ok = run(&own, cluster, writer, error);
+    feed_thread_free(thread);
+    return ok;
 }

@@ -1,6 +1,6 @@
 /* One drill: make the topics, start the pipeline, carry out a feed of steps, record all that happens, and
  * clean up. It runs on one thread, which serves the producer, the readers and the packet whenever it
- * waits. */
+ * waits. A plan may make its steps on another (drill/feed_thread.h). */
 #ifndef DRILL_DRILL_H
 #define DRILL_DRILL_H
 
@@ -15,11 +15,13 @@ struct feed {
     struct fault_fact (*fault)(void *context, size_t index); /* as it stands now */
     size_t fault_count;
     struct intent intent;
-    double speed;          /* event time per wall time; 0 for as fast as the pipeline allows */
-    bool is_real_time;     /* its steps are due at event times, which pass as wall time does */
-    bool starts_now;       /* and they are the wall clock's own */
-    const char *name;      /* marks its records on a topic that others read */
-    uint64_t drawn_faults; /* a bit for each that `random` chose */
+    double speed;           /* event time per wall time; 0 for as fast as the pipeline allows */
+    bool is_real_time;      /* its steps are due at event times, which pass as wall time does */
+    bool starts_now;        /* and they are the wall clock's own */
+    const char *name;       /* marks its records on a topic that others read */
+    uint64_t drawn_faults;  /* a bit for each that `random` chose */
+    bool is_plan;           /* its steps depend on nothing that happens in the drill */
+    int64_t expected_sends; /* 0 if unknown */
 };
 
 struct drill_progress {

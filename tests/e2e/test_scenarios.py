@@ -187,6 +187,13 @@ def test_the_seed_fixes_the_snapshot(paritydrill_fast: Product) -> None:
     assert first["snapshot"]["sha256"] == again["snapshot"]["sha256"] != other["snapshot"]["sha256"]
 
 
+def test_threads_do_not_change_what_is_sent(paritydrill_fast: Product) -> None:
+    run = ("run", scenario("fault-recovery"), "--set", "traffic.events=5000", "--threads")
+    one, two = (paritydrill_fast.judge(*run, threads).expect(PASS).report for threads in (1, 2))
+    assert one["snapshot"]["sha256"] == two["snapshot"]["sha256"]
+    assert [fault["hits"] for fault in one["faults"]] == [fault["hits"] for fault in two["faults"]] != []
+
+
 def test_a_copied_packet_gives_the_same_findings(paritydrill: Product) -> None:
     settings = ["traffic.events=5000", "pipeline.defect=drop_late"]
     report = drill(paritydrill, "fault-recovery", *settings).expect(FAIL).report
