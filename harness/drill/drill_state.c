@@ -14,7 +14,8 @@ enum {
     LONG_DRILL_MS = 120000,
     LONG_SAMPLE_INTERVAL_MS = 1000,
     OTHER_PRODUCERS_RECENT_MS = 10000,
-    READ_TIMEOUT_MS = 30000
+    READ_TIMEOUT_MS = 30000,
+    BULK_SENDS = 100000
 };
 
 static void on_report(void *context, const struct send_report *report)
@@ -89,9 +90,15 @@ bool drill_state_open(struct drill_state *drill, const struct drill_request *req
         drill->committed[i].offset = OFFSET_NONE;
         drill->input_partitions[i].delay_ms = -1;
     }
-    /* Retries are a matter for real networks; on loopback the quicker start is worth more. */
+    /* Retries come of real networks and of leaders that change. With neither, the quicker start is worth
+     * more. */
     const struct producer_options options = {
-        .idempotent = cluster_kind(cluster) == CLUSTER_EXTERNAL, .report = on_report, .context = drill};
+        .idempotent = cluster_kind(cluster) == CLUSTER_EXTERNAL || cluster_count_brokers(cluster) > 1,
+        .is_embedded = cluster_kind(cluster) == CLUSTER_EMBEDDED,
+        .sends_in_bulk = cluster_kind(cluster) != CLUSTER_EMBEDDED && request->feed.speed <= 0 &&
+                         request->feed.expected_sends >= BULK_SENDS,
+        .report = on_report,
+        .context = drill};
     const struct settings *settings = cluster_settings(cluster);
     /* The recorder comes before the pipeline, so that it misses nothing that is published at once. */
     bool ok = producer_new(&drill->producer, settings, &options, error) &&

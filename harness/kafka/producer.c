@@ -1,6 +1,7 @@
 #include "kafka/producer.h"
 
 #include <stdio.h>
+#include <strings.h>
 
 #include "base/clock.h"
 #include "kafka/client.h"
@@ -53,14 +54,32 @@ static void add_callbacks(rd_kafka_conf_t *conf)
     rd_kafka_conf_set_dr_msg_cb(conf, on_delivery);
 }
 
+static bool is_idempotent(const struct settings *settings, const struct producer_options *options)
+{
+    const char *given = settings_get(settings, "enable.idempotence");
+    return given != NULL
+               ? strcasecmp(given, "true") == 0 || strcasecmp(given, "t") == 0 || strcmp(given, "1") == 0
+               : options->idempotent;
+}
+
 bool producer_new(struct producer **out, const struct settings *settings,
                   const struct producer_options *options, struct error *error)
 {
+    /* A broker keeps up to five requests of an idempotent producer in order. Otherwise a refused request is
+     * overtaken by those behind it, so there are as few as can be. But each is for one partition, and one at
+     * a time is slow over a thousand. */
+    bool idempotent = is_idempotent(settings, options);
+    const char *unlimited = options->is_embedded && !idempotent ? "1000000" : NULL;
+    const char *in_flight = idempotent ? "5" : unlimited != NULL ? unlimited : "1";
     const struct setting defaults[] = {
         {"partitioner", "murmur2_random"},
         {"compression.codec", options->compression},
         {"enable.idempotence", options->idempotent ? "true" : "false"},
         {"message.timeout.ms", "60000"},
+        /* Long enough for a batch to fill while the one before is answered. A thread of the library's spins
+         * for as long as a batch is overdue and cannot go. */
+        {"linger.ms", options->sends_in_bulk ? "100" : NULL},
+        {"queue.buffering.backpressure.threshold", unlimited},
         {0},
     };
     char timeout[24];
@@ -72,8 +91,7 @@ bool producer_new(struct producer **out, const struct settings *settings,
         {"message.timeout.ms", transaction_timeout},
         {"acks", "all"},
         {"delivery.report.only.error", "false"},
-        /* With one request at a time, a retry cannot overtake. */
-        {"max.in.flight", "1"},
+        {"max.in.flight", in_flight},
         {0},
     };
     struct producer *producer = memory_new(1, sizeof *producer);

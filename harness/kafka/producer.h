@@ -25,7 +25,9 @@ struct send_report {
 /* All may be zero. */
 struct producer_options {
     const char *compression; /* lz4, zstd, gzip or snappy */
-    bool idempotent;         /* a retry never duplicates, at the price of a slower start */
+    bool idempotent;         /* a retry is never stored twice or out of order; the start is slower */
+    bool is_embedded;        /* that cluster refuses no request, so none is retried after a later one */
+    bool sends_in_bulk;      /* a record may wait longer for its batch to fill, unless it is flushed */
     /* Called once for each send, from within the producer's functions. */
     void (*report)(void *context, const struct send_report *report);
     void *context;
