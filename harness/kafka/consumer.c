@@ -1,6 +1,7 @@
 #include "kafka/consumer.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 
 #include "base/clock.h"
 #include "kafka/client.h"
@@ -8,13 +9,22 @@
 enum {
     REQUEST_TIMEOUT_MS = 10000,
     LEAVE_TIMEOUT_MS = 1000,
-    LEAVE_POLL_MS = 5
+    LEAVE_POLL_MS = 5,
+    WAKE_TIMEOUT_MS = 100,
+    QUEUE_BACKOFF_VERSION = 0x02020000
+};
+
+/* How much the library fetches ahead. A queued record takes some 400 bytes beside its own. */
+enum {
+    QUEUE_RECORDS = 100000,
+    QUEUE_KILOBYTES = 32000
 };
 
 struct consumer {
     struct client client;
     struct consumer_options options;
     struct buffer headers;
+    size_t taken_records, taken_bytes; /* since the library's queue was last empty */
     bool subscribed;
     bool closing;
     /* A rebalance is a callback of the library's, and has no other way to fail. */
@@ -105,12 +115,16 @@ static void add_callbacks(rd_kafka_conf_t *conf)
 bool consumer_new(struct consumer **out, const struct settings *settings,
                   const struct consumer_options *options, struct error *error)
 {
+    char records[16];
+    char kilobytes[16];
+    (void)snprintf(records, sizeof records, "%d", QUEUE_RECORDS);
+    (void)snprintf(kilobytes, sizeof kilobytes, "%d", QUEUE_KILOBYTES);
     const struct setting defaults[] = {
         /* The embedded cluster sleeps through all of an empty fetch, even if records come. */
         {"fetch.wait.max.ms", "10"},
         {"fetch.error.backoff.ms", "50"},
-        {"queued.min.messages", "1000000"},
-        {"queued.max.messages.kbytes", "131072"},
+        {"queued.min.messages", records},
+        {"queued.max.messages.kbytes", kilobytes},
         /* A static member that times out while its coordinator fails over joins anew, and its own commit,
          * still under way with the old identity, then fences it. A restart does not wait for its session. */
         {"session.timeout.ms", options->instance != NULL ? "120000" : "10000"},
@@ -265,6 +279,25 @@ static bool take_event(struct consumer *consumer, const rd_kafka_message_t *mess
     }
 }
 
+/* An older library that finds its queue full looks again only after a second, or when it has something else
+ * to send to that broker. So each leader is asked a question, whose answer does not matter. */
+static void resume_fetching(struct consumer *consumer)
+{
+    bool may_have_filled =
+        consumer->taken_records >= QUEUE_RECORDS / 2 || consumer->taken_bytes / 1000 >= QUEUE_KILOBYTES / 2;
+    consumer->taken_records = consumer->taken_bytes = 0;
+    rd_kafka_topic_partition_list_t *list = NULL;
+    if (!may_have_filled || rd_kafka_version() >= QUEUE_BACKOFF_VERSION ||
+        rd_kafka_assignment(consumer->client.handle, &list) != RD_KAFKA_RESP_ERR_NO_ERROR) {
+        return;
+    }
+    for (int i = 0; i < list->cnt; i++) {
+        list->elems[i].offset = RD_KAFKA_OFFSET_END;
+    }
+    (void)rd_kafka_offsets_for_times(consumer->client.handle, list, WAKE_TIMEOUT_MS);
+    rd_kafka_topic_partition_list_destroy(list);
+}
+
 bool consumer_poll(struct consumer *consumer, int64_t timeout_ms, size_t most, size_t *taken,
                    struct error *error)
 {
@@ -277,8 +310,11 @@ bool consumer_poll(struct consumer *consumer, int64_t timeout_ms, size_t most, s
             ok = false;
         }
         if (message == NULL) {
+            resume_fetching(consumer);
             break;
         }
+        consumer->taken_records++;
+        consumer->taken_bytes += message->len + message->key_len;
         bool is_record = message->err == RD_KAFKA_RESP_ERR_NO_ERROR;
         ok = ok && (is_record ? give_record(consumer, message, error) : take_event(consumer, message, error));
         count += is_record;
