@@ -58,6 +58,9 @@ target_link_libraries(harness PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 
 add_executable(paritydrill harness/cli/main.c)
 target_link_libraries(paritydrill PRIVATE harness)
+if(PARITYDRILL_SANITIZE MATCHES thread)
+  target_sources(paritydrill PRIVATE tests/threads/c11_threads.c)
+endif()
 include(cmake/install.cmake)
 
 if(PARITYDRILL_TESTS)

@@ -18,6 +18,8 @@ endforeach()
 
 # The end-to-end tests compile it themselves; this target tells the linter how.
 add_library(bad_disk MODULE EXCLUDE_FROM_ALL e2e/bad_disk.c)
+# Likewise for what only a build with ThreadSanitizer links.
+add_library(c11_threads OBJECT EXCLUDE_FROM_ALL threads/c11_threads.c)
 
 # Only clang can build them, and only on request; the linter needs their rules with any compiler.
 add_subdirectory(fuzz EXCLUDE_FROM_ALL)

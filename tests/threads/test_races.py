@@ -10,6 +10,7 @@ import fastavro
 import pytest
 
 from product import BINARY, FAIL, PASS, USAGE, Product
+from staging import contract, live
 
 START = 1772323200000
 CONTRACT = {
@@ -101,3 +102,32 @@ def test_cells_go_to_disk_while_a_thread_watches(paritydrill):
     files = ("--events", "-", "--results", "rows.jsonl", "--complete", "--memory", "1MiB")
     outcome = paritydrill.judge("reconcile", "pipeline.yaml", *files, stdin=events).expect(FAIL)
     assert outcome.report["cells"]["mismatched"] == 1000
+
+
+def test_a_drill_with_faults_and_a_crash(paritydrill):
+    """The built-in pipeline is the same binary, so a race in it ends it, and fails the drill."""
+    faults = [
+        {"duplicate_burst": {"at": "1d", "events": 30}},
+        {"malformed_event": {"at": "2d", "events": 2}},
+        {"crash_pipeline": {"at": "3d"}},
+    ]
+    scenario = {
+        "pipeline": {"engine": "reference", "contract": "contract.yaml"},
+        "traffic": {"events": 3000, "span": "5d", "partitions": 2},
+        "faults": faults,
+    }
+    report = paritydrill.judge("run", paritydrill.write("drill.yaml", scenario), *THREADS).expect(PASS).report
+    assert [fault["hits"] > 0 for fault in report["faults"]] == [True] * 3
+
+
+def test_a_drill_that_polls_a_table_and_calls_a_hook(paritydrill):
+    pipeline = {
+        "contract": contract({"behind": {"watermark": {"above": "0ms"}}}),
+        "command": "sleep 600",
+        "results": {"takings": {"command": "echo >> polled", "poll": {"every": "100ms"}}},
+        "drain": {"offsets": False, "settle": "100ms"},
+        "on_alert": "touch paged",
+    }
+    paritydrill.judge("run", live(paritydrill, pipeline, 2), *THREADS).expect(FAIL)
+    assert (paritydrill.folder / "paged").exists()
+    assert len((paritydrill.folder / "polled").read_text()) > 2
