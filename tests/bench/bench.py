@@ -6,11 +6,17 @@ from pathlib import Path
 
 from join_trial import join
 from memory_trial import memory
+from packet_commands_trial import packet_commands
 from partitions_trial import partitions
 from trials import TRIALS as CELL_TRIALS
 from trials import Bench
 
-TRIALS = CELL_TRIALS | {"join": join, "partitions": partitions, "memory": memory}
+TRIALS = CELL_TRIALS | {
+    "join": join,
+    "packet-commands": packet_commands,
+    "partitions": partitions,
+    "memory": memory,
+}
 
 
 def main() -> None:
