@@ -188,20 +188,15 @@ static void explain_cells(struct explainer *explainer)
 static void apply_budget(struct explainer *explainer)
 {
     struct analysis *analysis = explainer->comparison->analysis;
-    const struct amount *budget = &explainer->comparison->metric->lateness.max_dropped;
-    struct decimal allowed = budget->value;
-    if (budget->relative &&
-        !decimal_multiply(budget->value, decimal_of(explainer->judged_events), &allowed)) {
-        return;
-    }
+    int64_t allowed =
+        lateness_drop_budget(&explainer->comparison->metric->lateness, explainer->judged_events);
     int64_t dropped = (int64_t)interner_count(&explainer->dropped);
-    for (size_t i = 0; decimal_compare(decimal_of(dropped), allowed) > 0 && i < explainer->budgeted.count;
-         i++) {
+    for (size_t i = 0; dropped > allowed && i < explainer->budgeted.count; i++) {
         struct finding *finding = &analysis->findings.items[explainer->budgeted.items[i]];
         finding->severity = SEVERITY_FAIL;
-        finding->detail = arena_printf(
-            &analysis->arena, "%s; the metric lost %lld such events, and max_dropped allows %.0Lf",
-            finding->detail, (long long)dropped, floorl(decimal_approximate(allowed)));
+        finding->detail = arena_printf(&analysis->arena,
+                                       "%s; the metric lost %lld such events, and max_dropped allows %lld",
+                                       finding->detail, (long long)dropped, (long long)allowed);
     }
 }
 

@@ -222,3 +222,11 @@ struct contract *contract_copy(const struct contract *contract, struct arena *ar
     }
     return copy;
 }
+
+int64_t lateness_drop_budget(const struct lateness *lateness, int64_t events)
+{
+    struct decimal budget = lateness->max_dropped.value;
+    bool fits = (!lateness->max_dropped.relative || decimal_multiply(budget, decimal_of(events), &budget)) &&
+                decimal_divide(budget, 1, 0, ROUND_DOWN, &budget) && budget.units <= INT64_MAX;
+    return fits ? (int64_t)budget.units : INT64_MAX;
+}

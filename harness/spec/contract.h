@@ -162,6 +162,9 @@ struct scale contract_scale(const struct contract *contract);
 /* A copy of the contract, with its own metrics and inputs, which the caller may then change. */
 struct contract *contract_copy(const struct contract *contract, struct arena *arena);
 
+/* How many of this many events max_dropped allows to be dropped. */
+int64_t lateness_drop_budget(const struct lateness *lateness, int64_t events);
+
 /* How long after a window's end the pipeline must still count its events; INT64_MAX for ever. */
 static inline int64_t lateness_limit_ms(const struct lateness *lateness)
 {

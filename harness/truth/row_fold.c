@@ -100,15 +100,32 @@ static void compact(struct row_fold *fold)
     }
 }
 
-static void count_replacement(struct row_fold *fold, bool is_copy, const struct record *record)
+static const char *describe_place(struct row_fold *fold, const struct record *record)
 {
-    fold->update_count += !is_copy;
-    if (is_copy && record->key.data == NULL && fold->copy_count++ == 0) {
-        fold->first_copy =
-            record->partition == PARTITION_NONE
-                ? arena_printf(&fold->table->arena, "line %lld", (long long)record->offset)
-                : arena_printf(&fold->table->arena, "offset %lld of partition %d, which has no Kafka key,",
-                               (long long)record->offset, (int)record->partition);
+    return record->partition == PARTITION_NONE
+               ? arena_printf(&fold->table->arena, "line %lld", (long long)record->offset)
+               : arena_printf(&fold->table->arena, "offset %lld of partition %d, which has no Kafka key,",
+                              (long long)record->offset, (int)record->partition);
+}
+
+/* A provisional row or an earlier version is replaced in any mode. A plain file may have lost its keys on the
+ * way, so there only a copy speaks against the preset. */
+static void count_replacement(struct row_fold *fold, const struct table_row *old, bool is_copy,
+                              const struct record *record)
+{
+    const struct layout *layout = fold->request.layout;
+    bool is_by_mode = !old->is_provisional && fold->versions.count == 0;
+    fold->update_count += !(is_copy && is_by_mode);
+    if (!is_by_mode || record->key.data != NULL || layout->states_mode || layout_is_polled(layout) ||
+        (is_copy && layout->delivery == DELIVERY_AT_LEAST_ONCE)) {
+        return;
+    }
+    if (is_copy && fold->copy_count++ == 0) {
+        fold->first_copy = describe_place(fold, record);
+    }
+    if (fold->table->doubtful_upsert == NULL && layout->mode == MODE_UPSERT &&
+        (is_copy || record->partition != PARTITION_NONE)) {
+        fold->table->doubtful_upsert = describe_place(fold, record);
     }
 }
 
@@ -140,7 +157,7 @@ static void add_row(struct row_fold *fold, uint32_t key, struct table_row added,
         struct table_row *other = &table->rows.items[at - 1];
         bool is_copy = span_equal(other->values, added.values);
         if (replaces) {
-            count_replacement(fold, is_copy && !other->is_provisional && fold->versions.count == 0, record);
+            count_replacement(fold, other, is_copy, record);
             added.values = is_copy ? other->values : arena_span(&table->arena, added.values);
             added.next = 0;
             *other = added;
@@ -309,16 +326,18 @@ struct record_sink row_fold_sink(struct row_fold *fold)
 
 bool row_fold_finish(struct row_fold *fold, bool ok, struct error *error)
 {
-    const struct layout *layout = fold->request.layout;
     /* Running figures mostly change, so mere copies are more likely a stream that repeats its rows. */
-    if (ok && fold->copy_count > fold->update_count && !layout->states_mode && !layout_is_polled(layout) &&
-        layout->delivery != DELIVERY_AT_LEAST_ONCE) {
+    if (ok && fold->copy_count > fold->update_count) {
         ok = error_set(
             error,
             "%s repeats an earlier row. In the pipeline file, give the results `mode: append` "
             "if each row should be there once, or `mode: upsert` if readers keep only the last row of "
             "a key",
             fold->first_copy);
+    }
+    /* Where most records replace a row, they are running figures. */
+    if (fold->update_count > (int64_t)fold->table->rows.count) {
+        fold->table->doubtful_upsert = NULL;
     }
     compact(fold);
     row_decoder_free(fold->decoder);

@@ -20,6 +20,17 @@ int64_t row_table_count(const struct row_table *table, uint32_t key)
     return count;
 }
 
+struct span row_table_column(const struct columns *columns, uint32_t key, const struct table_row *row,
+                             size_t column)
+{
+    size_t key_count = columns->metric.group_by.count;
+    struct unpacker in = unpacker_of(column < key_count ? interner_key(&columns->keys, key) : row->values);
+    for (size_t i = column < key_count ? 0 : key_count; i < column; i++) {
+        (void)unpack_span(&in);
+    }
+    return unpack_span(&in);
+}
+
 /* Numbers go by their value, so that rows which are within a tolerance of each other meet. */
 static int by_values(const void *left, const void *right)
 {

@@ -22,11 +22,17 @@ struct row_table {
     int64_t row_count;        /* that were set, those since replaced included */
     uint64_t columns_present; /* a bit for each of the first 64 */
     const char *first_record; /* for messages */
+    /* If few records replace a row, the place of the first that does so with no Kafka key and no stated mode;
+     * or NULL. */
+    const char *doubtful_upsert;
     struct decimal greatest_version;
     struct arena arena;
 };
 
 void row_table_release(struct row_table *table);
+
+typedef void row_change_visitor(void *context, uint32_t key, struct span values, const struct row *row,
+                                const struct record *record);
 
 struct row_fold_request {
     const struct contract *contract;
@@ -35,8 +41,7 @@ struct row_fold_request {
     row_visitor *on_unreadable; /* NULL if such a row is an error */
     void *context;
     /* May be NULL. Told of each row that is set, and of each delete that finds one. */
-    void (*on_change)(void *context, uint32_t key, struct span values, const struct row *row,
-                      const struct record *record);
+    row_change_visitor *on_change;
 };
 
 struct row_fold;
@@ -59,6 +64,10 @@ static inline const struct table_row *row_table_next(const struct row_table *tab
 {
     return row->next > 0 ? &table->rows.items[row->next - 1] : NULL;
 }
+
+/* One column of a row, counted from the first of the key. */
+struct span row_table_column(const struct columns *columns, uint32_t key, const struct table_row *row,
+                             size_t column);
 
 int64_t row_table_count(const struct row_table *table, uint32_t key);
 

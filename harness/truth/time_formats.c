@@ -3,7 +3,8 @@
 #include "spec/result_layout.h"
 
 enum {
-    RECORDS_TRIED = 100000
+    RECORDS_TRIED = 100000,
+    TIMES_TRIED = 1000
 };
 
 struct format_trial {
@@ -167,4 +168,57 @@ bool time_formats_choose(const struct layout **out, const struct row_table *expe
     buffer_free(&choice.packed);
     *out = layout;
     return ok;
+}
+
+/* Of the key's newest row; TIME_NONE if there is none. */
+static int64_t time_in(const struct row_table *table, uint32_t key, size_t column)
+{
+    const struct table_row *row = row_table_first(table, key);
+    struct span text = row != NULL ? row_table_column(table->columns, key, row, column) : (struct span){0};
+    int64_t time_ms = TIME_NONE;
+    return text.data != NULL && timestamp_parse(&(struct time_format){0}, text, &time_ms) ? time_ms
+                                                                                          : TIME_NONE;
+}
+
+/* Whether most of the first published times lie among the expected ones only if they are read as seconds. */
+static bool is_in_seconds(const struct row_table *expected, const struct row_table *published, size_t column)
+{
+    int64_t first_ms = INT64_MAX;
+    int64_t last_ms = TIME_NONE;
+    for (uint32_t key = 0; key < expected->firsts.count; key++) {
+        int64_t time_ms = time_in(expected, key, column);
+        if (time_ms != TIME_NONE) {
+            first_ms = LESSER(first_ms, time_ms - DAY_MS);
+            last_ms = GREATER(last_ms, time_ms + DAY_MS);
+        }
+    }
+    int64_t lead = 0;
+    for (uint32_t key = 0, tried = 0;
+         last_ms != TIME_NONE && key < published->firsts.count && tried < TIMES_TRIED; key++) {
+        int64_t time = time_in(published, key, column);
+        tried += time != TIME_NONE;
+        bool fits =
+            time > 0 && time < first_ms && time >= first_ms / SECOND_MS && time <= last_ms / SECOND_MS;
+        lead += time == TIME_NONE ? 0 : fits ? 1 : -1;
+    }
+    return lead > 0;
+}
+
+bool time_formats_check_units(const struct row_table *expected, const struct row_table *published,
+                              const struct layout *layout, const char *section, struct error *error)
+{
+    const struct columns *columns = expected->columns;
+    for (size_t i = 0; i < columns->metric.group_by.count + columns->query.value_count; i++) {
+        const struct field *field = &columns->input.fields[i];
+        if (field->type == FIELD_TIMESTAMP &&
+            layout_column_format(layout, field->path) == &layout->time_format &&
+            is_in_seconds(expected, published, i)) {
+            return error_set(error,
+                             "the rows seem to give %s in epoch seconds; say so with %s.%s.columns: {%s: "
+                             "{format: epoch_s}} in the pipeline file. The first row is: %s",
+                             field->path, section, columns->metric.name, field->path,
+                             published->first_record);
+        }
+    }
+    return true;
 }

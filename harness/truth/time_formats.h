@@ -12,4 +12,9 @@ MUST_USE bool time_formats_choose(const struct layout **out, const struct row_ta
                                   const struct row_fold_request *request, struct record_source published,
                                   struct arena *arena, struct error *error);
 
+/* Fails if a column with no stated format seems to hold epoch seconds. `section` is the layout's, in the
+ * pipeline file. */
+MUST_USE bool time_formats_check_units(const struct row_table *expected, const struct row_table *published,
+                                       const struct layout *layout, const char *section, struct error *error);
+
 #endif

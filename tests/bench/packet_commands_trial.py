@@ -1,4 +1,4 @@
-"""The peak memory of `inspect`, `export`, `repair` and `redact` under --memory 64MiB, on three large packets."""
+"""The peak memory of `inspect`, `export`, `repair` and `redact` under --memory 64MiB, on large packets."""
 
 import hashlib
 import shutil
@@ -74,7 +74,8 @@ def make_packet(bench: Bench, shape: Shape, folder: Path) -> tuple[Table, Table]
     with duckdb.connect() as sql:
         sql.execute(f"""
             create table events as
-            select 'e-' || range as id, {START_MS} + range * {shape.windows * 60000} // {shape.events} as "at",
+            select 'e-' || range as id,
+              {START_MS} + range * {shape.windows * 60000} // {shape.events} as "at",
               's-' || range % {shape.shops} as shop, (1 + hash(range) % 9999)::int as cents
             from range({shape.events});
             create table cells as
@@ -83,9 +84,12 @@ def make_packet(bench: Bench, shape: Shape, folder: Path) -> tuple[Table, Table]
             create table published as select * replace (cents + (rowid < {shape.wrong_cells})::int as cents)
             from cells;
             copy events to '{folder}/events.jsonl';
-            copy (select p.* replace (cents - back as cents) from published p, range({shape.rows_per_cell}) r(back)
+            copy (select p.* replace (cents - back as cents)
+                  from published p, range({shape.rows_per_cell}) r(back)
                   order by back desc, window_start, shop) to '{folder}/rows.jsonl'""")
-        right, published = (sql.execute(f"from {name} order by all").fetchall() for name in ("cells", "published"))
+        right, published = (
+            sql.execute(f"from {name} order by all").fetchall() for name in ("cells", "published")
+        )
     layout = {"mode": "upsert", "window_start": {"format": "epoch_ms"}}
     pipeline = bench.write("sales.yaml", {"contract": CONTRACT, "results": {"sales": layout}})
     files = ("--events", folder / "events.jsonl", "--results", folder / "rows.jsonl")
@@ -132,7 +136,9 @@ class Peaks:
             table.commit()
             for what, rows in (((self.packet,), right), (("--undo", "last"), published)):
                 self.run("repair", *what, "--sqlite", path, "--apply", "--json")
-                require(table.execute("select * from sales").fetchall() == rows, f"repair {what} left wrong rows")
+                require(
+                    table.execute("select * from sales").fetchall() == rows, f"repair {what} left wrong rows"
+                )
 
     def redact(self, wrong_cells: int) -> None:
         copy = self.folder / "redacted.db"

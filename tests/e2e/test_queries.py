@@ -28,13 +28,13 @@ def write_contract(paritydrill, metric):
     )
 
 
-def judge(paritydrill, metric, events, rows, layout=None):
+def judge(paritydrill, metric, events, rows, layout=None, flags=()):
     write_contract(paritydrill, metric)
     paritydrill.write("pipeline.yaml", {"contract": "contract.yaml", "results": {"m": layout or {}}})
     paritydrill.write("events.jsonl", events)
     paritydrill.write("rows.txt", rows)
     return paritydrill.judge(
-        "reconcile", "pipeline.yaml", "--events", "events.jsonl", "--results", "rows.txt"
+        "reconcile", "pipeline.yaml", "--events", "events.jsonl", "--results", "rows.txt", *flags
     )
 
 
@@ -147,7 +147,7 @@ A, B = {"id": "e-1", "n": 2.5}, {"id": "e-1", "n": 9}
     ],
 )
 def test_rows_are_folded_and_compared_by_their_layout(paritydrill_fast, metric, layout, rows, code):
-    judge(paritydrill_fast, metric, [EVENT], rows, layout).expect(code)
+    judge(paritydrill_fast, metric, [EVENT], rows, layout, ["--complete"]).expect(code)
 
 
 @pytest.mark.parametrize("time", ["ends", "ends + interval 1 second"])

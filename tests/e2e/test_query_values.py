@@ -5,7 +5,7 @@ import json
 import pytest
 
 from dumps import as_kcat
-from product import FAIL, PASS, USAGE
+from product import FAIL, INCONCLUSIVE, PASS, USAGE
 
 NINE = 1_778_576_400  # 2026-05-12T09:00:00Z
 EVENTS = [{"id": "a", "t": NINE}, {"id": "b", "t": NINE + 5}]
@@ -97,6 +97,17 @@ def test_the_format_of_a_time(paritydrill, shape, events, rows, columns, code):
     reconcile(paritydrill, COPY, rows, {"columns": columns}, events, shape).expect(code)
 
 
+def test_times_in_epoch_seconds_get_a_hint(paritydrill_fast):
+    outcome = reconcile(paritydrill_fast, COPY, EVENTS, events=LOCAL, shape=BERLIN).expect(USAGE)
+    assert "results.m.columns: {t: {format: epoch_s}}" in outcome.stderr
+
+
+def test_an_upsert_replaces_a_row_whose_key_is_null(paritydrill_fast):
+    metric = {"sql": "select null::varchar k, count(*) n from events", "key": ["k"]}
+    reconcile(paritydrill_fast, metric, [{"k": None, "n": 1}, {"n": 2}]).expect(PASS)
+    reconcile(paritydrill_fast, metric, [{"k": None, "n": 2}, {"n": 1}]).expect(FAIL)
+
+
 A, B, C = ({"id": name, "t": each["t"]} for name, each in zip("abc", [*UTC, UTC[0]], strict=True))
 UPSERT = {"mode": "upsert"}
 
@@ -110,8 +121,19 @@ UPSERT = {"mode": "upsert"}
         ([("1", C), ("1", A), ("2", B), ("3", B)], UPSERT, FAIL),
         ([(None, A | {"t": 0}), (None, B), (None, A), (None, B), (None, A)], {}, USAGE),
         ([(None, A), (None, B), (None, A)], UPSERT, PASS),
+        ([(None, A | {"t": 0}), (None, B), (None, A)], {}, INCONCLUSIVE),
+        ([*((None, A | {"t": n}) for n in range(3)), (None, B), (None, A)], {}, PASS),
     ],
-    ids=["by rank", "overwritten", "a join's keys", "under two keys", "no keys", "no keys, as stated"],
+    ids=[
+        "by rank",
+        "overwritten",
+        "a join's keys",
+        "under two keys",
+        "no keys",
+        "no keys, as stated",
+        "one changed",
+        "running",
+    ],
 )
 def test_the_kafka_key_of_an_upsert(paritydrill, records, layout, code):
     outcome = reconcile(paritydrill, COPY, topic(*records), layout).expect(code)

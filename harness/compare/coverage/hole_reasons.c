@@ -185,22 +185,23 @@ static void add_file_end(struct comparison *comparison)
 static bool fits_late_budget(const struct comparison *comparison)
 {
     const struct metric *metric = comparison->metric;
-    const struct amount *budget = &metric->lateness.max_dropped;
     if (metric->lateness.policy == LATENESS_SIDE_OUTPUT) {
         return true;
     }
-    long double events = 0;
+    int64_t events = 0;
     long double lacking = 0;
     for (uint32_t i = 0; i < comparison->cells.count; i++) {
         int64_t surplus = 0;
         if (comparison->cells.items[i].state == CELL_RIGHT) {
-            events += (long double)comparison->expected.cells.items[i].events;
+            events += comparison->expected.cells.items[i].events;
             lacking += comparison_surplus(comparison, i, &surplus) ? (long double)GREATER(-surplus, 0) : 0;
         }
     }
-    long double allowed =
-        decimal_approximate(budget->value) *
-        (budget->relative ? events : (long double)metric->grid.size_ms / (long double)metric->grid.every_ms);
+    /* The cells count an event once for each window that holds it. */
+    long double allowed = (long double)lateness_drop_budget(&metric->lateness, events) *
+                          (metric->lateness.max_dropped.relative
+                               ? 1
+                               : (long double)metric->grid.size_ms / (long double)metric->grid.every_ms);
     return lateness_limit_ms(&metric->lateness) != INT64_MAX && allowed >= 1 && lacking <= allowed;
 }
 

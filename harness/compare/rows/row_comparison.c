@@ -45,6 +45,11 @@ static uint64_t find_columns_with_values(const struct row_table *table)
     return columns;
 }
 
+static const char *section_of(const struct comparison *comparison)
+{
+    return comparison->side == SIDE_RESULTS ? "results" : "baseline";
+}
+
 /* Some engines leave nulls out, so a column that no row has is right if it is null in every expected one. */
 static bool check_columns(const struct row_comparison *rows, const struct unreadable_rows *unreadable,
                           struct error *error)
@@ -63,13 +68,13 @@ static bool check_columns(const struct row_comparison *rows, const struct unread
             "the rows look like changes; give them `mode: changelog` in the pipeline file. The first is: %s",
             rows->published.first_record);
     }
-    return absent == 0 || error_set(error,
-                                    "no row has the column %s; say where it is, with %s.%s.columns in the "
-                                    "pipeline file, or list it "
-                                    "under the metric's `ignore`. The first row is: %s",
-                                    columns->input.fields[__builtin_ctzll(absent)].path,
-                                    rows->comparison->side == SIDE_RESULTS ? "results" : "baseline",
-                                    columns->metric.name, rows->published.first_record);
+    return absent == 0 ||
+           error_set(error,
+                     "no row has the column %s; say where it is, with %s.%s.columns in the "
+                     "pipeline file, or list it "
+                     "under the metric's `ignore`. The first row is: %s",
+                     columns->input.fields[__builtin_ctzll(absent)].path, section_of(rows->comparison),
+                     columns->metric.name, rows->published.first_record);
 }
 
 static bool read_stream(void *context, struct record_sink sink, struct error *error)
@@ -78,15 +83,21 @@ static bool read_stream(void *context, struct record_sink sink, struct error *er
     return packet_read(comparison->analysis->packet, comparison->stream, sink, error);
 }
 
+static struct row_fold_request request_fold(const struct comparison *comparison, row_visitor *on_unreadable,
+                                            void *context)
+{
+    const struct analysis *analysis = comparison->analysis;
+    return (struct row_fold_request){
+        analysis->contract, comparison->layout,
+        comparison->side == SIDE_RESULTS ? analysis->pipeline->engine : &engines[0], on_unreadable, context};
+}
+
 static bool read_published(struct row_comparison *rows, struct error *error)
 {
     struct comparison *comparison = rows->comparison;
     const struct analysis *analysis = comparison->analysis;
     struct unreadable_rows unreadable = {comparison};
-    struct row_fold_request request = {analysis->contract, comparison->layout,
-                                       comparison->side == SIDE_RESULTS ? analysis->pipeline->engine
-                                                                        : &engines[0],
-                                       published_rows_note_unreadable, &unreadable};
+    struct row_fold_request request = request_fold(comparison, published_rows_note_unreadable, &unreadable);
     if (!truth_check_layout(comparison->metric, comparison->layout, error) ||
         !time_formats_choose(&comparison->layout, &rows->truth->expected, &request,
                              (struct record_source){read_stream, comparison}, &comparison->arena, error)) {
@@ -97,9 +108,30 @@ static bool read_published(struct row_comparison *rows, struct error *error)
     bool ok =
         row_fold_finish(fold, packet_read(analysis->packet, comparison->stream, row_fold_sink(fold), error),
                         error) &&
-        check_columns(rows, &unreadable, error);
+        check_columns(rows, &unreadable, error) &&
+        time_formats_check_units(&rows->truth->expected, &rows->published, comparison->layout,
+                                 section_of(comparison), error);
     comparison->row_count = rows->published.row_count;
     return ok || error_prefix(error, "%s", facts_stream(analysis->facts, comparison->stream)->source);
+}
+
+static void skip_unreadable(void *context, const struct row *row, const struct record *record)
+{
+    (void)context;
+    (void)row;
+    (void)record;
+}
+
+bool row_comparison_replay(struct row_comparison *rows, row_change_visitor *visit, void *context,
+                           struct error *error)
+{
+    struct row_table table = {&rows->truth->columns};
+    struct row_fold_request request = request_fold(rows->comparison, skip_unreadable, context);
+    request.on_change = visit;
+    struct row_fold *fold = row_fold_new(&table, &request);
+    bool ok = row_fold_finish(fold, read_stream(rows->comparison, row_fold_sink(fold), error), error);
+    row_table_release(&table);
+    return ok;
 }
 
 /* Of a key's several rows, one that is wrong says the most. */
@@ -205,6 +237,14 @@ bool row_comparison_run(struct comparison *comparison, struct error *error)
     if (!sampled_read(&rows->sampled, analysis, comparison->metric, error) || !read_published(rows, error)) {
         return false;
     }
+    if (rows->published.doubtful_upsert != NULL) {
+        comparison->doubt =
+            arena_printf(&comparison->arena,
+                         "%s has the key of an earlier row, which is right only if it replaces that. In the "
+                         "pipeline file, give the %s `mode: append` if each row should be there once, or "
+                         "`mode: upsert` if readers keep only the last row of a key",
+                         rows->published.doubtful_upsert, section_of(comparison));
+    }
     add_cells(rows);
     return date_unexpected_rows(rows, error) && row_coverage_decide(rows, error);
 }
@@ -217,6 +257,18 @@ void row_comparison_free(struct row_comparison *rows)
         free(rows->times);
         free(rows);
     }
+}
+
+int64_t row_comparison_count_events(const struct row_comparison *rows)
+{
+    const struct analysis *analysis = rows->comparison->analysis;
+    int64_t events = 0;
+    for (size_t i = 0; i < analysis->contract->input_count; i++) {
+        events += (rows->truth->inputs_read >> i & 1) != 0
+                      ? analysis->ledger->inputs[i].classes[EVENT_ACCEPTED]
+                      : 0;
+    }
+    return events;
 }
 
 bool row_comparison_judges(const struct row_comparison *rows, const struct row_table *answer, uint32_t key)

@@ -7,6 +7,22 @@
 #include "compare/coverage/sampled.h"
 #include "truth/truth.h"
 
+/* What more events would do to the rows. See compare/rows/row_probes.h. */
+enum growth_kind {
+    GROWTH_NOT_ASKED,
+    GROWTH_UNKNOWN,      /* there is no answer, or too few rows to tell by */
+    GROWTH_CHANGES_ROWS, /* or may */
+    GROWTH_ONLY_ADDS     /* as under a map or an inner join */
+};
+
+struct row_growth {
+    enum growth_kind kind;
+    bool removes_rows;
+    bool has_counter;
+    bool is_counter_a_count; /* and no sum, which a rare negative term might lower */
+    size_t counter;          /* a column that every further event of a row raises, as it does a count */
+};
+
 struct row_comparison {
     struct comparison *comparison;
     struct truth *truth;
@@ -15,9 +31,11 @@ struct row_comparison {
     bool may_repeat;          /* an identical row is allowed */
     int64_t *times;           /* by cell; TIME_NONE where a row has none */
     int64_t closed_before_ms; /* rows with an earlier time can be judged */
+    int64_t quiet_from_ms;    /* later rows are judged though an input has no events so late; or INT64_MAX */
     bool may_lag;             /* nothing shows that the pipeline had read the last events */
     struct window held;       /* the times of the events, without those from wrong clocks */
     uint32_t unordered;       /* a bit for each input whose order of arrival is not known */
+    struct row_growth growth;
     struct sampled sampled;
 };
 
@@ -37,6 +55,13 @@ static inline bool row_comparison_agrees(const struct row_comparison *rows, cons
 {
     return row_table_agrees(answer, &rows->published, key, rows->may_repeat);
 }
+
+/* Reads the published records again, and tells `visit` of each row that they set or delete. */
+MUST_USE bool row_comparison_replay(struct row_comparison *rows, row_change_visitor *visit, void *context,
+                                    struct error *error);
+
+/* How many accepted events the inputs that the query reads have. */
+int64_t row_comparison_count_events(const struct row_comparison *rows);
 
 /* Whether a difference at this key counts. The answer may have keys that are no cell's. */
 bool row_comparison_judges(const struct row_comparison *rows, const struct row_table *answer, uint32_t key);

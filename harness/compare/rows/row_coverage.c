@@ -29,16 +29,16 @@ struct partition_end {
     int64_t fastest_ms; /* how far any has got */
 };
 
-/* The partition that has got least far, among those of the query's inputs that have records. */
-static struct partition_end find_slowest(const struct row_comparison *rows)
+/* The partition that has got least far, among those of these inputs that have records. */
+static struct partition_end find_slowest(const struct row_comparison *rows, uint32_t inputs)
 {
     struct interner numbers = {0};
     LIST(struct partition_end) ends = {0};
     for (int64_t i = rows->arrivals->count; i-- > 0;) {
         const struct arrived_event *arrival = &rows->arrivals->items[i];
         int64_t place = arrival_partition_key(arrival);
-        if (!arrival_is_of(arrival, rows->truth->inputs_read) || arrival->aborted ||
-            arrival->class >= EVENT_MALFORMED || (arrival->marks & MARK_UNSETTLED) != 0) {
+        if (!arrival_is_of(arrival, inputs) || arrival->aborted || arrival->class >= EVENT_MALFORMED ||
+            (arrival->marks & MARK_UNSETTLED) != 0) {
             continue;
         }
         uint32_t number = interner_add(&numbers, INTERNER_KEY(place));
@@ -56,14 +56,50 @@ static struct partition_end find_slowest(const struct row_comparison *rows)
     return slowest;
 }
 
+/* Whether most rows are dated after this time, and the pipeline has published some of those rightly. */
+static bool rows_go_on_after(const struct row_comparison *rows, int64_t time_ms)
+{
+    int64_t lead = 0;
+    bool is_any_right = false;
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        if (row_table_first(&rows->truth->expected, key) != NULL) {
+            lead += rows->times[key] > time_ms ? 1 : -1;
+            is_any_right = is_any_right || (rows->times[key] > time_ms &&
+                                            row_comparison_agrees(rows, &rows->truth->expected, key));
+        }
+    }
+    return lead > 0 && is_any_right;
+}
+
+/* A table that was loaded once has no later events, and the pipeline's rows show that it waits for none. */
+static uint32_t find_moving_inputs(const struct row_comparison *rows)
+{
+    uint32_t inputs = rows->truth->inputs_read;
+    uint32_t moving = inputs;
+    for (uint32_t input = 1; __builtin_popcount(inputs) > 1 && input <= inputs; input <<= 1) {
+        struct partition_end end =
+            (inputs & input) != 0 ? find_slowest(rows, input) : (struct partition_end){0};
+        if (end.records > 0 &&
+            rows_go_on_after(rows, end.fastest_ms + rows->comparison->metric->lateness.allowed_ms)) {
+            moving &= ~input;
+        }
+    }
+    return moving != 0 ? moving : inputs;
+}
+
 static void set_states(struct row_comparison *rows)
 {
     struct comparison *comparison = rows->comparison;
     struct coverage *coverage = comparison->coverage;
     uint32_t newest = 0;
-    rows->closed_before_ms = INT64_MAX;
+    rows->closed_before_ms = rows->quiet_from_ms = INT64_MAX;
     if (rows->truth->columns.time != FIELD_NONE && !coverage->complete) {
-        struct partition_end slowest = find_slowest(rows);
+        uint32_t moving = find_moving_inputs(rows);
+        struct partition_end slowest = find_slowest(rows, moving);
+        if (moving != rows->truth->inputs_read) {
+            rows->quiet_from_ms = find_slowest(rows, rows->truth->inputs_read).time_ms -
+                                  comparison->metric->lateness.allowed_ms;
+        }
         rows->closed_before_ms = slowest.time_ms - comparison->metric->lateness.allowed_ms;
         bool is_routine =
             coverage->is_continuous && slowest.time_ms + DUE_SILENT_PARTITION_MS >= slowest.fastest_ms;
@@ -88,27 +124,30 @@ static void set_states(struct row_comparison *rows)
     }
 }
 
-/* A row that was appended is final. If later events could only add rows, it is judged at once. */
+/* A row that was appended is final. It is judged at once if later events could not have made it what it is.
+ */
 static bool close_appended_rows(struct row_comparison *rows, struct error *error)
 {
     struct comparison *comparison = rows->comparison;
-    bool is_asked = false;
-    bool only_adds = false;
     for (uint32_t key = 0; comparison->layout->mode == MODE_APPEND && rows->truth->columns.is_keyed &&
                            key < comparison->cells.count;
          key++) {
         struct compared_cell *compared = &comparison->cells.items[key];
         if (compared->state != CELL_OPEN || compared->current == NULL ||
             comparison->expected.cells.items[key].events == 0 ||
+            row_table_first(&rows->published, key)->is_provisional ||
             row_comparison_agrees(rows, &rows->truth->expected, key)) {
             continue;
         }
-        if (!is_asked && !row_probe_only_adds(rows, &only_adds, error)) {
+        if (!row_probe_growth(rows, error)) {
             return false;
         }
-        is_asked = true;
-        compared->state = only_adds ? CELL_RIGHT : CELL_OPEN;
-        comparison->coverage->cell_reasons[key] = only_adds ? 0 : comparison->coverage->cell_reasons[key];
+        bool has_surplus = false;
+        if (rows->growth.kind == GROWTH_ONLY_ADDS || (rows->growth.has_counter && compared->repeated) ||
+            (rows->growth.is_counter_a_count && row_probe_surplus(rows, key, &has_surplus) && !has_surplus)) {
+            compared->state = CELL_RIGHT;
+            comparison->coverage->cell_reasons[key] = 0;
+        }
     }
     return true;
 }

@@ -31,4 +31,7 @@ void row_coverage_excuse(struct row_comparison *rows, uint32_t cell, uint32_t re
 /* Excuses the wrong cells that records which the snapshot lacks could account for. */
 MUST_USE bool row_coverage_find_gaps(struct row_comparison *rows, struct error *error);
 
+/* Likewise for a query with no `time`, whose files may lack their first or last events. */
+MUST_USE bool row_coverage_excuse_untimed(struct row_comparison *rows, struct error *error);
+
 #endif

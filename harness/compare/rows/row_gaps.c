@@ -118,16 +118,17 @@ static int64_t count_surplus(const struct row_comparison *rows)
     return surplus;
 }
 
-/* Excuses, unless they are explained, the rows that more events could account for. */
-static bool excuse_by_more_events(struct row_comparison *rows, struct hole_reason reason, struct error *error)
+/* Excuses, unless they are explained, the rows from this time on that more events could account for. */
+static bool excuse_by_more_events(struct row_comparison *rows, int64_t from_ms, struct hole_reason reason,
+                                  struct error *error)
 {
-    bool only_adds = false;
-    if (rows->truth->columns.is_keyed && !row_probe_only_adds(rows, &only_adds, error)) {
+    if (rows->truth->columns.is_keyed && !row_probe_growth(rows, error)) {
         return false;
     }
+    bool only_adds = rows->truth->columns.is_keyed && rows->growth.kind == GROWTH_ONLY_ADDS;
     uint32_t index = row_coverage_add_reason(rows, reason);
     for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
-        if (!only_adds || !is_expected(rows, key)) {
+        if (rows->times[key] >= from_ms && (!only_adds || !is_expected(rows, key))) {
             row_coverage_excuse(rows, key, index, true);
         }
     }
@@ -147,7 +148,7 @@ static bool excuse_missing_partition(struct row_comparison *rows, struct error *
             if (offsets->partitions.items[j].next == 0) {
                 return count_surplus(rows) == 0 ||
                        excuse_by_more_events(
-                           rows,
+                           rows, TIME_NONE,
                            (struct hole_reason){
                                HOLE_INPUT_GAP, .weight = STOPS_ANY_CELL, .lacks_events = true,
                                .detail = TEXT(
@@ -161,17 +162,35 @@ static bool excuse_missing_partition(struct row_comparison *rows, struct error *
     return true;
 }
 
+/* A file that was cut short looks like a table that was loaded once. */
+static bool excuse_quiet_input(struct row_comparison *rows, struct error *error)
+{
+    const struct coverage *coverage = rows->comparison->coverage;
+    return rows->quiet_from_ms == INT64_MAX || coverage->is_live || coverage->is_drilled ||
+           excuse_by_more_events(
+               rows, rows->quiet_from_ms,
+               (struct hole_reason){
+                   HOLE_INPUT_END, .weight = STOPS_ANY_CELL, .lacks_events = true,
+                   .detail = TEXT(
+                       "an input ends at about %s, long before the others, and rows that differ may depend "
+                       "on later events of it",
+                       calendar_text(&rows->comparison->arena,
+                                     rows->quiet_from_ms + rows->comparison->metric->lateness.allowed_ms)),
+                   .remedy = "Export all of its events. If none is missing, add --complete."},
+               error);
+}
+
 /* Any event of such an input may have come late, so a few may have been dropped by right. */
 static void excuse_unknown_order(struct row_comparison *rows)
 {
     const struct comparison *comparison = rows->comparison;
     const struct lateness *lateness = &comparison->metric->lateness;
-    long double events = (long double)comparison->analysis->ledger->classes[EVENT_ACCEPTED];
-    long double budget =
-        decimal_approximate(lateness->max_dropped.value) * (lateness->max_dropped.relative ? events : 1);
+    int64_t events = row_comparison_count_events(rows);
+    int64_t budget = lateness_drop_budget(lateness, events);
     /* A dropped event may spoil two rows for each that it goes into. */
     long double allowed =
-        2 * budget * (1 + (long double)rows->truth->expected.row_count / GREATER(events, 1));
+        2 * (long double)budget *
+        (1 + (long double)rows->truth->expected.row_count / (long double)GREATER(events, 1));
     for (uint32_t key = 0; key < comparison->cells.count; key++) {
         allowed -= is_wrong(rows, key);
     }
@@ -214,7 +233,7 @@ static bool excuse_hidden_records(struct row_comparison *rows, bool of_unreadabl
     int64_t surplus = count_surplus(rows);
     return surplus == 0 || surplus > allowed ||
            excuse_by_more_events(
-               rows,
+               rows, TIME_NONE,
                of_unreadable
                    ? (struct hole_reason){HOLE_UNREADABLE, .weight = STOPS_ANY_CELL,
                                           .detail = "rows differ, and may count records that the contract "
@@ -364,5 +383,6 @@ bool row_coverage_find_gaps(struct row_comparison *rows, struct error *error)
     excuse_unread(rows, input.kinds, result_kinds);
     excuse_unknown_order(rows);
     return excuse_missing_partition(rows, error) && excuse_hidden_records(rows, false, error) &&
-           excuse_hidden_records(rows, true, error);
+           excuse_hidden_records(rows, true, error) && excuse_quiet_input(rows, error) &&
+           row_coverage_excuse_untimed(rows, error);
 }

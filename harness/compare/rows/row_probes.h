@@ -1,11 +1,15 @@
-/* What more events would do to a query's rows, found by running it on fewer. */
+/* What more events would do to a query's rows, found by running it on other events. */
 #ifndef COMPARE_ROWS_ROW_PROBES_H
 #define COMPARE_ROWS_ROW_PROBES_H
 
 #include "compare/rows/row_comparison.h"
 
-/* Whether more events add rows and change none, as under a map or an inner join. It costs a question. */
-MUST_USE bool row_probe_only_adds(struct row_comparison *rows, bool *only_adds, struct error *error);
+/* Sets rows->growth, unless it is set. It costs one question or two. */
+MUST_USE bool row_probe_growth(struct row_comparison *rows, struct error *error);
+
+/* Whether the key's published row counts more events than its expected one. False if the growth has no
+ * counter that tells. */
+bool row_probe_surplus(const struct row_comparison *rows, uint32_t key, bool *has_surplus);
 
 /* What it does to the rows to take the first events away. */
 struct start_effect {

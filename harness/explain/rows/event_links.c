@@ -52,10 +52,16 @@ static int64_t query_lateness_limit_ms(const struct metric *metric)
     return metric->query->time != NULL || is_stated ? lateness_limit_ms(lateness) : INT64_MAX;
 }
 
+bool event_links_came_after(const struct event_links *links, int64_t ordinal, int64_t row_time_ms)
+{
+    const struct comparison *comparison = links->rows->comparison;
+    return watermark_has_passed(comparison->analysis->pipeline, links->watermarks_ms[ordinal], row_time_ms,
+                                query_lateness_limit_ms(comparison->metric));
+}
+
 static unsigned mark_lateness(struct event_survey *survey, int64_t ordinal,
                               const struct arrived_event *arrival)
 {
-    const struct pipeline *pipeline = survey->watermark.pipeline;
     struct ledger_entry entry = {.ordinal = ordinal,
                                  .class = arrival->class,
                                  .dedup_role = arrival->dedup_role,
@@ -71,7 +77,7 @@ static unsigned mark_lateness(struct event_survey *survey, int64_t ordinal,
     late_on_purpose_note(&survey->purpose, arrival->faults, arrival->time_ms);
     watermark_advance(&survey->watermark, &entry);
     const struct row_comparison *rows = survey->links->rows;
-    int64_t limit_ms = query_lateness_limit_ms(rows->comparison->metric);
+    survey->links->watermarks_ms[ordinal] = met_ms;
     if ((rows->unordered >> arrival->input & 1) != 0) {
         return 0;
     }
@@ -79,7 +85,7 @@ static unsigned mark_lateness(struct event_survey *survey, int64_t ordinal,
                 ? EVENT_BEHIND_WRONG_CLOCK
                 : 0U) |
            (met_ms > arrival->time_ms ? EVENT_BEHIND : 0U) |
-           (met_ms > arrival->time_ms && watermark_has_passed(pipeline, met_ms, arrival->time_ms, limit_ms)
+           (met_ms > arrival->time_ms && event_links_came_after(survey->links, ordinal, arrival->time_ms)
                 ? EVENT_DROPPABLE
                 : 0U) |
            (is_on_purpose ? EVENT_ON_PURPOSE : 0U);
@@ -103,8 +109,8 @@ static bool add_event(void *context, int64_t ordinal, const struct record *recor
     bool is_dead_letter = links->rows->arrivals->items[ordinal].counts && survey->dead_letters.records > 0 &&
                           side_topic_take(&survey->dead_letters,
                                           side_topic_find(&survey->dead_letters, record, event), ordinal);
-    links->marks[ordinal] = (uint8_t)(marks | (is_named ? EVENT_ON_LATE_TOPIC : 0U) |
-                                      (is_dead_letter ? EVENT_DEAD_LETTERED : 0U));
+    links->marks[ordinal] = (uint16_t)(marks | (is_named ? EVENT_ON_LATE_TOPIC : 0U) |
+                                       (is_dead_letter ? EVENT_DEAD_LETTERED : 0U));
     links->offsets[ordinal] = record->offset;
     return true;
 }
@@ -144,17 +150,6 @@ static void mark_by_ids(struct event_links *links, const struct input *input)
     free(first_versions.items);
 }
 
-static struct span column_text(const struct columns *columns, uint32_t key, const struct table_row *row,
-                               size_t column)
-{
-    size_t key_count = columns->metric.group_by.count;
-    struct unpacker in = unpacker_of(column < key_count ? interner_key(&columns->keys, key) : row->values);
-    for (size_t i = column < key_count ? 0 : key_count; i < column; i++) {
-        (void)unpack_span(&in);
-    }
-    return unpack_span(&in);
-}
-
 void event_links_read_row(const struct event_links *links, uint32_t key, const struct table_row *row,
                           uint64_t *values)
 {
@@ -174,7 +169,8 @@ static bool has_most_values(const struct event_links *links, size_t input, struc
     for (uint32_t key = 0; key < expected->firsts.count && key < ROWS_SAMPLED; key++) {
         const struct table_row *row = row_table_first(expected, key);
         uint64_t value =
-            row != NULL ? event_links_fingerprint(column_text(expected->columns, key, row, link.column)) : 0;
+            row != NULL ? event_links_fingerprint(row_table_column(expected->columns, key, row, link.column))
+                        : 0;
         if (value != 0) {
             (void)interner_add(&wanted, INTERNER_KEY(value));
         }
@@ -266,6 +262,33 @@ uint64_t event_links_row_signature(const struct event_links *links, size_t input
     return sign(&links->inputs[input], values, true);
 }
 
+static void mark_after_next_row(struct event_links *links)
+{
+    const struct row_comparison *rows = links->rows;
+    LIST(int64_t) times_ms = {0};
+    for (uint32_t key = 0; key < rows->comparison->cells.count; key++) {
+        if (rows->times[key] != TIME_NONE && row_table_first(&rows->truth->expected, key) != NULL) {
+            LIST_PUSH(times_ms, rows->times[key]);
+        }
+    }
+    LIST_SORT(times_ms, memory_order_int64);
+    for (int64_t i = 0; i < rows->arrivals->count; i++) {
+        size_t next = (links->marks[i] & EVENT_DROPPABLE) != 0 ? 0 : times_ms.count;
+        for (size_t end = times_ms.count; next < end;) {
+            size_t middle = next + (end - next) / 2;
+            if (times_ms.items[middle] > rows->arrivals->items[i].time_ms) {
+                end = middle;
+            } else {
+                next = middle + 1;
+            }
+        }
+        if (next < times_ms.count && event_links_came_after(links, i, times_ms.items[next])) {
+            links->marks[i] |= EVENT_AFTER_NEXT_ROW;
+        }
+    }
+    free(times_ms.items);
+}
+
 bool event_links_find(struct event_links *links, const struct row_comparison *rows, struct error *error)
 {
     const struct analysis *analysis = rows->comparison->analysis;
@@ -278,6 +301,7 @@ bool event_links_find(struct event_links *links, const struct row_comparison *ro
     links->values = memory_new(count * links->width, sizeof *links->values);
     links->signatures = memory_new(count, sizeof *links->signatures);
     links->offsets = memory_new(count, sizeof *links->offsets);
+    links->watermarks_ms = memory_new(count, sizeof *links->watermarks_ms);
     links->marks = memory_new(count, sizeof *links->marks);
     /* Which key an engine keeps time by is not known here, and the greatest time of all bounds that of any
      * key. */
@@ -295,6 +319,7 @@ bool event_links_find(struct event_links *links, const struct row_comparison *ro
     interner_free(&survey.lanes);
     side_topic_free(&survey.late);
     side_topic_free(&survey.dead_letters);
+    mark_after_next_row(links);
     for (size_t i = 0; ok && i < analysis->contract->input_count; i++) {
         if ((rows->truth->inputs_read >> i & 1) != 0) {
             link_input(links, &analysis->contract->inputs[i]);
@@ -317,6 +342,7 @@ void event_links_release(struct event_links *links)
     free(links->values);
     free(links->signatures);
     free(links->offsets);
+    free(links->watermarks_ms);
     free(links->marks);
     for (size_t i = 0; i < INPUTS_MAX; i++) {
         free(links->inputs[i].items.items);
@@ -348,9 +374,9 @@ void row_lookup_build(struct row_lookup *lookup, const struct event_links *links
                 struct signed_row added = {.key = key, .is_published = side == 1};
                 event_links_read_row(links, key, row, values);
                 added.signature = event_links_row_signature(links, input, values);
-                struct span time = uses_time(links, input)
-                                       ? column_text(answer->columns, key, row, (size_t)links->time_column)
-                                       : (struct span){0};
+                struct span time = uses_time(links, input) ? row_table_column(answer->columns, key, row,
+                                                                              (size_t)links->time_column)
+                                                           : (struct span){0};
                 if (time.data == NULL || !timestamp_parse(&(struct time_format){0}, time, &added.time_ms)) {
                     added.time_ms = 0;
                 }

@@ -11,13 +11,15 @@
 
 enum event_mark {
     EVENT_BEHIND = 1 << 0,     /* it came behind the watermark */
-    EVENT_DROPPABLE = 1 << 1,  /* by so much that the lateness policy allows dropping it */
+    EVENT_DROPPABLE = 1 << 1,  /* by so much that a row with its own time had closed */
     EVENT_ON_PURPOSE = 1 << 2, /* a drill made it so */
     EVENT_ON_LATE_TOPIC = 1 << 3,
     EVENT_BEHIND_WRONG_CLOCK = 1 << 4, /* the watermark that it met came from an event dated days ahead */
     EVENT_DEAD_LETTERED = 1 << 5,
     EVENT_REPEATS = 1 << 6,       /* it has the ID and the time of an earlier event, and both count */
     EVENT_FIRST_VERSION = 1 << 7, /* of a row that was updated, and not deleted since */
+    EVENT_AFTER_NEXT_ROW =
+        1 << 8, /* droppable, and the first row dated after it had closed: its window, if it has one */
 };
 
 struct link {
@@ -31,11 +33,12 @@ struct input_links {
 
 struct event_links {
     const struct row_comparison *rows;
-    size_t width;         /* the most fields that an input has */
-    uint64_t *values;     /* by ordinal, a fingerprint of each field */
-    uint64_t *signatures; /* by ordinal */
-    int64_t *offsets;     /* by ordinal */
-    uint8_t *marks;       /* by ordinal */
+    size_t width;           /* the most fields that an input has */
+    uint64_t *values;       /* by ordinal, a fingerprint of each field */
+    uint64_t *signatures;   /* by ordinal */
+    int64_t *offsets;       /* by ordinal */
+    int64_t *watermarks_ms; /* by ordinal: the furthest that it could have got before the event */
+    uint16_t *marks;        /* by ordinal */
     struct input_links inputs[INPUTS_MAX];
     int time_column; /* FIELD_NONE if rows have no time at all */
 };
@@ -44,6 +47,9 @@ struct event_links {
 MUST_USE bool event_links_find(struct event_links *links, const struct row_comparison *rows,
                                struct error *error);
 void event_links_release(struct event_links *links);
+
+/* Whether a row with this time could have closed when the event came. */
+bool event_links_came_after(const struct event_links *links, int64_t ordinal, int64_t row_time_ms);
 
 /* Equal values have equal ones. Those of numbers add up as the numbers do, modulo 2^64. */
 uint64_t event_links_fingerprint(struct span text);

@@ -132,7 +132,7 @@ static void report_events(struct row_findings *findings, const struct blamed_eve
         }
     }
     if (blamed->cause == &cause_late_dropped) {
-        late_rows_describe(findings, finding, marks, is_allowed);
+        late_rows_describe(findings, finding, blamed->key, marks, is_allowed);
     } else if (blamed->cause == &cause_events_missing && (marks & EVENT_DEAD_LETTERED) != 0) {
         finding->detail = arena_printf(arena, "%s, which went to the dead-letter topic", finding->detail);
         finding->remedy = DEAD_LETTER_REMEDY;
@@ -261,7 +261,7 @@ static bool report_changes(struct row_findings *findings, const struct row_expla
     }
     late_rows_check_budget(findings, changes->count);
     /* A drop that the contract allows is not failed because an event that came on time would fit too. */
-    const uint8_t *marks = findings->links->marks;
+    const uint16_t *marks = findings->links->marks;
     bool is_allowed = named.items[0] == &cause_late_dropped &&
                       late_rows_may_drop(findings, marks[changes->items[0].ordinal]);
     for (size_t i = 0; i < other_count; i++) {
@@ -277,7 +277,8 @@ static bool report_changes(struct row_findings *findings, const struct row_expla
     }
     blame_rest(findings);
     LIST_SORT(findings->blamed, by_key_and_cause);
-    bool ok = name_events(findings, error);
+    bool ok = open_rows_find(findings, changes->count, changes != &found->late, error) &&
+              name_events(findings, error);
     for (size_t first = 0, end = 0; ok && first < findings->blamed.count; first = end) {
         const struct blamed_event *blamed = findings->blamed.items;
         while (end < findings->blamed.count && blamed[end].key == blamed[first].key &&
@@ -298,6 +299,21 @@ static bool any_awaits_cause(const struct comparison *comparison)
     return key < comparison->cells.count;
 }
 
+static bool adds_events(const struct event_changes *changes)
+{
+    bool adds = false;
+    for (size_t i = 0; i < changes->count; i++) {
+        adds |= changes->items[i].sign > 0;
+    }
+    return adds;
+}
+
+/* Then a count that is too high fits those as well as any of the snapshot's, counted twice. */
+static bool may_count_hidden_events(const struct comparison *comparison, uint32_t key)
+{
+    return comparison->coverage->reasons.items[comparison->coverage->cell_reasons[key]].lacks_events;
+}
+
 /* The changes are tried again, since a packet's word for them is not taken. */
 static bool explain_by(struct row_comparison *rows, const struct event_links *links,
                        const struct row_explanation *found, const struct event_changes *changes,
@@ -307,16 +323,19 @@ static bool explain_by(struct row_comparison *rows, const struct event_links *li
     struct row_findings findings = {rows, links,
                                     .is_chosen = memory_new(comparison->cells.count, sizeof(bool))};
     struct row_table answer = {0};
+    findings.answer = &answer;
     enum read_result result =
         changes->count > 0 && any_awaits_cause(comparison)
             ? truth_ask(rows->truth, &(struct question){QUESTION_ROWS, *changes}, true, &answer, error)
             : READ_END;
+    bool is_guess = changes == &found->fit && !found->is_sure && adds_events(changes);
     bool fits = true;
     for (uint32_t key = 0; result == READ_OK && key < GREATER(answer.firsts.count, comparison->cells.count);
          key++) {
         bool agrees = row_comparison_agrees(rows, &answer, key);
         fits &= agrees || !row_comparison_judges(rows, &answer, key);
-        if (agrees && key < comparison->cells.count && cell_awaits_cause(&comparison->cells.items[key])) {
+        if (agrees && key < comparison->cells.count && cell_awaits_cause(&comparison->cells.items[key]) &&
+            !(is_guess && may_count_hidden_events(comparison, key))) {
             findings.is_chosen[key] = true;
             findings.chosen_count++;
         }
@@ -347,6 +366,7 @@ static bool explain_by(struct row_comparison *rows, const struct event_links *li
     free(findings.events.items);
     free(findings.causes);
     free(findings.is_chosen);
+    free(findings.closings);
     free(findings.blamed.items);
     return ok;
 }

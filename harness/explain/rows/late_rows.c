@@ -13,12 +13,22 @@ bool late_rows_may_drop(const struct row_findings *findings, unsigned marks)
 }
 
 /* `marks` are those that all of the finding's events have. */
-void late_rows_describe(const struct row_findings *findings, struct finding *finding, unsigned marks,
-                        bool is_allowed)
+void late_rows_describe(const struct row_findings *findings, struct finding *finding, uint32_t key,
+                        unsigned marks, bool is_allowed)
 {
     struct comparison *comparison = findings->rows->comparison;
     struct arena *arena = &comparison->analysis->arena;
     const struct lateness *lateness = &comparison->metric->lateness;
+    enum row_closing closing = findings->closings[key];
+    if (is_allowed && closing >= ROW_SEEMS_OPEN) {
+        finding->detail = arena_printf(arena,
+                                       "%s, which came behind the watermark, but not all after the row's "
+                                       "time, %s, plus the allowed lateness of %s",
+                                       finding->detail, calendar_text(arena, findings->rows->times[key]),
+                                       calendar_duration_text(arena, lateness->allowed_ms));
+        finding->evidence = closing == ROW_SEEMS_OPEN ? EVIDENCE_CANDIDATES : finding->evidence;
+        return;
+    }
     finding->detail =
         arena_printf(arena, "%s, which came %s the allowed lateness of %s%s", finding->detail,
                      (marks & EVENT_DROPPABLE) != 0 ? "after" : "behind the watermark, but not all after",
@@ -39,6 +49,11 @@ void late_rows_describe(const struct row_findings *findings, struct finding *fin
         finding->evidence = EVIDENCE_CANDIDATES;
         comparison->doubt =
             "events are absent that came behind one dated days ahead, where every event looks late";
+    } else if (is_allowed && closing == ROW_MAY_BE_OPEN && (marks & EVENT_ON_PURPOSE) == 0) {
+        finding->severity = SEVERITY_WARN;
+        comparison->doubt = "rows lack events that were late by their own time, and nothing shows that those "
+                            "rows had closed; "
+                            "look at them with `paritydrill inspect`";
     } else if (is_allowed) {
         finding->severity = SEVERITY_ACCEPTED;
     }
@@ -49,21 +64,15 @@ void late_rows_check_budget(struct row_findings *findings, size_t changed)
     struct comparison *comparison = findings->rows->comparison;
     const struct lateness *lateness = &comparison->metric->lateness;
     int64_t charged = 0;
-    int64_t events = 0;
     for (size_t i = 0; i < changed; i++) {
         unsigned marks = findings->links->marks[findings->events.items[i].ordinal];
         comparison->accepted_late_events += findings->causes[i] == &cause_late_dropped;
         charged += findings->causes[i] == &cause_late_dropped &&
                    (marks & (EVENT_DROPPABLE | EVENT_ON_PURPOSE)) == EVENT_DROPPABLE;
     }
-    for (size_t i = 0; i < comparison->analysis->contract->input_count; i++) {
-        events += (findings->rows->truth->inputs_read >> i & 1) != 0
-                      ? comparison->analysis->ledger->inputs[i].classes[EVENT_ACCEPTED]
-                      : 0;
-    }
-    long double allowed = decimal_approximate(lateness->max_dropped.value) *
-                          (long double)(lateness->max_dropped.relative ? events : 1);
-    findings->is_over_budget = lateness->policy != LATENESS_SIDE_OUTPUT && (long double)charged > allowed;
+    findings->is_over_budget =
+        lateness->policy != LATENESS_SIDE_OUTPUT &&
+        charged > lateness_drop_budget(lateness, row_comparison_count_events(findings->rows));
 }
 
 /* A late event of a join may meet some of its partners and miss others. The loss of those others then fits

@@ -80,13 +80,17 @@ static void swap_one(struct alike_search *alike, struct event_change change, int
     }
 }
 
-/* With the nearest event of its signature on each side, and with the one that shares most of its values. */
+/* With the nearest event of its signature on each side, with the one that is nearest in time, and with the
+ * one that shares most of its values. */
 static void swap_with_likest(struct alike_search *alike, struct event_change change)
 {
     const struct what_if *search = alike->search;
+    const struct arrived_event *arrivals = search->rows->arrivals->items;
     int64_t count = search->rows->arrivals->count;
     int64_t nearest[2] = {-1, -1};
     int64_t likest = -1;
+    int64_t nearest_in_time = -1;
+    int64_t least_ms = INT64_MAX;
     size_t most = 0;
     for (int64_t step = 2; step < 2 * count; step++) {
         int64_t other = change.ordinal + (step % 2 == 0 ? step / 2 : -(step / 2));
@@ -97,10 +101,16 @@ static void swap_with_likest(struct alike_search *alike, struct event_change cha
         nearest[step % 2] = nearest[step % 2] < 0 ? other : nearest[step % 2];
         likest = equal > most ? other : likest;
         most = GREATER(most, equal);
+        int64_t apart_ms = llabs(arrivals[other].time_ms - arrivals[change.ordinal].time_ms);
+        nearest_in_time = apart_ms < least_ms ? other : nearest_in_time;
+        least_ms = LESSER(least_ms, apart_ms);
     }
     swap_one(alike, change, nearest[0]);
     swap_one(alike, change, nearest[1]);
     swap_one(alike, change, likest);
+    if (nearest_in_time != nearest[0] && nearest_in_time != nearest[1]) {
+        swap_one(alike, change, nearest_in_time);
+    }
 }
 
 /* A run that is moved a little keeps its rows, if the events that it gains are like those that it loses. */

@@ -9,6 +9,11 @@ static int is_on_late_topic(const struct arrived_event *arrival, unsigned marks)
     return -(arrival->counts && (marks & EVENT_ON_LATE_TOPIC) != 0);
 }
 
+static int is_after_next_row(const struct arrived_event *arrival, unsigned marks)
+{
+    return -(arrival->counts && (marks & EVENT_AFTER_NEXT_ROW) != 0);
+}
+
 static int is_droppable(const struct arrived_event *arrival, unsigned marks)
 {
     return -(arrival->counts && (marks & EVENT_DROPPABLE) != 0);
@@ -76,10 +81,19 @@ static int is_behind(const struct arrived_event *arrival, unsigned marks)
 }
 
 /* The more specific come first. */
-static event_class_rule *const rules[] = {is_on_late_topic,    is_droppable,      is_dead_lettered,
-                                          is_duplicate,        is_deleted,        is_duplicate_or_version,
-                                          keeps_first_version, keeps_old_version, is_aborted,
-                                          is_malformed,        is_filtered,       is_behind};
+static event_class_rule *const rules[] = {is_on_late_topic,
+                                          is_after_next_row,
+                                          is_droppable,
+                                          is_dead_lettered,
+                                          is_duplicate,
+                                          is_deleted,
+                                          is_duplicate_or_version,
+                                          keeps_first_version,
+                                          keeps_old_version,
+                                          is_aborted,
+                                          is_malformed,
+                                          is_filtered,
+                                          is_behind};
 
 enum {
     /* A larger part of a class takes too many questions to be cut down event by event. */
