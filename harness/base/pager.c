@@ -15,8 +15,8 @@
 
 enum {
     MAPPED_BYTES_LEAST = 16 * 1024,
-    /* Mapped pages may always take this much, however full the heap is. It counts the program's own. */
-    RESIDENT_BYTES_LEAST = 24 << 20,
+    ALLOWED_BYTES_LEAST = 12 << 20,
+    PROGRAM_BYTES = 12 << 20, /* its code and libraries, which the system counts as mapped too */
     WATCH_EVERY_NS = 1000000
 };
 
@@ -66,6 +66,13 @@ static struct resident read_resident(const struct pager *pager)
     return (struct resident){(all - LESSER(mapped, all)) * page_bytes, mapped * page_bytes};
 }
 
+static void release_pages(const struct pager *pager)
+{
+    for (size_t i = 0; i < pager->mappings.count; i++) {
+        (void)madvise(pager->mappings.items[i].start, pager->mappings.items[i].bytes, MADV_DONTNEED);
+    }
+}
+
 static void *watch(void *argument)
 {
     struct pager *pager = argument;
@@ -74,10 +81,8 @@ static void *watch(void *argument)
         struct resident resident = read_resident(pager);
         size_t left_bytes = pager->memory_bytes - LESSER(resident.heap_bytes, pager->memory_bytes);
         (void)pthread_mutex_lock(&pager->lock);
-        bool is_over =
-            resident.mapped_bytes > GREATER(left_bytes, RESIDENT_BYTES_LEAST) + pager->allowed_bytes;
-        for (size_t i = 0; is_over && i < pager->mappings.count; i++) {
-            (void)madvise(pager->mappings.items[i].start, pager->mappings.items[i].bytes, MADV_DONTNEED);
+        if (resident.mapped_bytes > GREATER(left_bytes, pager->allowed_bytes + PROGRAM_BYTES)) {
+            release_pages(pager);
         }
         is_closing = pager->is_closing;
         (void)pthread_mutex_unlock(&pager->lock);
@@ -106,6 +111,7 @@ struct pager *pager_open(struct resources resources)
     struct pager *pager = memory_new(1, sizeof *pager);
     pager->memory_bytes = resources_share(resources, SHARE_ALL);
     pager->heap_bytes_max = resources_share(resources, SHARE_BEFORE_PAGING);
+    pager->allowed_bytes = ALLOWED_BYTES_LEAST;
     pager->statm = open("/proc/self/statm", O_RDONLY | O_CLOEXEC);
     (void)pthread_mutex_init(&pager->lock, NULL);
     return pager;
@@ -137,6 +143,13 @@ void pager_allow(struct pager *pager, size_t bytes)
         (void)pthread_mutex_lock(&pager->lock);
         pager->allowed_bytes = GREATER(pager->allowed_bytes, bytes);
         (void)pthread_mutex_unlock(&pager->lock);
+    }
+}
+
+void pager_release_pages(const struct pager *pager)
+{
+    if (pager != NULL) {
+        release_pages(pager);
     }
 }
 

@@ -22,8 +22,11 @@ struct pager *pager_open(struct resources resources);
 /* After its blocks are freed. */
 void pager_close(struct pager *pager);
 
-/* Lets the process hold this much beyond --memory. The greatest request stands. */
+/* Lets this much of the files stay in memory, even if that is past --memory. The greatest request stands. */
 void pager_allow(struct pager *pager, size_t bytes);
+
+/* Gives the mapped pages back now, to make room for other work. */
+void pager_release_pages(const struct pager *pager);
 
 /* Fails if a temporary file could not be made. Its block, and all later ones, came from the heap. */
 MUST_USE bool pager_check(const struct pager *pager, struct error *error);

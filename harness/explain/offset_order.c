@@ -20,6 +20,9 @@ struct ordered_event {
     int64_t ordinal;
     struct cell_record *record;
     uint32_t cell;
+    /* Copied here, since the search would read the records at random. */
+    bool adds_to_count;
+    int128 amount;
 };
 
 struct ordered_events {
@@ -65,20 +68,28 @@ static int by_place(const void *left, const void *right)
                                       : ORDER(a->cell, b->cell);
 }
 
-static struct ordered_events order_events(const struct comparison *comparison, enum event_order order,
-                                          unsigned skipped_roles)
+/* `needs` may be NULL, if only the order matters. */
+static struct ordered_events order_events(const struct comparison *comparison, const struct cell_need *needs,
+                                          enum event_order order, unsigned skipped_roles)
 {
     struct ordered_events events = {0};
     for (uint32_t cell = 0; cell < comparison->cells.count; cell++) {
         const struct compared_cell *compared = &comparison->cells.items[cell];
         for (uint32_t i = 0; compared->state == CELL_WRONG && i < compared->record_count; i++) {
             struct cell_record *record = &compared->records[i];
-            uint64_t lane = order == BY_PARTITION ? (uint32_t)record->partition : 0;
-            if ((record->roles & (ROLE_COUNTED | skipped_roles)) == ROLE_COUNTED) {
-                PAGED_PUSH(comparison->analysis->pager, events,
-                           (struct ordered_event){lane << 32 | record->right_before[order], record->ordinal,
-                                                  record, cell});
+            if ((record->roles & (ROLE_COUNTED | skipped_roles)) != ROLE_COUNTED) {
+                continue;
             }
+            uint64_t lane = order == BY_PARTITION ? (uint32_t)record->partition : 0;
+            struct ordered_event event = {lane << 32 | record->right_before[order], record->ordinal, record,
+                                          cell};
+            if (needs != NULL) {
+                const struct cell_need *need = &needs[cell];
+                event.adds_to_count =
+                    need->count_measure < 0 || !decimal_is_null(record->values[need->count_measure]);
+                event.amount = need->amounts != NULL ? need->amounts[i] : 0;
+            }
+            PAGED_PUSH(comparison->analysis->pager, events, event);
         }
     }
     PAGED_SORT(comparison->analysis->pager, events, by_place);
@@ -110,20 +121,14 @@ static void tally(struct run_search *search, const struct cell_need *need, int w
     search->matched += is_filled && (gap < 0 ? -gap : gap) <= need->slack ? weight : 0;
 }
 
-static bool adds_to_count(const struct cell_need *need, const struct cell_record *record)
-{
-    return need->count_measure < 0 || !decimal_is_null(record->values[need->count_measure]);
-}
-
 /* Adds the event to the run, or takes it out. */
 static void shift(struct run_search *search, const struct ordered_event *event, int weight)
 {
     struct cell_need *need = &search->needs[event->cell];
-    const struct cell_record *records = search->explainer->comparison->cells.items[event->cell].records;
     uint64_t hash = random_mix((uint64_t)event->ordinal + 1);
     tally(search, need, -1);
-    need->has_events += adds_to_count(need, event->record) ? weight : 0;
-    need->has_sum += need->amounts != NULL ? weight * need->amounts[event->record - records] : 0;
+    need->has_events += event->adds_to_count ? weight : 0;
+    need->has_sum += weight * event->amount;
     need->has_set += weight > 0 ? hash : 0 - hash;
     tally(search, need, +1);
 }
@@ -161,7 +166,7 @@ static void search_runs(struct run_search *search, struct ordered_events events)
             const struct ordered_event *next = &events.items[end];
             const struct cell_need *need = &search->needs[next->cell];
             if (next->stretch != events.items[begin].stretch ||
-                need->has_events + adds_to_count(need, next->record) > need->events) {
+                need->has_events + next->adds_to_count > need->events) {
                 break;
             }
             shift(search, next, +1);
@@ -195,11 +200,11 @@ void offset_order_mark_runs(struct explainer *explainer, int sign)
     }
     for (enum event_order order = 0; cells > 1 && explainer->odds.single < 1 && order < EVENT_ORDERS;
          order++) {
-        search_runs(&search, order_events(comparison, order, 0));
+        search_runs(&search, order_events(comparison, search.needs, order, 0));
         if (sign < 0 && comparison->analysis->ledger->classes[EVENT_DUPLICATE] > 0) {
             /* An event that is skipped still counts if a duplicate of it gets through. */
             double tries = search.tries;
-            search_runs(&search, order_events(comparison, order, ROLE_HAS_DUPLICATES));
+            search_runs(&search, order_events(comparison, search.needs, order, ROLE_HAS_DUPLICATES));
             search.tries = tries + (search.tries - tries) / 2;
         }
     }
@@ -225,7 +230,7 @@ struct scatter {
 static struct scatter count_runs(const struct explainer *explainer, enum event_order order,
                                  const struct cause *first, const struct cause *second)
 {
-    struct ordered_events events = order_events(explainer->comparison, order, 0);
+    struct ordered_events events = order_events(explainer->comparison, NULL, order, 0);
     struct scatter scatter = {0};
     const struct ordered_event *last = NULL; /* of the run at hand */
     for (const struct ordered_event *event = events.items;

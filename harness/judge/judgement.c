@@ -125,6 +125,7 @@ bool judgement_new(struct judgement **out, struct packet *packet, const struct s
     count_cells(judgement);
     judgement->overall.summary = arena_printf(&judgement->arena, "%s; %s", judgement->overall.summary,
                                               holes_describe_period(analysis, &judgement->arena));
+    pager_release_pages(analysis->pager);
     *out = judgement;
     return true;
 }

@@ -42,8 +42,8 @@ bool measure_is_rounding(struct decimal exact, struct decimal published)
      * error of a whole cent is neither, however large the sum. */
     long double size = fabsl(decimal_approximate(exact));
     long double gap = fabsl(decimal_approximate(exact) - decimal_approximate(published));
-    long double last_place = powl(10, -GREATER(exact.scale, CENT_PLACES));
-    return (gap <= GREATER(size, 1000) * 1e-11L && gap < last_place / 10) || gap <= size * 1e-15L;
+    int places = GREATER(exact.scale, CENT_PLACES);
+    return (gap <= GREATER(size, 1000) * 1e-11L && gap < powl(10, -places) / 10) || gap <= size * 1e-15L;
 }
 
 /* Engines round a half either way. Some cut digits off, which is allowed where the events' own digits are
