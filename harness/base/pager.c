@@ -17,6 +17,7 @@ enum {
     MAPPED_BYTES_LEAST = 16 * 1024,
     ALLOWED_BYTES_LEAST = 12 << 20,
     PROGRAM_BYTES = 12 << 20, /* its code and libraries, which the system counts as mapped too */
+    TRIM_AT_BYTES = 1 << 20,
     WATCH_EVERY_NS = 1000000
 };
 
@@ -101,6 +102,11 @@ static void begin_spilling(struct pager *pager)
     (void)pthread_sigmask(SIG_SETMASK, &all, &before);
     pager->has_watcher = pager->statm >= 0 && pthread_create(&pager->watcher, NULL, watch, pager) == 0;
     (void)pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+/* The allocator keeps what is freed, which counts as the process's. */
+static void trim_heap(void)
+{
 #ifdef __GLIBC__
     (void)malloc_trim(0);
 #endif
@@ -211,6 +217,9 @@ static struct block_header *map_block(struct pager *pager, size_t bytes, bool gr
     (void)pthread_mutex_unlock(&pager->lock);
     if (!pager->has_spilled) {
         begin_spilling(pager);
+    }
+    if (bytes >= TRIM_AT_BYTES) {
+        trim_heap();
     }
     *(struct block_header *)start = (struct block_header){bytes, true};
     return start;

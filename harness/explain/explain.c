@@ -230,9 +230,13 @@ static bool run_stages(struct explainer *explainer, struct error *error)
 
 bool explain_comparison(struct comparison *comparison, struct error *error)
 {
+    struct pager *pager = comparison->analysis->pager;
     struct explainer explainer = {comparison,
                                   {comparison->metric},
-                                  .traits.texts = interner_paged(comparison->analysis->pager),
+                                  .traits.texts = interner_paged(pager),
+                                  .dropped = interner_paged(pager),
+                                  .accepted = interner_paged(pager),
+                                  .corrected = interner_paged(pager),
                                   .first_finding = comparison->analysis->findings.count,
                                   .work_left = WORK_MAX};
     bool ok = comparison->analysis->unfinished != NULL || run_stages(&explainer, error);
@@ -245,7 +249,7 @@ bool explain_comparison(struct comparison *comparison, struct error *error)
     interner_free(&explainer.accepted);
     interner_free(&explainer.watermark_events);
     interner_free(&explainer.corrected);
-    free(explainer.corrections.items);
+    pager_free(pager, explainer.corrections.items);
     free(explainer.late_corrections.items);
     free(explainer.late_changes.items);
     free(explainer.budgeted.items);

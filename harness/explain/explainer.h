@@ -36,7 +36,7 @@ struct explainer {
         watermark_events; /* the ordinals of the events that moved the watermark past late records */
     struct text_list watermark_event_names;
     struct interner corrected; /* the identities of the corrections */
-    LIST(struct cell_record) corrections;
+    PAGED_LIST(struct cell_record) corrections;
     LIST(size_t) late_corrections; /* failures whose events are all corrections that came late */
     LIST(struct late_changes) late_changes;
 };

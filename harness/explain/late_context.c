@@ -9,7 +9,7 @@ void late_context_add_correction(struct explainer *explainer, const struct cell_
                         ? (uint64_t)correction->ordinal
                         : correction->identity;
     if (interner_add(&explainer->corrected, INTERNER_KEY(name)) == explainer->corrections.count) {
-        LIST_PUSH(explainer->corrections, *correction);
+        PAGED_PUSH(explainer->comparison->analysis->pager, explainer->corrections, *correction);
     }
 }
 

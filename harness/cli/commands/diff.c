@@ -23,6 +23,8 @@ static bool run(struct invocation *invocation, struct error *error)
               judged_packet_open(&b, &invocation->workflow, invocation->operands.items[1], error);
     bool differs =
         ok && examine_difference(&printout.listing, a.judgement, b.judgement, all ? SIZE_MAX : ROWS_SHOWN);
+    ok = ok && pager_check(a.judgement->analysis->pager, error) &&
+         pager_check(b.judgement->analysis->pager, error);
     judged_packet_close(&a);
     judged_packet_close(&b);
     ok = printout_end(&printout, ok, error);
