@@ -8,6 +8,12 @@
 #include "compare/published_rows.h"
 #include "compare/rows/row_comparison.h"
 
+enum {
+    /* What every walk of the events reads at random, for each cell: its slots, its key and its state. */
+    RESIDENT_BYTES_PER_CELL = 90,
+    CELLS_PER_REQUEST = 4096
+};
+
 const char *const cell_state_names[] = {"left out", "open", "partial", "right", "wrong", NULL};
 
 struct comparison *comparison_new(struct analysis *analysis, size_t metric, enum side side)
@@ -54,6 +60,9 @@ struct compared_cell *comparison_ensure_cell(struct comparison *comparison, uint
 {
     while (comparison->cells.count <= cell) {
         PAGED_PUSH(comparison->analysis->pager, comparison->cells, (struct compared_cell){0});
+        if (comparison->cells.count % CELLS_PER_REQUEST == 0) {
+            pager_allow(comparison->analysis->pager, comparison->cells.count * RESIDENT_BYTES_PER_CELL);
+        }
     }
     return &comparison->cells.items[cell];
 }

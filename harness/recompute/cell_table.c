@@ -5,9 +5,7 @@
 enum {
     SLOTS_PER_CELL = 4,
     /* A large table is packed twice as tightly. */
-    LARGE_CELLS = 1 << 16,
-    /* What is read at random, for each cell of a judgement: its slots, its key and its state. */
-    RESIDENT_BYTES_PER_CELL = 90
+    LARGE_CELLS = 1 << 16
 };
 
 void window_finder_move(struct window_finder *finder, int64_t time_ms)
@@ -103,9 +101,6 @@ static void add_cell(struct cell_table *table, struct window window, uint32_t gr
     }
     size_t count = table->cells.count;
     table->is_sorted = false;
-    if (count % CELL_TABLE_RECENT == 0) {
-        pager_allow(table->pager, count * RESIDENT_BYTES_PER_CELL);
-    }
     if (count * (count < LARGE_CELLS ? SLOTS_PER_CELL : SLOTS_PER_CELL / 2) > (size_t)1 << table->slot_bits) {
         table->slot_bits++;
         renew_slots(table);
