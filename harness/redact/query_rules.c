@@ -63,7 +63,9 @@ static enum treatment choose_treatment(const struct redactor *redactor, const st
             }
         }
     }
-    return (treatments != 0 ? treatments == 1U << TREAT_FIGURE : has_fractions(truth, leaf->path))
+    return (treatments != 0 ? treatments == 1U << TREAT_FIGURE
+                            : has_fractions(truth, leaf->path) ||
+                                  (truth->counter != NULL && strcmp(truth->counter, leaf->path) == 0))
                ? TREAT_FIGURE
                : TREAT_PSEUDONYM;
 }

@@ -27,6 +27,8 @@ struct truth {
     bool is_running;             /* so it can answer what the packet does not hold */
     int questions_max;           /* that a search may ask */
     const struct layout *layout; /* of the records of its answers */
+    const char
+        *counter; /* the column that was found to count a row's events, and is judged by size; or NULL */
     struct truth_inside *inside;
 };
 

@@ -176,14 +176,21 @@ LAST_WINDOW = count_windows(BIDS)[-1]
 @pytest.mark.parametrize(
     ("last_rows", "code"),
     [
-        (count_windows(BIDS[1400:1450] + BIDS[1451:]), FAIL),
+        ([LAST_WINDOW | {"volume": "1"}], FAIL),
         ([LAST_WINDOW, LAST_WINDOW], FAIL),
         ([LAST_WINDOW | {"bids": 101, "volume": "1"}], PASS),
     ],
-    ids=["too few", "twice", "a later refund"],
+    ids=["another sum", "twice", "a later refund"],
 )
 def test_the_last_appended_window_is_judged_unless_it_counts_more(paritydrill_fast, last_rows, code):
     judge(paritydrill_fast, WINDOWS, as_dump(BIDS), count_windows(BIDS)[:-1] + last_rows).expect(code)
+
+
+def test_redact_keeps_the_count_that_closed_a_window(paritydrill_fast):
+    rows = count_windows(BIDS[:1450] + BIDS[1451:])
+    packet = judge(paritydrill_fast, WINDOWS, as_dump(BIDS), rows).expect(FAIL).report["packet"]
+    assert "m.bids" in paritydrill_fast("redact", packet, "--out", "copy.db").expect(PASS).stdout
+    paritydrill_fast("check", "copy.db").expect(FAIL)
 
 
 def test_a_sum_alone_does_not_close_the_last_window(paritydrill_fast):

@@ -95,6 +95,7 @@ static void find_counter(struct row_comparison *rows, const struct row_table *ha
         }
     }
     growth->is_counter_a_count = is_whole && least <= (long double)row_comparison_count_events(rows);
+    rows->truth->counter = growth->is_counter_a_count ? columns->input.fields[growth->counter].path : NULL;
 }
 
 /* Then a further record may take an event back, which no question shows. */
