@@ -92,38 +92,9 @@ __attribute__((noinline)) static enum decimal_parse parse(struct span text, bool
     return DECIMAL_OK;
 }
 
-ALWAYS_INLINE const char *add_digits(const char *at, const char *end, int64_t *units)
-{
-    for (unsigned digit = 0; at < end && (digit = (unsigned)(*at - '0')) < 10; at++) {
-        *units = *units * 10 + digit;
-    }
-    return at;
-}
-
-/* Nearly every number is a few digits, with a sign or a point at most. */
-static bool parse_short(struct span text, struct decimal *out)
-{
-    enum {
-        LENGTH_MAX = 18
-    };
-    if (text.length == 0 || text.length > LENGTH_MAX) {
-        return false;
-    }
-    const char *end = text.data + text.length;
-    const char *first = text.data + (text.data[0] == '-');
-    int64_t units = 0;
-    const char *point = add_digits(first, end, &units);
-    if (point == first || (point != end && (*point != '.' || add_digits(point + 1, end, &units) != end))) {
-        return false;
-    }
-    out->units = first != text.data ? -units : units;
-    out->scale = point == end ? 0 : (int)(end - point - 1);
-    return true;
-}
-
 enum decimal_parse decimal_parse(struct span text, struct decimal *out)
 {
-    return parse_short(text, out) ? DECIMAL_OK : parse(text, false, out);
+    return decimal_parse_short(text, out) ? DECIMAL_OK : parse(text, false, out);
 }
 
 bool decimal_parse_nearest(struct span text, struct decimal *out)

@@ -39,7 +39,37 @@ static inline struct decimal decimal_of(int64_t value)
 /* Takes a sign, a point and an exponent. "12.50" keeps its scale of 2. */
 enum decimal_parse decimal_parse(struct span text, struct decimal *out);
 
-/* The same, but digits after the point that do not fit are cut off. */
+ALWAYS_INLINE const char *decimal_add_digits(const char *at, const char *end, int64_t *units)
+{
+    for (unsigned digit = 0; at < end && (digit = (unsigned)(*at - '0')) < 10; at++) {
+        *units = *units * 10 + digit;
+    }
+    return at;
+}
+
+/* The same for a few digits, with a minus or a point at most, as nearly every number is. False for others. */
+ALWAYS_INLINE bool decimal_parse_short(struct span text, struct decimal *out)
+{
+    enum {
+        LENGTH_MAX = 18
+    };
+    if (text.length == 0 || text.length > LENGTH_MAX) {
+        return false;
+    }
+    const char *end = text.data + text.length;
+    const char *first = text.data + (text.data[0] == '-');
+    int64_t units = 0;
+    const char *point = decimal_add_digits(first, end, &units);
+    if (point == first ||
+        (point != end && (*point != '.' || decimal_add_digits(point + 1, end, &units) != end))) {
+        return false;
+    }
+    out->units = first != text.data ? -units : units;
+    out->scale = point == end ? 0 : (int)(end - point - 1);
+    return true;
+}
+
+/* As decimal_parse, but digits after the point that do not fit are cut off. */
 bool decimal_parse_nearest(struct span text, struct decimal *out);
 
 MUST_USE bool decimal_add_scaled(struct decimal a, struct decimal b, struct decimal *out);

@@ -48,12 +48,41 @@ ALWAYS_INLINE bool span_equal(struct span a, struct span b)
     if (length != b.length || length == 0) {
         return length == b.length;
     }
-    if (__builtin_constant_p(length) || length < 4 || length > 32) {
+    if (__builtin_constant_p(length) || length > 32) {
         return memcmp(a.data, b.data, length) == 0;
+    }
+    if (length < 4) {
+        return a.data[length / 2] == b.data[length / 2] && span_ends_equal(a.data, b.data, length, 1);
     }
     return length > 16   ? span_ends_equal(a.data, b.data, length, 16)
            : length >= 8 ? span_ends_equal(a.data, b.data, length, 8)
                          : span_ends_equal(a.data, b.data, length, 4);
+}
+
+enum {
+    SPAN_WORDS_BYTES = 16
+};
+
+/* Two words that tell it from every other span of its length. False if it is longer than they are. */
+ALWAYS_INLINE bool span_to_words(struct span span, uint64_t words[2])
+{
+    const char *end = span.data + span.length;
+    uint32_t halves[2] = {0};
+    if (span.length >= 8) {
+        memcpy(&words[0], span.data, 8);
+        memcpy(&words[1], end - 8, 8);
+        return span.length <= SPAN_WORDS_BYTES;
+    }
+    if (span.length >= 4) {
+        memcpy(&halves[0], span.data, 4);
+        memcpy(&halves[1], end - 4, 4);
+    } else if (span.length > 0) {
+        halves[0] = (unsigned char)span.data[0] | (uint32_t)(unsigned char)span.data[span.length / 2] << 8;
+        halves[1] = (unsigned char)end[-1];
+    }
+    words[0] = halves[0];
+    words[1] = halves[1];
+    return true;
 }
 
 static inline bool span_is(struct span span, const char *text)

@@ -87,8 +87,11 @@ enum decimal_parse event_type_value(const struct field *field, const struct valu
             *number = DECIMAL_NULL;
             return parsed;
         }
-        fits = field->type == FIELD_DECIMAL || decimal_trim(*number).scale == 0;
-        *number = !fits ? DECIMAL_NULL : field->type == FIELD_INTEGER ? decimal_trim(*number) : *number;
+        if (field->type == FIELD_INTEGER) {
+            *number = decimal_trim(*number);
+        }
+        fits = field->type == FIELD_DECIMAL || number->scale == 0;
+        *number = fits ? *number : DECIMAL_NULL;
     }
     return fits ? DECIMAL_OK : DECIMAL_INVALID;
 }
@@ -111,29 +114,61 @@ static bool refuse(const struct input *input, const struct record *record, struc
     return false;
 }
 
-static bool type_fields(struct event_decoder *decoder, struct event *event, struct error *error)
+static bool type_field(struct event_decoder *decoder, struct event *event, int index, struct error *error)
 {
     const struct input *input = decoder->input;
-    for (int i = 0; i < (int)input->field_count; i++) {
-        const struct value *value = &event->values[i];
-        if (input->fields[i].lookup >= 0) {
-            continue;
-        }
-        enum decimal_parse typed = event_type_value(&input->fields[i], value, &decoder->numbers[i]);
-        if (input->fields[i].list_path != NULL) {
-            typed =
-                field_tree_list_fits(&input->fields[i], value, field_reader_scratch(decoder->field_reader))
+    const struct field *field = &input->fields[index];
+    const struct value *value = &event->values[index];
+    if (field->lookup >= 0) {
+        return true;
+    }
+    enum decimal_parse typed = event_type_value(field, value, &decoder->numbers[index]);
+    if (field->list_path != NULL) {
+        typed = field_tree_list_fits(field, value, field_reader_scratch(decoder->field_reader))
                     ? DECIMAL_OK
                     : DECIMAL_INVALID;
-        }
-        if (typed == DECIMAL_TOO_LONG) {
-            return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits",
-                             input->fields[i].path, SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
-        }
-        if ((i == input->id || i == input->time) && value_is_null(value)) {
-            blame(event, i, "is missing");
-        } else if (typed != DECIMAL_OK || (i == input->id && !value_is_scalar(value))) {
-            blame(event, i, "has the wrong type");
+    }
+    if (typed == DECIMAL_TOO_LONG) {
+        return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits", field->path,
+                         SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
+    }
+    if ((index == input->id || index == input->time) && value_is_null(value)) {
+        blame(event, index, "is missing");
+    } else if (typed != DECIMAL_OK || (index == input->id && !value_is_scalar(value))) {
+        blame(event, index, "has the wrong type");
+    }
+    return true;
+}
+
+/* As type_field, for a scalar that plainly has its field's type. False for any other value. */
+ALWAYS_INLINE bool type_usual_field(const struct field *field, const struct value *value, struct decimal *number)
+{
+    if (!value_is_scalar(value) || field->lookup >= 0 || field->list_path != NULL) {
+        return false;
+    }
+    if (field->type == FIELD_STRING || field->type == FIELD_ANY) {
+        *number = DECIMAL_NULL;
+        return value->kind == VALUE_STRING || field->type == FIELD_ANY;
+    }
+    if (field->type == FIELD_TIMESTAMP) {
+        int64_t time_ms = 0;
+        bool fits = timestamp_parse(&field->format, value->text, &time_ms);
+        number->units = time_ms;
+        number->scale = 0;
+        return fits;
+    }
+    return field_is_numeric(field) && decimal_parse_short(value->text, number) &&
+           (field->type == FIELD_DECIMAL || number->scale == 0);
+}
+
+ALWAYS_INLINE bool type_fields(struct event_decoder *decoder, struct event *event, struct error *error)
+{
+    const struct field *fields = decoder->input->fields;
+    const struct value *values = event->values;
+    struct decimal *numbers = decoder->numbers;
+    for (int i = 0, count = (int)decoder->input->field_count; i < count; i++) {
+        if (!type_usual_field(&fields[i], &values[i], &numbers[i]) && !type_field(decoder, event, i, error)) {
+            return false;
         }
     }
     return true;

@@ -1,5 +1,9 @@
 #include "events/filter.h"
 
+enum {
+    FEW_LITERALS = 3
+};
+
 /* Numbers compare as numbers, anything else as text. Requires that neither is null. */
 static int compare(const struct input *input, const struct event *event, int field,
                    const struct literal *literal)
@@ -27,17 +31,23 @@ ALWAYS_INLINE bool equals(const struct input *input, const struct event *event, 
                : compare(input, event, field, literal) == 0;
 }
 
+ALWAYS_INLINE bool is_listed(const struct input *input, const struct event *event, int field,
+                             const struct literal_list *literals)
+{
+    bool null = value_is_null(&event->values[field]);
+    bool found = false;
+    /* Which of a few literals it is cannot be predicted, so a short list is gone through to its end. */
+    for (size_t i = 0; i < literals->count && (i < FEW_LITERALS || !found); i++) {
+        const struct literal *literal = &literals->items[i];
+        found |= literal->text.data == NULL ? null : !null && equals(input, event, field, literal);
+    }
+    return found;
+}
+
 bool filter_is_listed(const struct input *input, const struct event *event, int field,
                       const struct literal_list *literals)
 {
-    bool null = value_is_null(&event->values[field]);
-    for (size_t i = 0; i < literals->count; i++) {
-        const struct literal *literal = &literals->items[i];
-        if (literal->text.data == NULL ? null : !null && equals(input, event, field, literal)) {
-            return true;
-        }
-    }
-    return false;
+    return is_listed(input, event, field, literals);
 }
 
 static bool holds(const struct input *input, const struct event *event, const struct condition *condition)
@@ -45,7 +55,7 @@ static bool holds(const struct input *input, const struct event *event, const st
     int field = condition->field;
     bool null = value_is_null(&event->values[field]);
     if ((condition->tests_existence && condition->exists == null) ||
-        (condition->any_of.count > 0 && !filter_is_listed(input, event, field, &condition->any_of)) ||
+        (condition->any_of.count > 0 && !is_listed(input, event, field, &condition->any_of)) ||
         (condition->none_of.count > 0 &&
          (null || filter_is_listed(input, event, field, &condition->none_of)))) {
         return false;

@@ -2,15 +2,24 @@
 
 #include "events/filter.h"
 
+enum {
+    KNOWN_GROUP_BITS = 12
+};
+
+/* Most groups are one short string. It is looked up as two words, and packed only when it is not found. */
+struct known_group {
+    uint64_t words[2];
+    uint64_t stamp; /* the number of the chunk, above the length */
+    uint32_t group;
+};
+
 /* A built-in metric's part in the decoding. */
 struct metric_plan {
     const struct metric *metric;
     size_t index;
     struct int_column *columns;
     const struct metric_plan *group_owner;
-    /* Most groups are one string. It is looked up where it lies, and packed only when it is new. */
-    struct interner texts;
-    LIST(uint32_t) text_groups;
+    struct known_group *known_groups; /* if it is its own owner */
     uint32_t group; /* of the event at hand */
 };
 
@@ -20,6 +29,7 @@ struct chunk_decoder {
     struct decoded_chunk *decoded;
     struct int_column columns[RECORD_COLUMN_COUNT];
     size_t row;
+    uint64_t chunk_stamp;
     struct metric_plan plans[METRICS_MAX];
     size_t plan_count;
     struct record_hasher hasher;
@@ -58,7 +68,9 @@ struct chunk_decoder *chunk_decoder_new(const struct decode_options *options)
         while (owner->index != decoded_chunk_group_owner(contract, i)) {
             owner++;
         }
-        decoder->plans[decoder->plan_count++].group_owner = owner;
+        struct metric_plan *plan = &decoder->plans[decoder->plan_count++];
+        plan->group_owner = owner;
+        plan->known_groups = owner == plan ? memory_new(1 << KNOWN_GROUP_BITS, sizeof *plan->known_groups) : NULL;
     }
     return decoder;
 }
@@ -70,8 +82,7 @@ void chunk_decoder_free(struct chunk_decoder *decoder)
     }
     for (size_t i = 0; i < decoder->plan_count; i++) {
         free(decoder->plans[i].columns);
-        interner_free(&decoder->plans[i].texts);
-        free(decoder->plans[i].text_groups.items);
+        free(decoder->plans[i].known_groups);
     }
     event_decoders_release(&decoder->decoders);
     record_hasher_release(&decoder->hasher);
@@ -112,20 +123,27 @@ ALWAYS_INLINE struct hash hash_key(struct chunk_decoder *decoder, const struct e
     return hash_of(fields->count > 1 ? key : unpack_span(&packed));
 }
 
-ALWAYS_INLINE uint32_t number_group(struct chunk_decoder *decoder, struct metric_plan *plan,
+static uint32_t add_group(struct chunk_decoder *decoder, const struct metric_plan *plan, const struct event *event)
+{
+    return interner_add(&decoder->decoded->groups[plan->index], key_of(decoder, event, &plan->metric->group_by));
+}
+
+ALWAYS_INLINE uint32_t number_group(struct chunk_decoder *decoder, const struct metric_plan *plan,
                                     const struct event *event)
 {
-    const struct field_list *fields = &plan->metric->group_by;
-    const struct value *string = lone_string(event, fields);
-    uint32_t text = string != NULL ? interner_add(&plan->texts, string->text) : INTERNER_ABSENT;
-    if (text < plan->text_groups.count) {
-        return plan->text_groups.items[text];
+    const struct value *string = lone_string(event, &plan->metric->group_by);
+    uint64_t words[2];
+    if (string == NULL || !span_to_words(string->text, words)) {
+        return add_group(decoder, plan, event);
     }
-    uint32_t group = interner_add(&decoder->decoded->groups[plan->index], key_of(decoder, event, fields));
-    if (string != NULL) {
-        LIST_PUSH(plan->text_groups, group);
+    const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
+    uint64_t hash = ((words[0] ^ words[0] >> 29) * golden + words[1]) * golden;
+    struct known_group *known = &plan->known_groups[hash >> (64 - KNOWN_GROUP_BITS)];
+    uint64_t stamp = decoder->chunk_stamp + string->text.length;
+    if (known->stamp != stamp || known->words[0] != words[0] || known->words[1] != words[1]) {
+        *known = (struct known_group){{words[0], words[1]}, stamp, add_group(decoder, plan, event)};
     }
-    return group;
+    return known->group;
 }
 
 /* A distinct count needs only to tell values apart, and 126 bits of a hash fit a decimal. */
@@ -309,6 +327,7 @@ static void pack_columns(struct chunk_decoder *decoder)
 static void begin(struct chunk_decoder *decoder, struct decoded_chunk *decoded)
 {
     decoder->decoded = decoded;
+    decoder->chunk_stamp += 2 * SPAN_WORDS_BYTES;
     decoder->row = 0;
     record_hasher_flush(&decoder->hasher, &decoded->hashes);
     decoded->record_columns.length = decoded->hashes.count = decoded->unusual.count = 0;
@@ -316,8 +335,7 @@ static void begin(struct chunk_decoder *decoder, struct decoded_chunk *decoded)
     interner_empty(&decoded->keys);
     for (struct metric_plan *plan = decoder->plans; plan < decoder->plans + decoder->plan_count; plan++) {
         interner_empty(&decoded->groups[plan->index]);
-        interner_empty(&plan->texts);
-        decoded->metric_columns[plan->index].length = plan->text_groups.count = 0;
+        decoded->metric_columns[plan->index].length = 0;
     }
     for (size_t i = 0; i < decoder->options.contract->input_count; i++) {
         struct chunk_input *own = &decoded->inputs[i];

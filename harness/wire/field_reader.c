@@ -147,7 +147,7 @@ static bool is_connect_envelope(const struct value *slots, struct arena *scratch
            json_member(&slots[SCHEMA_SLOT], "type", scratch).kind == VALUE_STRING;
 }
 
-static const char *scan_part(struct json_part *part, struct span bytes, struct arena *scratch)
+ALWAYS_INLINE const char *scan_part(struct json_part *part, struct span bytes, struct arena *scratch)
 {
     struct value *slots = part->slots.items;
     const char *problem =
@@ -216,9 +216,6 @@ static bool is_in_value(const struct wanted_field *wanted)
 /* Every record repeats its schema, so the paths are looked up only when that changes. */
 static void read_connect_decimals(struct field_reader *field_reader, struct json_part *part)
 {
-    if (part->schema.kind != VALUE_OBJECT) {
-        return;
-    }
     bool is_known = span_equal(part->schema.text, buffer_span(&part->known_schema));
     if (!is_known) {
         part->known_schema.length = 0;
@@ -248,17 +245,25 @@ static enum field_read read_json(struct field_reader *field_reader, const struct
     if (field_reader->reads_key) {
         (void)scan_part(&field_reader->key, record->key, &field_reader->scratch);
     }
-    for (size_t i = 0; i < field_reader->wanted.count; i++) {
-        const struct wanted_field *wanted = &field_reader->wanted.items[i];
-        field_reader->values.items[i] = wanted->origin == FROM_VALUE
-                                            ? field_reader->value.slots.items[wanted->slot]
-                                            : pick(field_reader, wanted, record);
-        if (field_reader->values.items[i].kind == VALUE_OBJECT) {
-            (void)envelope_avro_union(&field_reader->values.items[i], &field_reader->scratch);
+    const struct wanted_field *wanted = field_reader->wanted.items;
+    const struct value *slots = field_reader->value.slots.items;
+    struct value *values = field_reader->values.items;
+    for (size_t i = 0, count = field_reader->wanted.count; i < count; i++) {
+        if (wanted[i].origin == FROM_VALUE) {
+            values[i] = slots[wanted[i].slot];
+        } else {
+            values[i] = pick(field_reader, &wanted[i], record);
+        }
+        if (values[i].kind == VALUE_OBJECT) {
+            (void)envelope_avro_union(&values[i], &field_reader->scratch);
         }
     }
-    read_connect_decimals(field_reader, &field_reader->value);
-    read_connect_decimals(field_reader, &field_reader->key);
+    if (field_reader->value.schema.kind == VALUE_OBJECT) {
+        read_connect_decimals(field_reader, &field_reader->value);
+    }
+    if (field_reader->key.schema.kind == VALUE_OBJECT) {
+        read_connect_decimals(field_reader, &field_reader->key);
+    }
     if ((record->marks & MARK_MISALIGNED) != 0) {
         *problem = "its cells do not line up with the header";
     }

@@ -3,11 +3,8 @@
 #include <strings.h>
 
 #include "base/text.h"
+#include "wire/json/layout.h"
 #include "wire/json/scan_simd.h"
-
-enum {
-    GUESSES = 64
-};
 
 struct json_step {
     struct span name;
@@ -17,15 +14,6 @@ struct json_step {
     struct json_step *sibling;
 };
 
-/* How the Nth name of the last text was written, up to its value. Records of one topic mostly have the same
- * names in the same order, and one comparison then both validates a name and finds its slot. */
-struct json_guess {
-    const struct json_step *among;
-    size_t slot_plus_one;
-    size_t length; /* SIZE_MAX if there is no guess */
-    char text[40];
-};
-
 struct scanner {
     const char *begin;
     const char *at;
@@ -33,7 +21,8 @@ struct scanner {
     unsigned options;
     struct value *slots;
     struct arena *scratch;
-    struct json_guess *guess, *last_guess; /* the last is never made, and ends the run */
+    struct json_layouts *drafting; /* NULL unless the text's layout is being learnt */
+    const char *drafted_to;
     const char *problem;
 };
 
@@ -59,11 +48,9 @@ size_t json_query_add(struct json_query *query, struct span path)
 {
     if (query->root == NULL) {
         query->root = arena_new(&query->arena, 1, sizeof *query->root);
-        query->guesses = arena_new(&query->arena, GUESSES, sizeof *query->guesses);
+        query->layouts = arena_new(&query->arena, 1, sizeof *query->layouts);
     }
-    for (size_t i = 0; i < GUESSES; i++) {
-        query->guesses[i].length = SIZE_MAX;
-    }
+    json_layouts_forget(query->layouts);
     struct json_step *step = query->root;
     for (struct span rest = path; path.length > 0 && rest.data != NULL;) {
         step = add_step(query, step, span_split(&rest, '.'));
@@ -83,6 +70,10 @@ size_t json_query_add(struct json_query *query, struct span path)
 
 void json_query_free(struct json_query *query)
 {
+    if (query->layouts != NULL) {
+        json_layouts_forget(query->layouts);
+        query->layouts = NULL;
+    }
     arena_free(&query->arena);
 }
 
@@ -258,9 +249,8 @@ static inline const struct json_step *find_step(const struct scanner *scanner, c
 {
     bool fold = (scanner->options & JSON_FOLD_CASE) != 0;
     for (; step != NULL; step = step->sibling) {
-        if (step->name.length == name.length &&
-            (fold ? strncasecmp(step->name.data, name.data, name.length)
-                  : memcmp(step->name.data, name.data, name.length)) == 0) {
+        if (fold ? step->name.length == name.length && strncasecmp(step->name.data, name.data, name.length) == 0
+                 : span_equal(step->name, name)) {
             break;
         }
     }
@@ -280,11 +270,10 @@ static void forget_children(struct scanner *scanner, const struct json_step *ste
 
 static bool scan_value(struct scanner *scanner, const struct json_step *step, int depth);
 
-/* Reads a member's name and colon, and remembers them for the next text. */
+/* Reads a member's name and colon. */
 static bool scan_name(struct scanner *scanner, const struct json_step *children,
                       const struct json_step **child)
 {
-    const char *start = scanner->at;
     struct span name;
     if (peek(scanner) != '"') {
         return reject(scanner, "not JSON");
@@ -297,67 +286,24 @@ static bool scan_name(struct scanner *scanner, const struct json_step *children,
     }
     scanner->at++;
     *child = find_step(scanner, children, name);
-    (void)peek(scanner);
-    if (scanner->guess != scanner->last_guess) {
-        struct json_guess *guess = scanner->guess++;
-        size_t length = (size_t)(scanner->at - start);
-        /* A name with fields wanted inside must be watched for repeats. */
-        bool simple = length <= sizeof guess->text && (*child == NULL || (*child)->children == NULL);
-        *guess = (struct json_guess){children, *child != NULL ? (*child)->slot_plus_one : 0,
-                                     simple ? length : SIZE_MAX};
-        memcpy(guess->text, start, simple ? length : 0);
-    }
     return true;
 }
 
-/* The end of a string with nothing special in it, or of a number with no sign or exponent, which is most of
- * what records hold. NULL for all else, and for all that is wrong. */
-ALWAYS_INLINE const char *skip_simple_value(const char *begin, const char *start, const char *end)
+/* A layout goes into each object that is not itself wanted. Any other value is one piece's. */
+static bool scan_and_draft(struct scanner *scanner, const struct json_step *step, int depth)
 {
-    if (*start == '"') {
-        const char *at = json_skip_plain(begin, start + 1, end);
-        return at < end && *at == '"' ? at + 1 : NULL;
+    struct json_layouts *layouts = scanner->drafting;
+    size_t slot_plus_one = step != NULL ? step->slot_plus_one : 0;
+    if (peek(scanner) == '{' && slot_plus_one == 0) {
+        return scan_value(scanner, step, depth);
     }
-    const char *at = skip_digits(start, end);
-    if (at == start || (*start == '0' && at - start > 1)) {
-        return NULL;
-    }
-    if (end - at > 1 && *at == '.' && (unsigned)(at[1] - '0') < 10) {
-        at = skip_digits(at + 2, end);
-    }
-    return at;
-}
-
-/* Takes as many members as have the guessed name and a simple value. Returns whether the last of them was
- * followed by the object's end, at which the scanner then stands. */
-static bool take_usual_members(struct scanner *scanner, const struct json_step *children)
-{
-    const char *begin = scanner->begin;
-    const char *at = scanner->at;
-    const char *end = scanner->end;
-    struct json_guess *guess = scanner->guess;
-    struct value *slots = scanner->slots;
-    bool closed = false;
-    for (; !closed && guess->among == children && guess->length < (size_t)(end - at); guess++) {
-        const char *start = at + guess->length;
-        const char *next = span_equal(span_between(at, start), (struct span){guess->text, guess->length})
-                               ? skip_simple_value(begin, start, end)
-                               : NULL;
-        if (next == NULL || next == end || (*next != ',' && *next != '}')) {
-            break;
-        }
-        if (guess->slot_plus_one != 0) {
-            bool quoted = *start == '"';
-            slots[guess->slot_plus_one - 1] =
-                (struct value){quoted ? VALUE_STRING : VALUE_NUMBER,
-                               span_between(start + quoted, next - quoted), span_between(start, next)};
-        }
-        closed = *next == '}';
-        at = next + !closed;
-    }
-    scanner->at = at;
-    scanner->guess = guess;
-    return closed;
+    LIST_PUSH(layouts->draft, (struct json_piece){span_between(scanner->drafted_to, scanner->at), .step = step,
+                                                  slot_plus_one, depth});
+    scanner->drafting = NULL;
+    bool ok = scan_value(scanner, step, depth);
+    scanner->drafting = layouts->draft.count < JSON_LAYOUT_VALUES_MAX ? layouts : NULL;
+    scanner->drafted_to = scanner->at;
+    return ok;
 }
 
 static bool scan_container(struct scanner *scanner, const struct json_step *children, int depth)
@@ -370,19 +316,17 @@ static bool scan_container(struct scanner *scanner, const struct json_step *chil
     uint64_t seen = 0;
     for (bool more = peek(scanner) != closer; more; more = peek(scanner) == ',' && take(scanner, ',')) {
         const struct json_step *child = NULL;
-        if (closer == '}' && scanner->guess != NULL && take_usual_members(scanner, children)) {
-            break;
-        }
         if (closer == '}' && !scan_name(scanner, children, &child)) {
             return false;
         }
         if (child != NULL && child->children != NULL) {
             if ((seen & child->bit) != 0) {
                 forget_children(scanner, child);
+                scanner->drafting = NULL;
             }
             seen |= child->bit;
         }
-        if (!scan_value(scanner, child, depth + 1)) {
+        if (!(scanner->drafting != NULL ? scan_and_draft : scan_value)(scanner, child, depth + 1)) {
             return false;
         }
     }
@@ -417,25 +361,102 @@ static bool scan_value(struct scanner *scanner, const struct json_step *step, in
     return ok;
 }
 
+/* The end of a number with no exponent. NULL for all else, and for all that is wrong. */
+ALWAYS_INLINE const char *skip_simple_number(const char *start, const char *end)
+{
+    start += *start == '-';
+    const char *at = skip_digits(start, end);
+    if (at == start || (*start == '0' && at - start > 1)) {
+        return NULL;
+    }
+    if (end - at > 1 && *at == '.' && (unsigned)(at[1] - '0') < 10) {
+        at = skip_digits(at + 2, end);
+    }
+    return at < end && (*at | 0x20) != 'e' ? at : NULL;
+}
+
+/* The end of the piece's value; NULL if it is wrong. Most are such a number, or a string with nothing special
+ * in it. */
+ALWAYS_INLINE const char *read_piece_value(struct scanner *scanner, const struct json_piece *piece,
+                                           const char *start, const char *end)
+{
+    const char *at = NULL;
+    struct value *slots = scanner->slots;
+    if (*start == '"') {
+        at = json_skip_plain(scanner->begin, start + 1, end);
+        if (at < end && *at == '"') {
+            if (piece->slot_plus_one != 0) {
+                slots[piece->slot_plus_one - 1] =
+                    (struct value){VALUE_STRING, span_between(start + 1, at), span_between(start, at + 1)};
+            }
+            return at + 1;
+        }
+    } else if ((at = skip_simple_number(start, end)) != NULL) {
+        if (piece->slot_plus_one != 0) {
+            slots[piece->slot_plus_one - 1] =
+                (struct value){VALUE_NUMBER, span_between(start, at), span_between(start, at)};
+        }
+        return at;
+    }
+    scanner->at = start;
+    return scan_value(scanner, piece->step, piece->depth) ? scanner->at : NULL;
+}
+
+/* Whether the text is valid and fits a layout. If not, it may have filled some slots all the same. */
+ALWAYS_INLINE bool read_by_layout(struct scanner *scanner, const struct json_piece *piece)
+{
+    const char *end = scanner->end;
+    for (const char *at = scanner->begin; piece != NULL && at != NULL;) {
+        size_t length = piece->bytes.length;
+        if (length > (size_t)(end - at) || !span_equal((struct span){at, length}, piece->bytes)) {
+            piece = piece->other;
+        } else if (piece->next == NULL || at + length == end) {
+            return piece->next == NULL && at + length == end;
+        } else {
+            at = read_piece_value(scanner, piece, at + length, end);
+            piece = piece->next;
+        }
+    }
+    return false;
+}
+
+static const char *scan_whole(const struct json_query *query, struct scanner *scanner)
+{
+    if (!scan_value(scanner, query->root, 0)) {
+        return scanner->problem;
+    }
+    (void)peek(scanner);
+    if (scanner->at != scanner->end) {
+        return "text follows the JSON value";
+    }
+    if (scanner->drafting != NULL) {
+        LIST_PUSH(scanner->drafting->draft, (struct json_piece){span_between(scanner->drafted_to, scanner->end)});
+        json_layouts_learn(scanner->drafting);
+    }
+    return NULL;
+}
+
 const char *json_scan(const struct json_query *query, struct span text, struct value *slots,
                       struct arena *scratch)
 {
-    for (size_t i = 0; i < query->slot_count; i++) {
-        slots[i] = (struct value){0};
-    }
+    memset(slots, 0, query->slot_count * sizeof *slots);
     if (text.length == 0) {
         return "empty";
     }
     struct scanner scanner = {text.data, text.data, text.data + text.length, query->options, slots, scratch};
-    if (query->guesses != NULL) {
-        scanner.guess = query->guesses;
-        scanner.last_guess = &query->guesses[GUESSES - 1];
+    if (query->layouts == NULL || text.data[0] != '{' || scanner.end[-1] != '}') {
+        return scan_whole(query, &scanner);
     }
-    if (!scan_value(&scanner, query->root, 0)) {
-        return scanner.problem;
+    if (read_by_layout(&scanner, query->layouts->first)) {
+        if (query->root->slot_plus_one != 0) {
+            slots[query->root->slot_plus_one - 1] = (struct value){VALUE_OBJECT, text, text};
+        }
+        return NULL;
     }
-    (void)peek(&scanner);
-    return scanner.at == scanner.end ? NULL : "text follows the JSON value";
+    memset(slots, 0, query->slot_count * sizeof *slots);
+    scanner.at = scanner.drafted_to = text.data;
+    scanner.drafting = json_layouts_begin_draft(query->layouts) ? query->layouts : NULL;
+    return scan_whole(query, &scanner);
 }
 
 const char *json_parse(struct span text, unsigned options, struct value *out, struct arena *scratch)

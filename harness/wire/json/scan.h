@@ -30,7 +30,7 @@ struct json_query {
     unsigned options;
     struct json_step *root;
     size_t slot_count;
-    struct json_guess *guesses;
+    struct json_layouts *layouts;
     struct arena arena;
 };
 
