@@ -16,10 +16,3 @@ void hash_buckets_free(struct hash_buckets *buckets)
     }
     free(buckets);
 }
-
-void hash_buckets_run_release(struct hash_buckets_run *run)
-{
-    for (size_t i = 0; i < HASH_BUCKET_COUNT; i++) {
-        buffer_free(&run->buckets[i]);
-    }
-}

@@ -15,12 +15,6 @@ struct hash_buckets {
     size_t counts[HASH_BUCKET_COUNT]; /* of rows */
 };
 
-/* Rows that one thread gathers, to be added together. Zeroed, it is empty. */
-struct hash_buckets_run {
-    struct buffer buckets[HASH_BUCKET_COUNT];
-    size_t counts[HASH_BUCKET_COUNT];
-};
-
 static inline size_t hash_bucket_of(struct hash hash)
 {
     return hash.high % HASH_BUCKET_COUNT;
@@ -28,6 +22,5 @@ static inline size_t hash_bucket_of(struct hash hash)
 
 struct hash_buckets *hash_buckets_new(struct spool_pool *pool);
 void hash_buckets_free(struct hash_buckets *buckets);
-void hash_buckets_run_release(struct hash_buckets_run *run);
 
 #endif

@@ -35,7 +35,7 @@ bool cell_walk_run(struct cell_walk *walk, struct error *error)
     packet_cursor_free(walk->cursors[0]);
     packet_cursor_free(walk->cursors[1]);
     event_decoder_free(walk->decoder);
-    free(walk->finder.found.items);
+    window_finder_release(&walk->finder);
     return ok;
 }
 

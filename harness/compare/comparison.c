@@ -7,6 +7,7 @@
 #include "compare/coverage/coverage.h"
 #include "compare/published_rows.h"
 #include "compare/rows/row_comparison.h"
+#include "recompute/panes.h"
 
 enum {
     /* What every walk of the events reads at random, for each cell: its slots, its key and its state. */
@@ -67,13 +68,29 @@ struct compared_cell *comparison_ensure_cell(struct comparison *comparison, uint
     return &comparison->cells.items[cell];
 }
 
+/* The walk that gives the expected cells. */
+struct adding {
+    struct comparison *comparison;
+    struct cell_table *panes; /* NULL if each entry is added to its windows */
+};
+
+static bool add_to_windows(struct cell_table *table, const struct cell_walk *walk, struct error *error)
+{
+    for (size_t i = 0; i < walk->window_count; i++) {
+        if (!cell_table_add(table, cell_table_ensure(table, walk->windows[i], walk->entry->group), walk->entry,
+                            error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool add_entry(void *context, struct cell_walk *walk, struct error *error)
 {
-    struct comparison *comparison = context;
+    const struct adding *adding = context;
+    struct comparison *comparison = adding->comparison;
     const struct ledger_entry *entry = walk->entry;
-    struct cell_table *table = &comparison->expected;
     bool closing = (entry->marks & MARK_CLOSING) != 0;
-    bool unsettled = (entry->marks & MARK_UNSETTLED) != 0;
     if (closing) {
         struct window *span = &comparison->closing;
         *span = (struct window){span->start_ms == TIME_NONE ? entry->time_ms
@@ -81,25 +98,42 @@ static bool add_entry(void *context, struct cell_walk *walk, struct error *error
                                 GREATER(span->end_ms, entry->time_ms)};
     }
     timeline_add(&comparison->coverage->timeline, entry);
-    if (!entry_counts(entry) && !unsettled) {
+    for (size_t i = 0; (entry->marks & MARK_UNSETTLED) != 0 && i < walk->window_count; i++) {
+        comparison_ensure_cell(comparison, cell_table_ensure(&comparison->expected, walk->windows[i], entry->group))
+            ->unsettled = true;
+    }
+    if (!entry_counts(entry) || walk->window_count == 0) {
         return true;
     }
-    for (size_t i = 0; i < walk->window_count; i++) {
-        struct window window = walk->windows[i];
-        uint32_t cell = cell_table_ensure(table, window, entry->group);
-        comparison_ensure_cell(comparison, cell)->unsettled |= unsettled;
-        if (!entry_counts(entry)) {
-            continue;
-        }
-        if (!cell_table_add(table, cell, entry, error)) {
-            return false;
-        }
-        if (!closing && i + 1 == walk->window_count) {
-            advisor_add(&comparison->advisor, comparison->analysis->pipeline, entry, walk->met.greatest_ms,
-                        window.end_ms);
-        }
+    if (!closing) {
+        advisor_add(&comparison->advisor, comparison->analysis->pipeline, entry, walk->met.greatest_ms,
+                    walk->windows[walk->window_count - 1].end_ms);
     }
+    struct cell_table *panes = adding->panes;
+    return panes == NULL ? add_to_windows(&comparison->expected, walk, error)
+                         : cell_table_add(panes, cell_table_ensure(panes, window_finder_pane(&walk->finder), entry->group),
+                                          entry, error);
+}
+
+static bool set_cell(void *context, const struct cell *cell, const struct total *totals, struct error *error)
+{
+    (void)error;
+    (void)cell_table_set(context, cell, totals);
     return true;
+}
+
+static bool add_entries(struct comparison *comparison, struct error *error)
+{
+    struct cell_table panes;
+    cell_table_init(&panes, comparison->analysis->ledger, comparison->metric_index);
+    struct adding adding = {comparison, panes_suit(comparison->metric) ? &panes : NULL};
+    bool ok = cell_walk_run(&(struct cell_walk){comparison, add_entry, &adding, &comparison->watermark}, error) &&
+              panes_merge(&panes, set_cell, &comparison->expected, error);
+    cell_table_free(&panes);
+    if (comparison->expected.cells.count > 0) {
+        (void)comparison_ensure_cell(comparison, (uint32_t)comparison->expected.cells.count - 1);
+    }
+    return ok;
 }
 
 const struct decimal *comparison_published(const struct comparison *comparison, uint32_t cell)
@@ -162,8 +196,7 @@ static bool sort_cells(struct comparison *comparison, struct error *error)
 bool comparison_run(struct comparison *comparison, struct error *error)
 {
     const struct analysis *analysis = comparison->analysis;
-    struct cell_walk walk = {comparison, add_entry, comparison, &comparison->watermark};
-    if (!(analysis->lacks_events ? baseline_read_expected(comparison, error) : cell_walk_run(&walk, error)) ||
+    if (!(analysis->lacks_events ? baseline_read_expected : add_entries)(comparison, error) ||
         !cell_table_settle(&comparison->expected, error) || !published_rows_read(comparison, error) ||
         !sort_cells(comparison, error) || !coverage_decide(comparison, error)) {
         return false;

@@ -9,7 +9,11 @@
 struct event_decoders {
     const struct contract *contract;
     struct event_decoder *items[INPUTS_MAX];
+    bool skips_texts; /* see event_decoder_skip_texts */
 };
+
+/* Makes the input's decoder. */
+MUST_USE bool event_decoders_add(struct event_decoders *decoders, size_t input, struct error *error);
 
 /* As event_decode, by the record's own input. The event lasts until the next record of that input. */
 MUST_USE static inline bool event_decoders_decode(struct event_decoders *decoders,
@@ -18,7 +22,7 @@ MUST_USE static inline bool event_decoders_decode(struct event_decoders *decoder
 {
     struct event_decoder **decoder = &decoders->items[record->input];
     return (*decoder != NULL ||
-            event_decoder_new(decoder, &decoders->contract->inputs[record->input], error)) &&
+            event_decoders_add(decoders, record->input, error)) &&
            event_decode(*decoder, record, event, error);
 }
 

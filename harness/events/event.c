@@ -16,6 +16,7 @@ struct event_decoder {
     struct change_reader *change_reader; /* NULL unless the input is a change stream */
     struct change_envelope envelope;
     struct buffer scratch;
+    struct event blank; /* to copy it is quicker than to fill one in */
 };
 
 bool event_decoder_new(struct event_decoder **out, const struct input *input, struct error *error)
@@ -24,6 +25,8 @@ bool event_decoder_new(struct event_decoder **out, const struct input *input, st
     *decoder = (struct event_decoder){
         input, field_reader_new(0), memory_new(input->field_count, sizeof *decoder->numbers),
         memory_new(input->lookup_count, sizeof *decoder->lookups), input->uses_kafka_time};
+    decoder->blank = (struct event){EVENT_ACCEPTED, TIME_NONE, NULL, decoder->numbers, NULL, FIELD_NONE,
+                                    decoder->field_reader, .input = input};
     struct arena arena = {0};
     for (size_t i = 0; i < input->field_count; i++) {
         const struct field *field = &input->fields[i];
@@ -43,6 +46,19 @@ bool event_decoder_new(struct event_decoder **out, const struct input *input, st
     }
     *out = decoder;
     return true;
+}
+
+void event_decoder_skip_texts(struct event_decoder *decoder)
+{
+    /* A change is known again by the text of its fields. */
+    for (size_t i = 0; decoder->change_reader == NULL && i < decoder->input->field_count; i++) {
+        const struct field *field = &decoder->input->fields[i];
+        /* Other formats write less of a time than the record has. */
+        bool is_time = field->type == FIELD_TIMESTAMP && field->format.style != TIME_PATTERN && field->format.style != TIME_EPOCH_S;
+        if (field->list_path == NULL && (is_time || field_is_numeric(field))) {
+            field_reader_expect(decoder->field_reader, i, (struct field_request){field->type, &field->format, &decoder->numbers[i]});
+        }
+    }
 }
 
 void event_decoder_free(struct event_decoder *decoder)
@@ -150,6 +166,9 @@ ALWAYS_INLINE bool type_usual_field(const struct field *field, const struct valu
         *number = DECIMAL_NULL;
         return value->kind == VALUE_STRING || field->type == FIELD_ANY;
     }
+    if (value_is_without_text(value)) {
+        return true;
+    }
     if (field->type == FIELD_TIMESTAMP) {
         int64_t time_ms = 0;
         bool fits = timestamp_parse(&field->format, value->text, &time_ms);
@@ -196,8 +215,8 @@ ALWAYS_INLINE bool decode_row(struct event_decoder *decoder, const struct record
     if (decoder->change_reader != NULL) {
         read_mysql_booleans(input, values);
     }
-    *event = (struct event){EVENT_ACCEPTED,        TIME_NONE,     values, decoder->numbers, NULL, FIELD_NONE,
-                            decoder->field_reader, .input = input};
+    *event = decoder->blank;
+    event->values = values;
     if (selection == FIELDS_FAILED) {
         error_write(error, field_reader_failure_kind(decoder->field_reader), "%s", problem);
         return refuse(input, record, error);
@@ -242,8 +261,9 @@ static void decode_removal(struct event_decoder *decoder, const struct record *r
     struct value *values = NULL;
     const char *problem = NULL;
     (void)field_reader_read(decoder->field_reader, record, &values, &problem);
-    *event = (struct event){EVENT_FILTERED,        TIME_NONE,     values, decoder->numbers, NULL, FIELD_NONE,
-                            decoder->field_reader, .input = input};
+    *event = decoder->blank;
+    event->class = EVENT_FILTERED;
+    event->values = values;
     for (size_t i = 0; i < input->field_count; i++) {
         decoder->numbers[i] = DECIMAL_NULL;
     }

@@ -40,6 +40,10 @@ struct event_decoder;
 MUST_USE bool event_decoder_new(struct event_decoder **out, const struct input *input, struct error *error);
 void event_decoder_free(struct event_decoder *decoder);
 
+/* Before the first record: numbers and times of a binary format need then have no text, only `numbers`. That
+ * is enough to filter, pack and add them, but not to show or encode the event. */
+void event_decoder_skip_texts(struct event_decoder *decoder);
+
 /* Fails only on what is no fault of the event: a format that we do not read, a number past 38 digits, a
  * schema registry that does not answer. */
 MUST_USE bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,

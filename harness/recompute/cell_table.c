@@ -8,26 +8,6 @@ enum {
     LARGE_CELLS = 1 << 16
 };
 
-void window_finder_move(struct window_finder *finder, int64_t time_ms)
-{
-    const struct grid *grid = &finder->grid;
-    finder->found.count = 0;
-    finder->from_ms = grid_floor(grid, time_ms);
-    finder->to_ms = grid_next(grid, time_ms);
-    for (int64_t start_ms = finder->from_ms;; start_ms = grid_floor(grid, start_ms - 1)) {
-        int64_t end_ms = grid_end(grid, start_ms);
-        if (end_ms <= time_ms) {
-            finder->from_ms = GREATER(finder->from_ms, end_ms);
-            return;
-        }
-        finder->to_ms = LESSER(finder->to_ms, end_ms);
-        LIST_PUSH(finder->found, (struct window){start_ms, end_ms});
-        if (grid->every_ms == grid->size_ms) {
-            return;
-        }
-    }
-}
-
 void cell_table_init(struct cell_table *table, const struct ledger *ledger, size_t metric)
 {
     *table =
@@ -41,7 +21,7 @@ void cell_table_init(struct cell_table *table, const struct ledger *ledger, size
 
 void cell_table_free(struct cell_table *table)
 {
-    free(table->finder.found.items);
+    window_finder_release(&table->finder);
     pager_free(table->pager, table->slots);
     pager_free(table->pager, table->cells.items);
     pager_free(table->pager, table->totals.items);
@@ -119,24 +99,54 @@ uint32_t cell_table_find_or_add(struct cell_table *table, struct window window, 
     return (uint32_t)table->cells.count - 1;
 }
 
+ALWAYS_INLINE bool add_value(struct cell_table *table, const struct measure *measure, size_t total,
+                             struct decimal value, struct error *error)
+{
+    if (measure->kind == MEASURE_COUNT_DISTINCT && !decimal_is_null(value)) {
+        return distinct_add(&table->distinct, table->totals.items, total, value, error);
+    }
+    return total_add(&table->totals.items[total], measure->kind, value) ||
+           measure_refuse_overflow(table->metric, measure, error);
+}
+
 bool cell_table_add(struct cell_table *table, uint32_t cell, const struct ledger_entry *entry,
                     struct error *error)
 {
     const struct metric *metric = table->metric;
-    size_t first = cell * metric->measure_count;
     table->cells.items[cell].events++;
     for (size_t i = 0; i < metric->measure_count; i++) {
-        const struct measure *measure = &metric->measures[i];
-        if (measure->kind == MEASURE_COUNT_DISTINCT && !decimal_is_null(entry->values[i])) {
-            if (!distinct_add(&table->distinct, table->totals.items, first + i, entry->values[i], error)) {
-                return false;
-            }
-        } else if (!total_add(&table->totals.items[first + i], measure->kind, entry->values[i])) {
-            return error_set(error, "overflow: %s of %s needs more than %d exact digits", measure->name,
-                             metric->name, DECIMAL_DIGITS_MAX);
+        if (!add_value(table, &metric->measures[i], cell * metric->measure_count + i, entry->values[i], error)) {
+            return false;
         }
     }
     return true;
+}
+
+bool cell_table_add_rows(struct cell_table *table, const struct ledger_batch *batch, const uint32_t *rows,
+                         const uint32_t *cells, size_t count, struct error *error)
+{
+    size_t width = table->metric->measure_count;
+    for (size_t i = 0; i < count; i++) {
+        table->cells.items[cells[i]].events++;
+    }
+    for (size_t measure = 0; measure < width; measure++) {
+        for (size_t i = 0; i < count; i++) {
+            if (!add_value(table, &table->metric->measures[measure], cells[i] * width + measure,
+                           ledger_batch_value(batch, measure, rows[i]), error)) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+uint32_t cell_table_set(struct cell_table *table, const struct cell *cell, const struct total *totals)
+{
+    size_t width = table->metric->measure_count;
+    uint32_t index = cell_table_find_or_add(table, cell->window, cell->group);
+    table->cells.items[index].events = cell->events;
+    memcpy(&table->totals.items[index * width], totals, width * sizeof *totals);
+    return index;
 }
 
 bool cell_table_settle(struct cell_table *table, struct error *error)

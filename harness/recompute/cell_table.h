@@ -7,22 +7,7 @@
 #include "recompute/cell_key.h"
 #include "recompute/distinct.h"
 #include "recompute/ledger.h"
-
-/* The windows that hold a time, latest first. Zero it and set the grid. */
-struct window_finder {
-    struct grid grid;
-    LIST(struct window) found;
-    int64_t from_ms, to_ms; /* the times that give the same answer */
-};
-
-void window_finder_move(struct window_finder *finder, int64_t time_ms);
-
-static inline void window_finder_seek(struct window_finder *finder, int64_t time_ms)
-{
-    if (time_ms < finder->from_ms || time_ms >= finder->to_ms) {
-        window_finder_move(finder, time_ms);
-    }
-}
+#include "recompute/window_finder.h"
 
 struct cell {
     struct window window;
@@ -73,6 +58,13 @@ static inline uint32_t cell_table_ensure(struct cell_table *table, struct window
 /* Adds the entry to one cell. Fails on overflow. */
 MUST_USE bool cell_table_add(struct cell_table *table, uint32_t cell, const struct ledger_entry *entry,
                              struct error *error);
+
+/* The same for some entries of a batch, each to its own cell. */
+MUST_USE bool cell_table_add_rows(struct cell_table *table, const struct ledger_batch *batch, const uint32_t *rows,
+                                  const uint32_t *cells, size_t count, struct error *error);
+
+/* Gives the cell, which has taken no entry, its count of events and these totals. Returns its index. */
+uint32_t cell_table_set(struct cell_table *table, const struct cell *cell, const struct total *totals);
 
 /* Adds the entry to every window that holds this time. */
 MUST_USE bool cell_table_add_at(struct cell_table *table, int64_t time_ms, const struct ledger_entry *entry,

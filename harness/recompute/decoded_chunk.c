@@ -1,6 +1,7 @@
 #include "recompute/decoded_chunk.h"
 
 #include "events/filter.h"
+#include "recompute/measure.h"
 
 enum {
     KNOWN_GROUP_BITS = 12
@@ -56,7 +57,7 @@ struct chunk_decoder *chunk_decoder_new(const struct decode_options *options)
     const struct contract *contract = options->contract;
     struct chunk_decoder *decoder = memory_new(1, sizeof *decoder);
     decoder->options = *options;
-    decoder->decoders.contract = contract;
+    decoder->decoders = (struct event_decoders){contract, .skips_texts = true};
     for (size_t i = 0; i < contract->metric_count; i++) {
         const struct metric *metric = &contract->metrics[i];
         if (metric->query != NULL) {
@@ -201,8 +202,7 @@ ALWAYS_INLINE bool add_to_metric(struct chunk_decoder *decoder, struct metric_pl
         struct decimal room;
         const struct decimal *value = value_of(decoder, measure, event, &room);
         if (value == NULL && passes && event->class == EVENT_ACCEPTED) {
-            return error_set(error, "overflow: %s of %s needs more than %d exact digits", measure->name,
-                             metric->name, DECIMAL_DIGITS_MAX);
+            return measure_refuse_overflow(metric, measure, error);
         }
         value_columns_set(columns, row, value != NULL ? value : &DECIMAL_NULL);
     }
@@ -239,8 +239,8 @@ ALWAYS_INLINE void note_dedup_key(struct chunk_decoder *decoder, struct chunk_in
     if (!event_has_dedup_key(event->input, event)) {
         return;
     }
-    struct decimal version =
-        rule->keep == KEEP_LAST ? decimal_of((int64_t)span_hash(record->value)) : DECIMAL_NULL;
+    struct decimal version = {rule->keep == KEEP_LAST ? (int64_t)span_hash(record->value) : 0,
+                              rule->keep == KEEP_LAST ? 0 : -1};
     dedup_note(&own->occurrences, rule,
                &(struct dedup_note){(size_t)decoder->decoded->records, hash_key(decoder, event, &rule->by),
                                     rule->keep == KEEP_HIGHEST ? &event->numbers[rule->rank] : &version,
@@ -366,6 +366,10 @@ bool chunk_decoder_decode(struct chunk_decoder *decoder, const struct chunk *chu
             pack_columns(decoder);
         }
     }
+    for (size_t i = 0; i < decoder->options.contract->input_count; i++) {
+        dedup_run_sort(&decoded->inputs[i].occurrences);
+        dedup_run_sort(&decoded->inputs[i].by_kafka_key);
+    }
     return true;
 }
 
@@ -378,8 +382,8 @@ void decoded_chunk_release(struct decoded_chunk *decoded)
         interner_free(&decoded->groups[i]);
     }
     for (size_t i = 0; i < INPUTS_MAX; i++) {
-        hash_buckets_run_release(&decoded->inputs[i].occurrences);
-        hash_buckets_run_release(&decoded->inputs[i].by_kafka_key);
+        dedup_run_release(&decoded->inputs[i].occurrences);
+        dedup_run_release(&decoded->inputs[i].by_kafka_key);
     }
     free(decoded->hashes.items);
     free(decoded->unusual.items);

@@ -25,8 +25,8 @@ struct unusual_record {
 
 /* What a chunk holds of one input. */
 struct chunk_input {
-    struct hash_buckets_run occurrences;
-    struct hash_buckets_run by_kafka_key; /* the same under upsert, in case the keys do not spell the IDs */
+    struct dedup_run occurrences;
+    struct dedup_run by_kafka_key; /* the same under upsert, in case the keys do not spell the IDs */
     uint64_t last_table;                  /* a hash */
     int64_t records;
     int64_t usual;               /* those that the record problems need not look at */

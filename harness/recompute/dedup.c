@@ -1,5 +1,4 @@
-/* A bucket holds runs: the run's first ordinal, the stream time before it, and its notes. A note is the key's
- * hash, one byte for the length of the rest, and the rest.
+/* A bucket holds runs: the run's first ordinal, the stream time before it, and its notes.
  *
  * Most keys come once. A first reading marks two bitmaps by hash, "seen" and "seen again", so that the second
  * unpacks only the few notes that may have a duplicate. */
@@ -11,7 +10,8 @@
 
 enum {
     BITS_PER_OCCURRENCE = 32,
-    NOTE_HEAD_BYTES = sizeof(struct hash) + 1
+    /* Most notes are shorter, and are copied as this many bytes, so each bucket of a run has as many to spare. */
+    USUAL_NOTE_BYTES = 32
 };
 
 struct dedup_job {
@@ -31,38 +31,67 @@ struct bucket_task {
     int64_t removed[2];
 };
 
-void dedup_note(struct hash_buckets_run *run, const struct dedup *rule, const struct dedup_note *note)
+static size_t note_length(const char *note)
 {
-    size_t bucket = hash_bucket_of(note->key);
-    struct buffer *out = &run->buckets[bucket];
-    char *head = buffer_reserve(out, NOTE_HEAD_BYTES + 5 * PUT_INTEGER_MAX + PUT_DECIMAL_MAX);
-    char *rest = head + NOTE_HEAD_BYTES;
-    char *end = put_decimal(put_unsigned(rest, note->index << 1 | note->filtered), *note->version);
-    end = rule->within_ms > 0 ? put_signed(end, note->stream_time_ms) : end;
-    if (note->stamp != NULL) {
-        end = put_unsigned(end, (uint64_t)note->operation << 1 | note->stamp->is_unique);
-        end = put_unsigned(put_signed(end, note->stamp->time_ms), note->stamp->identity);
-    }
-    memcpy(head, &note->key.low, sizeof note->key.low);
-    memcpy(head + sizeof note->key.low, &note->key.high, sizeof note->key.high);
-    rest[-1] = (char)(end - rest);
-    pack_end(out, end);
-    run->counts[bucket]++;
+    return DEDUP_NOTE_HEAD_BYTES + (size_t)note[DEDUP_NOTE_HEAD_BYTES - 1];
 }
 
-bool dedup_add_run(struct hash_buckets *occurrences, struct hash_buckets_run *run, int64_t first_ordinal,
+static size_t note_bucket(const char *note)
+{
+    struct hash key;
+    memcpy(&key, note, sizeof key);
+    return hash_bucket_of(key);
+}
+
+void dedup_run_sort(struct dedup_run *run)
+{
+    memset(run->bytes, 0, sizeof run->bytes);
+    memset(run->counts, 0, sizeof run->counts);
+    if (run->notes.length == 0) {
+        return;
+    }
+    const char *end = buffer_reserve(&run->notes, USUAL_NOTE_BYTES);
+    for (const char *note = run->notes.data; note < end; note += note_length(note)) {
+        run->bytes[note_bucket(note)] += (uint32_t)note_length(note);
+        run->counts[note_bucket(note)]++;
+    }
+    char *places[HASH_BUCKET_COUNT];
+    places[0] = buffer_reserve(&run->sorted, run->notes.length + (size_t)HASH_BUCKET_COUNT * USUAL_NOTE_BYTES);
+    for (size_t i = 1; i < HASH_BUCKET_COUNT; i++) {
+        places[i] = places[i - 1] + run->bytes[i - 1] + USUAL_NOTE_BYTES;
+    }
+    for (const char *note = run->notes.data; note < end;) {
+        size_t length = note_length(note);
+        char **place = &places[note_bucket(note)];
+        if (length <= USUAL_NOTE_BYTES) {
+            memcpy(*place, note, USUAL_NOTE_BYTES);
+        } else {
+            memcpy(*place, note, length);
+        }
+        *place += length;
+        note += length;
+    }
+    run->notes.length = 0;
+}
+
+void dedup_run_release(struct dedup_run *run)
+{
+    buffer_free(&run->notes);
+    buffer_free(&run->sorted);
+}
+
+bool dedup_add_run(struct hash_buckets *occurrences, const struct dedup_run *run, int64_t first_ordinal,
                    int64_t stream_time_ms, struct error *error)
 {
-    for (size_t i = 0; i < HASH_BUCKET_COUNT; i++) {
+    for (size_t i = 0, start = 0; i < HASH_BUCKET_COUNT; start += run->bytes[i++] + USUAL_NOTE_BYTES) {
         struct spool *bucket = &occurrences->buckets[i];
         if (run->counts[i] == 0) {
             continue;
         }
         pack_signed(&bucket->open, first_ordinal);
         pack_signed(&bucket->open, stream_time_ms);
-        pack_span(&bucket->open, buffer_span(&run->buckets[i]));
+        pack_span(&bucket->open, (struct span){run->sorted.data + start, run->bytes[i]});
         occurrences->counts[i] += run->counts[i];
-        run->buckets[i].length = run->counts[i] = 0;
         if (!spool_end_row(bucket, error)) {
             return false;
         }
@@ -74,7 +103,7 @@ static void unpack_occurrence(const struct dedup *rule, struct bucket_task *task
                               int64_t first_ordinal, int64_t stream_time_ms)
 {
     struct unpacker in =
-        unpacker_of((struct span){note + NOTE_HEAD_BYTES, (size_t)note[NOTE_HEAD_BYTES - 1]});
+        unpacker_of((struct span){note + DEDUP_NOTE_HEAD_BYTES, (size_t)note[DEDUP_NOTE_HEAD_BYTES - 1]});
     uint64_t head = unpack_unsigned(&in);
     struct key_occurrence occurrence = {.version = unpack_decimal(&in),
                                         .ordinal = first_ordinal + (int64_t)(head >> 1),
@@ -111,7 +140,7 @@ static bool read_bucket(const struct dedup_job *job, struct bucket_task *task, b
         int64_t stream_time_ms = unpack_signed(&reader.in);
         struct span notes = unpack_span(&reader.in);
         for (const char *note = notes.data; note < notes.data + notes.length;
-             note += NOTE_HEAD_BYTES + note[NOTE_HEAD_BYTES - 1]) {
+             note += note_length(note)) {
             struct hash key;
             memcpy(&key, note, sizeof key);
             struct bitmap_word *word = &task->bitmap.items[(uint128)key.high * task->bitmap.count >> 64];

@@ -29,11 +29,43 @@ struct dedup_note {
     const struct change_stamp *stamp; /* in a change stream; else NULL */
 };
 
-void dedup_note(struct hash_buckets_run *run, const struct dedup *rule, const struct dedup_note *note);
+/* The notes that one thread gathers, to be added together. Zeroed, it is empty. */
+struct dedup_run {
+    struct buffer notes;               /* in the order of the records */
+    struct buffer sorted;              /* by bucket */
+    uint32_t bytes[HASH_BUCKET_COUNT]; /* of each bucket's */
+    uint32_t counts[HASH_BUCKET_COUNT];
+};
 
-/* Adds the notes of a run, and empties it. Runs must come in order. `stream_time_ms` is the greatest event
+enum {
+    /* A note is the key's hash, one byte for the length of the rest, and the rest. */
+    DEDUP_NOTE_HEAD_BYTES = sizeof(struct hash) + 1,
+    DEDUP_NOTE_BYTES_MAX = DEDUP_NOTE_HEAD_BYTES + 5 * PUT_INTEGER_MAX + PUT_DECIMAL_MAX
+};
+
+ALWAYS_INLINE void dedup_note(struct dedup_run *run, const struct dedup *rule, const struct dedup_note *note)
+{
+    char *head = buffer_reserve(&run->notes, DEDUP_NOTE_BYTES_MAX);
+    char *rest = head + DEDUP_NOTE_HEAD_BYTES;
+    char *end = put_decimal(put_unsigned(rest, note->index << 1 | note->filtered), *note->version);
+    end = rule->within_ms > 0 ? put_signed(end, note->stream_time_ms) : end;
+    if (note->stamp != NULL) {
+        end = put_unsigned(end, (uint64_t)note->operation << 1 | note->stamp->is_unique);
+        end = put_unsigned(put_signed(end, note->stamp->time_ms), note->stamp->identity);
+    }
+    memcpy(head, &note->key.low, sizeof note->key.low);
+    rest[-1] = (char)(end - rest);
+    memcpy(head + sizeof note->key.low, &note->key.high, sizeof note->key.high);
+    pack_end(&run->notes, end);
+}
+
+/* After its last note, on the same thread. */
+void dedup_run_sort(struct dedup_run *run);
+void dedup_run_release(struct dedup_run *run);
+
+/* Adds the notes of a sorted run. Runs must come in order. `stream_time_ms` is the greatest event
  * time of the runs before. */
-MUST_USE bool dedup_add_run(struct hash_buckets *occurrences, struct hash_buckets_run *run,
+MUST_USE bool dedup_add_run(struct hash_buckets *occurrences, const struct dedup_run *run,
                             int64_t first_ordinal, int64_t stream_time_ms, struct error *error);
 
 #define REPLACEMENT_ORDINAL_MAX ((UINT64_C(1) << 63) - 1)

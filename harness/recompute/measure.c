@@ -8,6 +8,30 @@ enum {
     CENT_PLACES = 2
 };
 
+bool total_merge(struct total *total, enum measure_kind kind, const struct total *other)
+{
+    if (other->count == 0) {
+        return true;
+    }
+    bool is_first = total->count == 0;
+    total->count += other->count;
+    if (kind == MEASURE_SUM || kind == MEASURE_AVG) {
+        return decimal_add(total->value, other->value, &total->value) ||
+               decimal_add_rounding(total->value, other->value, &total->value);
+    }
+    if (is_first || (kind == MEASURE_MIN && decimal_compare(other->value, total->value) < 0) ||
+        (kind == MEASURE_MAX && decimal_compare(other->value, total->value) > 0)) {
+        total->value = other->value;
+    }
+    return true;
+}
+
+bool measure_refuse_overflow(const struct metric *metric, const struct measure *measure, struct error *error)
+{
+    return error_set(error, "overflow: %s of %s needs more than %d exact digits", measure->name, metric->name,
+                     DECIMAL_DIGITS_MAX);
+}
+
 struct decimal total_figure(const struct total *total, enum measure_kind kind)
 {
     if (measure_is_count(kind)) {

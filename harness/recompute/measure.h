@@ -10,23 +10,32 @@ struct total {
     int64_t count;
 };
 
+/* As total_add, but adds all the values that another total has taken. Not for a distinct count. */
+MUST_USE bool total_merge(struct total *total, enum measure_kind kind, const struct total *other);
+
 /* Skips a null. For a distinct count, the caller adds each value once. False on overflow. */
-MUST_USE static inline bool total_add(struct total *total, enum measure_kind kind, struct decimal value)
+MUST_USE ALWAYS_INLINE bool total_add(struct total *total, enum measure_kind kind, struct decimal value)
 {
     if (decimal_is_null(value)) {
         return true;
     }
-    if (kind == MEASURE_SUM || kind == MEASURE_AVG) {
+    if (total->count > 0 && (kind == MEASURE_COUNT || kind == MEASURE_COUNT_DISTINCT)) {
         total->count++;
-        return decimal_add(total->value, value, &total->value) ||
-               decimal_add_rounding(total->value, value, &total->value);
+        return true;
     }
-    if (total->count++ == 0 || (kind == MEASURE_MIN && decimal_compare(value, total->value) < 0) ||
-        (kind == MEASURE_MAX && decimal_compare(value, total->value) > 0)) {
-        total->value = value;
+    if (total->count == 0 || value.scale != total->value.scale || value.units != (int64_t)value.units ||
+        total->value.units != (int64_t)total->value.units) {
+        return total_merge(total, kind, &(struct total){{value.units, value.scale}, 1});
     }
+    total->count++;
+    total->value.units = kind == MEASURE_MIN   ? LESSER(total->value.units, value.units)
+                         : kind == MEASURE_MAX ? GREATER(total->value.units, value.units)
+                                               : total->value.units + value.units;
     return true;
 }
+
+/* Says that the measure needs too many digits. Always false. */
+bool measure_refuse_overflow(const struct metric *metric, const struct measure *measure, struct error *error);
 
 /* The measure's figure, as in SQL: over no values a count is 0 and the rest are null. */
 struct decimal total_figure(const struct total *total, enum measure_kind kind);

@@ -2,6 +2,8 @@
  *
  *     if they fit in memory:  entries -> one cell table -> a sorted run
  *     if not:                 entries -> buckets by hash -> a table and a run for each -> merged
+ *
+ * Where panes suit the metric, they come before each cell table, and may fill several.
  */
 #ifndef RECOMPUTE_SORTED_CELLS_H
 #define RECOMPUTE_SORTED_CELLS_H

@@ -10,17 +10,24 @@ enum {
     EXACT_SCALE_MAX = 9
 };
 
-/* Amounts have few digits, and for those a division is exact enough to prove the text, far sooner than
- * printf.
- */
-static bool write_short_real(struct buffer *out, double value, bool single)
+static double real_of(uint64_t bits, bool single)
 {
+    float narrow = 0;
+    double value = 0;
+    memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
+    memcpy(&value, &bits, sizeof value);
+    return single ? narrow : value;
+}
+
+/* For so few digits a division is exact enough to prove them, far sooner than printf. */
+bool binary_number_read_short_real(uint64_t bits, bool single, int64_t *units, int *scale)
+{
+    double value = real_of(bits, single);
     double power = 1;
-    for (int scale = 0; scale <= EXACT_SCALE_MAX && fabs(value) * power < (single ? 1e6 : 1e15); scale++) {
-        int64_t units = (int64_t)(value * power + copysign(0.5, value));
-        double back = (double)units / power;
+    for (*scale = 0; *scale <= EXACT_SCALE_MAX && fabs(value) * power < (single ? 1e6 : 1e15); ++*scale) {
+        *units = (int64_t)(value * power + copysign(0.5, value));
+        double back = (double)*units / power;
         if (single ? (float)back == (float)value : back == value) {
-            decimal_write(out, (struct decimal){units, scale});
             return true;
         }
         power *= 10;
@@ -28,23 +35,36 @@ static bool write_short_real(struct buffer *out, double value, bool single)
     return false;
 }
 
+bool binary_number_read_short_integer(struct span bytes, int64_t *out)
+{
+    if (bytes.length == 0 || bytes.length > sizeof *out) {
+        return false;
+    }
+    uint64_t bits = (bytes.data[0] & 0x80) != 0 ? UINT64_MAX : 0;
+    for (size_t i = 0; i < bytes.length; i++) {
+        bits = bits << 8 | (unsigned char)bytes.data[i];
+    }
+    *out = (int64_t)bits;
+    return true;
+}
+
 enum value_kind binary_number_write_real(struct buffer *out, uint64_t bits, bool single)
 {
-    float narrow = 0;
-    double value = 0;
-    memcpy(&narrow, &(uint32_t){(uint32_t)bits}, sizeof narrow);
-    memcpy(&value, &bits, sizeof value);
-    value = single ? narrow : value;
+    double value = real_of(bits, single);
+    int64_t units = 0;
+    int scale = 0;
     if (!isfinite(value)) {
         buffer_add_text(out, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
         return VALUE_STRING;
     }
-    if (!write_short_real(out, value, single)) {
+    if (binary_number_read_short_real(bits, single, &units, &scale)) {
+        decimal_write(out, (struct decimal){units, scale});
+    } else {
         char text[40];
         int digits = single ? 6 : 15;
         do {
             (void)snprintf(text, sizeof text, "%.*g", digits++, value);
-        } while (single ? strtof(text, NULL) != narrow : strtod(text, NULL) != value);
+        } while (single ? strtof(text, NULL) != (float)value : strtod(text, NULL) != value);
         buffer_add_text(out, text);
     }
     return VALUE_NUMBER;
@@ -88,14 +108,11 @@ bool binary_number_write_decimal(struct buffer *out, struct span bytes, int64_t 
         return false;
     }
     int places = scale >= 0 && scale <= PLAIN_SCALE_MAX ? (int)scale : 0;
-    if (bytes.length > sizeof(int64_t) || places > DECIMAL_DIGITS_MAX) {
-        write_long_decimal(out, bytes, places);
+    int64_t units = 0;
+    if (places <= DECIMAL_DIGITS_MAX && binary_number_read_short_integer(bytes, &units)) {
+        decimal_write(out, (struct decimal){units, places});
     } else {
-        uint64_t units = (bytes.data[0] & 0x80) != 0 ? UINT64_MAX : 0;
-        for (size_t i = 0; i < bytes.length; i++) {
-            units = units << 8 | (unsigned char)bytes.data[i];
-        }
-        decimal_write(out, (struct decimal){(int64_t)units, places});
+        write_long_decimal(out, bytes, places);
     }
     if (places != scale) {
         buffer_printf(out, "e%" PRId64, -scale);

@@ -45,6 +45,7 @@ struct field_reader {
     LIST(struct wanted_field) wanted;
     LIST(struct value) values;
     bool reads_key;
+    bool needs_picking; /* else the values of JSON are just the slots after the fixed ones */
     struct wire wire;
     bool has_schemas;
     const struct wire_format *format; /* of the last value */
@@ -115,6 +116,8 @@ size_t field_reader_add(struct field_reader *field_reader, const char *path)
             arena_span(&field_reader->value.query.arena, prefixed ? span_of(strchr(path, '.') + 1) : text);
     }
     wanted.request.type = FIELD_ANY;
+    field_reader->needs_picking |=
+        wanted.origin != FROM_VALUE || wanted.slot != FIXED_SLOTS + field_reader->wanted.count;
     LIST_PUSH(field_reader->wanted, wanted);
     LIST_PUSH(field_reader->values, (struct value){0});
     return field_reader->values.count - 1;
@@ -214,7 +217,7 @@ static bool is_in_value(const struct wanted_field *wanted)
 }
 
 /* Every record repeats its schema, so the paths are looked up only when that changes. */
-static void read_connect_decimals(struct field_reader *field_reader, struct json_part *part)
+static void read_connect_decimals(struct field_reader *field_reader, struct json_part *part, struct value *values)
 {
     bool is_known = span_equal(part->schema.text, buffer_span(&part->known_schema));
     if (!is_known) {
@@ -232,37 +235,33 @@ static void read_connect_decimals(struct field_reader *field_reader, struct json
                 connect_decimal_scale(&part->schema, wanted->path, &field_reader->scratch);
         }
         if (wanted->connect_scale != CONNECT_NO_DECIMAL) {
-            connect_read_decimal(&field_reader->values.items[i], wanted->connect_scale,
+            connect_read_decimal(&values[i], wanted->connect_scale,
                                  &field_reader->scratch);
         }
     }
 }
 
-static enum field_read read_json(struct field_reader *field_reader, const struct record *record,
+ALWAYS_INLINE enum field_read read_json(struct field_reader *field_reader, const struct record *record, struct value *values,
                                  const char **problem)
 {
     *problem = scan_part(&field_reader->value, record->value, &field_reader->scratch);
     if (field_reader->reads_key) {
         (void)scan_part(&field_reader->key, record->key, &field_reader->scratch);
     }
-    const struct wanted_field *wanted = field_reader->wanted.items;
-    const struct value *slots = field_reader->value.slots.items;
-    struct value *values = field_reader->values.items;
-    for (size_t i = 0, count = field_reader->wanted.count; i < count; i++) {
-        if (wanted[i].origin == FROM_VALUE) {
-            values[i] = slots[wanted[i].slot];
-        } else {
-            values[i] = pick(field_reader, &wanted[i], record);
-        }
+    size_t count = field_reader->wanted.count;
+    for (size_t i = 0; values == field_reader->values.items && i < count; i++) {
+        values[i] = pick(field_reader, &field_reader->wanted.items[i], record);
+    }
+    for (size_t i = 0; i < count; i++) {
         if (values[i].kind == VALUE_OBJECT) {
             (void)envelope_avro_union(&values[i], &field_reader->scratch);
         }
     }
     if (field_reader->value.schema.kind == VALUE_OBJECT) {
-        read_connect_decimals(field_reader, &field_reader->value);
+        read_connect_decimals(field_reader, &field_reader->value, values);
     }
     if (field_reader->key.schema.kind == VALUE_OBJECT) {
-        read_connect_decimals(field_reader, &field_reader->key);
+        read_connect_decimals(field_reader, &field_reader->key, values);
     }
     if ((record->marks & MARK_MISALIGNED) != 0) {
         *problem = "its cells do not line up with the header";
@@ -312,7 +311,7 @@ static enum field_read read_by_schema(struct field_reader *field_reader, const s
     enum field_read result = outcome == BODY_READ        ? FIELDS_READ
                              : outcome == BODY_MALFORMED ? FIELDS_MALFORMED
                              : outcome == BODY_FAILED    ? FIELDS_FAILED
-                                                         : read_json(field_reader, record, problem);
+                                                         : read_json(field_reader, record, field_reader->values.items, problem);
     if (outcome != BODY_IS_JSON) {
         field_reader->format = schema_reader_format(field_reader->value.schema_reader);
         field_reader->value.schema.kind = VALUE_ABSENT;
@@ -346,8 +345,11 @@ enum field_read field_reader_read(struct field_reader *field_reader, const struc
     bool may_have_schema =
         field_reader->has_schemas ||
         (record->value.length > 0 && record->value.data[0] == 0 && field_reader->wire.cache != NULL);
-    return may_have_schema ? read_by_schema(field_reader, record, problem)
-                           : read_json(field_reader, record, problem);
+    if (may_have_schema) {
+        return read_by_schema(field_reader, record, problem);
+    }
+    *values = field_reader->needs_picking ? *values : field_reader->value.slots.items + FIXED_SLOTS;
+    return read_json(field_reader, record, *values, problem);
 }
 
 enum error_kind field_reader_failure_kind(const struct field_reader *field_reader)

@@ -9,7 +9,41 @@
 struct field_request {
     enum field_type type;
     const struct time_format *format; /* of a timestamp */
+    /* Optional. A binary format may put a number or a time here, if it fits the type, and write no text. */
+    struct decimal *number;
 };
+
+#define VALUE_WITHOUT_TEXT ((struct value){VALUE_NUMBER})
+
+static inline bool value_is_without_text(const struct value *value)
+{
+    return value->text.data == NULL && value->kind == VALUE_NUMBER;
+}
+
+/* Each returns whether it gave the request its number. The value is then VALUE_WITHOUT_TEXT. */
+ALWAYS_INLINE bool field_request_give_time(const struct field_request *request, int64_t time_ms)
+{
+    if (request->number == NULL || request->type != FIELD_TIMESTAMP || time_ms < TIME_FIRST_MS ||
+        time_ms > TIME_LAST_MS) {
+        return false;
+    }
+    request->number->units = time_ms;
+    request->number->scale = 0;
+    return true;
+}
+
+ALWAYS_INLINE bool field_request_give_number(const struct field_request *request, int64_t units, int scale)
+{
+    if (request->number == NULL || (scale != 0 && request->type != FIELD_DECIMAL)) {
+        return false;
+    }
+    if (request->type == FIELD_TIMESTAMP) {
+        return request->format->style == TIME_EPOCH_MS && field_request_give_time(request, units);
+    }
+    request->number->units = units;
+    request->number->scale = scale;
+    return true;
+}
 
 struct field_slot {
     struct span path; /* empty for the whole key or value */

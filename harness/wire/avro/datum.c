@@ -74,24 +74,27 @@ bool avro_read_bytes(struct avro_cursor *in, struct span *out)
     return read_bytes(in, out);
 }
 
-static inline bool is_ascii(struct span text)
+ALWAYS_INLINE bool is_ascii(struct span text)
 {
-    uint64_t seen = 0;
-    size_t at = 0;
-    for (uint64_t word = 0; at + sizeof word <= text.length; at += sizeof word) {
-        memcpy(&word, text.data + at, sizeof word);
-        seen |= word;
-    }
-    for (; at < text.length; at++) {
-        seen |= (unsigned char)text.data[at];
+    uint64_t words[2];
+    (void)span_to_words(text, words);
+    uint64_t seen = words[0] | words[1];
+    for (size_t at = sizeof seen; at + sizeof seen < text.length; at += sizeof seen) {
+        memcpy(words, text.data + at, sizeof seen);
+        seen |= words[0];
     }
     return (seen & 0x8080808080808080U) == 0;
 }
 
-bool avro_read_string(struct avro_cursor *in, struct span *out)
+ALWAYS_INLINE bool read_string(struct avro_cursor *in, struct span *out)
 {
     return read_bytes(in, out) &&
            (is_ascii(*out) || text_is_utf8(*out) || avro_fail(in, "an Avro string is not UTF-8"));
+}
+
+bool avro_read_string(struct avro_cursor *in, struct span *out)
+{
+    return read_string(in, out);
 }
 
 bool avro_read_index(struct avro_cursor *in, const struct avro_type *type, size_t *index)
@@ -142,25 +145,9 @@ static bool enter(struct avro_cursor *in, const struct avro_type *type)
     return ++in->depth <= AVRO_DEPTH_MAX || avro_fail(in, "the Avro is nested past the limit of 100");
 }
 
-static bool skip_container(struct avro_cursor *in, const struct avro_type *type)
-{
-    bool ok = enter(in, type);
-    struct span key;
-    for (size_t i = 0; ok && type->kind == AVRO_RECORD && i < type->count; i++) {
-        ok = avro_skip(in, type->members[i].type);
-    }
-    for (int64_t count = 1; ok && type->kind != AVRO_RECORD && count > 0;) {
-        ok = avro_read_block(in, &count);
-        for (int64_t i = 0; ok && i < count; i++) {
-            ok = (type->kind == AVRO_ARRAY || avro_read_string(in, &key)) &&
-                 avro_skip(in, type->members[0].type);
-        }
-    }
-    in->depth--;
-    return ok;
-}
+static bool skip_container(struct avro_cursor *in, const struct avro_type *type);
 
-bool avro_skip(struct avro_cursor *in, const struct avro_type *type)
+ALWAYS_INLINE bool skip(struct avro_cursor *in, const struct avro_type *type)
 {
     struct span bytes;
     int64_t number = 0;
@@ -180,7 +167,7 @@ bool avro_skip(struct avro_cursor *in, const struct avro_type *type)
     case AVRO_BYTES:
         return read_bytes(in, &bytes);
     case AVRO_STRING:
-        return avro_read_string(in, &bytes);
+        return read_string(in, &bytes);
     case AVRO_ENUM:
         return avro_read_index(in, type, &index);
     case AVRO_FIXED:
@@ -192,22 +179,58 @@ bool avro_skip(struct avro_cursor *in, const struct avro_type *type)
     }
 }
 
+static bool skip_container(struct avro_cursor *in, const struct avro_type *type)
+{
+    bool ok = enter(in, type);
+    struct span key;
+    for (size_t i = 0; ok && type->kind == AVRO_RECORD && i < type->count; i++) {
+        ok = skip(in, type->members[i].type);
+    }
+    for (int64_t count = 1; ok && type->kind != AVRO_RECORD && count > 0;) {
+        ok = avro_read_block(in, &count);
+        for (int64_t i = 0; ok && i < count; i++) {
+            ok = (type->kind == AVRO_ARRAY || avro_read_string(in, &key)) &&
+                 avro_skip(in, type->members[0].type);
+        }
+    }
+    in->depth--;
+    return ok;
+}
+
+bool avro_skip(struct avro_cursor *in, const struct avro_type *type)
+{
+    return skip(in, type);
+}
+
+static inline bool give_integer(const struct avro_type *type, const struct field_request *request, int64_t number)
+{
+    if (!avro_type_is_time(type) || request->type != FIELD_TIMESTAMP) {
+        return field_request_give_number(request, number, 0);
+    }
+    int64_t per_ms = avro_units_per_ms(type);
+    return type->logical == AVRO_TIMESTAMP && number >= 0 &&
+           field_request_give_time(request, per_ms == 1 ? number : number / per_ms);
+}
+
 /* Appends to `text` unless the value's text is in the datum or the schema. Requires a scalar type. */
-static inline bool read_scalar(struct avro_cursor *in, const struct avro_type *type,
-                               struct field_request request, struct value *out, struct buffer *text)
+ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *type,
+                               const struct field_request *request, struct value *out, struct buffer *text)
 {
     struct span bytes = {0};
     int64_t number = 0;
     size_t index = 0;
+    int scale = 0;
+    uint64_t bits = 0;
     enum value_kind kind = VALUE_NUMBER;
+    *out = VALUE_WITHOUT_TEXT;
     text->length = 0;
     switch (type->kind) {
     case AVRO_NULL:
         *out = (struct value){VALUE_NULL, span_of("null")};
         return true;
     case AVRO_STRING:
-        *out = (struct value){VALUE_STRING};
-        return avro_read_string(in, &out->text);
+        out->kind = VALUE_STRING;
+        return read_string(in, &out->text);
     case AVRO_BOOLEAN:
         if (!read_boolean_byte(in, &bytes)) {
             return false;
@@ -225,19 +248,30 @@ static inline bool read_scalar(struct avro_cursor *in, const struct avro_type *t
         if (!read_integer_of(in, type, &number)) {
             return false;
         }
-        kind = avro_text_of_integer(text, type, number, request);
+        if (give_integer(type, request, number)) {
+            return true;
+        }
+        kind = avro_text_of_integer(text, type, number, *request);
         break;
     case AVRO_FLOAT:
     case AVRO_DOUBLE:
         if (!take(in, type->kind == AVRO_FLOAT ? sizeof(float) : sizeof(double), &bytes)) {
             return false;
         }
-        memcpy(&number, bytes.data, bytes.length);
-        kind = binary_number_write_real(text, le64toh((uint64_t)number), type->kind == AVRO_FLOAT);
+        memcpy(&bits, bytes.data, bytes.length);
+        if (request->number != NULL && binary_number_read_short_real(le64toh(bits), type->kind == AVRO_FLOAT, &number, &scale) &&
+            field_request_give_number(request, number, scale)) {
+            return true;
+        }
+        kind = binary_number_write_real(text, le64toh(bits), type->kind == AVRO_FLOAT);
         break;
     default:
         if (!(type->kind == AVRO_FIXED ? take(in, type->size, &bytes) : read_bytes(in, &bytes))) {
             return false;
+        }
+        if (type->logical == AVRO_DECIMAL && type->scale >= 0 && type->scale <= DECIMAL_DIGITS_MAX &&
+            binary_number_read_short_integer(bytes, &number) && field_request_give_number(request, number, type->scale)) {
+            return true;
         }
         kind = avro_text_of_bytes(text, type, bytes);
     }
@@ -286,7 +320,7 @@ static bool write_json(struct avro_cursor *in, const struct avro_type *type, str
         return false;
     }
     if (!is_container(type)) {
-        if (!read_scalar(in, type, (struct field_request){FIELD_ANY}, &value, scratch)) {
+        if (!read_scalar(in, type, &(struct field_request){FIELD_ANY}, &value, scratch)) {
             return false;
         }
         json_write_value(out, &value);
@@ -310,7 +344,7 @@ static bool write_json(struct avro_cursor *in, const struct avro_type *type, str
     return ok;
 }
 
-bool avro_read_value(struct avro_cursor *in, const struct avro_type *type, struct field_request request,
+bool avro_read_value(struct avro_cursor *in, const struct avro_type *type, const struct field_request *request,
                      struct value *out, struct buffer *text)
 {
     if (!take_branch(in, &type)) {

@@ -192,7 +192,7 @@ static inline bool run(struct avro_cursor *in, const struct avro_step *step)
         return step->inner == NULL ? avro_skip(in, step->type) : run_inside(in, step);
     }
     const unsigned char *start = in->at;
-    if (!avro_read_value(in, step->type, slot->request, slot->value, &slot->text)) {
+    if (!avro_read_value(in, step->type, &slot->request, slot->value, &slot->text)) {
         return false;
     }
     slot->type = step->type;

@@ -20,7 +20,7 @@ static void rewrite_scalar(struct avro_redactor *redactor, const struct avro_typ
     const struct redaction_hooks *hooks = redactor->hooks;
     const char *start = (const char *)redactor->in.at;
     struct value value = {0};
-    (void)avro_read_value(&redactor->in, type, (struct field_request){FIELD_ANY}, &value, &redactor->text);
+    (void)avro_read_value(&redactor->in, type, &(struct field_request){FIELD_ANY}, &value, &redactor->text);
     bool is_time = avro_type_is_time(type);
     bool stays = type->kind == AVRO_NULL || (is_time && keeps_time);
     struct value result = stays     ? value

@@ -45,6 +45,12 @@ ALWAYS_INLINE struct value scalar_value(const struct proto_field *field, const s
         return (struct value){VALUE_BOOLEAN, span_of(bits != 0 ? "true" : "false")};
     case PROTO_DOUBLE:
     case PROTO_FLOAT: {
+        int64_t units = 0;
+        int scale = 0;
+        if (output->request.number != NULL && binary_number_read_short_real(bits, field->type == PROTO_FLOAT, &units, &scale) &&
+            field_request_give_number(&output->request, units, scale)) {
+            return VALUE_WITHOUT_TEXT;
+        }
         enum value_kind kind = binary_number_write_real(text, bits, field->type == PROTO_FLOAT);
         return appended(kind, text, start);
     }
@@ -60,17 +66,24 @@ ALWAYS_INLINE struct value scalar_value(const struct proto_field *field, const s
     }
     if (number < 0 && !proto_type_facts[field->type].is_signed) {
         buffer_printf(text, "%" PRIu64, bits);
+    } else if (!is_symbol && field_request_give_number(&output->request, number, 0)) {
+        return VALUE_WITHOUT_TEXT;
     } else {
         buffer_add_integer(text, number);
     }
     return appended(is_symbol ? VALUE_STRING : VALUE_NUMBER, text, start);
 }
 
+static bool is_time(int64_t seconds, int64_t nanos)
+{
+    return seconds >= TIME_FIRST_MS / SECOND_MS && seconds <= TIME_LAST_MS / SECOND_MS && nanos >= 0 &&
+           nanos < NANOS_PER_SECOND;
+}
+
 static enum value_kind write_time(struct buffer *text, int64_t seconds, int64_t nanos,
                                   struct field_request request)
 {
-    if (seconds < TIME_FIRST_MS / SECOND_MS || seconds > TIME_LAST_MS / SECOND_MS || nanos < 0 ||
-        nanos >= NANOS_PER_SECOND) {
+    if (!is_time(seconds, nanos)) {
         buffer_printf(text, "%" PRId64 " s and %" PRId64 " ns (no valid Timestamp)", seconds, nanos);
         return VALUE_STRING;
     }
@@ -117,10 +130,15 @@ struct value proto_message_value(const struct proto_message *message, struct pro
     switch (message->meaning) {
     case PROTO_WRAPPER:
         return scalar_value(&message->fields[0], &cells[0], output);
-    case PROTO_TIMESTAMP:
-        kind = write_time(text, integer_in(&cells[0], PROTO_INT64), integer_in(&cells[1], PROTO_INT32),
-                          output->request);
+    case PROTO_TIMESTAMP: {
+        int64_t seconds = integer_in(&cells[0], PROTO_INT64);
+        int64_t nanos = integer_in(&cells[1], PROTO_INT32);
+        if (is_time(seconds, nanos) && field_request_give_time(&output->request, seconds * SECOND_MS + nanos / NANOS_PER_MS)) {
+            return VALUE_WITHOUT_TEXT;
+        }
+        kind = write_time(text, seconds, nanos, output->request);
         break;
+    }
     case PROTO_BINARY_DECIMAL:
         if (!binary_number_write_decimal(text, bytes.length > 0 ? bytes : (struct span){"", 1},
                                          integer_in(&cells[2], PROTO_INT32))) {
