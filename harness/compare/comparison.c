@@ -77,8 +77,8 @@ struct adding {
 static bool add_to_windows(struct cell_table *table, const struct cell_walk *walk, struct error *error)
 {
     for (size_t i = 0; i < walk->window_count; i++) {
-        if (!cell_table_add(table, cell_table_ensure(table, walk->windows[i], walk->entry->group), walk->entry,
-                            error)) {
+        if (!cell_table_add(table, cell_table_ensure(table, walk->windows[i], walk->entry->group),
+                            walk->entry, error)) {
             return false;
         }
     }
@@ -99,7 +99,8 @@ static bool add_entry(void *context, struct cell_walk *walk, struct error *error
     }
     timeline_add(&comparison->coverage->timeline, entry);
     for (size_t i = 0; (entry->marks & MARK_UNSETTLED) != 0 && i < walk->window_count; i++) {
-        comparison_ensure_cell(comparison, cell_table_ensure(&comparison->expected, walk->windows[i], entry->group))
+        comparison_ensure_cell(comparison,
+                               cell_table_ensure(&comparison->expected, walk->windows[i], entry->group))
             ->unsettled = true;
     }
     if (!entry_counts(entry) || walk->window_count == 0) {
@@ -110,9 +111,11 @@ static bool add_entry(void *context, struct cell_walk *walk, struct error *error
                     walk->windows[walk->window_count - 1].end_ms);
     }
     struct cell_table *panes = adding->panes;
-    return panes == NULL ? add_to_windows(&comparison->expected, walk, error)
-                         : cell_table_add(panes, cell_table_ensure(panes, window_finder_pane(&walk->finder), entry->group),
-                                          entry, error);
+    return panes == NULL
+               ? add_to_windows(&comparison->expected, walk, error)
+               : cell_table_add(panes,
+                                cell_table_ensure(panes, window_finder_pane(&walk->finder), entry->group),
+                                entry, error);
 }
 
 static bool set_cell(void *context, const struct cell *cell, const struct total *totals, struct error *error)
@@ -127,8 +130,9 @@ static bool add_entries(struct comparison *comparison, struct error *error)
     struct cell_table panes;
     cell_table_init(&panes, comparison->analysis->ledger, comparison->metric_index);
     struct adding adding = {comparison, panes_suit(comparison->metric) ? &panes : NULL};
-    bool ok = cell_walk_run(&(struct cell_walk){comparison, add_entry, &adding, &comparison->watermark}, error) &&
-              panes_merge(&panes, set_cell, &comparison->expected, error);
+    bool ok =
+        cell_walk_run(&(struct cell_walk){comparison, add_entry, &adding, &comparison->watermark}, error) &&
+        panes_merge(&panes, set_cell, &comparison->expected, error);
     cell_table_free(&panes);
     if (comparison->expected.cells.count > 0) {
         (void)comparison_ensure_cell(comparison, (uint32_t)comparison->expected.cells.count - 1);

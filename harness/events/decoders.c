@@ -14,8 +14,7 @@ bool event_decoders_add(struct event_decoders *decoders, size_t input, struct er
 bool event_decoders_open(struct event_decoders *decoders, struct error *error)
 {
     for (size_t i = 0; i < decoders->contract->input_count; i++) {
-        if (decoders->items[i] == NULL &&
-            !event_decoders_add(decoders, i, error)) {
+        if (decoders->items[i] == NULL && !event_decoders_add(decoders, i, error)) {
             return false;
         }
     }

@@ -21,8 +21,7 @@ MUST_USE static inline bool event_decoders_decode(struct event_decoders *decoder
                                                   struct error *error)
 {
     struct event_decoder **decoder = &decoders->items[record->input];
-    return (*decoder != NULL ||
-            event_decoders_add(decoders, record->input, error)) &&
+    return (*decoder != NULL || event_decoders_add(decoders, record->input, error)) &&
            event_decode(*decoder, record, event, error);
 }
 

@@ -25,8 +25,9 @@ bool event_decoder_new(struct event_decoder **out, const struct input *input, st
     *decoder = (struct event_decoder){
         input, field_reader_new(0), memory_new(input->field_count, sizeof *decoder->numbers),
         memory_new(input->lookup_count, sizeof *decoder->lookups), input->uses_kafka_time};
-    decoder->blank = (struct event){EVENT_ACCEPTED, TIME_NONE, NULL, decoder->numbers, NULL, FIELD_NONE,
-                                    decoder->field_reader, .input = input};
+    decoder->blank =
+        (struct event){EVENT_ACCEPTED,        TIME_NONE,     NULL, decoder->numbers, NULL, FIELD_NONE,
+                       decoder->field_reader, .input = input};
     struct arena arena = {0};
     for (size_t i = 0; i < input->field_count; i++) {
         const struct field *field = &input->fields[i];
@@ -54,9 +55,11 @@ void event_decoder_skip_texts(struct event_decoder *decoder)
     for (size_t i = 0; decoder->change_reader == NULL && i < decoder->input->field_count; i++) {
         const struct field *field = &decoder->input->fields[i];
         /* Other formats write less of a time than the record has. */
-        bool is_time = field->type == FIELD_TIMESTAMP && field->format.style != TIME_PATTERN && field->format.style != TIME_EPOCH_S;
+        bool is_time = field->type == FIELD_TIMESTAMP && field->format.style != TIME_PATTERN &&
+                       field->format.style != TIME_EPOCH_S;
         if (field->list_path == NULL && (is_time || field_is_numeric(field))) {
-            field_reader_expect(decoder->field_reader, i, (struct field_request){field->type, &field->format, &decoder->numbers[i]});
+            field_reader_expect(decoder->field_reader, i,
+                                (struct field_request){field->type, &field->format, &decoder->numbers[i]});
         }
     }
 }
@@ -145,8 +148,8 @@ static bool type_field(struct event_decoder *decoder, struct event *event, int i
                     : DECIMAL_INVALID;
     }
     if (typed == DECIMAL_TOO_LONG) {
-        return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits", field->path,
-                         SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
+        return error_set(error, "overflow: %s is %.*s, which is past the limit of %d exact digits",
+                         field->path, SPAN_SHORT(value->text), DECIMAL_DIGITS_MAX);
     }
     if ((index == input->id || index == input->time) && value_is_null(value)) {
         blame(event, index, "is missing");
@@ -157,7 +160,8 @@ static bool type_field(struct event_decoder *decoder, struct event *event, int i
 }
 
 /* As type_field, for a scalar that plainly has its field's type. False for any other value. */
-ALWAYS_INLINE bool type_usual_field(const struct field *field, const struct value *value, struct decimal *number)
+ALWAYS_INLINE bool type_usual_field(const struct field *field, const struct value *value,
+                                    struct decimal *number)
 {
     if (!value_is_scalar(value) || field->lookup >= 0 || field->list_path != NULL) {
         return false;

@@ -115,7 +115,8 @@ bool cell_table_add(struct cell_table *table, uint32_t cell, const struct ledger
     const struct metric *metric = table->metric;
     table->cells.items[cell].events++;
     for (size_t i = 0; i < metric->measure_count; i++) {
-        if (!add_value(table, &metric->measures[i], cell * metric->measure_count + i, entry->values[i], error)) {
+        if (!add_value(table, &metric->measures[i], cell * metric->measure_count + i, entry->values[i],
+                       error)) {
             return false;
         }
     }

@@ -60,8 +60,9 @@ MUST_USE bool cell_table_add(struct cell_table *table, uint32_t cell, const stru
                              struct error *error);
 
 /* The same for some entries of a batch, each to its own cell. */
-MUST_USE bool cell_table_add_rows(struct cell_table *table, const struct ledger_batch *batch, const uint32_t *rows,
-                                  const uint32_t *cells, size_t count, struct error *error);
+MUST_USE bool cell_table_add_rows(struct cell_table *table, const struct ledger_batch *batch,
+                                  const uint32_t *rows, const uint32_t *cells, size_t count,
+                                  struct error *error);
 
 /* Gives the cell, which has taken no entry, its count of events and these totals. Returns its index. */
 uint32_t cell_table_set(struct cell_table *table, const struct cell *cell, const struct total *totals);

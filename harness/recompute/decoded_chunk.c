@@ -21,7 +21,7 @@ struct metric_plan {
     struct int_column *columns;
     const struct metric_plan *group_owner;
     struct known_group *known_groups; /* if it is its own owner */
-    uint32_t group; /* of the event at hand */
+    uint32_t group;                   /* of the event at hand */
 };
 
 struct chunk_decoder {
@@ -71,7 +71,8 @@ struct chunk_decoder *chunk_decoder_new(const struct decode_options *options)
         }
         struct metric_plan *plan = &decoder->plans[decoder->plan_count++];
         plan->group_owner = owner;
-        plan->known_groups = owner == plan ? memory_new(1 << KNOWN_GROUP_BITS, sizeof *plan->known_groups) : NULL;
+        plan->known_groups =
+            owner == plan ? memory_new(1 << KNOWN_GROUP_BITS, sizeof *plan->known_groups) : NULL;
     }
     return decoder;
 }
@@ -124,9 +125,11 @@ ALWAYS_INLINE struct hash hash_key(struct chunk_decoder *decoder, const struct e
     return hash_of(fields->count > 1 ? key : unpack_span(&packed));
 }
 
-static uint32_t add_group(struct chunk_decoder *decoder, const struct metric_plan *plan, const struct event *event)
+static uint32_t add_group(struct chunk_decoder *decoder, const struct metric_plan *plan,
+                          const struct event *event)
 {
-    return interner_add(&decoder->decoded->groups[plan->index], key_of(decoder, event, &plan->metric->group_by));
+    return interner_add(&decoder->decoded->groups[plan->index],
+                        key_of(decoder, event, &plan->metric->group_by));
 }
 
 ALWAYS_INLINE uint32_t number_group(struct chunk_decoder *decoder, const struct metric_plan *plan,

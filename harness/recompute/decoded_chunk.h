@@ -27,7 +27,7 @@ struct unusual_record {
 struct chunk_input {
     struct dedup_run occurrences;
     struct dedup_run by_kafka_key; /* the same under upsert, in case the keys do not spell the IDs */
-    uint64_t last_table;                  /* a hash */
+    uint64_t last_table;           /* a hash */
     int64_t records;
     int64_t usual;               /* those that the record problems need not look at */
     int64_t present[FIELDS_MAX]; /* the same, counted by the fields that they have */

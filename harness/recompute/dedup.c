@@ -10,7 +10,8 @@
 
 enum {
     BITS_PER_OCCURRENCE = 32,
-    /* Most notes are shorter, and are copied as this many bytes, so each bucket of a run has as many to spare. */
+    /* Most notes are shorter, and are copied as this many bytes, so each bucket of a run has as many to
+     * spare. */
     USUAL_NOTE_BYTES = 32
 };
 
@@ -56,7 +57,8 @@ void dedup_run_sort(struct dedup_run *run)
         run->counts[note_bucket(note)]++;
     }
     char *places[HASH_BUCKET_COUNT];
-    places[0] = buffer_reserve(&run->sorted, run->notes.length + (size_t)HASH_BUCKET_COUNT * USUAL_NOTE_BYTES);
+    places[0] =
+        buffer_reserve(&run->sorted, run->notes.length + (size_t)HASH_BUCKET_COUNT * USUAL_NOTE_BYTES);
     for (size_t i = 1; i < HASH_BUCKET_COUNT; i++) {
         places[i] = places[i - 1] + run->bytes[i - 1] + USUAL_NOTE_BYTES;
     }
@@ -139,8 +141,7 @@ static bool read_bucket(const struct dedup_job *job, struct bucket_task *task, b
         int64_t first_ordinal = unpack_signed(&reader.in);
         int64_t stream_time_ms = unpack_signed(&reader.in);
         struct span notes = unpack_span(&reader.in);
-        for (const char *note = notes.data; note < notes.data + notes.length;
-             note += note_length(note)) {
+        for (const char *note = notes.data; note < notes.data + notes.length; note += note_length(note)) {
             struct hash key;
             memcpy(&key, note, sizeof key);
             struct bitmap_word *word = &task->bitmap.items[(uint128)key.high * task->bitmap.count >> 64];

@@ -1,7 +1,7 @@
-/* A window's panes are a range that only moves forwards. Nothing is subtracted as it moves, since a least or a
- * greatest value cannot be. The range is kept in two parts: for each pane of the earlier part, the totals from
- * it to the end of that part; and one set of totals for the whole later part. Once the earlier part is used
- * up, the later takes its place. */
+/* A window's panes are a range that only moves forwards. Nothing is subtracted as it moves, since a least or
+ * a greatest value cannot be. The range is kept in two parts: for each pane of the earlier part, the totals
+ * from it to the end of that part; and one set of totals for the whole later part. Once the earlier part is
+ * used up, the later takes its place. */
 #include "recompute/panes.h"
 
 #include "base/clock.h"
@@ -14,7 +14,7 @@ struct run_of_panes {
 struct pane_slider {
     struct cell_table *panes;
     size_t width;
-    const uint32_t *order; /* of the panes, by group and then time */
+    const uint32_t *order;     /* of the panes, by group and then time */
     size_t begin, middle, end; /* in that order: the earlier part, and the later */
     /* From the last pane of the earlier part backwards. */
     LIST(int64_t) suffix_events;

@@ -89,7 +89,8 @@ static bool write_run(struct sorted_cells *sorted, struct error *error)
 static size_t bucket_of(const struct sorted_cells *sorted, struct window window, uint32_t group)
 {
     const struct grid *grid = &sorted->table.metric->grid;
-    int64_t stretch_ms = grid_overlap(grid) > 1 ? calendar_floor(window.start_ms, 2 * grid->size_ms) : window.start_ms;
+    int64_t stretch_ms =
+        grid_overlap(grid) > 1 ? calendar_floor(window.start_ms, 2 * grid->size_ms) : window.start_ms;
     return random_mix((uint64_t)stretch_ms + random_mix(group)) % HASH_BUCKET_COUNT;
 }
 
@@ -135,7 +136,8 @@ static bool add_batch(void *context, const struct ledger_batch *batch, struct er
     }
     for (size_t i = 0; i < count; i++) {
         window_finder_seek(&table->finder, times_ms[rows[i]]);
-        cells[i] = cell_table_ensure(table, window_finder_pane(&table->finder), ledger_batch_group(batch, rows[i]));
+        cells[i] =
+            cell_table_ensure(table, window_finder_pane(&table->finder), ledger_batch_group(batch, rows[i]));
     }
     return cell_table_add_rows(table, batch, rows, cells, count, error) && !has_too_many_cells(sorted);
 }
@@ -161,7 +163,8 @@ static bool add_to_buckets(void *context, const struct ledger_entry *entry, stru
     size_t earliest = bucket_of(sorted, finder->found.items[finder->found.count - 1], entry->group);
     struct window pane = window_finder_pane(finder);
     return write_row(sorted, &buckets[latest], pane, entry->group, entry->values, error) &&
-           (earliest == latest || write_row(sorted, &buckets[earliest], pane, entry->group, entry->values, error));
+           (earliest == latest ||
+            write_row(sorted, &buckets[earliest], pane, entry->group, entry->values, error));
 }
 
 static bool add_from_bucket(struct sorted_cells *sorted, struct window pane, const struct ledger_entry *entry,

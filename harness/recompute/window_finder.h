@@ -18,7 +18,7 @@ struct window_finder {
     /* Consecutive windows, latest first, with room on both sides. */
     struct window *known;
     size_t capacity, first, end;
-    bool ends_are_unordered; /* where the clocks go back, a later window may end earlier */
+    bool ends_are_unordered;    /* where the clocks go back, a later window may end earlier */
     LIST(struct window) picked; /* those found, if so */
 };
 

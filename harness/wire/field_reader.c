@@ -217,7 +217,8 @@ static bool is_in_value(const struct wanted_field *wanted)
 }
 
 /* Every record repeats its schema, so the paths are looked up only when that changes. */
-static void read_connect_decimals(struct field_reader *field_reader, struct json_part *part, struct value *values)
+static void read_connect_decimals(struct field_reader *field_reader, struct json_part *part,
+                                  struct value *values)
 {
     bool is_known = span_equal(part->schema.text, buffer_span(&part->known_schema));
     if (!is_known) {
@@ -235,14 +236,13 @@ static void read_connect_decimals(struct field_reader *field_reader, struct json
                 connect_decimal_scale(&part->schema, wanted->path, &field_reader->scratch);
         }
         if (wanted->connect_scale != CONNECT_NO_DECIMAL) {
-            connect_read_decimal(&values[i], wanted->connect_scale,
-                                 &field_reader->scratch);
+            connect_read_decimal(&values[i], wanted->connect_scale, &field_reader->scratch);
         }
     }
 }
 
-ALWAYS_INLINE enum field_read read_json(struct field_reader *field_reader, const struct record *record, struct value *values,
-                                 const char **problem)
+ALWAYS_INLINE enum field_read read_json(struct field_reader *field_reader, const struct record *record,
+                                        struct value *values, const char **problem)
 {
     *problem = scan_part(&field_reader->value, record->value, &field_reader->scratch);
     if (field_reader->reads_key) {
@@ -310,8 +310,9 @@ static enum field_read read_by_schema(struct field_reader *field_reader, const s
                            &field_reader->value.slots.items[ROOT_SLOT], problem, &field_reader->failure);
     enum field_read result = outcome == BODY_READ        ? FIELDS_READ
                              : outcome == BODY_MALFORMED ? FIELDS_MALFORMED
-                             : outcome == BODY_FAILED    ? FIELDS_FAILED
-                                                         : read_json(field_reader, record, field_reader->values.items, problem);
+                             : outcome == BODY_FAILED
+                                 ? FIELDS_FAILED
+                                 : read_json(field_reader, record, field_reader->values.items, problem);
     if (outcome != BODY_IS_JSON) {
         field_reader->format = schema_reader_format(field_reader->value.schema_reader);
         field_reader->value.schema.kind = VALUE_ABSENT;

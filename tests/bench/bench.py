@@ -8,15 +8,20 @@ from join_trial import join
 from memory_trial import memory
 from packet_commands_trial import packet_commands
 from partitions_trial import partitions
+from shape_trials import TRIALS as SHAPE_TRIALS
 from trials import TRIALS as CELL_TRIALS
 from trials import Bench
 
-TRIALS = CELL_TRIALS | {
-    "join": join,
-    "packet-commands": packet_commands,
-    "partitions": partitions,
-    "memory": memory,
-}
+TRIALS = (
+    CELL_TRIALS
+    | SHAPE_TRIALS
+    | {
+        "join": join,
+        "packet-commands": packet_commands,
+        "partitions": partitions,
+        "memory": memory,
+    }
+)
 
 
 def main() -> None:

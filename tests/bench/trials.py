@@ -10,7 +10,7 @@ import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from typing import Any
@@ -244,12 +244,22 @@ def live(bench: Bench) -> Iterator[Row]:
 
 def large(bench: Bench) -> Iterator[Row]:
     """Ten times the events, in the default --memory of 1GiB."""
-    events = workload.events_file(bench.folder, 10 * bench.count)
-    usual, tenfold = medians(bench.rounds, lambda: bench.batch(bench.events), lambda: bench.batch(events))
-    bench.duckdb(events)
+    larger = replace(bench, count=10 * bench.count)
+    pipeline = bench.write("files.yaml", {"contract": str(CONTRACT)})
+    bench.duckdb(bench.events)
+    rows = (bench.folder / "duckdb.csv").rename(bench.folder / "tenth.csv")
+    bench.duckdb(larger.events)
+    costs = medians(
+        bench.rounds,
+        lambda: bench.batch(bench.events),
+        lambda: bench.batch(larger.events),
+        lambda: bench.reconcile(pipeline, rows, set(), "--events", bench.events),
+        lambda: larger.reconcile(pipeline, bench.folder / "duckdb.csv", set(), "--events", larger.events),
+    )
     bench.require_equal_answers()
-    ratio = f"{tenfold.seconds / 10 / usual.seconds:.2f} × the time for an event"
-    yield Row("`batch`, ten times the events", str(tenfold), f"a tenth of them: {usual}", ratio)
+    for command, (usual, tenfold) in (("batch", costs[:2]), ("reconcile", costs[2:])):
+        ratio = f"{tenfold.seconds / 10 / usual.seconds:.2f} × the time for an event"
+        yield Row(f"`{command}`, ten times the events", str(tenfold), f"a tenth of them: {usual}", ratio)
 
 
 TRIALS = {trial.__name__: trial for trial in (files, avro, protobuf, drills, send, live, large)}

@@ -63,6 +63,31 @@ def events_file(folder: Path, count: int) -> Path:
     return path
 
 
+# Each line has its members in an order of its own, a nested object with a list, and escapes in a string that
+# is read (\u002d is a hyphen) and in one that is not.
+VARIED = r"""
+copy (
+  select '{{' || list_aggregate(
+    list_transform(list_sort(list_transform(members, lambda m: (hash(m, line), m))), lambda m: m[2]),
+    'string_agg', ',') || '}}'
+  from (
+    select line, string_split(replace(trim(line, '{{}}'), '"s-', '"s\u002d'), ',') || [
+      '"till":{{"number":' || hash(line) % 12 || ',"staff":{{"shift":"late","roles":["cashier","lead"]}}}}',
+      '"note":"said \"thanks\"\ncaf\u00e9 ' || hash(line, 1) % 1000 || '"'] as members
+    from read_csv('{source}', columns = {{line: 'varchar'}}, header = false, quote = '', delim = '\t'))
+) to '{path}' (format csv, header false, quote '', delimiter '\t')
+"""
+
+
+def varied_file(events: Path) -> Path:
+    path = events.with_suffix(".varied.jsonl")
+    if not path.exists():
+        draft = path.with_suffix(".new")
+        duckdb.execute("set enable_progress_bar = false;" + VARIED.format(source=events, path=draft))
+        draft.rename(path)
+    return path
+
+
 def published_file(events: Path) -> tuple[Path, set[str]]:
     """A pipeline's results that lack one receipt in each of ten cells, and those receipts' IDs."""
     path = events.with_suffix(".published.csv")

@@ -77,6 +77,19 @@ def test_batch(paritydrill, encode, memory):
     assert [cell["values"]["cents"] for cell in cells] == [str(row["cents"]) for row in ROWS]
 
 
+def test_each_thread_reads_its_own_part_of_a_file(paritydrill):
+    paritydrill.write("pipeline.yaml", {"contract": "contract.yaml"})
+    paritydrill.write("events.jsonl", VISITS)
+    paritydrill.write("rows.jsonl", ROWS)
+    files = ("--events", "events.jsonl", "--results", "rows.jsonl", "--complete")
+    assert (
+        paritydrill.judge("reconcile", "pipeline.yaml", *files, *THREADS)
+        .expect(PASS)
+        .report["cells"]["compared"]
+        == 3
+    )
+
+
 def test_a_failure_on_one_thread_stops_the_others(paritydrill):
     events = as_lines([*VISITS[:5000], VISITS[0] | {"cents": 10**40}, *VISITS[5000:]])
     outcome = paritydrill("batch", "contract.yaml", "--events", "-", *THREADS, stdin=events).expect(USAGE)

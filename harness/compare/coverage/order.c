@@ -102,8 +102,9 @@ static bool count_far_late(void *context, struct cell_walk *walk, struct error *
         return true;
     }
     progress_add(&late->progress, entry->time_ms, coverage_step_ms(metric));
-    for (size_t i = walk->window_count; i-- > 0 && late->progress.reached_ms - walk->windows[i].end_ms - metric->grid.size_ms >=
-            lateness_limit_ms(&metric->lateness);) {
+    for (size_t i = walk->window_count;
+         i-- > 0 && late->progress.reached_ms - walk->windows[i].end_ms - metric->grid.size_ms >=
+                        lateness_limit_ms(&metric->lateness);) {
         late->by_cell[cell_walk_cell(walk, i)]++;
     }
     return true;
@@ -144,7 +145,9 @@ bool order_assess(enum order *order, const struct order_sample *sample, struct c
                       : comparison->expected.cells.items[cell].events > 0;
     }
     bool counts = false;
-    if (differs && comparison->side == SIDE_RESULTS && lateness_limit_ms(&comparison->metric->lateness) != INT64_MAX && !counts_far_late(&counts, comparison, error)) {
+    if (differs && comparison->side == SIDE_RESULTS &&
+        lateness_limit_ms(&comparison->metric->lateness) != INT64_MAX &&
+        !counts_far_late(&counts, comparison, error)) {
         return false;
     }
     *order = counts ? ORDER_OTHER : *order;

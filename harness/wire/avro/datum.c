@@ -202,7 +202,8 @@ bool avro_skip(struct avro_cursor *in, const struct avro_type *type)
     return skip(in, type);
 }
 
-static inline bool give_integer(const struct avro_type *type, const struct field_request *request, int64_t number)
+static inline bool give_integer(const struct avro_type *type, const struct field_request *request,
+                                int64_t number)
 {
     if (!avro_type_is_time(type) || request->type != FIELD_TIMESTAMP) {
         return field_request_give_number(request, number, 0);
@@ -259,7 +260,8 @@ ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *t
             return false;
         }
         memcpy(&bits, bytes.data, bytes.length);
-        if (request->number != NULL && binary_number_read_short_real(le64toh(bits), type->kind == AVRO_FLOAT, &number, &scale) &&
+        if (request->number != NULL &&
+            binary_number_read_short_real(le64toh(bits), type->kind == AVRO_FLOAT, &number, &scale) &&
             field_request_give_number(request, number, scale)) {
             return true;
         }
@@ -270,7 +272,8 @@ ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *t
             return false;
         }
         if (type->logical == AVRO_DECIMAL && type->scale >= 0 && type->scale <= DECIMAL_DIGITS_MAX &&
-            binary_number_read_short_integer(bytes, &number) && field_request_give_number(request, number, type->scale)) {
+            binary_number_read_short_integer(bytes, &number) &&
+            field_request_give_number(request, number, type->scale)) {
             return true;
         }
         kind = avro_text_of_bytes(text, type, bytes);
@@ -344,8 +347,8 @@ static bool write_json(struct avro_cursor *in, const struct avro_type *type, str
     return ok;
 }
 
-bool avro_read_value(struct avro_cursor *in, const struct avro_type *type, const struct field_request *request,
-                     struct value *out, struct buffer *text)
+bool avro_read_value(struct avro_cursor *in, const struct avro_type *type,
+                     const struct field_request *request, struct value *out, struct buffer *text)
 {
     if (!take_branch(in, &type)) {
         return false;

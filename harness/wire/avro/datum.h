@@ -47,8 +47,8 @@ bool avro_read_block(struct avro_cursor *in, int64_t *count);
 bool avro_skip(struct avro_cursor *in, const struct avro_type *type);
 
 /* The value points into the datum, the schema or `text`, which is emptied first. */
-bool avro_read_value(struct avro_cursor *in, const struct avro_type *type, const struct field_request *request,
-                     struct value *out, struct buffer *text);
+bool avro_read_value(struct avro_cursor *in, const struct avro_type *type,
+                     const struct field_request *request, struct value *out, struct buffer *text);
 
 /* Appends a whole datum as JSON. Returns NULL, or what is wrong with it. */
 const char *avro_to_json(struct buffer *out, const struct avro_type *type, struct span bytes);

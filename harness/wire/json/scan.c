@@ -249,7 +249,8 @@ static inline const struct json_step *find_step(const struct scanner *scanner, c
 {
     bool fold = (scanner->options & JSON_FOLD_CASE) != 0;
     for (; step != NULL; step = step->sibling) {
-        if (fold ? step->name.length == name.length && strncasecmp(step->name.data, name.data, name.length) == 0
+        if (fold ? step->name.length == name.length &&
+                       strncasecmp(step->name.data, name.data, name.length) == 0
                  : span_equal(step->name, name)) {
             break;
         }
@@ -297,8 +298,8 @@ static bool scan_and_draft(struct scanner *scanner, const struct json_step *step
     if (peek(scanner) == '{' && slot_plus_one == 0) {
         return scan_value(scanner, step, depth);
     }
-    LIST_PUSH(layouts->draft, (struct json_piece){span_between(scanner->drafted_to, scanner->at), .step = step,
-                                                  slot_plus_one, depth});
+    LIST_PUSH(layouts->draft, (struct json_piece){span_between(scanner->drafted_to, scanner->at),
+                                                  .step = step, slot_plus_one, depth});
     scanner->drafting = NULL;
     bool ok = scan_value(scanner, step, depth);
     scanner->drafting = layouts->draft.count < JSON_LAYOUT_VALUES_MAX ? layouts : NULL;
@@ -430,7 +431,8 @@ static const char *scan_whole(const struct json_query *query, struct scanner *sc
         return "text follows the JSON value";
     }
     if (scanner->drafting != NULL) {
-        LIST_PUSH(scanner->drafting->draft, (struct json_piece){span_between(scanner->drafted_to, scanner->end)});
+        LIST_PUSH(scanner->drafting->draft,
+                  (struct json_piece){span_between(scanner->drafted_to, scanner->end)});
         json_layouts_learn(scanner->drafting);
     }
     return NULL;

@@ -47,7 +47,8 @@ ALWAYS_INLINE struct value scalar_value(const struct proto_field *field, const s
     case PROTO_FLOAT: {
         int64_t units = 0;
         int scale = 0;
-        if (output->request.number != NULL && binary_number_read_short_real(bits, field->type == PROTO_FLOAT, &units, &scale) &&
+        if (output->request.number != NULL &&
+            binary_number_read_short_real(bits, field->type == PROTO_FLOAT, &units, &scale) &&
             field_request_give_number(&output->request, units, scale)) {
             return VALUE_WITHOUT_TEXT;
         }
@@ -133,7 +134,8 @@ struct value proto_message_value(const struct proto_message *message, struct pro
     case PROTO_TIMESTAMP: {
         int64_t seconds = integer_in(&cells[0], PROTO_INT64);
         int64_t nanos = integer_in(&cells[1], PROTO_INT32);
-        if (is_time(seconds, nanos) && field_request_give_time(&output->request, seconds * SECOND_MS + nanos / NANOS_PER_MS)) {
+        if (is_time(seconds, nanos) &&
+            field_request_give_time(&output->request, seconds * SECOND_MS + nanos / NANOS_PER_MS)) {
             return VALUE_WITHOUT_TEXT;
         }
         kind = write_time(text, seconds, nanos, output->request);
