@@ -4,14 +4,19 @@
 #include "recompute/measure.h"
 
 enum {
-    KNOWN_GROUP_BITS = 12
+    SHORT_GROUPS_MAX = 1024,
+    SHORT_GROUP_SLOT_BITS = 13
 };
 
-/* Most groups are one short string. It is looked up as two words, and packed only when it is not found. */
-struct known_group {
-    uint64_t words[2];
-    uint64_t stamp; /* the number of the chunk, above the length */
-    uint32_t group;
+/* Most groups are one short string. The first in a chunk are looked up as two words, and packed only once. */
+struct short_groups {
+    uint16_t slots[1 << SHORT_GROUP_SLOT_BITS]; /* a hash table of indexes, plus one */
+    struct short_group {
+        uint64_t words[2];
+        uint32_t length;
+        uint32_t group;
+    } items[SHORT_GROUPS_MAX];
+    uint16_t count;
 };
 
 /* A built-in metric's part in the decoding. */
@@ -20,8 +25,8 @@ struct metric_plan {
     size_t index;
     struct int_column *columns;
     const struct metric_plan *group_owner;
-    struct known_group *known_groups; /* if it is its own owner */
-    uint32_t group;                   /* of the event at hand */
+    struct short_groups *short_groups; /* if it is its own owner */
+    uint32_t group;                    /* of the event at hand */
 };
 
 struct chunk_decoder {
@@ -30,7 +35,6 @@ struct chunk_decoder {
     struct decoded_chunk *decoded;
     struct int_column columns[RECORD_COLUMN_COUNT];
     size_t row;
-    uint64_t chunk_stamp;
     struct metric_plan plans[METRICS_MAX];
     size_t plan_count;
     struct record_hasher hasher;
@@ -71,8 +75,7 @@ struct chunk_decoder *chunk_decoder_new(const struct decode_options *options)
         }
         struct metric_plan *plan = &decoder->plans[decoder->plan_count++];
         plan->group_owner = owner;
-        plan->known_groups =
-            owner == plan ? memory_new(1 << KNOWN_GROUP_BITS, sizeof *plan->known_groups) : NULL;
+        plan->short_groups = owner == plan ? memory_new(1, sizeof *plan->short_groups) : NULL;
     }
     return decoder;
 }
@@ -84,7 +87,7 @@ void chunk_decoder_free(struct chunk_decoder *decoder)
     }
     for (size_t i = 0; i < decoder->plan_count; i++) {
         free(decoder->plans[i].columns);
-        free(decoder->plans[i].known_groups);
+        free(decoder->plans[i].short_groups);
     }
     event_decoders_release(&decoder->decoders);
     record_hasher_release(&decoder->hasher);
@@ -117,12 +120,12 @@ ALWAYS_INLINE struct hash hash_key(struct chunk_decoder *decoder, const struct e
                                    const struct field_list *fields)
 {
     const struct value *string = lone_string(event, fields);
-    if (string != NULL) {
-        return hash_of(string->text);
+    struct span key = string != NULL ? string->text : key_of(decoder, event, fields);
+    if (string == NULL && fields->count == 1) {
+        struct unpacker packed = unpacker_of(key);
+        key = unpack_span(&packed);
     }
-    struct span key = key_of(decoder, event, fields);
-    struct unpacker packed = unpacker_of(key);
-    return hash_of(fields->count > 1 ? key : unpack_span(&packed));
+    return hash_of(key);
 }
 
 static uint32_t add_group(struct chunk_decoder *decoder, const struct metric_plan *plan,
@@ -141,13 +144,21 @@ ALWAYS_INLINE uint32_t number_group(struct chunk_decoder *decoder, const struct 
         return add_group(decoder, plan, event);
     }
     const uint64_t golden = UINT64_C(0x9e3779b97f4a7c15);
-    uint64_t hash = ((words[0] ^ words[0] >> 29) * golden + words[1]) * golden;
-    struct known_group *known = &plan->known_groups[hash >> (64 - KNOWN_GROUP_BITS)];
-    uint64_t stamp = decoder->chunk_stamp + string->text.length;
-    if (known->stamp != stamp || known->words[0] != words[0] || known->words[1] != words[1]) {
-        *known = (struct known_group){{words[0], words[1]}, stamp, add_group(decoder, plan, event)};
+    struct short_groups *known = plan->short_groups;
+    size_t at = ((words[0] ^ words[0] >> 29) * golden + words[1]) * golden >> (64 - SHORT_GROUP_SLOT_BITS);
+    for (; known->slots[at] != 0; at = (at + 1) % COUNT_OF(known->slots)) {
+        const struct short_group *item = &known->items[known->slots[at] - 1];
+        if (item->words[0] == words[0] && item->words[1] == words[1] && item->length == string->text.length) {
+            return item->group;
+        }
     }
-    return known->group;
+    uint32_t group = add_group(decoder, plan, event);
+    if (known->count < SHORT_GROUPS_MAX) {
+        known->items[known->count] =
+            (struct short_group){{words[0], words[1]}, (uint32_t)string->text.length, group};
+        known->slots[at] = ++known->count;
+    }
+    return group;
 }
 
 /* A distinct count needs only to tell values apart, and 126 bits of a hash fit a decimal. */
@@ -330,7 +341,6 @@ static void pack_columns(struct chunk_decoder *decoder)
 static void begin(struct chunk_decoder *decoder, struct decoded_chunk *decoded)
 {
     decoder->decoded = decoded;
-    decoder->chunk_stamp += 2 * SPAN_WORDS_BYTES;
     decoder->row = 0;
     record_hasher_flush(&decoder->hasher, &decoded->hashes);
     decoded->record_columns.length = decoded->hashes.count = decoded->unusual.count = 0;
@@ -338,6 +348,10 @@ static void begin(struct chunk_decoder *decoder, struct decoded_chunk *decoded)
     interner_empty(&decoded->keys);
     for (struct metric_plan *plan = decoder->plans; plan < decoder->plans + decoder->plan_count; plan++) {
         interner_empty(&decoded->groups[plan->index]);
+        if (plan->short_groups != NULL) {
+            memset(plan->short_groups->slots, 0, sizeof plan->short_groups->slots);
+            plan->short_groups->count = 0;
+        }
         decoded->metric_columns[plan->index].length = 0;
     }
     for (size_t i = 0; i < decoder->options.contract->input_count; i++) {

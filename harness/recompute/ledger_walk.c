@@ -133,11 +133,11 @@ static bool visit_entries(void *context, const struct ledger_batch *batch, struc
         entry->partition = (int32_t)columns[COLUMN_PARTITION].rows[row];
         entry->key = (uint32_t)columns[COLUMN_KEY].rows[row];
         entry->kafka_ms = columns[COLUMN_KAFKA_TIME].rows[row];
-        entry->passes = entry_head_class(head) == EVENT_ACCEPTED;
+        entry->passes = metric != NULL && !is_rowless ? batch->metric_columns[COLUMN_GROUP].rows[row] % 2 != 0
+                                                      : entry_head_class(head) == EVENT_ACCEPTED;
         if (metric != NULL && !is_rowless) {
             entry->time_ms = ledger_batch_times(batch, metric)[row];
             entry->group = ledger_batch_group(batch, row);
-            entry->passes = (batch->metric_columns[COLUMN_GROUP].rows[row] & 1) != 0;
             for (size_t i = 0; i < metric->measure_count; i++) {
                 entry->values[i] = ledger_batch_value(batch, i, row);
             }

@@ -28,9 +28,13 @@ MUST_USE ALWAYS_INLINE bool total_add(struct total *total, enum measure_kind kin
         return total_merge(total, kind, &(struct total){{value.units, value.scale}, 1});
     }
     total->count++;
-    total->value.units = kind == MEASURE_MIN   ? LESSER(total->value.units, value.units)
-                         : kind == MEASURE_MAX ? GREATER(total->value.units, value.units)
-                                               : total->value.units + value.units;
+    int64_t held = (int64_t)total->value.units;
+    int64_t given = (int64_t)value.units;
+    if (kind == MEASURE_SUM || kind == MEASURE_AVG) {
+        total->value.units = (int128)held + given;
+    } else if (kind == MEASURE_MIN ? given < held : given > held) {
+        total->value.units = given;
+    }
     return true;
 }
 

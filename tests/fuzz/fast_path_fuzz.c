@@ -11,6 +11,7 @@
 #include "events/event.h"
 #include "fuzz.h"
 #include "wire/avro/format.h"
+#include "wire/field_slot.h"
 #include "wire/protobuf/format.h"
 
 static const char CONTRACT[] =

@@ -4,10 +4,19 @@
 #include "compare/cell_walk.h"
 #include "explain/cause.h"
 
+/* A tile that has yet to list events of its cell. */
+struct waiting_tile {
+    struct window window;
+    struct tile_events *list;
+    int64_t wanted;
+    struct waiting_tile *next; /* of the same group, with a later window */
+};
+
 struct plotting {
     struct arrival_plot *arrivals;
-    bool lists_events;
-    LIST(int64_t) unnamed; /* ordinals, ascending */
+    struct waiting_tile **waiting; /* by group; NULL if no events are listed */
+    LIST(int64_t) unnamed;         /* ordinals, ascending */
+    int64_t slice;
 };
 
 static struct plotted_event arrival_of(const struct cell_record *record, const struct finding *finding)
@@ -133,28 +142,49 @@ static void offer(struct even_sample *sample, const struct plotted_event *arriva
     }
 }
 
+static struct waiting_tile **find_waiting_tiles(struct arrival_plot *arrivals)
+{
+    const struct heatmap *heatmap = arrivals->heatmap;
+    const struct cell_table *expected = &heatmap->comparison->expected;
+    struct waiting_tile **waiting =
+        (struct waiting_tile **)memory_new(interner_count(expected->groups), sizeof *waiting);
+    for (size_t i = heatmap->row_count * heatmap->column_count; i-- > 0;) {
+        const struct tile *tile = &heatmap->tiles[i];
+        if (tile->state == TILE_EMPTY || cell_at(heatmap->comparison, tile->cell).record_count > 0) {
+            continue;
+        }
+        const struct cell *cell = &expected->cells.items[tile->cell];
+        if (cell->events > 0) {
+            const struct waiting_tile first = {cell->window, &arrivals->tiles[i],
+                                               LESSER(cell->events, TILE_EVENTS_MAX), waiting[cell->group]};
+            waiting[cell->group] = arena_copy(&arrivals->arena, &first, 1, sizeof first);
+        }
+    }
+    return waiting;
+}
+
 static void list_entry(struct plotting *plotting, const struct cell_walk *walk, struct plotted_event arrival)
 {
     const struct ledger_entry *entry = walk->entry;
-    struct arrival_plot *arrivals = plotting->arrivals;
-    for (size_t i = 0; i < walk->window_count; i++) {
-
-        const struct tile *tile =
-            heatmap_tile_showing(arrivals->heatmap, walk->windows[i].start_ms, entry->group);
-        if (tile == NULL || cell_at(walk->comparison, tile->cell).record_count > 0) {
-            continue;
+    struct waiting_tile **link = &plotting->waiting[entry->group];
+    for (struct waiting_tile *tile = *link; tile != NULL && tile->window.start_ms <= entry->time_ms;
+         tile = *link) {
+        if (entry->time_ms < tile->window.end_ms) {
+            if (arrival.values == NULL) {
+                arrival.values = arena_copy(&plotting->arrivals->arena, entry->values,
+                                            walk->comparison->metric->measure_count, sizeof *entry->values);
+                LIST_PUSH(plotting->unnamed, entry->ordinal);
+            }
+            arrival.roles =
+                ROLE_COUNTED | lateness_roles(walk->comparison, walk->met.greatest_ms, tile->window.end_ms);
+            LIST_PUSH(tile->list->events, arrival);
+            tile->wanted--;
         }
-        struct tile_events *list = &arrivals->tiles[tile - arrivals->heatmap->tiles];
-        if (list->events.count >= TILE_EVENTS_MAX) {
-            continue;
+        if (tile->wanted == 0) {
+            *link = tile->next;
+        } else {
+            link = &tile->next;
         }
-        if (arrival.values == NULL) {
-            arrival.values = arena_copy(&arrivals->arena, entry->values,
-                                        walk->comparison->metric->measure_count, sizeof *entry->values);
-            LIST_PUSH(plotting->unnamed, entry->ordinal);
-        }
-        arrival.roles = ROLE_COUNTED | cell_walk_lateness(walk, i);
-        LIST_PUSH(list->events, arrival);
     }
 }
 
@@ -170,12 +200,15 @@ static bool visit(void *context, struct cell_walk *walk, struct error *error)
     }
     struct plotted_event arrival = {entry->ordinal, entry->time_ms, clock_ms, entry->partition};
     if (clock_ms != TIME_NONE) {
-        struct window *slice = &arrivals->watermarks[entry->ordinal / arrivals->slice_length];
+        while (entry->ordinal >= (plotting->slice + 1) * arrivals->slice_length) {
+            plotting->slice++;
+        }
+        struct window *slice = &arrivals->watermarks[plotting->slice];
         *slice = (struct window){LESSER(slice->start_ms, clock_ms), GREATER(slice->end_ms, clock_ms)};
     }
     arrival.roles = walk->window_count > 0 ? cell_walk_lateness(walk, walk->window_count - 1) : 0;
     offer(arrival.roles != 0 ? &arrivals->late : &arrivals->on_time, &arrival);
-    if (plotting->lists_events) {
+    if (plotting->waiting != NULL && plotting->waiting[entry->group] != NULL) {
         list_entry(plotting, walk, arrival);
     }
     return true;
@@ -186,7 +219,10 @@ bool arrival_plot_walk(struct arrival_plot *arrivals, bool lists_events, struct 
     const struct heatmap *heatmap = arrivals->heatmap;
     const struct comparison *comparison = heatmap->comparison;
     const struct analysis *analysis = comparison->analysis;
-    struct plotting plotting = {arrivals, lists_events && heatmap->windows.count > 0};
+    struct plotting plotting = {arrivals};
+    if (lists_events && heatmap->windows.count > 0 && comparison->metric->query == NULL) {
+        plotting.waiting = find_waiting_tiles(arrivals);
+    }
     struct text_list names = {0};
     bool ok = cell_walk_run(&(struct cell_walk){comparison, visit, &plotting}, error) &&
               analysis_name_events(analysis, &arrivals->arena, plotting.unnamed.items, plotting.unnamed.count,
@@ -200,7 +236,7 @@ bool arrival_plot_walk(struct arrival_plot *arrivals, bool lists_events, struct 
             event->name = found != NULL ? names.items[found - plotting.unnamed.items] : event->name;
         }
     }
-
+    free((void *)plotting.waiting);
     free(plotting.unnamed.items);
     return ok;
 }

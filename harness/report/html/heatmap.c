@@ -149,7 +149,8 @@ static struct tile *find_tile(const struct heatmap *heatmap, int64_t start_ms, u
                            heatmap_find_window(heatmap, start_ms) / heatmap->windows_per_column];
 }
 
-struct tile *heatmap_tile_showing(const struct heatmap *heatmap, int64_t start_ms, uint32_t group)
+/* The tile whose worst cell this is, or NULL. */
+static struct tile *find_tile_showing(const struct heatmap *heatmap, int64_t start_ms, uint32_t group)
 {
     if (heatmap->group_rows[group] >= heatmap->row_count) {
         return NULL;
@@ -199,8 +200,8 @@ static void fill_tiles(struct heatmap *heatmap, const uint8_t *states)
         uint32_t cell = heatmap_finding_cell(comparison, finding);
         struct tile *tile = cell == INTERNER_ABSENT
                                 ? NULL
-                                : heatmap_tile_showing(heatmap, finding->cell.window.start_ms,
-                                                       cell_at(comparison, cell).group_number);
+                                : find_tile_showing(heatmap, finding->cell.window.start_ms,
+                                                    cell_at(comparison, cell).group_number);
         if (tile != NULL && tile->finding_count < TILE_FINDINGS_MAX) {
             tile->findings[tile->finding_count++] = finding;
         }

@@ -58,9 +58,6 @@ static inline struct cell_view heatmap_cell(const struct heatmap *heatmap, uint3
 /* The index of the last window that begins at or before this time. Requires a window. */
 size_t heatmap_find_window(const struct heatmap *heatmap, int64_t start_ms);
 
-/* The tile whose worst cell this is, or NULL. */
-struct tile *heatmap_tile_showing(const struct heatmap *heatmap, int64_t start_ms, uint32_t group);
-
 /* The cell of the comparison that a finding is about, or INTERNER_ABSENT. */
 uint32_t heatmap_finding_cell(const struct comparison *comparison, const struct finding *finding);
 
