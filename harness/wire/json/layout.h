@@ -10,12 +10,11 @@
 
 #include "base/arena.h"
 #include "base/memory.h"
+#include "wire/json/step.h"
 
 enum {
     JSON_LAYOUT_VALUES_MAX = 1000
 };
-
-struct json_step;
 
 struct json_piece {
     struct span bytes;

@@ -7,7 +7,8 @@
  *                                        -> shop -> name, city
  *                                        -> "shop.name", "shop.city"     (a key may hold a dot, as in CSV)
  *
- * Of two equal keys the last wins. Only a string with escapes is copied, into the caller's scratch arena. */
+ * Of two equal keys the last wins. Only a string with escapes is copied, into the caller's scratch arena.
+ * A text that is laid out as an earlier one takes a shorter way: see wire/json/layout.h. */
 #ifndef WIRE_JSON_SCAN_H
 #define WIRE_JSON_SCAN_H
 
