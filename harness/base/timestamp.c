@@ -1,11 +1,11 @@
 #include "base/timestamp.h"
 
 #include <ctype.h>
-#include <endian.h>
 #include <strings.h>
 #include <time.h>
 
 #include "base/decimal.h"
+#include "base/usual_time.h"
 
 const char *const time_style_names[] = {"iso8601", "epoch_s", "epoch_ms", "epoch_us", "epoch_ns", NULL};
 
@@ -248,53 +248,12 @@ static bool parse_text(const struct time_format *format, struct span text, int64
     return true;
 }
 
-/* Eight bytes against a form in which 0 stands for any digit. Each byte of the result is its digit and the
- * next one as a number. */
-ALWAYS_INLINE uint64_t read_form(const char *at, const char *form, uint64_t digit_bytes, uint64_t *wrong)
-{
-    const uint64_t ones = UINT64_MAX / 255;
-    uint64_t word = 0;
-    uint64_t expected = 0;
-    memcpy(&word, at, sizeof word);
-    memcpy(&expected, form, sizeof expected);
-    word = le64toh(word ^ expected);
-    *wrong |= (word & ~digit_bytes) | ((word | (word + ones * 6)) & ones * 0xf0);
-    return word * 10 + (word >> 8);
-}
-
-static int pair_at(uint64_t pairs, int byte)
-{
-    return (int)(pairs >> 8 * byte & 0xff);
-}
-
-/* The two spellings that nearly all events have, read by position: 2026-03-01T10:00:00Z and ...00.123Z. */
-static bool parse_usual(struct span text, int64_t *time_ms)
-{
-    bool fraction = text.length == 24;
-    if (!fraction && text.length != 20) {
-        return false;
-    }
-    uint64_t wrong = 0;
-    uint64_t head = read_form(text.data, "0000-00-", 0x00ffff00ffffffff, &wrong);
-    uint64_t middle = read_form(text.data + 8, "00T00:00", 0xffff00ffff00ffff, &wrong);
-    uint64_t tail = fraction ? read_form(text.data + 16, ":00.000Z", 0x00ffffff00ffff00, &wrong)
-                             : read_form(text.data + 12, "0:00:00Z", 0x00ffff00ffff00ff, &wrong) >> 32;
-    struct civil civil = {.year = pair_at(head, 0) * 100 + pair_at(head, 2),
-                          .month = pair_at(head, 5),
-                          .day = pair_at(middle, 0),
-                          .hour = pair_at(middle, 3),
-                          .minute = pair_at(middle, 6),
-                          .second = pair_at(tail, 1),
-                          .millisecond = pair_at(tail, 4) * 10 + pair_at(tail, 6) / 10};
-    return wrong == 0 && calendar_join(&civil, time_ms);
-}
-
 bool timestamp_parse(const struct time_format *format, struct span text, int64_t *time_ms)
 {
     int64_t parsed_ms = 0;
     bool ok = timestamp_is_number(format)
                   ? parse_epoch(format->style, text, &parsed_ms)
-                  : (format->style != TIME_PATTERN && parse_usual(text, &parsed_ms)) ||
+                  : (format->style != TIME_PATTERN && usual_time_parse(&(struct usual_hour){0}, text, &parsed_ms)) ||
                         parse_text(format, text, &parsed_ms) ||
                         (format->style == TIME_AUTO && parse_epoch(TIME_EPOCH_MS, text, &parsed_ms));
     if (!ok || parsed_ms < TIME_FIRST_MS || parsed_ms > TIME_LAST_MS) {

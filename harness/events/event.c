@@ -64,6 +64,11 @@ void event_decoder_skip_texts(struct event_decoder *decoder)
     }
 }
 
+struct field_reader *event_decoder_field_reader(struct event_decoder *decoder)
+{
+    return decoder->field_reader;
+}
+
 void event_decoder_free(struct event_decoder *decoder)
 {
     if (decoder == NULL) {

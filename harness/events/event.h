@@ -44,6 +44,8 @@ void event_decoder_free(struct event_decoder *decoder);
  * is enough to filter, pack and add them, but not to show or encode the event. */
 void event_decoder_skip_texts(struct event_decoder *decoder);
 
+struct field_reader *event_decoder_field_reader(struct event_decoder *decoder);
+
 /* Fails only on what is no fault of the event: a format that we do not read, a number past 38 digits, a
  * schema registry that does not answer. */
 MUST_USE bool event_decode(struct event_decoder *decoder, const struct record *record, struct event *event,

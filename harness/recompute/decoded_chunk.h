@@ -15,6 +15,7 @@ struct decode_options {
     const struct contract *contract;
     bool numbers_keys;
     bool hashes_records;
+    bool goes_one_by_one; /* even where batches suit, to check that they give the same */
 };
 
 struct unusual_record {

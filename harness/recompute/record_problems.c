@@ -27,13 +27,6 @@ static const char *suggest_fix(struct record_problems *problems, const struct ev
                                                        : "string");
 }
 
-/* Seconds read as milliseconds parse well enough, but put today's events in January 1970. */
-static bool is_in_early_1970(const struct input *input, const struct event *event)
-{
-    return event->time_ms >= 0 && event->time_ms <= 100 * DAY_MS &&
-           timestamp_is_number(&input->fields[input->time].format);
-}
-
 static int find_null_in_dedup_key(const struct input *input, const struct event *event)
 {
     for (size_t i = 0; i < input->dedup.by.count; i++) {
@@ -46,7 +39,7 @@ static int find_null_in_dedup_key(const struct input *input, const struct event 
 
 bool record_problems_is_unusual(const struct input *input, const struct event *event)
 {
-    return event->class != EVENT_ACCEPTED || event->missed_lookups != 0 || is_in_early_1970(input, event) ||
+    return event->class != EVENT_ACCEPTED || event->missed_lookups != 0 || record_problems_doubts_unit(input, event->time_ms) ||
            find_null_in_dedup_key(input, event) != FIELD_NONE || change_summary_wants(event);
 }
 
@@ -95,7 +88,7 @@ static void check_accepted(struct record_problems *problems, const struct record
                            const struct event *event)
 {
     const struct input *input = problems->input;
-    if (is_in_early_1970(input, event)) {
+    if (record_problems_doubts_unit(input, event->time_ms)) {
         check_unit(problems, event);
     }
     for (size_t i = 0; i < COUNT_OF(problems->without_lookup_row) && event->missed_lookups >> i != 0; i++) {

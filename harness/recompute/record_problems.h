@@ -58,6 +58,12 @@ struct record_problems {
     struct arena arena;
 };
 
+/* Seconds read as milliseconds parse well enough, but put today's events in January 1970. */
+static inline bool record_problems_doubts_unit(const struct input *input, int64_t time_ms)
+{
+    return time_ms >= 0 && time_ms <= 100 * DAY_MS && timestamp_is_number(&input->fields[input->time].format);
+}
+
 /* Whether an event needs record_problems_add, which takes a sample of the others too. The rest are only
  * counted, by the fields that they have. */
 bool record_problems_is_unusual(const struct input *input, const struct event *event);

@@ -3,6 +3,7 @@
 #include "wire/connect.h"
 #include "wire/envelope.h"
 #include "wire/foreign_frame.h"
+#include "wire/json/layout_row.h"
 #include "wire/schema_reader.h"
 
 enum origin {
@@ -44,6 +45,7 @@ struct field_reader {
     struct json_part value, key;
     LIST(struct wanted_field) wanted;
     LIST(struct value) values;
+    struct field_column *columns; /* a spare one, those of the fixed slots, and those of the values */
     bool reads_key;
     bool needs_picking; /* else the values of JSON are just the slots after the fixed ones */
     struct wire wire;
@@ -89,6 +91,7 @@ void field_reader_free(struct field_reader *field_reader)
     free(field_reader->key.slots.items);
     free(field_reader->wanted.items);
     free(field_reader->values.items);
+    free(field_reader->columns);
     arena_free(&field_reader->scratch);
     free(field_reader);
 }
@@ -351,6 +354,34 @@ enum field_read field_reader_read(struct field_reader *field_reader, const struc
     }
     *values = field_reader->needs_picking ? *values : field_reader->value.slots.items + FIXED_SLOTS;
     return read_json(field_reader, record, *values, problem);
+}
+
+struct field_column *field_reader_make_columns(struct field_reader *field_reader)
+{
+    field_reader->columns = memory_new(1 + FIXED_SLOTS + field_reader->values.count, sizeof *field_reader->columns);
+    return field_reader->columns + 1 + FIXED_SLOTS;
+}
+
+void field_reader_clear_columns(struct field_reader *field_reader)
+{
+    for (size_t i = 1 + PAYLOAD_SLOT; i < 1 + FIXED_SLOTS + field_reader->values.count; i++) {
+        memset(field_reader->columns[i].kinds, 0, sizeof field_reader->columns[i].kinds);
+    }
+}
+
+bool field_reader_read_row(struct field_reader *field_reader, const struct record *record, const char *readable_end,
+                           size_t row)
+{
+    struct field_column *columns = field_reader->columns;
+    if (field_reader->needs_picking || record->value.length == 0 || (record->marks & MARK_MISALIGNED) != 0) {
+        return false;
+    }
+    if (field_reader->has_schemas || record->value.data[0] == 0) {
+        return field_reader->value.schema_reader != NULL && field_reader->wire.key.format == NULL &&
+               schema_reader_read_row(field_reader->value.schema_reader, record, columns + 1 + FIXED_SLOTS, row);
+    }
+    return json_read_row(&field_reader->value.query, record->value, readable_end, columns, row) &&
+           columns[1 + PAYLOAD_SLOT].kinds[row] == VALUE_ABSENT;
 }
 
 enum error_kind field_reader_failure_kind(const struct field_reader *field_reader)

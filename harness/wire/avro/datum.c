@@ -364,6 +364,23 @@ bool avro_read_value(struct avro_cursor *in, const struct avro_type *type,
     return ok;
 }
 
+bool avro_read_cell(struct avro_cursor *in, const struct avro_type *type, struct field_slot *slot, struct field_column *column,
+                    size_t row)
+{
+    struct value value;
+    if (!take_branch(in, &type) || is_container(type) || !read_scalar(in, type, &slot->request, &value, &slot->text) ||
+        (value.text.data != NULL && type->kind != AVRO_STRING && type->kind != AVRO_ENUM && type->kind > AVRO_BOOLEAN)) {
+        return false;
+    }
+    field_column_set(column, row, value.kind, value.text);
+    if (value_is_without_text(&value)) {
+        field_column_set_number(column, row, slot->request.number);
+    } else {
+        column->scales[row] = -1;
+    }
+    return true;
+}
+
 const char *avro_to_json(struct buffer *out, const struct avro_type *type, struct span bytes)
 {
     struct avro_cursor in = avro_cursor_of(bytes);

@@ -8,6 +8,7 @@
 #define WIRE_AVRO_DATUM_H
 
 #include "wire/avro/schema.h"
+#include "wire/field_column.h"
 #include "wire/field_slot.h"
 
 struct avro_cursor {
@@ -49,6 +50,10 @@ bool avro_skip(struct avro_cursor *in, const struct avro_type *type);
 /* The value points into the datum, the schema or `text`, which is emptied first. */
 bool avro_read_value(struct avro_cursor *in, const struct avro_type *type,
                      const struct field_request *request, struct value *out, struct buffer *text);
+
+/* The same into a row. False also for a container, and for a value whose text would have to be made. */
+bool avro_read_cell(struct avro_cursor *in, const struct avro_type *type, struct field_slot *slot, struct field_column *column,
+                    size_t row);
 
 /* Appends a whole datum as JSON. Returns NULL, or what is wrong with it. */
 const char *avro_to_json(struct buffer *out, const struct avro_type *type, struct span bytes);

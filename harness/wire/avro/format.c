@@ -149,6 +149,7 @@ const struct wire_format wire_format_avro = {
     .hint_field = avro_hint_field,
     .plan_reading = plan_reading,
     .read_fields = read_fields,
+    .read_row = avro_plan_read_row,
     .to_json = to_json,
     .may_hold_local_time = may_hold_local_time,
     .write = write_body,

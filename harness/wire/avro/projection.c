@@ -253,3 +253,21 @@ const char *avro_plan_run(const void *plan, struct span datum)
     (void)run(&in, plan);
     return avro_cursor_finish(&in);
 }
+
+bool avro_plan_read_row(const void *plan, struct span datum, const struct field_slot *slots, struct field_column *columns,
+                        size_t row)
+{
+    const struct avro_step *record = plan;
+    if (record->type->kind != AVRO_RECORD || record->slot != NULL || record->count != record->type->count) {
+        return false;
+    }
+    struct avro_cursor in = avro_cursor_of(datum);
+    for (const struct avro_step *step = record->inner; step < record->inner + record->count; step++) {
+        struct field_slot *slot = step->slot;
+        if (step->inner != NULL ||
+            !(slot == NULL ? avro_skip(&in, step->type) : avro_read_cell(&in, step->type, slot, &columns[slot - slots], row))) {
+            return false;
+        }
+    }
+    return in.at == in.end;
+}

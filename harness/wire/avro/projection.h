@@ -18,4 +18,8 @@ const void *avro_plan_compile(const struct schema *writer, const struct schema *
 /* Returns NULL, or what is wrong with the datum. */
 const char *avro_plan_run(const void *plan, struct span datum);
 
+/* As a wire format's read_row. */
+bool avro_plan_read_row(const void *plan, struct span datum, const struct field_slot *slots, struct field_column *columns,
+                        size_t row);
+
 #endif

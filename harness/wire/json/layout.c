@@ -2,7 +2,7 @@
 
 enum {
     /* Where members come in any order, more would only make each text try more of them. */
-    BYTES_MAX = 16 << 10,
+    BYTES_MAX = 24 << 10,
     /* A producer may change its layout, so in time the old ones make room. */
     UNLEARNT_MAX = 10000
 };
@@ -27,6 +27,9 @@ void json_layouts_learn(struct json_layouts *layouts)
         if (*link == NULL) {
             *link = arena_copy(&layouts->arena, piece, 1, sizeof *piece);
             (*link)->bytes = arena_span(&layouts->arena, piece->bytes);
+            size_t padded = LESSER(piece->bytes.length, (size_t)JSON_PIECE_PADDED_BYTES);
+            memcpy((*link)->padded, piece->bytes.data, padded);
+            (*link)->padded_mask = (uint32_t)((UINT64_C(1) << padded) - 1);
             layouts->bytes += sizeof *piece + piece->bytes.length;
         }
     }

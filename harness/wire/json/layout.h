@@ -13,7 +13,8 @@
 #include "wire/json/step.h"
 
 enum {
-    JSON_LAYOUT_VALUES_MAX = 1000
+    JSON_LAYOUT_VALUES_MAX = 1000,
+    JSON_PIECE_PADDED_BYTES = 32
 };
 
 struct json_piece {
@@ -24,6 +25,9 @@ struct json_piece {
     const struct json_step *step;
     size_t slot_plus_one;
     int depth;
+    /* The first bytes again, for a comparison of a fixed size, and a bit for each of them. */
+    uint32_t padded_mask;
+    char padded[JSON_PIECE_PADDED_BYTES];
 };
 
 /* Zeroed, it knows no layout. */
