@@ -253,7 +253,8 @@ bool timestamp_parse(const struct time_format *format, struct span text, int64_t
     int64_t parsed_ms = 0;
     bool ok = timestamp_is_number(format)
                   ? parse_epoch(format->style, text, &parsed_ms)
-                  : (format->style != TIME_PATTERN && usual_time_parse(&(struct usual_hour){0}, text, &parsed_ms)) ||
+                  : (format->style != TIME_PATTERN &&
+                     usual_time_parse(&(struct usual_hour){0}, text, &parsed_ms)) ||
                         parse_text(format, text, &parsed_ms) ||
                         (format->style == TIME_AUTO && parse_epoch(TIME_EPOCH_MS, text, &parsed_ms));
     if (!ok || parsed_ms < TIME_FIRST_MS || parsed_ms > TIME_LAST_MS) {

@@ -16,7 +16,8 @@ struct usual_hour {
 
 /* Eight bytes against a form in which 0 stands for any digit. Each byte of the result is its digit and the
  * next one as a number. */
-ALWAYS_INLINE uint64_t usual_time_read_form(const char *at, const char *form, uint64_t digit_bytes, uint64_t *wrong)
+ALWAYS_INLINE uint64_t usual_time_read_form(const char *at, const char *form, uint64_t digit_bytes,
+                                            uint64_t *wrong)
 {
     const uint64_t ones = UINT64_MAX / 255;
     uint64_t word = 0;

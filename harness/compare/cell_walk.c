@@ -6,12 +6,12 @@ static bool place_entry(void *context, const struct ledger_entry *entry, struct 
 {
     struct cell_walk *walk = context;
     walk->entry = entry;
-    walk->met = watermark_before(&walk->watermark, entry);
     if (operation_has_no_row(entry->operation)) {
+        walk->met = watermark_before(&walk->watermark, entry);
         walk->window_count = 0;
         return walk->visit(walk->context, walk, error);
     }
-    watermark_advance(&walk->watermark, entry);
+    walk->met = watermark_pass(&walk->watermark, entry);
     window_finder_seek(&walk->finder, entry->time_ms);
     walk->windows = walk->finder.found.items;
     walk->window_count = walk->finder.found.count;

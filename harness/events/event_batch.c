@@ -174,8 +174,10 @@ void event_batch_decode(struct event_batch *batch, const char *readable_end)
     memset(reading->has_event, 0, sizeof reading->has_event);
     for (size_t row = 0; row < batch->count; row++) {
         const struct record *record = &batch->records[row];
-        bool is_read = plain && (reading->misses < MISSES_TRIED || reading->misses % TRIED_AGAIN_EVERY == 0) &&
-                       (!input->uses_kafka_time || (record->timestamp_ms >= TIME_FIRST_MS && record->timestamp_ms <= TIME_LAST_MS)) &&
+        bool is_read = plain &&
+                       (reading->misses < MISSES_TRIED || reading->misses % TRIED_AGAIN_EVERY == 0) &&
+                       (!input->uses_kafka_time ||
+                        (record->timestamp_ms >= TIME_FIRST_MS && record->timestamp_ms <= TIME_LAST_MS)) &&
                        field_reader_read_row(field_reader, record, readable_end, row);
         reading->misses = is_read ? 0 : reading->misses + 1;
         reading->is_typed[row] = !is_read;
@@ -215,26 +217,29 @@ const struct event *event_batch_event(struct event_batch *batch, size_t row)
 
 static bool is_matched_as_text(const struct field *field, const struct literal *literal)
 {
-    return field->type == FIELD_STRING || (!field_is_numeric(field) && field->type != FIELD_TIMESTAMP && decimal_is_null(literal->number));
+    return field->type == FIELD_STRING ||
+           (!field_is_numeric(field) && field->type != FIELD_TIMESTAMP && decimal_is_null(literal->number));
 }
 
 /* Whether the condition is just a list of texts, or of integers for an integer. */
 static bool is_simple_list(const struct field *field, const struct condition *condition)
 {
-    bool is_simple = condition->any_of.count > 0 && condition->none_of.count == 0 && !condition->tests_existence &&
-                     condition->least.text.data == NULL && condition->most.text.data == NULL;
+    bool is_simple = condition->any_of.count > 0 && condition->none_of.count == 0 &&
+                     !condition->tests_existence && condition->least.text.data == NULL &&
+                     condition->most.text.data == NULL;
     for (size_t i = 0; is_simple && i < condition->any_of.count; i++) {
         const struct literal *literal = &condition->any_of.items[i];
-        is_simple = literal->text.data != NULL &&
-                    (field->type == FIELD_INTEGER
-                         ? literal->number.scale == 0 && literal->number.units == (int64_t)literal->number.units
-                         : is_matched_as_text(field, literal));
+        is_simple =
+            literal->text.data != NULL &&
+            (field->type == FIELD_INTEGER
+                 ? literal->number.scale == 0 && literal->number.units == (int64_t)literal->number.units
+                 : is_matched_as_text(field, literal));
     }
     return is_simple;
 }
 
-static void match_integers(const struct field_column *column, const struct literal_list *literals, size_t begin,
-                           size_t end, bool *passes)
+static void match_integers(const struct field_column *column, const struct literal_list *literals,
+                           size_t begin, size_t end, bool *passes)
 {
     for (size_t row = begin; row < end; row++) {
         bool found = false;
@@ -250,7 +255,8 @@ static void match_texts(const struct field_column *column, const struct literal_
 {
     const struct literal *past = literals->items + literals->count;
     for (size_t row = begin; row < end; row++) {
-        const struct literal *literal = passes[row] && column->kinds[row] > VALUE_NULL ? literals->items : past;
+        const struct literal *literal =
+            passes[row] && column->kinds[row] > VALUE_NULL ? literals->items : past;
         while (literal < past && !span_equal(column->texts[row], literal->text)) {
             literal++;
         }
@@ -265,12 +271,13 @@ void event_batch_filter(struct event_batch *batch, const struct filter *filter, 
         struct condition *condition = &filter->items[i];
         const struct field *field = &batch->input->fields[condition->field];
         if (is_simple_list(field, condition)) {
-            (field->type == FIELD_INTEGER ? match_integers : match_texts)(&batch->columns[condition->field],
-                                                                         &condition->any_of, begin, end, passes);
+            (field->type == FIELD_INTEGER ? match_integers : match_texts)(
+                &batch->columns[condition->field], &condition->any_of, begin, end, passes);
             continue;
         }
         for (size_t row = begin; row < end; row++) {
-            passes[row] = passes[row] && filter_passes(batch->input, event_batch_event(batch, row), &(struct filter){condition, 1});
+            passes[row] = passes[row] && filter_passes(batch->input, event_batch_event(batch, row),
+                                                       &(struct filter){condition, 1});
         }
     }
 }

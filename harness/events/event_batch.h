@@ -1,7 +1,7 @@
 /* A few hundred records of one input, decoded into a column for each field.
  *
- * It holds only the usual events: accepted, with a row in each lookup, no object or list in a field, and no number
- * past 64 bits. Each is what event_decode gives. The caller takes the other records to that. */
+ * It holds only the usual events: accepted, with a row in each lookup, no object or list in a field, and no
+ * number past 64 bits. Each is what event_decode gives. The caller takes the other records to that. */
 #ifndef EVENTS_EVENT_BATCH_H
 #define EVENTS_EVENT_BATCH_H
 
@@ -13,7 +13,8 @@ struct event_batch {
     struct record records[BATCH_ROWS]; /* the caller sets these, and their count */
     size_t count;
     bool is_usual[BATCH_ROWS];
-    struct field_column *columns; /* by field index. In a usual row, they have units where an event has a number */
+    struct field_column
+        *columns; /* by field index. In a usual row, they have units where an event has a number */
     struct batch_reading *reading;
 };
 
@@ -24,8 +25,8 @@ void event_batch_free(struct event_batch *batch);
 /* The records' values lie in one piece of memory, which ends at `readable_end`. */
 void event_batch_decode(struct event_batch *batch, const char *readable_end);
 
-/* A usual row as an event, for whatever has no loop of its own. As after event_decoder_skip_texts, it is not for
- * showing. It lasts until the next batch. */
+/* A usual row as an event, for whatever has no loop of its own. As after event_decoder_skip_texts, it is not
+ * for showing. It lasts until the next batch. */
 const struct event *event_batch_event(struct event_batch *batch, size_t row);
 
 /* Among these usual rows, clears `passes` for each that the filter refuses. */

@@ -22,6 +22,22 @@ static bool is_corrected_away(const struct cell_record *record, struct interner 
            interner_add(met, INTERNER_KEY(record->identity)) == known && (record->roles & ROLE_COUNTED) == 0;
 }
 
+/* Whether the correction that counts in the place of this record came before it, and so cannot have been late
+ * to take it away. */
+static bool was_corrected_before(const struct compared_cell *compared, size_t index)
+{
+    enum {
+        RECORDS_SEARCHED = 256
+    };
+    for (size_t i = index; i-- > 0 && index - i <= RECORDS_SEARCHED;) {
+        if (compared->records[i].identity == compared->records[index].identity &&
+            (compared->records[i].roles & ROLE_CORRECTS) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool late_context_needs_corrections(const struct explainer *explainer)
 {
     bool found = false;
@@ -32,7 +48,7 @@ bool late_context_needs_corrections(const struct explainer *explainer)
                 (compared->roles & ROLE_SUPERSEDED) != 0;
         for (size_t i = compared->record_count;
              !found && (compared->roles & ROLE_SUPERSEDED) != 0 && i-- > 0;) {
-            found = is_corrected_away(&compared->records[i], &met);
+            found = is_corrected_away(&compared->records[i], &met) && !was_corrected_before(compared, i);
         }
         interner_free(&met);
     }

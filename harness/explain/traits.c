@@ -32,8 +32,8 @@ bool traits_note_time(struct traits *traits, const struct ledger_entry *entry)
         traits->recent_times = memory_new(RECENT_TIMES, sizeof *traits->recent_times);
     }
     uint64_t hash = random_mix(random_mix((uint64_t)entry->time_ms) + entry->group + 1);
-    bool repeats = traits->recent_times[hash % RECENT_TIMES] == hash;
-    traits->recent_times[hash % RECENT_TIMES] = hash;
+    bool repeats = traits->recent_times[hash % RECENT_TIMES] == (uint32_t)(hash >> 32);
+    traits->recent_times[hash % RECENT_TIMES] = (uint32_t)(hash >> 32);
     return repeats;
 }
 

@@ -20,7 +20,7 @@ enum trait_class {
 struct traits {
     struct interner texts; /* each begins with its class */
     struct buffer scratch;
-    uint64_t *recent_times; /* hashes of the group and time of recent events */
+    uint32_t *recent_times; /* hashes of the group and time of recent events */
 };
 
 void traits_free(struct traits *traits);

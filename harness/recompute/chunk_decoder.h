@@ -45,8 +45,8 @@ struct chunk_decoder {
     struct buffer scratch;
 };
 
-MUST_USE bool chunk_decoder_add_event(struct chunk_decoder *decoder, const struct record *record, const struct event *event,
-                                      struct error *error);
+MUST_USE bool chunk_decoder_add_event(struct chunk_decoder *decoder, const struct record *record,
+                                      const struct event *event, struct error *error);
 
 /* The rows of its batch from its own `row` to `end`. */
 MUST_USE bool chunk_decoder_add_rows(struct chunk_decoder *decoder, size_t end, struct error *error);
@@ -55,17 +55,22 @@ MUST_USE bool chunk_decoder_add_rows(struct chunk_decoder *decoder, size_t end, 
 void chunk_decoder_choose_rows(struct chunk_decoder *decoder);
 
 /* The parts of one event's entry. */
-struct hash chunk_decoder_hash_key(struct chunk_decoder *decoder, const struct event *event, const struct field_list *fields);
-uint32_t chunk_decoder_number_group(struct chunk_decoder *decoder, const struct metric_plan *plan, const struct event *event);
+struct hash chunk_decoder_hash_key(struct chunk_decoder *decoder, const struct event *event,
+                                   const struct field_list *fields);
+uint32_t chunk_decoder_number_group(struct chunk_decoder *decoder, const struct metric_plan *plan,
+                                    const struct event *event);
 
 /* Sets a measure's three columns. Fails on overflow if the event `counts`. */
-MUST_USE bool chunk_decoder_set_value(struct chunk_decoder *decoder, const struct metric_plan *plan, size_t measure, size_t row,
-                                      const struct event *event, bool counts, struct error *error);
+MUST_USE bool chunk_decoder_set_value(struct chunk_decoder *decoder, const struct metric_plan *plan,
+                                      size_t measure, size_t row, const struct event *event, bool counts,
+                                      struct error *error);
 
 /* Names the record in the error, and returns false. */
-bool chunk_decoder_refuse(struct chunk_decoder *decoder, const struct input *input, const struct record *record, struct error *error);
+bool chunk_decoder_refuse(struct chunk_decoder *decoder, const struct input *input,
+                          const struct record *record, struct error *error);
 
-ALWAYS_INLINE void chunk_decoder_set_record(struct chunk_decoder *decoder, size_t row, const struct record *record, int64_t head)
+ALWAYS_INLINE void chunk_decoder_set_record(struct chunk_decoder *decoder, size_t row,
+                                            const struct record *record, int64_t head)
 {
     struct int_column *columns = decoder->columns;
     bool has_offset = record->partition != PARTITION_NONE && (record->marks & MARK_NO_OFFSET) == 0;

@@ -100,7 +100,8 @@ static void begin(struct chunk_decoder *decoder, struct decoded_chunk *decoded)
 
 static bool next_record(const struct chunk_decoder *decoder, struct chunk_cursor *cursor, struct error *error)
 {
-    decoder->decoded->is_damaged = !chunk_cursor_advance(cursor) || cursor->record.input >= decoder->options.contract->input_count;
+    decoder->decoded->is_damaged =
+        !chunk_cursor_advance(cursor) || cursor->record.input >= decoder->options.contract->input_count;
     return !decoder->decoded->is_damaged || error_set(error, "a record is unreadable");
 }
 
@@ -111,7 +112,8 @@ static bool add_record(struct chunk_decoder *decoder, const struct record *recor
            chunk_decoder_add_event(decoder, record, &event, error);
 }
 
-static bool add_one_by_one(struct chunk_decoder *decoder, struct chunk_cursor *cursor, size_t count, struct error *error)
+static bool add_one_by_one(struct chunk_decoder *decoder, struct chunk_cursor *cursor, size_t count,
+                           struct error *error)
 {
     bool ok = true;
     while (ok && decoder->row < count) {
@@ -120,9 +122,11 @@ static bool add_one_by_one(struct chunk_decoder *decoder, struct chunk_cursor *c
     return ok;
 }
 
-static bool add_as_batch(struct chunk_decoder *decoder, struct chunk_cursor *cursor, size_t count, struct error *error)
+static bool add_as_batch(struct chunk_decoder *decoder, struct chunk_cursor *cursor, size_t count,
+                         struct error *error)
 {
-    if (decoder->batch == NULL && !event_batch_new(&decoder->batch, decoder->options.contract->inputs, error)) {
+    if (decoder->batch == NULL &&
+        !event_batch_new(&decoder->batch, decoder->options.contract->inputs, error)) {
         return false;
     }
     struct event_batch *batch = decoder->batch;
@@ -145,7 +149,8 @@ static bool add_as_batch(struct chunk_decoder *decoder, struct chunk_cursor *cur
     while (ok && decoder->row < count) {
         const bool *unusual = memchr(&batch->is_usual[decoder->row], false, count - decoder->row);
         size_t end = unusual != NULL ? (size_t)(unusual - batch->is_usual) : count;
-        ok = end > decoder->row ? chunk_decoder_add_rows(decoder, end, error) : add_record(decoder, &batch->records[end], error);
+        ok = end > decoder->row ? chunk_decoder_add_rows(decoder, end, error)
+                                : add_record(decoder, &batch->records[end], error);
     }
     return ok;
 }
@@ -154,8 +159,8 @@ bool chunk_decoder_decode(struct chunk_decoder *decoder, const struct chunk *chu
                           struct decoded_chunk *decoded, struct error *error)
 {
     const struct contract *contract = decoder->options.contract;
-    bool suits_batches = contract->input_count == 1 && contract->inputs[0].changes == CHANGES_NONE && !decoded->aborted &&
-                         !decoder->options.goes_one_by_one;
+    bool suits_batches = contract->input_count == 1 && contract->inputs[0].changes == CHANGES_NONE &&
+                         !decoded->aborted && !decoder->options.goes_one_by_one;
     begin(decoder, decoded);
     for (struct chunk_cursor cursor = chunk_cursor_of(chunk); decoded->records < chunk->records;) {
         size_t count = (size_t)LESSER(chunk->records - decoded->records, BATCH_ROWS);

@@ -98,16 +98,19 @@ ALWAYS_INLINE const struct decimal *value_of(struct chunk_decoder *decoder, cons
     return expression_evaluate(expression, event->numbers, room) ? room : NULL;
 }
 
-bool chunk_decoder_set_value(struct chunk_decoder *decoder, const struct metric_plan *plan, size_t measure, size_t row,
-                             const struct event *event, bool counts, struct error *error)
+bool chunk_decoder_set_value(struct chunk_decoder *decoder, const struct metric_plan *plan, size_t measure,
+                             size_t row, const struct event *event, bool counts, struct error *error)
 {
     struct decimal room;
     const struct decimal *value = value_of(decoder, &plan->metric->measures[measure], event, &room);
-    value_columns_set(&plan->columns[COLUMN_VALUES + measure * VALUE_COLUMN_COUNT], row, value != NULL ? value : &DECIMAL_NULL);
-    return value != NULL || !counts || measure_refuse_overflow(plan->metric, &plan->metric->measures[measure], error);
+    value_columns_set(&plan->columns[COLUMN_VALUES + measure * VALUE_COLUMN_COUNT], row,
+                      value != NULL ? value : &DECIMAL_NULL);
+    return value != NULL || !counts ||
+           measure_refuse_overflow(plan->metric, &plan->metric->measures[measure], error);
 }
 
-bool chunk_decoder_refuse(struct chunk_decoder *decoder, const struct input *input, const struct record *record, struct error *error)
+bool chunk_decoder_refuse(struct chunk_decoder *decoder, const struct input *input,
+                          const struct record *record, struct error *error)
 {
     decoder->scratch.length = 0;
     event_write_place(&decoder->scratch, input, record);
@@ -128,11 +131,13 @@ ALWAYS_INLINE bool add_to_metric(struct chunk_decoder *decoder, struct metric_pl
     if (metric->where.count > 0) {
         passes = passes && filter_passes(metric->input, event, &metric->where);
     }
-    plan->group = plan->group_owner == plan ? chunk_decoder_number_group(decoder, plan, event) : plan->group_owner->group;
+    plan->group = plan->group_owner == plan ? chunk_decoder_number_group(decoder, plan, event)
+                                            : plan->group_owner->group;
     plan->columns[COLUMN_GROUP].rows[row] = 2 * (int64_t)plan->group + 2 + passes;
     bool ok = true;
     for (size_t i = 0; ok && i < metric->measure_count; i++) {
-        ok = chunk_decoder_set_value(decoder, plan, i, row, event, passes && event->class == EVENT_ACCEPTED, error);
+        ok = chunk_decoder_set_value(decoder, plan, i, row, event, passes && event->class == EVENT_ACCEPTED,
+                                     error);
     }
     return ok;
 }
@@ -170,7 +175,8 @@ ALWAYS_INLINE void note_dedup_key(struct chunk_decoder *decoder, struct chunk_in
     struct decimal version = {rule->keep == KEEP_LAST ? (int64_t)span_hash(record->value) : 0,
                               rule->keep == KEEP_LAST ? 0 : -1};
     dedup_note(&own->occurrences, rule,
-               &(struct dedup_note){(size_t)decoder->decoded->records, chunk_decoder_hash_key(decoder, event, &rule->by),
+               &(struct dedup_note){(size_t)decoder->decoded->records,
+                                    chunk_decoder_hash_key(decoder, event, &rule->by),
                                     rule->keep == KEEP_HIGHEST ? &event->numbers[rule->rank] : &version,
                                     own->greatest_time_ms, !passes});
 }

@@ -1,5 +1,5 @@
-/* The entries of a run of usual events, a column at a time. They are what decoded_event.c would give, and whatever
- * is not worth a loop of its own is left to that file. */
+/* The entries of a run of usual events, a column at a time. They are what decoded_event.c would give, and
+ * whatever is not worth a loop of its own is left to that file. */
 #include "recompute/chunk_decoder.h"
 #include "recompute/measure.h"
 
@@ -41,7 +41,8 @@ static void add_records(struct row_run *run)
         enum event_class class = run->passes[row] ? EVENT_ACCEPTED : EVENT_FILTERED;
         filtered += class == EVENT_FILTERED;
         closing += (records[row].marks & MARK_CLOSING) != 0;
-        chunk_decoder_set_record(decoder, row, &records[row], entry_head(class, OPERATION_NONE, &records[row]));
+        chunk_decoder_set_record(decoder, row, &records[row],
+                                 entry_head(class, OPERATION_NONE, &records[row]));
     }
     for (size_t row = run->begin; decoder->options.hashes_records && row < run->end; row++) {
         record_hasher_add(&decoder->hasher, &records[row]);
@@ -62,7 +63,8 @@ static void count_present(const struct row_run *run)
         const uint16_t *kinds = run->batch->columns[i].kinds;
         uint16_t present = 0;
         /* Only a loop of a known length is vectorised. */
-        for (uint16_t row = 0, begin = (uint16_t)run->begin, end = (uint16_t)run->end; row < BATCH_ROWS; row++) {
+        for (uint16_t row = 0, begin = (uint16_t)run->begin, end = (uint16_t)run->end; row < BATCH_ROWS;
+             row++) {
             present = (uint16_t)(present + ((row >= begin) & (row < end) & (kinds[row] != VALUE_ABSENT)));
         }
         run->own->present[i] += present;
@@ -88,8 +90,9 @@ static void note_dedup_keys(struct row_run *run)
     const int64_t *times_ms = batch->columns[batch->input->time].units;
     struct hash hashes[BATCH_ROWS];
     for (size_t row = run->begin, end = run->end; row < end; row++) {
-        hashes[row] = is_string(keys, row) ? hash_of(keys->texts[row])
-                                           : chunk_decoder_hash_key(run->decoder, event_batch_event(batch, row), &rule.by);
+        hashes[row] = is_string(keys, row)
+                          ? hash_of(keys->texts[row])
+                          : chunk_decoder_hash_key(run->decoder, event_batch_event(batch, row), &rule.by);
     }
     int64_t greatest_ms = run->own->greatest_time_ms;
     size_t index = (size_t)run->decoder->decoded->records;
@@ -97,10 +100,13 @@ static void note_dedup_keys(struct row_run *run)
         int64_t units = rule.keep == KEEP_HIGHEST ? batch->columns[rule.rank].units[row]
                         : rule.keep == KEEP_LAST  ? (int64_t)span_hash(batch->records[row].value)
                                                   : 0;
-        int scale = rule.keep == KEEP_HIGHEST ? batch->columns[rule.rank].scales[row] : rule.keep == KEEP_LAST ? 0 : -1;
+        int scale = rule.keep == KEEP_HIGHEST ? batch->columns[rule.rank].scales[row]
+                    : rule.keep == KEEP_LAST  ? 0
+                                              : -1;
         greatest_ms = GREATER(greatest_ms, times_ms[row]);
         dedup_note(&run->own->occurrences, &rule,
-                   &(struct dedup_note){index++, hashes[row], &(struct decimal){units, scale}, greatest_ms, !run->passes[row]});
+                   &(struct dedup_note){index++, hashes[row], &(struct decimal){units, scale}, greatest_ms,
+                                        !run->passes[row]});
     }
     run->own->greatest_time_ms = greatest_ms;
 }
@@ -173,9 +179,11 @@ static bool add_to_metric(struct row_run *run, const struct metric_plan *plan, s
         groups[row] = (owned[row] & ~INT64_C(1)) | passes[row];
     }
     for (size_t i = 0; i < metric->measure_count; i++) {
-        bool is_copied = copy_values(run, &metric->measures[i], &plan->columns[COLUMN_VALUES + i * VALUE_COLUMN_COUNT]);
+        bool is_copied =
+            copy_values(run, &metric->measures[i], &plan->columns[COLUMN_VALUES + i * VALUE_COLUMN_COUNT]);
         for (size_t row = run->begin; !is_copied && row < run->end; row++) {
-            if (!chunk_decoder_set_value(run->decoder, plan, i, row, event_batch_event(run->batch, row), passes[row], error)) {
+            if (!chunk_decoder_set_value(run->decoder, plan, i, row, event_batch_event(run->batch, row),
+                                         passes[row], error)) {
                 return chunk_decoder_refuse(run->decoder, metric->input, &run->batch->records[row], error);
             }
         }

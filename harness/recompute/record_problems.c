@@ -39,7 +39,8 @@ static int find_null_in_dedup_key(const struct input *input, const struct event 
 
 bool record_problems_is_unusual(const struct input *input, const struct event *event)
 {
-    return event->class != EVENT_ACCEPTED || event->missed_lookups != 0 || record_problems_doubts_unit(input, event->time_ms) ||
+    return event->class != EVENT_ACCEPTED || event->missed_lookups != 0 ||
+           record_problems_doubts_unit(input, event->time_ms) ||
            find_null_in_dedup_key(input, event) != FIELD_NONE || change_summary_wants(event);
 }
 

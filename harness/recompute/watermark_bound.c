@@ -140,6 +140,9 @@ void watermark_advance(struct watermark *watermark, const struct ledger_entry *e
     }
     make_room(watermark, entry);
     watermark->knows_slowest = false;
+    watermark->is_plain =
+        !keeps_keys(pipeline) && (pipeline->watermark_after == AFTER_SOURCE || watermark->skipped);
+    watermark->is_by_partition = pipeline->scope == SCOPE_PARTITION || pipeline_waits_for_slowest(pipeline);
     bool readable = entry->class != EVENT_MALFORMED;
     if (readable) {
         advance(&watermark->partitions.items[entry->partition], entry);

@@ -23,6 +23,8 @@ struct watermark {
     LIST(int32_t) group_partitions; /* where each group was first seen */
     bool rekeyed;                   /* a group came on two partitions, to an engine that then re-keys */
     bool skipped;                   /* some event of the input did not advance it */
+    bool is_plain; /* it keeps no keys, and the input's every event advances it or one has been skipped */
+    bool is_by_partition;
     bool knows_slowest;
     int64_t slowest_ms; /* the least of by_partition, among those with an event */
 };
@@ -30,6 +32,22 @@ struct watermark {
 /* The furthest that the watermark which decides whether this entry is late could have got before it. */
 struct watermark_time watermark_before(struct watermark *watermark, const struct ledger_entry *entry);
 void watermark_advance(struct watermark *watermark, const struct ledger_entry *entry);
+
+/* The two in turn. Most entries are behind their partition, and change nothing. */
+static inline struct watermark_time watermark_pass(struct watermark *watermark,
+                                                   const struct ledger_entry *entry)
+{
+    size_t partition = (size_t)entry->partition;
+    if (watermark->is_plain && partition < watermark->partitions.count &&
+        entry->time_ms <= watermark->partitions.items[partition].greatest_ms &&
+        entry->time_ms <= watermark->by_partition.items[partition].greatest_ms) {
+        return watermark->is_by_partition ? watermark->by_partition.items[partition] : watermark->overall;
+    }
+    struct watermark_time met = watermark_before(watermark, entry);
+    watermark_advance(watermark, entry);
+    return met;
+}
+
 void watermark_release(struct watermark *watermark);
 
 /* The greatest time so far on the entry's own partition. Requires that watermark_before has seen the entry.

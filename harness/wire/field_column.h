@@ -1,5 +1,5 @@
-/* One field of a batch of records. Work on a batch goes a field at a time, in short loops that decide what to do
- * once for all the rows. */
+/* One field of a batch of records. Work on a batch goes a field at a time, in short loops that decide what to
+ * do once for all the rows. */
 #ifndef WIRE_FIELD_COLUMN_H
 #define WIRE_FIELD_COLUMN_H
 
@@ -17,7 +17,8 @@ struct field_column {
     uint16_t kinds[BATCH_ROWS];    /* of enum value_kind */
 };
 
-ALWAYS_INLINE void field_column_set(struct field_column *column, size_t row, enum value_kind kind, struct span text)
+ALWAYS_INLINE void field_column_set(struct field_column *column, size_t row, enum value_kind kind,
+                                    struct span text)
 {
     column->kinds[row] = (uint16_t)kind;
     column->texts[row].data = text.data;
@@ -25,7 +26,8 @@ ALWAYS_INLINE void field_column_set(struct field_column *column, size_t row, enu
 }
 
 /* Requires units that fit 64 bits. */
-ALWAYS_INLINE void field_column_set_number(struct field_column *column, size_t row, const struct decimal *number)
+ALWAYS_INLINE void field_column_set_number(struct field_column *column, size_t row,
+                                           const struct decimal *number)
 {
     column->units[row] = (int64_t)number->units;
     column->scales[row] = (int16_t)number->scale;

@@ -358,7 +358,8 @@ enum field_read field_reader_read(struct field_reader *field_reader, const struc
 
 struct field_column *field_reader_make_columns(struct field_reader *field_reader)
 {
-    field_reader->columns = memory_new(1 + FIXED_SLOTS + field_reader->values.count, sizeof *field_reader->columns);
+    field_reader->columns =
+        memory_new(1 + FIXED_SLOTS + field_reader->values.count, sizeof *field_reader->columns);
     return field_reader->columns + 1 + FIXED_SLOTS;
 }
 
@@ -369,8 +370,8 @@ void field_reader_clear_columns(struct field_reader *field_reader)
     }
 }
 
-bool field_reader_read_row(struct field_reader *field_reader, const struct record *record, const char *readable_end,
-                           size_t row)
+bool field_reader_read_row(struct field_reader *field_reader, const struct record *record,
+                           const char *readable_end, size_t row)
 {
     struct field_column *columns = field_reader->columns;
     if (field_reader->needs_picking || record->value.length == 0 || (record->marks & MARK_MISALIGNED) != 0) {
@@ -378,7 +379,8 @@ bool field_reader_read_row(struct field_reader *field_reader, const struct recor
     }
     if (field_reader->has_schemas || record->value.data[0] == 0) {
         return field_reader->value.schema_reader != NULL && field_reader->wire.key.format == NULL &&
-               schema_reader_read_row(field_reader->value.schema_reader, record, columns + 1 + FIXED_SLOTS, row);
+               schema_reader_read_row(field_reader->value.schema_reader, record, columns + 1 + FIXED_SLOTS,
+                                      row);
     }
     return json_read_row(&field_reader->value.query, record->value, readable_end, columns, row) &&
            columns[1 + PAYLOAD_SLOT].kinds[row] == VALUE_ABSENT;

@@ -34,16 +34,17 @@ void field_reader_expect(struct field_reader *field_reader, size_t index, struct
 enum field_read field_reader_read(struct field_reader *field_reader, const struct record *record,
                                   struct value **values, const char **problem);
 
-/* The same for a batch of records, with a column for each value. The columns are the reader's. Make them once all
- * paths are added, and clear them before each batch. */
+/* The same for a batch of records, with a column for each value. The columns are the reader's. Make them once
+ * all paths are added, and clear them before each batch. */
 struct field_column *field_reader_make_columns(struct field_reader *field_reader);
 void field_reader_clear_columns(struct field_reader *field_reader);
 
-/* Reads a sound record that is like those before it, and whose wanted fields are scalars of its value, straight
- * into a row. The texts last as long as the record and its schema. False for any other record, of which it may have
- * written a part; field_reader_read takes those, and so makes later ones known. It may read on to `readable_end`. */
-bool field_reader_read_row(struct field_reader *field_reader, const struct record *record, const char *readable_end,
-                           size_t row);
+/* Reads a sound record that is like those before it, and whose wanted fields are scalars of its value,
+ * straight into a row. The texts last as long as the record and its schema. False for any other record, of
+ * which it may have written a part; field_reader_read takes those, and so makes later ones known. It may read
+ * on to `readable_end`. */
+bool field_reader_read_row(struct field_reader *field_reader, const struct record *record,
+                           const char *readable_end, size_t row);
 
 /* Of the last FIELDS_FAILED. */
 enum error_kind field_reader_failure_kind(const struct field_reader *field_reader);

@@ -19,7 +19,7 @@
 #define WIRE_FORMAT_NAME(name, title, schema_key) #name,
 
 struct field;           /* spec/input.h */
-struct field_column; /* wire/field_column.h */
+struct field_column;    /* wire/field_column.h */
 struct field_slot;      /* wire/field_slot.h */
 struct redaction_hooks; /* wire/redaction_hooks.h */
 struct value;           /* wire/value.h */
@@ -109,10 +109,10 @@ struct wire_format {
     /* Validates a whole body, and fills the plan's slots, which may then point into `scratch`. It runs for
      * each record, and does not allocate. */
     const char *(*read_fields)(const void *plan, struct span body, struct arena *scratch);
-    /* As field_reader_read_row, with a column for each of the plan's slots. May be NULL, and is if the format has
-     * message indexes. */
-    bool (*read_row)(const void *plan, struct span body, const struct field_slot *slots, struct field_column *columns,
-                     size_t row);
+    /* As field_reader_read_row, with a column for each of the plan's slots. May be NULL, and is if the format
+     * has message indexes. */
+    bool (*read_row)(const void *plan, struct span body, const struct field_slot *slots,
+                     struct field_column *columns, size_t row);
     /* Appends the whole body as JSON. */
     const char *(*to_json)(struct buffer *out, const struct schema *schema, struct span body);
     /* Whether Flink may write local time in this type, though it should hold UTC. May be NULL. */

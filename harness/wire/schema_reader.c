@@ -32,7 +32,7 @@ struct schema_reader {
     LIST(const void *) plans;
     struct reading_plan latest_plan;
     struct schema_id row_schema_id; /* after which the latest plan can read a row; else none */
-    struct input times; /* the slots as fields, for the writer */
+    struct input times;             /* the slots as fields, for the writer */
     struct value_writer writer;
     const struct wire_format *format; /* of the last body */
     struct buffer scratch;            /* holds a converted body, or a problem */
@@ -197,7 +197,8 @@ static enum body_outcome read_framed(struct schema_reader *reader, const struct 
         return BODY_MALFORMED;
     }
     bool converts = !writer->cached->is_local && schema->format->body_from_registry != NULL;
-    struct span body = converts ? schema->format->body_from_registry(schema, frame->body, &reader->scratch) : frame->body;
+    struct span body =
+        converts ? schema->format->body_from_registry(schema, frame->body, &reader->scratch) : frame->body;
     enum body_outcome outcome = read_body(reader, schema, body, problem, error);
     if (outcome == BODY_READ && schema->format->read_row != NULL && body.data == frame->body.data) {
         reader->row_schema_id = writer->schema_id;
@@ -205,14 +206,16 @@ static enum body_outcome read_framed(struct schema_reader *reader, const struct 
     return outcome;
 }
 
-bool schema_reader_read_row(struct schema_reader *reader, const struct record *record, struct field_column *columns,
-                            size_t row)
+bool schema_reader_read_row(struct schema_reader *reader, const struct record *record,
+                            struct field_column *columns, size_t row)
 {
     struct span schema_id = {reader->row_schema_id.bytes, reader->row_schema_id.length};
     return schema_id.length > 0 && record->value.length >= schema_id.length &&
            span_equal((struct span){record->value.data, schema_id.length}, schema_id) &&
-           (record->headers.length == 0 || record_header(record, span_of("__value_schema_id")).data == NULL) &&
-           reader->latest_plan.writer->format->read_row(reader->latest_plan.plan, span_after(record->value, schema_id.length),
+           (record->headers.length == 0 ||
+            record_header(record, span_of("__value_schema_id")).data == NULL) &&
+           reader->latest_plan.writer->format->read_row(reader->latest_plan.plan,
+                                                        span_after(record->value, schema_id.length),
                                                         reader->slots.items, columns, row);
 }
 

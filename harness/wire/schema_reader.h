@@ -30,10 +30,10 @@ void schema_reader_add(struct schema_reader *reader, size_t index, struct span p
 enum body_outcome schema_reader_read(struct schema_reader *reader, const struct record *record,
                                      struct value *root, const char **problem, struct error *error);
 
-/* As field_reader_read_row, for a record that begins with the schema ID of the last body. There is a column for each
- * value, and this reader must have them all. */
-bool schema_reader_read_row(struct schema_reader *reader, const struct record *record, struct field_column *columns,
-                            size_t row);
+/* As field_reader_read_row, for a record that begins with the schema ID of the last body. There is a column
+ * for each value, and this reader must have them all. */
+bool schema_reader_read_row(struct schema_reader *reader, const struct record *record,
+                            struct field_column *columns, size_t row);
 
 /* The format of the last body that was not for the scanner. */
 const struct wire_format *schema_reader_format(const struct schema_reader *reader);

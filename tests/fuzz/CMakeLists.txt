@@ -5,7 +5,9 @@ file(GLOB_RECURSE parsers CONFIGURE_DEPENDS ${layers}/base/*.c ${layers}/avro/*.
 list(REMOVE_ITEM parsers ${layers}/dumps/formats/parquet.c)
 set(others packet/chunk kafka/oauth/token kafka/oauth/token_source kafka/config/jaas kafka/config/java_settings
     kafka/config/keystores kafka/config/oauth_settings kafka/config/properties kafka/config/settings
-    recompute/cell_key recompute/measure truth/columns truth/normaliser truth/row_fold truth/row_matching truth/row_table)
+    recompute/cell_key recompute/change_summary recompute/decoded_chunk recompute/decoded_event recompute/decoded_rows
+    recompute/dedup recompute/input_hash recompute/latest_state recompute/measure recompute/record_problems
+    truth/columns truth/normaliser truth/row_fold truth/row_matching truth/row_table)
 list(TRANSFORM others REPLACE ".+" "${layers}/\\0.c")
 add_library(parsers STATIC ${parsers} ${others} fuzz.c no_parquet.c setups.c)
 target_compile_options(parsers PUBLIC -fsanitize=fuzzer-no-link)

@@ -2,7 +2,8 @@
  *
  *     l  a file, read as blocks of lines and as a stream; the next byte is the size of a block
  *     j  JSON events with a form feed between them, decoded by earlier layouts and by a decoder that has none
- *     a  an Avro schema, four tildes and a body, whose numbers are read with text and without
+ *     c  the same events as a chunk, decoded by columns and one by one; the next byte chooses the contract
+ *     a  an Avro schema, four tildes and a body, whose fields are read with text, without, and into columns
  *     p  the same for a Protobuf descriptor set */
 #include <sys/mman.h>
 #include <unistd.h>
@@ -10,6 +11,8 @@
 #include "dumps/line_blocks.h"
 #include "events/event.h"
 #include "fuzz.h"
+#include "recompute/decoded_chunk.h"
+#include "wire/avro/flat.h"
 #include "wire/avro/format.h"
 #include "wire/field_slot.h"
 #include "wire/protobuf/format.h"
@@ -23,6 +26,22 @@ static const char CONTRACT[] =
     "  schema: {field: v, accept: [1, two]}\n"
     "metrics:\n"
     "  - {name: sales, window: {size: 1h}, group_by: [tag, tag.a], measures: {total: {sum: amount}}}\n";
+
+#define CHUNK_CONTRACT(events)                                                                               \
+    "{events: {id: id, time: at, fields: {amount: decimal, n: integer, paid: boolean, shop.name: "           \
+    "string}, " events "}, metrics: ["                                                                       \
+    "{name: a, window: 1h, group_by: [tag], measures: {all: count, total: {sum: amount}, most: {max: n}}},"  \
+    "{name: b, window: 1h, group_by: [tag], where: {amount: {min: 1}, paid: true}, measures: {x: {sum: "     \
+    "amount * n}}},"                                                                                         \
+    "{name: c, window: 1h, group_by: [n, shop.name], measures: {ids: {count_distinct: id}, known: {count: "  \
+    "paid}}},"                                                                                               \
+    "{name: d, window: 1h, where: {v: [1, two]}, measures: {all: count}}]}"
+
+static const char *const chunk_contracts[] = {
+    CHUNK_CONTRACT("dedup: {keep: {highest: n}}, where: {tag: [t, u]}"),
+    CHUNK_CONTRACT("dedup: {by: [id, n], keep: last, within: 1h}, schema: {field: n, accept: [1, 3]}"),
+    CHUNK_CONTRACT("dedup: {by: [amount], keep: first}, where: {shop.name: [x, '7']}"),
+};
 
 static bool is_not_empty(struct span *line)
 {
@@ -113,6 +132,78 @@ static void decode_events(struct span texts)
     event_decoder_free(seasoned);
 }
 
+/* All that the ledger takes from it. */
+static void write_decoded(struct buffer *out, const struct contract *contract,
+                          const struct decoded_chunk *decoded)
+{
+    const struct chunk_input *input = decoded->inputs;
+    pack_span(out, buffer_span(&decoded->record_columns));
+    for (size_t i = 0; i < contract->metric_count; i++) {
+        pack_span(out, buffer_span(&decoded->metric_columns[i]));
+        for (uint32_t group = 0; group < interner_count(&decoded->groups[i]); group++) {
+            pack_span(out, interner_key(&decoded->groups[i], group));
+        }
+    }
+    for (size_t i = 0; i < decoded->unusual.count; i++) {
+        pack_unsigned(out, decoded->unusual.items[i].index);
+        pack_signed(out, decoded->unusual.items[i].position);
+    }
+    const int64_t counts[] = {decoded->records, input->records, input->usual, input->greatest_time_ms};
+    buffer_add(out, INTERNER_KEY(counts));
+    buffer_add(out, INTERNER_KEY(input->classes));
+    buffer_add(out, INTERNER_KEY(input->present));
+    struct spool_pool pool = {SIZE_MAX};
+    struct hash_buckets *notes = hash_buckets_new(&pool);
+    struct error error;
+    REQUIRE(dedup_add_run(notes, &input->occurrences, 0, 0, &error));
+    for (size_t i = 0; i < HASH_BUCKET_COUNT; i++) {
+        buffer_add(out, buffer_span(&notes->buckets[i].open));
+    }
+    hash_buckets_free(notes);
+}
+
+static void decode_chunk(const char *contract_text, struct span texts)
+{
+    const struct contract *contract = fuzz_setup("engine: generic", contract_text)->contract;
+    struct chunk chunk = {0};
+    struct record record = RECORD_OF_PLAIN_FILE;
+    /* Each comes twice, since a text is read by its layout only once that is known. */
+    for (int i = 0; i < 8 && texts.length > 0; i++) {
+        record.value = fuzz_part(&texts, "\f");
+        for (int time = 0; time < 2; time++, record.offset++) {
+            (void)chunk_add(&chunk, &record);
+        }
+    }
+    struct buffer *written[2] = {fuzz_buffer(), fuzz_buffer()};
+    for (size_t i = 0; i < 2; i++) {
+        struct chunk_decoder *decoder =
+            chunk_decoder_new(&(struct decode_options){contract, .goes_one_by_one = i == 1});
+        struct decoded_chunk *decoded = memory_new(1, sizeof *decoded);
+        struct error error;
+        if (chunk_decoder_decode(decoder, &chunk, decoded, &error)) {
+            write_decoded(written[i], contract, decoded);
+        }
+        decoded_chunk_release(decoded);
+        free(decoded);
+        chunk_decoder_free(decoder);
+    }
+    REQUIRE(span_equal(buffer_span(written[0]), buffer_span(written[1])));
+    chunk_release(&chunk);
+}
+
+static void compare_row(const struct schema *schema, const void *plan, struct span body,
+                        const struct field_slot *slot, bool is_sound)
+{
+    struct decimal number = *slot->request.number;
+    struct field_column column = {0};
+    if (schema->format->read_row != NULL && schema->format->read_row(plan, body, slot, &column, 0)) {
+        REQUIRE(is_sound && column.kinds[0] == slot->value->kind &&
+                span_equal(column.texts[0], slot->value->text));
+        REQUIRE(!value_is_without_text(slot->value) ||
+                is_same_number((struct decimal){column.units[0], column.scales[0]}, number));
+    }
+}
+
 /* Gives the number that the field has in the end. */
 static struct decimal read_number(const struct schema *schema, struct span body, const struct field *field,
                                   bool skips_text, struct arena *arena)
@@ -124,7 +215,11 @@ static struct decimal read_number(const struct schema *schema, struct span body,
     struct error error;
     const void *plan =
         schema->format->plan_reading(&(struct reading_request){schema, NULL, &slot, 1}, arena, &error);
-    if (plan == NULL || schema->format->read_fields(plan, body, arena) != NULL) {
+    bool is_sound = plan != NULL && schema->format->read_fields(plan, body, arena) == NULL;
+    if (plan != NULL && skips_text) {
+        compare_row(schema, plan, body, &slot, is_sound);
+    }
+    if (!is_sound) {
         number = DECIMAL_NULL;
     } else if (!value_is_without_text(&value)) {
         (void)event_type_value(field, &value, &number);
@@ -147,6 +242,11 @@ static void read_numbers(const struct wire_format *format, struct span input, st
         return;
     }
     struct span body = input.data != NULL ? input : span_of("");
+    struct avro_cursor flat = avro_cursor_of(body);
+    struct avro_cursor general = flat;
+    if (format == &wire_format_avro && avro_flat_skip(&flat, schema->root)) {
+        REQUIRE(avro_skip(&general, schema->root) && general.at == flat.at && general.budget == flat.budget);
+    }
     for (size_t i = 0; i < COUNT_OF(paths) * COUNT_OF(types); i++) {
         struct field field = types[i % COUNT_OF(types)];
         field.path = paths[i / COUNT_OF(types)];
@@ -166,6 +266,9 @@ void fuzz_one(struct span input, struct arena *arena)
         read_lines((size_t)(unsigned char)rest.data[0] + 1, span_after(rest, 1));
     } else if (input.data[0] == 'j') {
         decode_events(rest);
+    } else if (input.data[0] == 'c') {
+        decode_chunk(chunk_contracts[(unsigned char)rest.data[0] % COUNT_OF(chunk_contracts)],
+                     span_after(rest, 1));
     } else {
         read_numbers(input.data[0] == 'a' ? &wire_format_avro : &wire_format_protobuf, rest, arena);
     }

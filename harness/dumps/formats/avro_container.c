@@ -6,7 +6,8 @@
 
 #include "dumps/dump.h"
 #include "schemas/schema_cache.h"
-#include "wire/avro/datum.h"
+#include "wire/avro/flat.h"
+#include "wire/record_block.h"
 
 enum {
     MAGIC_BYTES = 4,
@@ -89,15 +90,17 @@ static const struct {
 
 struct container {
     struct byte_stream *source;
-    struct record_sink sink;
     struct schema *owned;
     const struct avro_type *type;
     struct schema_id schema_id; /* none if records are to be JSON */
     expander *expand;
     char sync[SYNC_BYTES];
     int64_t records;
-    bool declined; /* by the sink, whose error then stands as it is */
-    struct buffer block, value;
+    /* The file's block at hand. */
+    struct buffer expanded;
+    struct avro_cursor in;
+    int64_t records_left;
+    size_t stored_bytes;
 };
 
 static bool recognises(struct span sample)
@@ -161,42 +164,39 @@ static bool read_header(struct container *container, struct dump_request *reques
 }
 
 /* A datum does not say where it ends, so after a bad one the rest of the block is lost: that is an error. */
-static bool give_records(struct container *container, struct span block, int64_t count, struct error *error)
+static bool add_record(struct container *container, struct record_block *out, struct error *error)
 {
-    struct avro_cursor in = avro_cursor_of(block);
-    struct buffer *value = &container->value;
-    if (count > in.budget) {
-        return error_set(error, "it claims more records than its bytes can hold");
+    struct avro_cursor *in = &container->in;
+    const char *start = (const char *)in->at;
+    if (!avro_flat_skip(in, container->type) && !avro_skip(in, container->type)) {
+        return error_set(error, "%s", in->problem);
     }
-    for (int64_t i = 0; i < count; i++) {
-        const char *start = (const char *)in.at;
-        if (!avro_skip(&in, container->type)) {
-            return error_set(error, "%s", in.problem);
-        }
-        struct span datum = span_between(start, (const char *)in.at);
-        if (datum.length > RECORD_BYTES_MAX) {
-            return error_set(error, "it is longer than the limit of %d MiB", RECORD_BYTES_MAX >> 20);
-        }
-        value->length = 0;
-        if (container->schema_id.length > 0) {
-            buffer_add(value, (struct span){container->schema_id.bytes, SCHEMA_ID_NUMBER_BYTES});
-            buffer_add(value, datum);
-        } else if ((in.problem = avro_to_json(value, container->type, datum)) != NULL) {
-            return error_set(error, "%s", in.problem);
-        }
-        struct record record = {PARTITION_NONE, .offset = container->records + 1, .timestamp_ms = TIME_NONE,
-                                .value = buffer_span(value)};
-        if (!container->sink.take(container->sink.context, &record, error)) {
-            container->declined = true;
-            return false;
-        }
-        container->records++;
+    struct span datum = span_between(start, (const char *)in->at);
+    if (datum.length > RECORD_BYTES_MAX) {
+        return error_set(error, "it is longer than the limit of %d MiB", RECORD_BYTES_MAX >> 20);
     }
-    return in.at == in.end || error_set(error, "its block is longer than its count of records says");
+    size_t before = out->bytes.length;
+    if (container->schema_id.length > 0) {
+        buffer_add(&out->bytes, (struct span){container->schema_id.bytes, SCHEMA_ID_NUMBER_BYTES});
+        buffer_add(&out->bytes, datum);
+    } else if ((in->problem = avro_to_json(&out->bytes, container->type, datum)) != NULL) {
+        return error_set(error, "%s", in->problem);
+    }
+    LIST_PUSH(out->values, (struct block_value){(uint32_t)before, (uint32_t)(out->bytes.length - before),
+                                                (uint32_t)out->values.count});
+    container->records++;
+    container->records_left--;
+    return true;
 }
 
-static enum read_result read_block(struct container *container, struct error *error)
+static enum read_result open_block(struct container *container, struct error *error)
 {
+    if (container->in.at != container->in.end) {
+        error_write(error, ERROR_INPUT, "its block is longer than its count of records says");
+        return READ_FAILED;
+    }
+    byte_stream_skip_bytes(container->source, container->stored_bytes);
+    container->stored_bytes = 0;
     struct span ahead;
     if (!byte_stream_peek(container->source, BLOCK_HEAD_BYTES_MAX, &ahead, error)) {
         return READ_FAILED;
@@ -218,38 +218,58 @@ static enum read_result read_block(struct container *container, struct error *er
         return READ_FAILED;
     }
     struct span block = {ahead.data + head, (size_t)size};
-    container->block.length = 0;
+    container->expanded.length = 0;
     const char *problem = ahead.length < whole ? "the file is cut short"
                           : memcmp(block.data + size, container->sync, SYNC_BYTES) != 0
                               ? "its block does not end with the file's sync marker"
-                          : container->expand != NULL ? container->expand(&container->block, block)
+                          : container->expand != NULL ? container->expand(&container->expanded, block)
                                                       : NULL;
-    bool ok =
-        problem != NULL
-            ? error_set(error, "%s", problem)
-            : give_records(container, container->expand != NULL ? buffer_span(&container->block) : block,
-                           count, error);
-    byte_stream_skip_bytes(container->source, ok ? whole : 0);
-    return ok ? READ_OK : READ_FAILED;
+    container->in = avro_cursor_of(container->expand != NULL ? buffer_span(&container->expanded) : block);
+    container->records_left = count;
+    container->stored_bytes = whole;
+    if (problem != NULL || count > container->in.budget) {
+        error_write(error, ERROR_INPUT, "%s",
+                    problem != NULL ? problem : "it claims more records than its bytes can hold");
+        return READ_FAILED;
+    }
+    return READ_OK;
+}
+
+static enum read_result next_records(void *context, struct record_block *out, struct error *error)
+{
+    struct container *container = context;
+    enum read_result result = READ_OK;
+    out->bytes.length = out->values.count = 0;
+    out->first_offset = container->records + 1;
+    while (result == READ_OK && out->bytes.length < RECORD_BLOCK_BYTES) {
+        result = container->records_left == 0        ? open_block(container, error)
+                 : add_record(container, out, error) ? READ_OK
+                                                     : READ_FAILED;
+    }
+    if (result == READ_FAILED) {
+        error_add_prefix(error, "%s, Avro record %lld", byte_stream_name(container->source),
+                         (long long)container->records + 1);
+    }
+    return result == READ_END && out->values.count > 0 ? READ_OK : result;
+}
+
+/* Only a walk through them all shows where the records are, so next_records has done it. */
+static bool keep_records(void *context, struct record_block *block, struct error *error)
+{
+    (void)context, (void)block, (void)error;
+    return true;
 }
 
 static bool read_container(struct dump_request *request, struct byte_stream *source, struct record_sink sink,
                            struct error *error)
 {
-    struct container container = {source, sink};
-    bool ok = read_header(&container, request, error) || error_prefix(error, "%s", byte_stream_name(source));
-    enum read_result result = READ_OK;
-    while (ok && result == READ_OK) {
-        result = read_block(&container, error);
-    }
-    if (result == READ_FAILED && !container.declined) {
-        error_add_prefix(error, "%s, Avro record %lld", byte_stream_name(source),
-                         (long long)container.records + 1);
-    }
+    struct container container = {source};
+    bool ok =
+        (read_header(&container, request, error) || error_prefix(error, "%s", byte_stream_name(source))) &&
+        record_blocks_give(&(struct block_source){next_records, keep_records, &container}, sink, error);
     schema_free(container.owned);
-    buffer_free(&container.block);
-    buffer_free(&container.value);
-    return ok && result == READ_END;
+    buffer_free(&container.expanded);
+    return ok;
 }
 
 const struct dump_format dump_avro = {recognises, read_container};

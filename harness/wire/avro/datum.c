@@ -74,22 +74,10 @@ bool avro_read_bytes(struct avro_cursor *in, struct span *out)
     return read_bytes(in, out);
 }
 
-ALWAYS_INLINE bool is_ascii(struct span text)
-{
-    uint64_t words[2];
-    (void)span_to_words(text, words);
-    uint64_t seen = words[0] | words[1];
-    for (size_t at = sizeof seen; at + sizeof seen < text.length; at += sizeof seen) {
-        memcpy(words, text.data + at, sizeof seen);
-        seen |= words[0];
-    }
-    return (seen & 0x8080808080808080U) == 0;
-}
-
 ALWAYS_INLINE bool read_string(struct avro_cursor *in, struct span *out)
 {
     return read_bytes(in, out) &&
-           (is_ascii(*out) || text_is_utf8(*out) || avro_fail(in, "an Avro string is not UTF-8"));
+           (avro_is_ascii(*out) || text_is_utf8(*out) || avro_fail(in, "an Avro string is not UTF-8"));
 }
 
 bool avro_read_string(struct avro_cursor *in, struct span *out)
@@ -202,17 +190,6 @@ bool avro_skip(struct avro_cursor *in, const struct avro_type *type)
     return skip(in, type);
 }
 
-static inline bool give_integer(const struct avro_type *type, const struct field_request *request,
-                                int64_t number)
-{
-    if (!avro_type_is_time(type) || request->type != FIELD_TIMESTAMP) {
-        return field_request_give_number(request, number, 0);
-    }
-    int64_t per_ms = avro_units_per_ms(type);
-    return type->logical == AVRO_TIMESTAMP && number >= 0 &&
-           field_request_give_time(request, per_ms == 1 ? number : number / per_ms);
-}
-
 /* Appends to `text` unless the value's text is in the datum or the schema. Requires a scalar type. */
 ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *type,
                                const struct field_request *request, struct value *out, struct buffer *text)
@@ -249,7 +226,7 @@ ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *t
         if (!read_integer_of(in, type, &number)) {
             return false;
         }
-        if (give_integer(type, request, number)) {
+        if (avro_give_integer(type, request, number)) {
             return true;
         }
         kind = avro_text_of_integer(text, type, number, *request);
@@ -271,9 +248,7 @@ ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *t
         if (!(type->kind == AVRO_FIXED ? take(in, type->size, &bytes) : read_bytes(in, &bytes))) {
             return false;
         }
-        if (type->logical == AVRO_DECIMAL && type->scale >= 0 && type->scale <= DECIMAL_DIGITS_MAX &&
-            binary_number_read_short_integer(bytes, &number) &&
-            field_request_give_number(request, number, type->scale)) {
+        if (avro_give_decimal(type, request, bytes)) {
             return true;
         }
         kind = avro_text_of_bytes(text, type, bytes);
@@ -362,23 +337,6 @@ bool avro_read_value(struct avro_cursor *in, const struct avro_type *type,
     *out = (struct value){type->kind == AVRO_ARRAY ? VALUE_ARRAY : VALUE_OBJECT, buffer_span(text)};
     buffer_free(&scratch);
     return ok;
-}
-
-bool avro_read_cell(struct avro_cursor *in, const struct avro_type *type, struct field_slot *slot, struct field_column *column,
-                    size_t row)
-{
-    struct value value;
-    if (!take_branch(in, &type) || is_container(type) || !read_scalar(in, type, &slot->request, &value, &slot->text) ||
-        (value.text.data != NULL && type->kind != AVRO_STRING && type->kind != AVRO_ENUM && type->kind > AVRO_BOOLEAN)) {
-        return false;
-    }
-    field_column_set(column, row, value.kind, value.text);
-    if (value_is_without_text(&value)) {
-        field_column_set_number(column, row, slot->request.number);
-    } else {
-        column->scales[row] = -1;
-    }
-    return true;
 }
 
 const char *avro_to_json(struct buffer *out, const struct avro_type *type, struct span bytes)

@@ -8,7 +8,6 @@
 #define WIRE_AVRO_DATUM_H
 
 #include "wire/avro/schema.h"
-#include "wire/field_column.h"
 #include "wire/field_slot.h"
 
 struct avro_cursor {
@@ -34,6 +33,18 @@ static inline bool avro_read_long(struct avro_cursor *in, int64_t *out)
     return avro_read_long_slowly(in, out);
 }
 
+ALWAYS_INLINE bool avro_is_ascii(struct span text)
+{
+    uint64_t words[2];
+    (void)span_to_words(text, words);
+    uint64_t seen = words[0] | words[1];
+    for (size_t at = sizeof seen; at + sizeof seen < text.length; at += sizeof seen) {
+        memcpy(words, text.data + at, sizeof seen);
+        seen |= words[0];
+    }
+    return (seen & 0x8080808080808080U) == 0;
+}
+
 /* A length, then that many bytes. */
 bool avro_read_bytes(struct avro_cursor *in, struct span *out);
 bool avro_read_string(struct avro_cursor *in, struct span *out);
@@ -50,10 +61,6 @@ bool avro_skip(struct avro_cursor *in, const struct avro_type *type);
 /* The value points into the datum, the schema or `text`, which is emptied first. */
 bool avro_read_value(struct avro_cursor *in, const struct avro_type *type,
                      const struct field_request *request, struct value *out, struct buffer *text);
-
-/* The same into a row. False also for a container, and for a value whose text would have to be made. */
-bool avro_read_cell(struct avro_cursor *in, const struct avro_type *type, struct field_slot *slot, struct field_column *column,
-                    size_t row);
 
 /* Appends a whole datum as JSON. Returns NULL, or what is wrong with it. */
 const char *avro_to_json(struct buffer *out, const struct avro_type *type, struct span bytes);

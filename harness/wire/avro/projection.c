@@ -16,6 +16,8 @@ struct avro_step {
     struct avro_step *inner;
     size_t count;
     struct span bytes; /* the key in a map, or the datum of a default */
+    const struct field_slot *
+        *flat_slots; /* of the root, if no more than whole fields are wanted: one for each */
 };
 
 /* A slot, and what is left of its path; null once it is reached. */
@@ -169,6 +171,22 @@ static struct avro_step compile(struct compiler *compiler, const struct avro_typ
     return step;
 }
 
+static const struct field_slot **list_flat_slots(const struct avro_step *root, struct arena *arena)
+{
+    if (root->type->kind != AVRO_RECORD || root->slot != NULL || root->count != root->type->count) {
+        return NULL;
+    }
+    const struct field_slot **slots =
+        (const struct field_slot **)arena_new(arena, root->count, sizeof *slots);
+    for (size_t i = 0; i < root->count; i++) {
+        if (root->inner[i].inner != NULL) {
+            return NULL;
+        }
+        slots[i] = root->inner[i].slot;
+    }
+    return slots;
+}
+
 const void *avro_plan_compile(const struct schema *writer, const struct schema *reader,
                               struct field_slot *slots, size_t slot_count, bool folds_case,
                               struct arena *arena)
@@ -180,6 +198,7 @@ const void *avro_plan_compile(const struct schema *writer, const struct schema *
             (struct want){&slots[i], slots[i].path.length > 0 ? slots[i].path : (struct span){0}};
     }
     struct avro_step plan = compile(&compiler, writer->root, reader != NULL ? reader->root : NULL, wants);
+    plan.flat_slots = list_flat_slots(&plan, arena);
     return compiler.steps <= STEPS_MAX ? arena_copy(arena, &plan, 1, sizeof plan) : NULL;
 }
 
@@ -254,20 +273,10 @@ const char *avro_plan_run(const void *plan, struct span datum)
     return avro_cursor_finish(&in);
 }
 
-bool avro_plan_read_row(const void *plan, struct span datum, const struct field_slot *slots, struct field_column *columns,
-                        size_t row)
+bool avro_plan_read_row(const void *plan, struct span datum, const struct field_slot *slots,
+                        struct field_column *columns, size_t row)
 {
-    const struct avro_step *record = plan;
-    if (record->type->kind != AVRO_RECORD || record->slot != NULL || record->count != record->type->count) {
-        return false;
-    }
-    struct avro_cursor in = avro_cursor_of(datum);
-    for (const struct avro_step *step = record->inner; step < record->inner + record->count; step++) {
-        struct field_slot *slot = step->slot;
-        if (step->inner != NULL ||
-            !(slot == NULL ? avro_skip(&in, step->type) : avro_read_cell(&in, step->type, slot, &columns[slot - slots], row))) {
-            return false;
-        }
-    }
-    return in.at == in.end;
+    const struct avro_step *root = plan;
+    return root->flat_slots != NULL &&
+           avro_flat_read(datum, root->type, root->flat_slots, slots, columns, row);
 }

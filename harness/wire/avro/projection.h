@@ -8,7 +8,7 @@
 #ifndef WIRE_AVRO_PROJECTION_H
 #define WIRE_AVRO_PROJECTION_H
 
-#include "wire/avro/datum.h"
+#include "wire/avro/flat.h"
 
 /* `reader` may be NULL. The plan lives in the arena, and points at the slots. NULL if it would be huge. */
 const void *avro_plan_compile(const struct schema *writer, const struct schema *reader,
@@ -19,7 +19,7 @@ const void *avro_plan_compile(const struct schema *writer, const struct schema *
 const char *avro_plan_run(const void *plan, struct span datum);
 
 /* As a wire format's read_row. */
-bool avro_plan_read_row(const void *plan, struct span datum, const struct field_slot *slots, struct field_column *columns,
-                        size_t row);
+bool avro_plan_read_row(const void *plan, struct span datum, const struct field_slot *slots,
+                        struct field_column *columns, size_t row);
 
 #endif

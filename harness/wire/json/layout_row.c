@@ -1,5 +1,5 @@
-/* No step checks for the end of the text by the byte. Each stops within a short way past it, where the bytes can
- * still be read, and a text that was overrun is refused. */
+/* No step checks for the end of the text by the byte. Each stops within a short way past it, where the bytes
+ * can still be read, and a text that was overrun is refused. */
 #include "wire/json/layout_row.h"
 
 #include "wire/json/layout.h"
@@ -10,17 +10,29 @@ enum {
     OVERRUN_BYTES_MAX = 2 * JSON_PIECE_PADDED_BYTES
 };
 
+__attribute__((cold, noinline)) static bool begins_with_long(const char *at, const char *end,
+                                                             const struct json_piece *piece)
+{
+    return piece->bytes.length <= (size_t)(end - at) &&
+           memcmp(at, piece->bytes.data, piece->bytes.length) == 0;
+}
+
 ALWAYS_INLINE bool begins_with(const char *at, const char *end, const struct json_piece *piece)
 {
 #ifdef __SSE2__
+    if (__builtin_expect(piece->bytes.length <= 16, true)) {
+        return (~json_find_same(at, piece->padded) & piece->padded_mask) == 0;
+    }
     if (piece->bytes.length <= JSON_PIECE_PADDED_BYTES) {
-        return (json_find_differences(at, piece->padded) & piece->padded_mask) == 0;
+        uint32_t same = json_find_same(at, piece->padded) | json_find_same(at + 16, piece->padded + 16) << 16;
+        return (~same & piece->padded_mask) == 0;
     }
 #endif
-    return piece->bytes.length <= (size_t)(end - at) && memcmp(at, piece->bytes.data, piece->bytes.length) == 0;
+    return begins_with_long(at, end, piece);
 }
 
-ALWAYS_INLINE const char *read_string(const char *start, const char *end, struct field_column *column, size_t row)
+ALWAYS_INLINE const char *read_string(const char *start, const char *end, struct field_column *column,
+                                      size_t row)
 {
     const char *at = start + 1;
 #ifdef __SSE2__
@@ -71,7 +83,8 @@ ALWAYS_INLINE const char *read_number(const char *start, struct field_column *co
     return at;
 }
 
-static const char *read_word(const char *start, struct field_column *column, size_t row)
+__attribute__((noinline)) static const char *read_word(const char *start, struct field_column *column,
+                                                       size_t row)
 {
     struct span word = span_of(*start == 'n' ? "null" : *start == 't' ? "true" : "false");
     field_column_set(column, row, *start == 'n' ? VALUE_NULL : VALUE_BOOLEAN, word);
@@ -79,8 +92,10 @@ static const char *read_word(const char *start, struct field_column *column, siz
     return memcmp(start, word.data, word.length) == 0 ? start + word.length : NULL;
 }
 
-bool json_read_row(const struct json_query *query, struct span text, const char *readable_end,
-                   struct field_column *columns, size_t row)
+/* Inlined in its caller, it would not have the registers that it needs. */
+__attribute__((noinline)) bool json_read_row(const struct json_query *query, struct span text,
+                                             const char *readable_end, struct field_column *columns,
+                                             size_t row)
 {
     if (text.length == 0 || readable_end - text.data < (ptrdiff_t)text.length + OVERRUN_BYTES_MAX) {
         return false;
@@ -97,7 +112,7 @@ bool json_read_row(const struct json_query *query, struct span text, const char 
             return at == end;
         }
         struct field_column *column = &columns[piece->slot_plus_one];
-        at = *at == '"'  ? read_string(at, end, column, row)
+        at = *at == '"'   ? read_string(at, end, column, row)
              : *at <= '9' ? read_number(at, column, row)
                           : read_word(at, column, row);
         if (at == NULL || at >= end) {

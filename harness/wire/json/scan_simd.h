@@ -40,12 +40,11 @@ static inline unsigned json_find_special(const char *at)
     return (unsigned)_mm_movemask_epi8(_mm_or_si128(marks, _mm_cmplt_epi8(bytes, _mm_set1_epi8(' '))));
 }
 
-/* A bit for each of 32 bytes in which the two differ. */
-static inline uint32_t json_find_differences(const char *a, const char *b)
+/* A bit for each of sixteen bytes that are the same in both. */
+static inline uint32_t json_find_same(const char *a, const char *b)
 {
-    __m128i low = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)a), _mm_loadu_si128((const void *)b));
-    __m128i high = _mm_cmpeq_epi8(_mm_loadu_si128((const void *)(a + 16)), _mm_loadu_si128((const void *)(b + 16)));
-    return ~((uint32_t)_mm_movemask_epi8(low) | (uint32_t)_mm_movemask_epi8(high) << 16);
+    return (uint32_t)_mm_movemask_epi8(
+        _mm_cmpeq_epi8(_mm_loadu_si128((const void *)a), _mm_loadu_si128((const void *)b)));
 }
 #endif
 
