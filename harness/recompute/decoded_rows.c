@@ -63,8 +63,8 @@ static void count_present(const struct row_run *run)
         const uint16_t *kinds = run->batch->columns[i].kinds;
         uint16_t present = 0;
         /* Only a loop of a known length is vectorised. */
-        for (uint16_t row = 0, begin = (uint16_t)run->begin, end = (uint16_t)run->end; row < BATCH_ROWS;
-             row++) {
+        for (uint16_t row = 0, begin = (uint16_t)run->begin, end = (uint16_t)run->end;
+             row < (uint16_t)BATCH_ROWS; row++) {
             present = (uint16_t)(present + ((row >= begin) & (row < end) & (kinds[row] != VALUE_ABSENT)));
         }
         run->own->present[i] += present;

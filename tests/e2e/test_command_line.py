@@ -91,10 +91,12 @@ def test_quiet_gives_one_line(paritydrill: Product, reconciliation: list[str]) -
 
 def test_progress_is_drawn_and_then_erased(paritydrill: Product, reconciliation: list[str]) -> None:
     drawn, _, rest = on_terminal(paritydrill, *reconciliation, NO_COLOR="1").rpartition(ERASE)
-    for stage in ("reconcile: reading", "ordering, 0 records (0%)", "decoding, 0 events (0%)", "adding up"):
+    for stage in ("reconcile: reading", "ordering, 0 records (0%)", "adding up"):
         assert stage in drawn
     assert "\n" not in drawn
     assert rest.startswith("PASS contract")
+    (packet,) = paritydrill.folder.rglob("packet.db")
+    assert "decoding, 0 events (0%)" in on_terminal(paritydrill, "check", str(packet))
     drawn, _, rest = on_terminal(paritydrill, "batch", "contract.yaml", "--events", "events").rpartition(
         ERASE
     )

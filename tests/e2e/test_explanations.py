@@ -261,7 +261,8 @@ def test_single_faults_are_named_exactly_and_none_wrongly(paritydrill_fast):
 
 @pytest.mark.parametrize("variant", WEAK)
 def test_weak_evidence_never_gives_a_wrong_exact(paritydrill_fast, variant):
-    judge_trials(paritydrill_fast, TRIALS, WEAK[variant])
+    """tests/soak/test_naming.py runs all the trials."""
+    judge_trials(paritydrill_fast, TRIALS // 4, WEAK[variant])
 
 
 def test_faults_are_named_among_a_thousand_log_normal_amounts(paritydrill_fast):
