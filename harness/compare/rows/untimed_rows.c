@@ -13,7 +13,7 @@ struct key_history {
     bool was_right;
 };
 
-struct row_growth {
+struct row_arrivals {
     const struct row_comparison *rows;
     struct key_history *keys;
     int64_t count;
@@ -23,7 +23,7 @@ static void note_change(void *context, uint32_t key, struct span values, const s
                         const struct record *record)
 {
     (void)record;
-    struct row_growth *history = context;
+    struct row_arrivals *history = context;
     const struct truth *truth = history->rows->truth;
     if (row->kind == ROW_SET) {
         const struct table_row *expected = row_table_first(&truth->expected, key);
@@ -39,7 +39,7 @@ static int64_t count_extra_rows(const struct row_comparison *rows, uint32_t key)
     return row_table_count(&rows->published, key) - row_table_count(&rows->truth->expected, key);
 }
 
-static bool has_grown(const struct row_growth *history, uint32_t key)
+static bool has_grown(const struct row_arrivals *history, uint32_t key)
 {
     const struct row_comparison *rows = history->rows;
     bool has_surplus = false;
@@ -62,7 +62,7 @@ static bool lacks_offsets(const struct row_comparison *rows)
 
 /* Rows that are not expected may be of other events if some row has grown, or if they end the results.
  * Offsets show whether the events begin where the results do. */
-static bool fits_more_events(const struct row_growth *history)
+static bool fits_more_events(const struct row_arrivals *history)
 {
     const struct row_comparison *rows = history->rows;
     const struct comparison *comparison = rows->comparison;
@@ -113,7 +113,7 @@ bool row_coverage_excuse_untimed(struct row_comparison *rows, struct error *erro
         coverage->complete || !may_fit_more_events(rows)) {
         return true;
     }
-    struct row_growth history = {rows, memory_new(comparison->cells.count, sizeof *history.keys)};
+    struct row_arrivals history = {rows, memory_new(comparison->cells.count, sizeof *history.keys)};
     bool ok = row_probe_growth(rows, error) && row_comparison_replay(rows, note_change, &history, error);
     if (ok && fits_more_events(&history)) {
         uint32_t reason = row_coverage_add_reason(
