@@ -4,6 +4,8 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "wire/field_slot.h"
+
 enum {
     DECIMAL_BYTES_MAX = 128,
     PLAIN_SCALE_MAX = 1000, /* past this, a decimal is written with an exponent */
@@ -20,7 +22,7 @@ static double real_of(uint64_t bits, bool single)
 }
 
 /* For so few digits a division is exact enough to prove them, far sooner than printf. */
-bool binary_number_read_short_real(uint64_t bits, bool single, int64_t *units, int *scale)
+static bool read_short_real(uint64_t bits, bool single, int64_t *units, int *scale)
 {
     double value = real_of(bits, single);
     double power = 1;
@@ -33,6 +35,14 @@ bool binary_number_read_short_real(uint64_t bits, bool single, int64_t *units, i
         power *= 10;
     }
     return false;
+}
+
+bool binary_number_give_real(const struct field_request *request, uint64_t bits, bool single)
+{
+    int64_t units = 0;
+    int scale = 0;
+    return request->number != NULL && read_short_real(bits, single, &units, &scale) &&
+           field_request_give_number(request, units, scale);
 }
 
 bool binary_number_read_short_integer(struct span bytes, int64_t *out)
@@ -57,7 +67,7 @@ enum value_kind binary_number_write_real(struct buffer *out, uint64_t bits, bool
         buffer_add_text(out, isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity");
         return VALUE_STRING;
     }
-    if (binary_number_read_short_real(bits, single, &units, &scale)) {
+    if (read_short_real(bits, single, &units, &scale)) {
         decimal_write(out, (struct decimal){units, scale});
     } else {
         char text[40];

@@ -19,8 +19,11 @@ bool binary_number_write_decimal(struct buffer *out, struct span bytes, int64_t 
 size_t binary_number_length(int128 integer);
 void binary_number_add_integer(struct buffer *out, int128 integer, size_t length);
 
-/* The shortest decimal that gives this real back. False unless it has as few digits as most amounts do. */
-bool binary_number_read_short_real(uint64_t bits, bool single, int64_t *units, int *scale);
+struct field_request;
+
+/* As field_request_give_number, with the shortest decimal that gives this real back. False unless that has as
+ * few digits as most amounts do. */
+bool binary_number_give_real(const struct field_request *request, uint64_t bits, bool single);
 
 /* Big-endian two's complement. False unless there are one to eight bytes. */
 bool binary_number_read_short_integer(struct span bytes, int64_t *out);

@@ -2,7 +2,6 @@
 
 void record_block_release(struct record_block *block)
 {
-    buffer_free(&block->stored);
     buffer_free(&block->bytes);
     free(block->values.items);
 }

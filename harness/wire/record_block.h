@@ -17,8 +17,7 @@ struct block_value {
 
 /* Zeroed, it is empty. It keeps its buffers from one use to the next. */
 struct record_block {
-    int64_t position;     /* for the source's own use, */
-    struct buffer stored; /* as is this */
+    int64_t position; /* for the source's own use */
     int64_t first_offset;
     struct buffer bytes;
     LIST(struct block_value) values;

@@ -197,7 +197,6 @@ ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *t
     struct span bytes = {0};
     int64_t number = 0;
     size_t index = 0;
-    int scale = 0;
     uint64_t bits = 0;
     enum value_kind kind = VALUE_NUMBER;
     *out = VALUE_WITHOUT_TEXT;
@@ -237,9 +236,7 @@ ALWAYS_INLINE bool read_scalar(struct avro_cursor *in, const struct avro_type *t
             return false;
         }
         memcpy(&bits, bytes.data, bytes.length);
-        if (request->number != NULL &&
-            binary_number_read_short_real(le64toh(bits), type->kind == AVRO_FLOAT, &number, &scale) &&
-            field_request_give_number(request, number, scale)) {
+        if (binary_number_give_real(request, le64toh(bits), type->kind == AVRO_FLOAT)) {
             return true;
         }
         kind = binary_number_write_real(text, le64toh(bits), type->kind == AVRO_FLOAT);

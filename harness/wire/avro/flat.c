@@ -93,8 +93,6 @@ bool avro_flat_skip(struct avro_cursor *in, const struct avro_type *record)
 ALWAYS_INLINE bool give_number(const struct scalar *scalar, const struct field_request *request)
 {
     const struct avro_type *type = scalar->type;
-    int64_t units = 0;
-    int scale = 0;
     uint64_t bits = 0;
     if (type->kind == AVRO_LONG || type->kind == AVRO_INT) {
         return avro_give_integer(type, request, scalar->number);
@@ -103,8 +101,7 @@ ALWAYS_INLINE bool give_number(const struct scalar *scalar, const struct field_r
         return avro_give_decimal(type, request, scalar->bytes);
     }
     memcpy(&bits, scalar->bytes.data, type->kind == AVRO_FLOAT ? sizeof(float) : sizeof(double));
-    return binary_number_read_short_real(le64toh(bits), type->kind == AVRO_FLOAT, &units, &scale) &&
-           field_request_give_number(request, units, scale);
+    return binary_number_give_real(request, le64toh(bits), type->kind == AVRO_FLOAT);
 }
 
 ALWAYS_INLINE bool set_cell(const struct scalar *scalar, const struct field_request *request,

@@ -3,17 +3,7 @@
 #include "base/calendar.h"
 #include "base/text.h"
 #include "wire/json/scan.h"
-
-/* Whether all eight are ASCII that needs no escape. A subtraction borrows only from a byte that is found. */
-static bool are_plain(const char *bytes)
-{
-    const uint64_t ones = UINT64_MAX / 0xff;
-    uint64_t word = 0;
-    memcpy(&word, bytes, sizeof word);
-    uint64_t found =
-        word | (word - ones * ' ') | ((word ^ ones * '"') - ones) | ((word ^ ones * '\\') - ones);
-    return (found & ones * 0x80) == 0;
-}
+#include "wire/json/scan_simd.h"
 
 static void write_quoted(struct buffer *out, struct span text, bool raw)
 {
@@ -24,11 +14,7 @@ static void write_quoted(struct buffer *out, struct span text, bool raw)
     buffer_add_char(out, '"');
     const char *plain = text.data;
     const char *end = text.data + text.length;
-    for (const char *at = text.data; at < end;) {
-        if ((size_t)(end - at) >= sizeof(uint64_t) && are_plain(at)) {
-            at += sizeof(uint64_t);
-            continue;
-        }
+    for (const char *at = text.data; (at = json_skip_plain_portably(at, end)) < end;) {
         unsigned char byte = (unsigned char)*at;
         size_t length = byte < 0x80 || raw ? 1 : text_character_length(at, end);
         if (length > 0 && byte >= ' ' && byte != '"' && byte != '\\') {

@@ -45,11 +45,7 @@ ALWAYS_INLINE struct value scalar_value(const struct proto_field *field, const s
         return (struct value){VALUE_BOOLEAN, span_of(bits != 0 ? "true" : "false")};
     case PROTO_DOUBLE:
     case PROTO_FLOAT: {
-        int64_t units = 0;
-        int scale = 0;
-        if (output->request.number != NULL &&
-            binary_number_read_short_real(bits, field->type == PROTO_FLOAT, &units, &scale) &&
-            field_request_give_number(&output->request, units, scale)) {
+        if (binary_number_give_real(&output->request, bits, field->type == PROTO_FLOAT)) {
             return VALUE_WITHOUT_TEXT;
         }
         enum value_kind kind = binary_number_write_real(text, bits, field->type == PROTO_FLOAT);
