@@ -79,6 +79,8 @@ static const struct holding {
      "parts of a window's last", "t", "1772323319999999999"},
     {"an epoch time has no offset", VALUES(spellings), EPOCH(""), "times with an offset"},
     {"an ID is missing", VALUES(malformed), EPOCH(""), "events with no id", "n"},
+    {"plain rules out Latin-1", VALUES(malformed), FIELDS("k: {type: string, plain: true}"),
+     "text that is not UTF-8"},
     {"versions lie on both sides of the accepted ones", VALUES(malformed),
      EPOCH("schema: {field: v, accept: [2]}"), "versions next to", "v", "1 2 3"},
     {"a group has many values", VALUES(text), EPOCH(""), "a great many", "k"},
@@ -135,6 +137,7 @@ static const struct spelling {
     {"dedup keys that collide when joined", VALUES(text), EPOCH("dedup: {by: [a, b]}"), "values that collide",
      "\"a\":\"a\",\"b\":\"b|c\""},
     {"a number that is none", VALUES(malformed), ISO, "what is no number in n", "\"n\":\"NaN\""},
+    {"a group in Latin-1", VALUES(malformed), ISO, "text that is not UTF-8 in k", "\"k\":\"M\xfcnchen\""},
     {"a copy in another order", DUPLICATES(copies), RANKED, "copies that were serialised", "{\n\t\"n\" : "},
     {"the last instant of a day of 23 hours", TIMES(calendar), DAYS,
      "events around the day when the clocks go forward", "2026-03-29T21:59:59.999Z"},
@@ -167,6 +170,8 @@ static const struct course {
     const char *outline;
 } courses[] = {
     {"a copy is on another partition", DUPLICATES(elsewhere), RANKED, "copies on another", "0 sync 0@1 sync"},
+    {"a copy comes with its event", DUPLICATES(copies), RANKED, "copies that come in one batch", "0 0 sync"},
+    {"so do corrections", DUPLICATES(corrections), RANKED, "versions that come in one batch", "0 0 0 sync"},
     {"a copy is stamped into the next window", DUPLICATES(copies), RANKED, "copies with a time in the next",
      "0 sync 60000 sync"},
     {"a copy is stamped five weeks later", DUPLICATES(much_later), RANKED, "copies long after",

@@ -57,16 +57,16 @@ static void write_members(struct buffer *out, const struct value *object, const 
     for (size_t i = 0; i < members.count; i++) {
         pair = members.items[reverses ? members.count - 1 - i : i];
         bool is_on_path = step.data != NULL && span_equal(step, pair.name);
-        bool is_left_out = is_on_path && path.data == NULL;
-        if (is_left_out && !how->leaves_null) {
+        bool is_replaced = is_on_path && path.data == NULL;
+        if (is_replaced && how->replacement == NULL) {
             continue;
         }
         json_put(out, NULL);
         buffer_add_text(out, reverses ? "\n\t" : "");
         write_text(out, pair.name, how);
         buffer_add_text(out, reverses ? " : " : ":");
-        if (is_left_out) {
-            buffer_add_text(out, "null");
+        if (is_replaced) {
+            buffer_add_text(out, how->replacement);
         } else if (pair.value.kind == VALUE_OBJECT) {
             buffer_add_char(out, '{');
             write_members(out, &pair.value, how, is_on_path ? path : (struct span){0}, arena);

@@ -14,9 +14,9 @@ enum json_spelling {
 
 struct respelling {
     enum json_spelling spelling;
-    struct span other; /* for SPELLING_NESTED */
-    struct span path;  /* of a member to leave out; may be null */
-    bool leaves_null;  /* in that member's place */
+    struct span other;       /* for SPELLING_NESTED */
+    struct span path;        /* of a member to replace; may be null */
+    const char *replacement; /* the bytes of its value; NULL leaves it out */
 };
 
 /* Appends the text as it is unless it is a JSON object. */

@@ -360,8 +360,26 @@ static void add_parent_case(struct builder *builder)
     }
     add_turn(builder, (struct value_turn){.respelling.path = span_between(path, dot)});
     add_turn(builder,
-             (struct value_turn){.respelling = {.path = span_between(path, dot), .leaves_null = true}});
+             (struct value_turn){.respelling = {.path = span_between(path, dot), .replacement = "null"}});
     (void)finish(builder, "events that lack the object around", "`nullable: false`");
+}
+
+/* A reader that replaces bad bytes counts these under a group that no event has. */
+static void add_latin1_case(struct builder *builder)
+{
+    const char *path = builder->hinted->path;
+    if ((builder->use & USE_GROUP) == 0 || (builder->class & CLASS_TEXT) == 0 ||
+        builder->hinted->values.count > 0 || builder->from->input->wire.value.format != NULL ||
+        builder->from->input->changes != CHANGES_NONE || path[0] == '@' ||
+        !edge_wants(builder->run, VALUES_MALFORMED)) {
+        return;
+    }
+    add_turn(builder,
+             (struct value_turn){.respelling = {.path = span_of(path), .replacement = "\"M\xfcnchen\""}});
+    struct value_case *item = finish(builder, "text that is not UTF-8 in", HINT_PLAIN);
+    if (item != NULL) {
+        item->is_malformed = true;
+    }
 }
 
 static void aim(struct builder *builder, int field)
@@ -464,6 +482,7 @@ void value_cases_add(struct value_cases *cases, struct edge_run *run, struct inp
         add_many_values(&builder);
         add_other_versions(&builder);
         add_parent_case(&builder);
+        add_latin1_case(&builder);
     }
     for (size_t i = 0; i < contract->metric_count; i++) {
         if (contract->metrics[i].input->index == from->input->index) {

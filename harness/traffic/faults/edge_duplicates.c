@@ -40,8 +40,9 @@ enum duplicate_change {
     OTHER_PARTITION = 1 << 11
 };
 
-/* What comes between the first version and the second. */
+/* What comes between the first version and the second. The pipeline is waited for, unless nothing does. */
 enum gap {
+    GAP_SYNC,
     GAP_NONE,
     GAP_EVENTS,
     GAP_WINDOW,
@@ -67,12 +68,17 @@ static const struct duplicate_case {
     bool needs_ranks;
     bool takes_every_event; /* and not every other one */
 } cases[] = {
+    {COPIES, "copies that come in one batch with their events", {{0, 1}, {0, 1}}, GAP_NONE},
     {COPIES, "copies that were serialised again", {{0, 1}, {RESPELLED, 1}}},
     {COPIES, "copies with a later time", {{0, 1}, {LATER, 1}}},
     {COPIES, "copies with a time in the next window", {{0, 1}, {NEXT_WINDOW, 1}}},
     {COPIES, "events that differ only by their ID", {{0, 1}, {NEW_ID, 1}}},
     {COPIES, "events that differ by one part of their dedup key", {{0, 1}, {NEW_KEY_PART, 1}}},
     {CORRECTIONS, "versions with other values and the same rank", {{0, 1}, {NEW_VALUES, 1}}},
+    {CORRECTIONS,
+     "versions that come in one batch with their events",
+     {{0, 2}, {NEW_VALUES, 3}, {NEW_VALUES, 1}},
+     GAP_NONE},
     {CORRECTIONS, "versions with an earlier time", {{LATER, 1}, {NEW_VALUES, 2}}},
     {CORRECTIONS,
      "a first version that comes again after its corrections",
@@ -352,9 +358,9 @@ static bool cross_gap(struct edge_duplicates *duplicates, enum gap gap, struct e
     struct edge_run *run = &duplicates->run;
     const struct scale *scale = &run->fault.plan->setup->scenario->scale;
     int64_t within_ms = run->from->input->dedup.within_ms;
-    if (gap == GAP_NONE || gap == GAP_EVENTS || gap == GAP_RESTART) {
+    if (gap == GAP_SYNC || gap == GAP_EVENTS || gap == GAP_RESTART) {
         return gap == GAP_RESTART ? edge_restart(run, true, error)
-                                  : gap == GAP_NONE || send_between(duplicates, error);
+                                  : gap == GAP_SYNC || send_between(duplicates, error);
     }
     int64_t gap_ms =
         gap == GAP_WINDOW ? scale->window_ms / 10 * 9 : GREATER(LONG_AFTER_MS, 3 * scale->window_ms);
@@ -410,7 +416,8 @@ static bool send_case(struct edge_duplicates *duplicates, struct input_plan *fro
                        error);
     }
     for (size_t i = 0; ok && i < VERSIONS_MAX && item->versions[i].rank != 0; i++) {
-        ok = (i != 1 || (cross_gap(duplicates, item->gap, error) && edge_sync(run, error))) &&
+        ok = (i != 1 || item->gap == GAP_NONE ||
+              (cross_gap(duplicates, item->gap, error) && edge_sync(run, error))) &&
              send_versions(run, item, i, events, error);
     }
     return ok;
