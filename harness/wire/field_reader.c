@@ -277,7 +277,7 @@ ALWAYS_INLINE enum field_read read_json(struct field_reader *field_reader, const
         return FIELDS_FAILED;
     }
     bool framed_binary = is_framed(record->value) && record->value.data[FRAME_BYTES] != '{';
-    if (framed_binary || record_header(record, span_of("__value_schema_id")).data != NULL) {
+    if (framed_binary || frame_header(record, PART_VALUE).data != NULL) {
         *problem = name_foreign_format(record->value);
         field_reader->failure.kind = ERROR_INPUT;
         return FIELDS_FAILED;

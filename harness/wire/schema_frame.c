@@ -2,6 +2,11 @@
 
 static const char *const header_names[PART_COUNT] = {"__key_schema_id", "__value_schema_id"};
 
+struct span frame_header(const struct record *record, enum record_part part)
+{
+    return record->headers.length > 0 ? record_header(record, span_of(header_names[part])) : (struct span){0};
+}
+
 /* Takes a schema ID, of either form, off the bytes. */
 static bool take_schema_id(struct span *bytes, struct schema_id *schema_id)
 {
@@ -20,8 +25,7 @@ static bool take_schema_id(struct span *bytes, struct schema_id *schema_id)
 
 bool frame_find(const struct record *record, enum record_part part, struct frame *frame)
 {
-    struct span header =
-        record->headers.length > 0 ? record_header(record, span_of(header_names[part])) : (struct span){0};
+    struct span header = frame_header(record, part);
     frame->body = record_part(record, part);
     frame->in_header = frame->body.data != NULL && take_schema_id(&header, &frame->schema_id);
     frame->indexes = frame->in_header ? header : (struct span){0};

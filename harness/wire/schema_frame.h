@@ -30,6 +30,9 @@ static inline const struct encoding *wire_part(const struct wire *wire, enum rec
     return part == PART_KEY ? &wire->key : &wire->value;
 }
 
+/* The header that holds the part's schema ID; null if there is none. */
+struct span frame_header(const struct record *record, enum record_part part);
+
 /* False if the part is null or has no ID. */
 bool frame_find(const struct record *record, enum record_part part, struct frame *frame);
 

@@ -212,8 +212,7 @@ bool schema_reader_read_row(struct schema_reader *reader, const struct record *r
     struct span schema_id = {reader->row_schema_id.bytes, reader->row_schema_id.length};
     return schema_id.length > 0 && record->value.length >= schema_id.length &&
            span_equal((struct span){record->value.data, schema_id.length}, schema_id) &&
-           (record->headers.length == 0 ||
-            record_header(record, span_of("__value_schema_id")).data == NULL) &&
+           frame_header(record, PART_VALUE).data == NULL &&
            reader->latest_plan.writer->format->read_row(reader->latest_plan.plan,
                                                         span_after(record->value, schema_id.length),
                                                         reader->slots.items, columns, row);
