@@ -62,8 +62,10 @@ struct comparison {
     const struct metric *metric;
     const struct layout *layout;
     struct cell_table expected;
-    PAGED_LIST(struct compared_cell) cells; /* one for each of the expected cells, by index */
-    struct watermark watermark;             /* as it stood at the end */
+    /* One for each of the expected cells, by index. Unless there is a query, both are sorted by window and
+     * group. */
+    PAGED_LIST(struct compared_cell) cells;
+    struct watermark watermark; /* as it stood at the end */
     struct coverage *coverage;
     struct row_comparison *rows; /* NULL unless the metric has a query */
     struct decimal *row_figures; /* then for each cell: the expected row's figure, and the published row's */

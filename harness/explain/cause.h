@@ -64,12 +64,20 @@ const struct cause *cause_named(const char *name);
  */
 struct finding *cause_report(const struct cause *cause, struct analysis *analysis, struct finding finding);
 
-/* Whether a finding of this cause names the record with confidence. */
+/* Whether a finding of this cause names the record, even as a candidate. */
+static inline bool record_is_named_for(const struct explainer *explainer, const struct cell_record *record,
+                                       const struct cause *cause)
+{
+    const struct finding *findings = explainer->comparison->analysis->findings.items;
+    return record->finding != 0 && findings[record->finding - 1].cause == cause->name;
+}
+
+/* Whether it does so with confidence. */
 static inline bool record_is_blamed_for(const struct explainer *explainer, const struct cell_record *record,
                                         const struct cause *cause)
 {
     const struct finding *findings = explainer->comparison->analysis->findings.items;
-    return record->finding != 0 && findings[record->finding - 1].cause == cause->name &&
+    return record_is_named_for(explainer, record, cause) &&
            findings[record->finding - 1].evidence <= EVIDENCE_EXACT;
 }
 

@@ -12,8 +12,8 @@ struct absent_events {
 
 /* Lists the events that are surely absent. A trait of theirs is a suspect, unless a counted event has it.
  * `holders` becomes how many of them have each trait, or -1 if a counted event of a wrong cell does. */
-static bool find_suspects(struct explainer *explainer, bool is_scattered, struct absent_events *absent,
-                          int64_t *holders, bool *suspects, struct error *error)
+static bool find_suspects(struct explainer *explainer, enum absence absence, bool is_scattered,
+                          struct absent_events *absent, int64_t *holders, bool *suspects, struct error *error)
 {
     const struct comparison *comparison = explainer->comparison;
     size_t count = interner_count(&explainer->traits.texts);
@@ -25,10 +25,11 @@ static bool find_suspects(struct explainer *explainer, bool is_scattered, struct
                              record_is_blamed_for(explainer, record, &cause_events_missing);
             bool is_counted =
                 (record->roles & (ROLE_COUNTED | ROLE_CLEARED)) == (ROLE_COUNTED | ROLE_CLEARED);
-            if (is_absent) {
+            bool has_no_row = record_is_blamed_for(explainer, record, &cause_window_missing);
+            if (absence == ABSENT_WITH_ROWS ? has_no_row : is_absent) {
                 LIST_PUSH(*absent, record);
             }
-            is_absent |= record_is_blamed_for(explainer, record, &cause_window_missing);
+            is_absent |= has_no_row;
             for (size_t j = 0; j < TRAITS_MAX; j++) {
                 uint32_t trait = record->traits[j];
                 if (trait != INTERNER_ABSENT && holders[trait] >= 0) {
@@ -82,15 +83,15 @@ static const char *describe_suspects(struct explainer *explainer, struct absent_
     return shown > 0 && absent.count == 0 ? joined : NULL;
 }
 
-bool shared_traits_find(struct explainer *explainer, bool is_scattered, struct shared_traits *shared,
-                        struct error *error)
+bool shared_traits_find(struct explainer *explainer, enum absence absence, bool is_scattered,
+                        struct shared_traits *shared, struct error *error)
 {
     const struct traits *traits = &explainer->traits;
     uint32_t count = (uint32_t)interner_count(&traits->texts);
     bool *suspects = memory_new(count, sizeof *suspects);
     int64_t *holders = pager_new(explainer->comparison->analysis->pager, count, sizeof *holders);
     struct absent_events absent = {0};
-    bool ok = find_suspects(explainer, is_scattered, &absent, holders, suspects, error);
+    bool ok = find_suspects(explainer, absence, is_scattered, &absent, holders, suspects, error);
     *shared = (struct shared_traits){ok ? describe_suspects(explainer, absent, suspects) : NULL};
     int64_t most = HOLDERS_MIN - 1;
     for (uint32_t trait = 0; ok && trait < count; trait++) {

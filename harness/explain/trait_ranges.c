@@ -44,6 +44,27 @@ static int by_rank(const void *left, const void *right)
     return a->rank != b->rank ? ORDER(b->rank, a->rank) : ORDER(a->record, b->record);
 }
 
+static void add_absent(struct range *range, struct decimal value, int64_t events)
+{
+    range->absent += events;
+    if (rank_of(range, value) < range->least_absent) {
+        range->least_absent = rank_of(range, value);
+        range->first_absent = value;
+    }
+}
+
+/* Widens the range to hold every event of a cell that has no row. */
+static void widen_by_missing_row(struct range *range, struct wrong_cell *cell)
+{
+    range->measure = search_find_measure(cell->metric, MEASURE_SUM);
+    for (size_t i = 0; cell->published == NULL && range->measure >= 0 && i < cell->record_count; i++) {
+        struct decimal value = cell->records[i].values[range->measure];
+        if ((cell->records[i].roles & ROLE_COUNTED) != 0 && !decimal_is_null(value)) {
+            add_absent(range, value, 1);
+        }
+    }
+}
+
 /* If the cell lacks just its first events by rank, widens the range to hold them. */
 static void widen(struct range *range, struct wrong_cell *cell)
 {
@@ -66,11 +87,7 @@ static void widen(struct range *range, struct wrong_cell *cell)
         gap += target.amounts[events.items[i].record];
         if ((gap < 0 ? -gap : gap) <= target.slack &&
             (target.count_measure < 0 || target.count == -(int64_t)(i + 1))) {
-            range->absent += (int64_t)i + 1;
-            if (events.items[i].rank < range->least_absent) {
-                range->least_absent = events.items[i].rank;
-                range->first_absent = cell->records[events.items[i].record].values[range->measure];
-            }
+            add_absent(range, cell->records[events.items[i].record].values[range->measure], (int64_t)i + 1);
             break;
         }
     }
@@ -143,30 +160,42 @@ static double luck_of(const struct explainer *explainer, const struct range *ran
     return luck;
 }
 
-bool trait_ranges_find(struct explainer *explainer, struct error *error)
+static struct range find_range(struct explainer *explainer, enum range_side side,
+                               void (*widen_by)(struct range *range, struct wrong_cell *cell))
 {
     const struct comparison *comparison = explainer->comparison;
+    struct range range = {side, .least_absent = INFINITY, .greatest_counted = -INFINITY};
+    for (uint32_t index = 0; index < comparison->cells.count; index++) {
+        if (cell_awaits_cause(&comparison->cells.items[index])) {
+            struct wrong_cell cell;
+            wrong_cell_open(&cell, explainer, index);
+            widen_by(&range, &cell);
+            wrong_cell_close(&cell);
+        }
+    }
+    return range;
+}
+
+bool trait_ranges_find(struct explainer *explainer, struct error *error)
+{
     struct range best = {0};
     for (enum range_side side = 0; side < RANGE_SIDE_COUNT; side++) {
-        struct range range = {side, .least_absent = INFINITY, .greatest_counted = -INFINITY};
-        for (uint32_t index = 0; index < comparison->cells.count; index++) {
-            if (cell_awaits_cause(&comparison->cells.items[index])) {
-                struct wrong_cell cell;
-                wrong_cell_open(&cell, explainer, index);
-                widen(&range, &cell);
-                wrong_cell_close(&cell);
-            }
-        }
+        struct range range = find_range(explainer, side, widen);
         best = range.absent > best.absent ? range : best;
+    }
+    /* Amounts may grow with time, so those of missing rows must stand far apart. */
+    bool has_rows = best.absent > 0;
+    for (enum range_side side = 0; !has_rows && side < RANGE_SIDE_COUNT && best.least_absent <= 0; side++) {
+        best = find_range(explainer, side, widen_by_missing_row);
     }
     if (best.absent == 0) {
         return true;
     }
-    if (!cell_walk_run(&(struct cell_walk){comparison, test_entry, &best}, error)) {
+    if (!cell_walk_run(&(struct cell_walk){explainer->comparison, test_entry, &best}, error)) {
         return false;
     }
     if (!best.is_refuted && isfinite(best.greatest_counted) &&
-        (luck_of(explainer, &best) <= LUCK_MAX ||
+        ((has_rows && luck_of(explainer, &best) <= LUCK_MAX) ||
          best.least_absent > OUTLIER_RATIO * fabsl(best.greatest_counted))) {
         mark_records(explainer, &best);
     }

@@ -21,9 +21,14 @@ struct shared_traits {
     const char *by_some; /* one spelling of a time */
 };
 
+enum absence {
+    ABSENT_FROM_ROWS, /* the events of events_lost and events_missing */
+    ABSENT_WITH_ROWS  /* those of window_missing */
+};
+
 /* In a run of offsets, events share ordinary values by chance, so those count only if `is_scattered`
  * (shared_traits.c). */
-MUST_USE bool shared_traits_find(struct explainer *explainer, bool is_scattered, struct shared_traits *shared,
-                                 struct error *error);
+MUST_USE bool shared_traits_find(struct explainer *explainer, enum absence absence, bool is_scattered,
+                                 struct shared_traits *shared, struct error *error);
 
 #endif

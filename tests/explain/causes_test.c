@@ -341,6 +341,10 @@ static const struct judge_case cases[] = {
     {"float_rounding: three sums in single precision",
      "x0-2,step=600,amount=100000.01 y0-2,step=600,amount=0.02 sort:at", "* @*,total=100000.03125",
      "complete", "fail; found: float_rounding exact"},
+    {"float_rounding: three may be luck among more that do not fit",
+     "x0-6,step=600,amount=100000.01 y0-6,step=600,amount=0.02 sort:at",
+     "* @*,total=100000.5 @0,total=100000.03125 @600,total=100000.03125 @1200,total=100000.03125", "complete",
+     "fail; found: float_rounding candidates, unexplained none x4"},
     {"float_rounding: one such sum may be luck", "x,amount=100000.01 y,amount=0.02",
      "* @*,total=100000.03125", "complete", "fail; found: float_rounding candidates"},
     {"float_rounding: nor a cent on whole amounts", "s0-119,amount=4000010000", "* @0:a,total=60000150000.01",
@@ -350,6 +354,29 @@ static const struct judge_case cases[] = {
 
     {"window_missing: no row for a cell", "s0-119", "* -@0:a", "complete",
      "fail; found: window_missing exact s0-28/2; /findings/0/observed: null"},
+    {"window_missing: nothing more is said of ordinary rows", "s0-119", "* -@600", "complete",
+     "fail; /findings/0/detail: the cell has events, and no row was published; /findings/0/remedy has sink"},
+    {"window_missing: its events have what no counted event has", "s0-119 ~s30-59,amount=-7.25", "* -@600",
+     "complete",
+     "fail; causes: window_missing; /findings/0/detail has each event has amount < 0; /findings/0/remedy has "
+     "filter"},
+    {"window_missing: its amounts are far above all others", "s0-119 ~s30-59,amount=7654321.09", "* -@600",
+     "complete", "fail; causes: window_missing; /findings/0/detail has each event has amount >= 7654321.09"},
+    {"window_missing: amounts that have only grown say nothing", "s0-119,amount=5.25 ~s90-119,amount=9.75",
+     "* -@1800", "complete", "fail; /findings/0/detail: the cell has events, and no row was published"},
+    {"window_missing: nor does a trait, if no row is right", "s0-59,amount=-7.25", "@600:b,n=0,total=0",
+     "complete", "fail; /findings/1/detail: the cell has events, and no row was published"},
+    {"window_missing: another row counts events from nowhere", "s0-119", "* -@0:a @600:z,n=4,total=1.01",
+     "complete", "fail; causes: unexplained, window_missing; /findings/1/detail has these may be among them"},
+    {"window_missing: a row cannot be read", "s0-119", "* @0:a,n=many", "complete",
+     "fail; causes: unreadable_row, window_missing; /findings/1/detail has among the rows that cannot be "
+     "read"},
+    {"window_missing: three windows lack whole partitions", TILL_BY_PARTITION, "* -s1-88/3 -s2-89/3",
+     "complete; tills=3; partitions=3",
+     "fail; causes: window_missing; /findings/0/detail has closed too early; /findings/0/remedy has slowest "
+     "partition"},
+    {"window_missing: not if their partitions' other groups are counted", "s0-119", "* -s0-88/2",
+     "complete; partitions=3", "fail; /findings/0/detail: the cell has events, and no row was published"},
     {"window_missing: not if all its events came late", "s0-34 x,at=590,till=z s35-119", "* -x", "complete",
      "fail; found: late_dropped exact x"},
 
@@ -360,6 +387,11 @@ static const struct judge_case cases[] = {
 
     {"null_group_dropped: it is never published", "s0-119 ~s8,till=null", "* -s8", "complete",
      "fail; found: null_group_dropped exact s8; /findings/0/group/till: null"},
+    {"null_group_dropped: also in a window that has no other group", "s0-119 ~s8,till=null ~s30-59,till=null",
+     "* -s8 -s30-59", "complete",
+     "fail; found: null_group_dropped exact s8, null_group_dropped exact s30-59"},
+    {"null_group_dropped: not there, if other groups lack rows too", "s0-119 ~s8,till=null ~s30-59,till=null",
+     "* -s8 -s30-89", "complete", "fail; /summary has window_missing (3), null_group_dropped (1)"},
     {"null_group_dropped: not if another window has it", "s0-119 ~s8-38/30,till=null", "* -s8", "complete",
      "fail; found: window_missing exact s8"},
 

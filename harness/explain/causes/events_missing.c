@@ -3,13 +3,13 @@
 #include "explain/causes/events_missing.h"
 
 #include "compare/coverage/coverage.h"
+#include "explain/early_closing.h"
 #include "explain/moved_events.h"
 #include "explain/offset_order.h"
 #include "explain/trait_rules.h"
 
 enum {
-    MISPLACED_CELLS_MIN = 2,
-    CUT_WINDOWS_MIN = 3
+    MISPLACED_CELLS_MIN = 2
 };
 
 static const char DEAD_LETTERED[] = "well-formed events went to the dead-letter topic";
@@ -76,114 +76,6 @@ static bool has_misplaced_events(const struct explainer *explainer)
                  coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS;
     }
     return cells >= MISPLACED_CELLS_MIN;
-}
-
-/* Whether the cell lacks the last events of a partition, and counts earlier ones. */
-static bool lacks_its_end(const struct explainer *explainer, const struct compared_cell *compared)
-{
-    const struct cell_record *first = NULL;
-    bool counts_earlier = false;
-    for (uint32_t i = 0; first == NULL && i < compared->record_count; i++) {
-        first = record_is_blamed_for(explainer, &compared->records[i], &cause_events_lost)
-                    ? &compared->records[i]
-                    : NULL;
-    }
-    for (uint32_t i = 0; first != NULL && i < compared->record_count; i++) {
-        const struct cell_record *record = &compared->records[i];
-        if (record->partition == first->partition &&
-            (record->roles & (ROLE_COUNTED | ROLE_CLEARED | ROLE_HAS_DUPLICATES)) ==
-                (ROLE_COUNTED | ROLE_CLEARED)) {
-            if (record > first) {
-                return false;
-            }
-            counts_earlier = true;
-        }
-    }
-    return counts_earlier;
-}
-
-/* Whether the cell counts an event that came after one that it lacks, on the same partition. */
-static bool resumes(const struct explainer *explainer, const struct compared_cell *compared,
-                    struct interner *all_lacking)
-{
-    struct interner lacking = {0}; /* partitions */
-    bool found = false;
-    for (uint32_t i = 0; i < compared->record_count; i++) {
-        const struct cell_record *record = &compared->records[i];
-        if (record_is_blamed_for(explainer, record, &cause_events_lost) ||
-            record_is_blamed_for(explainer, record, &cause_window_missing)) {
-            (void)interner_add(&lacking, INTERNER_KEY(record->partition));
-            (void)interner_add(all_lacking, INTERNER_KEY(record->partition));
-        } else if ((record->roles & (ROLE_COUNTED | ROLE_CLEARED | ROLE_HAS_DUPLICATES)) ==
-                   (ROLE_COUNTED | ROLE_CLEARED)) {
-            found |= interner_find(&lacking, INTERNER_KEY(record->partition)) != INTERNER_ABSENT;
-        }
-    }
-    interner_free(&lacking);
-    return found;
-}
-
-/* In sparse traffic a window that closes early lacks whole cells, and some partitions in the others. After a
- * restart or a skipped run of offsets, some cell would go on counting. */
-static bool lacks_slower_partitions(const struct explainer *explainer, const uint32_t *order)
-{
-    const struct comparison *comparison = explainer->comparison;
-    const struct cell *cells = comparison->expected.cells.items;
-    struct interner lacking = {0};
-    int64_t cut_windows = 0;
-    int64_t cut_to_ms = TIME_NONE;
-    bool goes_on = false;
-    for (size_t begin = 0, end = 0; begin < comparison->cells.count; begin = end) {
-        struct window window = cells[order[begin]].window;
-        bool has_row = false;
-        bool is_cut = false;
-        for (; end < comparison->cells.count && cells[order[end]].window.start_ms == window.start_ms; end++) {
-            const struct compared_cell *compared = &comparison->cells.items[order[end]];
-            has_row |= compared->current != NULL;
-            is_cut |= (compared->state == CELL_WRONG && compared->newest == NULL) ||
-                      lacks_its_end(explainer, compared);
-            goes_on |= resumes(explainer, compared, &lacking);
-        }
-        if (has_row && is_cut && window.start_ms >= cut_to_ms) {
-            cut_windows++;
-            cut_to_ms = window.end_ms;
-        }
-    }
-    bool has_several = interner_count(&lacking) > 1;
-    interner_free(&lacking);
-    return cut_windows >= CUT_WINDOWS_MIN && has_several && !goes_on;
-}
-
-/* The pipeline file may promise a watermark that waits for every partition, and the job have another. It then
- * drops what another partition had overtaken, in Kafka or in its own order of reading: the ends of windows.
- */
-static bool closes_early(const struct explainer *explainer)
-{
-    const struct comparison *comparison = explainer->comparison;
-    uint32_t *order = cell_order(comparison);
-    int64_t lost = 0;
-    int64_t overtaken = 0;
-    int64_t cut_windows = 0;
-    int64_t cut_to_ms = TIME_NONE;
-    for (size_t at = 0; at < comparison->cells.count; at++) {
-        const struct compared_cell *compared = &comparison->cells.items[order[at]];
-        struct window window = comparison->expected.cells.items[order[at]].window;
-        bool is_cut = lacks_its_end(explainer, compared);
-        if (is_cut && window.start_ms >= cut_to_ms) {
-            cut_windows++;
-            cut_to_ms = window.end_ms;
-        }
-        for (uint32_t i = 0; i < compared->record_count; i++) {
-            const struct cell_record *record = &compared->records[i];
-            bool is_lost = record_is_blamed_for(explainer, record, &cause_events_lost);
-            lost += is_lost;
-            overtaken += is_lost && (record->roles & ROLE_OVERTAKEN) != 0;
-        }
-    }
-    bool found = cut_windows >= CUT_WINDOWS_MIN ||
-                 (lost > 0 && (overtaken == lost || lacks_slower_partitions(explainer, order)));
-    free(order);
-    return found;
 }
 
 struct tail_search {
@@ -264,9 +156,8 @@ static const char *find_objection(struct explainer *explainer, bool is_scattered
     if (shared.by_all != NULL) {
         return arena_printf(arena, "; each has %s, and no counted event has", shared.by_all);
     }
-    if (closes_early(explainer)) {
-        return "; their windows seem to have closed too early, as when the watermark does not wait for the "
-               "slowest partition";
+    if (early_closing_is_seen(explainer)) {
+        return EARLY_CLOSING_OBJECTION;
     }
     if (shared.by_some != NULL) {
         return arena_printf(
@@ -295,7 +186,7 @@ static bool review(struct explainer *explainer, struct error *error)
     }
     bool is_scattered = offset_order_is_scattered(explainer, &cause_events_lost, self);
     struct shared_traits shared;
-    if (!shared_traits_find(explainer, is_scattered, &shared, error)) {
+    if (!shared_traits_find(explainer, ABSENT_FROM_ROWS, is_scattered, &shared, error)) {
         return false;
     }
     const char *objection = find_objection(explainer, is_scattered, shared);
@@ -309,7 +200,8 @@ static bool review(struct explainer *explainer, struct error *error)
         /* One with a remedy of its own has a reason of its own. */
         if (finding->remedy == cause_events_lost.remedy) {
             finding->cause = self->name;
-            finding->remedy = self->remedy;
+            finding->remedy =
+                strcmp(objection, EARLY_CLOSING_OBJECTION) == 0 ? EARLY_CLOSING_REMEDY : self->remedy;
             finding->detail =
                 finding->evidence == EVIDENCE_EXACT
                     ? self->summary

@@ -1,4 +1,4 @@
-#include "explain/cause.h"
+#include "explain/moved_events.h"
 
 static bool explain_metric(struct explainer *explainer, struct error *error)
 {
@@ -79,16 +79,18 @@ static bool explain_together(struct explainer *explainer, struct error *error)
     (void)error;
     struct comparison *comparison = explainer->comparison;
     struct finding finding = comparison_finding(comparison);
+    int64_t misses = 0; /* Figures that are rounded in another way fit now and then. */
     for (uint32_t cell = 0; cell < comparison->cells.count; cell++) {
         struct compared_cell *compared = &comparison->cells.items[cell];
         if (cell_awaits_cause(compared) && !compared->repeated && compared->current != NULL &&
-            compared->records != NULL && is_single_precision(comparison, cell)) {
-            compared->explained = true;
-            finding.cell_count++;
+            compared->records != NULL) {
+            compared->explained = is_single_precision(comparison, cell);
+            finding.cell_count += compared->explained;
+            misses += !compared->explained && cell_difference_of(comparison, cell).count == 0;
         }
     }
     if (finding.cell_count > 0) {
-        finding.evidence = finding.cell_count >= 3 ? EVIDENCE_EXACT : EVIDENCE_CANDIDATES;
+        finding.evidence = finding.cell_count >= GREATER(3, misses) ? EVIDENCE_EXACT : EVIDENCE_CANDIDATES;
         finding.detail = "the figures are what adding the events in 32-bit floats gives";
         (void)cause_report(&cause_float_rounding, comparison->analysis, finding);
     }

@@ -7,16 +7,16 @@ enum {
 };
 
 /* A command for each run of wrong windows, or one for all if they are scattered. */
-static const char *write_remedy(const struct comparison *comparison, const uint32_t *order)
+static const char *write_remedy(const struct comparison *comparison)
 {
     if (!grid_has_windows(&comparison->metric->grid)) {
         return arena_printf(&comparison->analysis->arena, "Read the events, to name the cause:\n  %s",
                             facts_text(comparison->analysis->facts, META_WITH_EVENTS));
     }
     LIST(struct window) ranges = {0};
-    for (size_t i = 0; i < comparison->cells.count; i++) {
-        int64_t start_ms = comparison->expected.cells.items[order[i]].window.start_ms;
-        if (comparison->cells.items[order[i]].state != CELL_WRONG) {
+    for (uint32_t i = 0; i < comparison->cells.count; i++) {
+        int64_t start_ms = comparison->expected.cells.items[i].window.start_ms;
+        if (comparison->cells.items[i].state != CELL_WRONG) {
             continue;
         }
         if (ranges.count == 0 || ranges.items[ranges.count - 1].end_ms < start_ms) {
@@ -46,16 +46,15 @@ void not_examined_report(struct comparison *comparison)
     bool may_lose = lateness->policy == LATENESS_SIDE_OUTPUT || lateness->max_dropped.value.units != 0 ||
                     comparison->metric->backpressure == BACKPRESSURE_DROP ||
                     comparison->metric->backpressure == BACKPRESSURE_SAMPLE;
-    uint32_t *order = cell_table_order(&comparison->expected);
-    const char *remedy = write_remedy(comparison, order);
-    for (size_t i = 0; i < comparison->cells.count; i++) {
-        if (comparison->cells.items[order[i]].state != CELL_WRONG) {
+    const char *remedy = write_remedy(comparison);
+    for (uint32_t i = 0; i < comparison->cells.count; i++) {
+        if (comparison->cells.items[i].state != CELL_WRONG) {
             continue;
         }
-        struct finding finding = comparison_cell_finding(comparison, order[i]);
+        struct finding finding = comparison_cell_finding(comparison, i);
         finding.cause = cause_not_examined.name;
         finding.severity = may_lose ? SEVERITY_WARN : SEVERITY_FAIL;
-        finding.detail = comparison->cells.items[order[i]].repeated
+        finding.detail = comparison->cells.items[i].repeated
                              ? "it was published more than once"
                              : "it differs from the baseline, and no events were read";
         finding.remedy = remedy;
@@ -65,7 +64,6 @@ void not_examined_report(struct comparison *comparison)
                                 "contract allows that";
         }
     }
-    free(order);
 }
 
 const struct cause cause_not_examined = {

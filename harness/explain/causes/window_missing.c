@@ -1,5 +1,7 @@
 #include "base/text.h"
-#include "explain/cause.h"
+#include "explain/early_closing.h"
+#include "explain/moved_events.h"
+#include "explain/trait_rules.h"
 
 /* A provisional row is not a final one, even with the right figures. */
 static bool explain_metric(struct explainer *explainer, struct error *error)
@@ -34,13 +36,100 @@ static void explain_row(struct wrong_cell *cell)
     }
 }
 
+/* What the other findings say of the missing rows, if it is not that they were lost on their way out. */
+struct lead {
+    const char *detail; /* NULL if there is none */
+    const char *remedy;
+};
+
+/* A row may have been published after all: in a form that cannot be read, or as another cell's. */
+static struct lead find_other_rows(const struct explainer *explainer)
+{
+    const struct comparison *comparison = explainer->comparison;
+    const struct findings *findings = &comparison->analysis->findings;
+    struct lead lead = {0};
+    const char *check = comparison_finding(comparison).check;
+    for (size_t i = 0; i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        if (finding->metric != comparison->metric || finding->severity != SEVERITY_FAIL ||
+            strcmp(finding->check, check) != 0) {
+            continue;
+        }
+        if (strcmp(finding->cause, cause_unreadable_row.name) == 0) {
+            return (struct lead){"; it may be among the rows that cannot be read", finding->remedy};
+        }
+        uint32_t cell = cell_of_finding(comparison, finding);
+        bool is_moved = finding->cause == cause_wrong_window.name || finding->cause == cause_wrong_group.name;
+        if (cell != INTERNER_ABSENT &&
+            (is_moved || (finding->cause == cause_unexplained.name &&
+                          (finding->expected == NULL || cell_difference_of(comparison, cell).count > 0)))) {
+            lead = (struct lead){"; other rows count events that are not theirs, so these may be among them",
+                                 "Check how the pipeline reads an event's time and group, and how it writes "
+                                 "a row's window and group."};
+        }
+    }
+    return lead;
+}
+
+static bool find_lead(struct explainer *explainer, struct lead *lead, struct error *error)
+{
+    struct shared_traits shared = {0};
+    /* With no row that is right, any trait is one that no counted event has. */
+    if (explainer->comparison->states[CELL_RIGHT] > 0 &&
+        !shared_traits_find(explainer, ABSENT_WITH_ROWS, false, &shared, error)) {
+        return false;
+    }
+    *lead = find_other_rows(explainer);
+    if (lead->detail == NULL && shared.by_all != NULL) {
+        *lead = (struct lead){arena_printf(&explainer->comparison->analysis->arena,
+                                           "; each event has %s, and no counted event has", shared.by_all),
+                              cause_events_missing.remedy};
+    } else if (lead->detail == NULL && early_closing_is_seen(explainer)) {
+        *lead = (struct lead){EARLY_CLOSING_OBJECTION, EARLY_CLOSING_REMEDY};
+    }
+    return true;
+}
+
+static bool is_rowless(const struct finding *finding)
+{
+    return finding->cause == cause_window_missing.name && finding->evidence == EVIDENCE_EXACT &&
+           strcmp(finding->detail, cause_window_missing.summary) == 0;
+}
+
+/* That a row is missing is sure. Why it is, only the other cells can tell. */
+static bool review(struct explainer *explainer, struct error *error)
+{
+    struct analysis *analysis = explainer->comparison->analysis;
+    size_t first = explainer->first_finding;
+    while (first < analysis->findings.count && !is_rowless(&analysis->findings.items[first])) {
+        first++;
+    }
+    struct lead lead = {0};
+    if (first < analysis->findings.count && !find_lead(explainer, &lead, error)) {
+        return false;
+    }
+    if (lead.detail == NULL) {
+        return true;
+    }
+    const char *detail = arena_printf(&analysis->arena, "%s%s", cause_window_missing.summary, lead.detail);
+    for (size_t i = first; i < analysis->findings.count; i++) {
+        struct finding *finding = &analysis->findings.items[i];
+        if (is_rowless(finding)) {
+            finding->detail = detail;
+            finding->remedy = lead.remedy;
+        }
+    }
+    return true;
+}
+
 const struct cause cause_window_missing = {
     .name = "window_missing",
-    .title = "results were never published, or never made final",
+    .title = "results are missing, or were never made final",
     .summary = "the cell has events, and no row was published",
-    .remedy = "Check that the watermark advances on every partition and key, and that the sink's writes are "
-              "committed.",
+    .remedy = "Check that the watermark advances on every partition and key, and waits for the slowest; that "
+              "open windows outlast a restart; and that the sink's writes are committed.",
     .is_loss = true,
     .explain_metric = explain_metric,
     .explain_row = explain_row,
+    .review = review,
 };
