@@ -120,7 +120,7 @@ static const struct judge_case cases[] = {
     {"events_missing: a run, where other rows count events from nowhere", "s0-119",
      "* -s40-43 x0-1,at=1300,step=600", "complete",
      "fail; causes: events_missing, unexplained; "
-     "/findings/0/detail has moved the watermark"},
+     "/findings/0/detail has or moved the watermark"},
     {"events_missing: a run that holds all events of one spelling",
      "s0-119 ~s40-42,at=2026-05-04T01:13:30+01:00", "* -s40-45", "complete",
      "fail; causes: events_missing; /findings/0/detail has no event with at written like"},

@@ -60,8 +60,8 @@ static bool is_absence(const struct finding *finding)
     return finding->cause == cause_events_lost.name || finding->cause == cause_events_missing.name;
 }
 
-/* An engine that misreads times puts events where none belong. It also moves its watermark by them, and then
- * drops a run of good events as late. */
+/* An engine that misreads records puts events where none belong. It also moves its watermark by them, and
+ * remembers their IDs, and then drops good events as late or as duplicates. */
 static bool has_misplaced_events(const struct explainer *explainer)
 {
     const struct comparison *comparison = explainer->comparison;
@@ -168,8 +168,8 @@ static const char *find_objection(struct explainer *explainer, bool is_scattered
         return "; they are no run of offsets";
     }
     return has_misplaced_events(explainer)
-               ? "; other rows count events that are not theirs, so a time that was "
-                 "misread may have moved the watermark past them"
+               ? "; other rows count events that are not theirs, so a misread record may have used up their "
+                 "ID, or moved the watermark past them"
                : NULL;
 }
 
