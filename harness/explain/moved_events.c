@@ -4,6 +4,7 @@
 
 #include "base/paged_order.h"
 #include "base/text.h"
+#include "compare/coverage/coverage.h"
 #include "explain/causes/offset_runs.h"
 #include "explain/confidence.h"
 
@@ -358,4 +359,24 @@ void moved_events_explain(struct explainer *explainer, const struct cause *cause
     PAGED_SORT(comparison->analysis->pager, cells, by_key);
     explain_sets(&search, (struct cell_set){cells.items, cells.count});
     pager_free(comparison->analysis->pager, cells.items);
+}
+
+bool moved_events_are_seen(const struct explainer *explainer)
+{
+    enum {
+        MISPLACED_CELLS_MIN = 2
+    };
+    const struct comparison *comparison = explainer->comparison;
+    const struct findings *findings = &comparison->analysis->findings;
+    const struct coverage *coverage = comparison->coverage;
+    int64_t cells = 0;
+    for (size_t i = explainer->first_finding; i < findings->count; i++) {
+        const char *cause = findings->items[i].cause;
+        uint32_t cell = cell_of_finding(comparison, &findings->items[i]);
+        cells += (cause == cause_unexplained.name || cause == cause_wrong_window.name) &&
+                 cell != INTERNER_ABSENT &&
+                 (findings->items[i].expected == NULL || cell_difference_of(comparison, cell).count > 0) &&
+                 coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS;
+    }
+    return cells >= MISPLACED_CELLS_MIN;
 }

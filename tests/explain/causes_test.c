@@ -126,6 +126,10 @@ static const struct judge_case cases[] = {
      "fail; causes: events_missing; /findings/0/detail has no event with at written like"},
     {"events_missing: three windows lack their last events", "s0-119", "* -s24-29 -s54-59 -s84-89",
      "complete", "fail; causes: events_missing; /findings/0/detail has closed too early"},
+    {"events_missing: also where amounts repeat, and those events are only candidates",
+     "s0-599 ~s90-599,amount=5", "* -s24-29/2 -s54-59/2 -s84-89/2", "complete",
+     "fail; causes: events_missing; /findings/0/evidence: candidates; /findings/0/remedy has slowest "
+     "partition"},
     {"events_missing: not two, which two restarts could cause", "s0-119", "* -s24-29 -s54-59", "complete",
      "fail; causes: events_lost"},
     {"events_missing: windows lack whole partitions, or their ends", TILL_BY_PARTITION,
@@ -366,8 +370,9 @@ static const struct judge_case cases[] = {
      "* -@1800", "complete", "fail; /findings/0/detail: the cell has events, and no row was published"},
     {"window_missing: nor does a trait, if no row is right", "s0-59,amount=-7.25", "@600:b,n=0,total=0",
      "complete", "fail; /findings/1/detail: the cell has events, and no row was published"},
-    {"window_missing: another row counts events from nowhere", "s0-119", "* -@0:a @600:z,n=4,total=1.01",
-     "complete", "fail; causes: unexplained, window_missing; /findings/1/detail has these may be among them"},
+    {"window_missing: other rows count events from nowhere", "s0-119",
+     "* -@0:a @600:z,n=4,total=1.01 @1200:z,n=3,total=2.02", "complete",
+     "fail; causes: unexplained, window_missing; /findings/2/detail has these may be among them"},
     {"window_missing: a row cannot be read", "s0-119", "* @0:a,n=many", "complete",
      "fail; causes: unreadable_row, window_missing; /findings/1/detail has among the rows that cannot be "
      "read"},

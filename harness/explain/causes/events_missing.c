@@ -2,15 +2,10 @@
  * of events_lost that the other cells do not bear out, and says what their events have in common. */
 #include "explain/causes/events_missing.h"
 
-#include "compare/coverage/coverage.h"
 #include "explain/early_closing.h"
 #include "explain/moved_events.h"
 #include "explain/offset_order.h"
 #include "explain/trait_rules.h"
-
-enum {
-    MISPLACED_CELLS_MIN = 2
-};
 
 static const char DEAD_LETTERED[] = "well-formed events went to the dead-letter topic";
 
@@ -58,24 +53,6 @@ static bool explain_together(struct explainer *explainer, struct error *error)
 static bool is_absence(const struct finding *finding)
 {
     return finding->cause == cause_events_lost.name || finding->cause == cause_events_missing.name;
-}
-
-/* An engine that misreads records puts events where none belong. It also moves its watermark by them, and
- * remembers their IDs, and then drops good events as late or as duplicates. */
-static bool has_misplaced_events(const struct explainer *explainer)
-{
-    const struct comparison *comparison = explainer->comparison;
-    const struct findings *findings = &comparison->analysis->findings;
-    const struct coverage *coverage = comparison->coverage;
-    int64_t cells = 0;
-    for (size_t i = explainer->first_finding; i < findings->count; i++) {
-        const char *cause = findings->items[i].cause;
-        uint32_t cell = cell_of_finding(comparison, &findings->items[i]);
-        cells += (cause == cause_unexplained.name || cause == cause_wrong_window.name) &&
-                 cell != INTERNER_ABSENT && cell_difference_of(comparison, cell).count > 0 &&
-                 coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS;
-    }
-    return cells >= MISPLACED_CELLS_MIN;
 }
 
 struct tail_search {
@@ -167,7 +144,8 @@ static const char *find_objection(struct explainer *explainer, bool is_scattered
     if (is_scattered) {
         return "; they are no run of offsets";
     }
-    return has_misplaced_events(explainer)
+    /* An engine that misreads a record also moves its watermark by it, and remembers its ID. */
+    return moved_events_are_seen(explainer)
                ? "; other rows count events that are not theirs, so a misread record may have used up their "
                  "ID, or moved the watermark past them"
                : NULL;

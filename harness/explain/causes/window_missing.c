@@ -42,49 +42,44 @@ struct lead {
     const char *remedy;
 };
 
-/* A row may have been published after all: in a form that cannot be read, or as another cell's. */
-static struct lead find_other_rows(const struct explainer *explainer)
+static const struct finding *find_unreadable_row(const struct comparison *comparison)
 {
-    const struct comparison *comparison = explainer->comparison;
     const struct findings *findings = &comparison->analysis->findings;
-    struct lead lead = {0};
-    const char *check = comparison_finding(comparison).check;
     for (size_t i = 0; i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
-        if (finding->metric != comparison->metric || finding->severity != SEVERITY_FAIL ||
-            strcmp(finding->check, check) != 0) {
-            continue;
-        }
-        if (strcmp(finding->cause, cause_unreadable_row.name) == 0) {
-            return (struct lead){"; it may be among the rows that cannot be read", finding->remedy};
-        }
-        uint32_t cell = cell_of_finding(comparison, finding);
-        bool is_moved = finding->cause == cause_wrong_window.name || finding->cause == cause_wrong_group.name;
-        if (cell != INTERNER_ABSENT &&
-            (is_moved || (finding->cause == cause_unexplained.name &&
-                          (finding->expected == NULL || cell_difference_of(comparison, cell).count > 0)))) {
-            lead = (struct lead){"; other rows count events that are not theirs, so these may be among them",
-                                 "Check how the pipeline reads an event's time and group, and how it writes "
-                                 "a row's window and group."};
+        if (finding->metric == comparison->metric && strcmp(finding->cause, cause_unreadable_row.name) == 0 &&
+            strcmp(finding->check, comparison->check) == 0) {
+            return finding;
         }
     }
-    return lead;
+    return NULL;
 }
 
 static bool find_lead(struct explainer *explainer, struct lead *lead, struct error *error)
 {
+    const struct comparison *comparison = explainer->comparison;
+    const struct finding *unreadable = find_unreadable_row(comparison);
+    if (unreadable != NULL) {
+        *lead = (struct lead){"; it may be among the rows that cannot be read", unreadable->remedy};
+        return true;
+    }
+    if (moved_events_are_seen(explainer)) {
+        *lead = (struct lead){"; other rows count events that are not theirs, so these may be among them",
+                              "Check how the pipeline reads an event's time and group, and how it writes a "
+                              "row's window and group."};
+        return true;
+    }
     struct shared_traits shared = {0};
     /* With no row that is right, any trait is one that no counted event has. */
-    if (explainer->comparison->states[CELL_RIGHT] > 0 &&
+    if (comparison->states[CELL_RIGHT] > 0 &&
         !shared_traits_find(explainer, ABSENT_WITH_ROWS, false, &shared, error)) {
         return false;
     }
-    *lead = find_other_rows(explainer);
-    if (lead->detail == NULL && shared.by_all != NULL) {
-        *lead = (struct lead){arena_printf(&explainer->comparison->analysis->arena,
+    if (shared.by_all != NULL) {
+        *lead = (struct lead){arena_printf(&comparison->analysis->arena,
                                            "; each event has %s, and no counted event has", shared.by_all),
                               cause_events_missing.remedy};
-    } else if (lead->detail == NULL && early_closing_is_seen(explainer)) {
+    } else if (early_closing_is_seen(explainer)) {
         *lead = (struct lead){EARLY_CLOSING_OBJECTION, EARLY_CLOSING_REMEDY};
     }
     return true;
