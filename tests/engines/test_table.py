@@ -37,6 +37,14 @@ def test_the_sound_job_passes_the_gate(paritydrill_fast: Product, kafka: str, en
     assert [name for name, report in reports.items() if failing_causes(report)] == []
 
 
+@each_engine
+def test_the_sound_job_outlasts_a_broker(paritydrill_fast: Product, engine: str) -> None:
+    """The gate leaves this scenario out on a cluster that it did not start."""
+    flags = ("--pipeline", build(f"{engine}/pipeline"), "--cluster", "local")
+    report = paritydrill_fast.judge("run", "broker-outage", *flags, timeout=900).expect(PASS).report
+    assert report["faults"][0]["hits"] > 0
+
+
 def test_kafka_streams_reopens_a_window_that_it_keeps_no_longer(
     paritydrill_fast: Product, kafka: str
 ) -> None:
