@@ -364,19 +364,22 @@ void moved_events_explain(struct explainer *explainer, const struct cause *cause
 bool moved_events_are_seen(const struct explainer *explainer)
 {
     enum {
-        MISPLACED_CELLS_MIN = 2
+        SIGNS_MIN = 2
     };
     const struct comparison *comparison = explainer->comparison;
     const struct findings *findings = &comparison->analysis->findings;
     const struct coverage *coverage = comparison->coverage;
-    int64_t cells = 0;
-    for (size_t i = explainer->first_finding; i < findings->count; i++) {
-        const char *cause = findings->items[i].cause;
-        uint32_t cell = cell_of_finding(comparison, &findings->items[i]);
-        cells += (cause == cause_unexplained.name || cause == cause_wrong_window.name) &&
-                 cell != INTERNER_ABSENT &&
-                 (findings->items[i].expected == NULL || cell_difference_of(comparison, cell).count > 0) &&
-                 coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS;
+    int64_t signs = 0;
+    for (size_t i = explainer->first_finding; signs < SIGNS_MIN && i < findings->count; i++) {
+        const struct finding *finding = &findings->items[i];
+        uint32_t cell = cell_of_finding(comparison, finding);
+        if ((finding->cause == cause_unexplained.name || finding->cause == cause_wrong_window.name) &&
+            cell != INTERNER_ABSENT &&
+            coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS) {
+            int64_t surplus = cell_difference_of(comparison, cell).count;
+            /* A cell with no events has none to count twice, so each that it counts is a sign. */
+            signs += finding->expected == NULL ? LESSER(GREATER(surplus, 1), SIGNS_MIN) : surplus > 0;
+        }
     }
-    return cells >= MISPLACED_CELLS_MIN;
+    return signs >= SIGNS_MIN;
 }

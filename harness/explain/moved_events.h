@@ -26,7 +26,7 @@ enum moved_between {
 /* Concludes the cells whose differences cancel out. */
 void moved_events_explain(struct explainer *explainer, const struct cause *cause, enum moved_between between);
 
-/* Once every cell has its findings: whether several rows count events of other windows, or from nowhere. */
+/* Once every cell has its findings: whether rows count several events of other windows, or from nowhere. */
 bool moved_events_are_seen(const struct explainer *explainer);
 
 #endif

@@ -121,6 +121,11 @@ static const struct judge_case cases[] = {
      "* -s40-43 x0-1,at=1300,step=600", "complete",
      "fail; causes: events_missing, unexplained; "
      "/findings/0/detail has or moved the watermark"},
+    {"events_missing: a run, where one row of no events counts several", "s0-119",
+     "* -s40-43 @600:z,n=2,total=1.01", "complete",
+     "fail; causes: events_missing, unexplained; /findings/0/detail has used up their ID"},
+    {"events_missing: not if it counts one", "s0-119", "* -s40-43 @600:z,n=1,total=1.01", "complete",
+     "fail; causes: events_lost, unexplained"},
     {"events_missing: a run that holds all events of one spelling",
      "s0-119 ~s40-42,at=2026-05-04T01:13:30+01:00", "* -s40-45", "complete",
      "fail; causes: events_missing; /findings/0/detail has no event with at written like"},
