@@ -372,9 +372,11 @@ bool moved_events_are_seen(const struct explainer *explainer)
     int64_t signs = 0;
     for (size_t i = explainer->first_finding; signs < SIGNS_MIN && i < findings->count; i++) {
         const struct finding *finding = &findings->items[i];
+        if (finding->cause != cause_unexplained.name && finding->cause != cause_wrong_window.name) {
+            continue;
+        }
         uint32_t cell = cell_of_finding(comparison, finding);
-        if ((finding->cause == cause_unexplained.name || finding->cause == cause_wrong_window.name) &&
-            cell != INTERNER_ABSENT &&
+        if (cell != INTERNER_ABSENT &&
             coverage->reasons.items[coverage->cell_reasons[cell]].excuses != EXCUSES_SURPLUS) {
             int64_t surplus = cell_difference_of(comparison, cell).count;
             /* A cell with no events has none to count twice, so each that it counts is a sign. */

@@ -26,7 +26,7 @@ static bool find_suspects(struct explainer *explainer, enum absence absence, boo
             bool is_counted =
                 (record->roles & (ROLE_COUNTED | ROLE_CLEARED)) == (ROLE_COUNTED | ROLE_CLEARED);
             bool has_no_row = record_is_blamed_for(explainer, record, &cause_window_missing);
-            if (absence == ABSENT_WITH_ROWS ? has_no_row : is_absent) {
+            if (absence == ABSENT_ROWS ? has_no_row : is_absent) {
                 LIST_PUSH(*absent, record);
             }
             is_absent |= has_no_row;

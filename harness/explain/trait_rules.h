@@ -22,8 +22,8 @@ struct shared_traits {
 };
 
 enum absence {
-    ABSENT_FROM_ROWS, /* the events of events_lost and events_missing */
-    ABSENT_WITH_ROWS  /* those of window_missing */
+    ABSENT_EVENTS, /* the events of events_lost and events_missing */
+    ABSENT_ROWS    /* those of window_missing */
 };
 
 /* In a run of offsets, events share ordinary values by chance, so those count only if `is_scattered`

@@ -164,7 +164,7 @@ static bool review(struct explainer *explainer, struct error *error)
     }
     bool is_scattered = offset_order_is_scattered(explainer, &cause_events_lost, self);
     struct shared_traits shared;
-    if (!shared_traits_find(explainer, ABSENT_FROM_ROWS, is_scattered, &shared, error)) {
+    if (!shared_traits_find(explainer, ABSENT_EVENTS, is_scattered, &shared, error)) {
         return false;
     }
     const char *objection = find_objection(explainer, is_scattered, shared);

@@ -72,7 +72,7 @@ static bool find_lead(struct explainer *explainer, struct lead *lead, struct err
     struct shared_traits shared = {0};
     /* With no row that is right, any trait is one that no counted event has. */
     if (comparison->states[CELL_RIGHT] > 0 &&
-        !shared_traits_find(explainer, ABSENT_WITH_ROWS, false, &shared, error)) {
+        !shared_traits_find(explainer, ABSENT_ROWS, false, &shared, error)) {
         return false;
     }
     if (shared.by_all != NULL) {
